@@ -1,0 +1,132 @@
+"""From a dataset's config to its annotations, and from category to index (datasets/coco.py, xml_style.py)."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...core.numbering import CategoryPosition, NamePosition
+from ...core.readers.coco import CocoFile
+from ...core.readers.voc import VocFiles
+from ...core.space import Names, Role, Split, Unread
+from ...core.values import Unknown
+from ..openmmlab.datasets import Dataset, is_bare, names_of
+from .evaluator import evaluators_of
+from .heads import is_panoptic
+from .setup import DetSetup
+
+_KEEP_ALL = ("LVISV05Dataset", "LVISV1Dataset")  # these number every category, whatever `classes` says
+_COCO_LOADERS = (
+    "CocoDataset",
+    "CocoPanopticDataset",
+    "CityscapesDataset",
+    "Objects365V1Dataset",
+    "Objects365V2Dataset",
+    *_KEEP_ALL,
+)
+_XML_LOADERS = ("XMLDataset", "WIDERFaceDataset")
+_GAP_CRASH = 'validation stops with "IndexError: list index out of range" once the last class is predicted'
+
+
+def _names(setup: DetSetup, dataset: Dataset) -> Names | None:
+    names = names_of(dataset, setup.unread)
+    if names is None or not is_panoptic(dataset):
+        return names and replace(names, things=len(names.values))
+    if names.stock:
+        return replace(names, things=dataset.stock.things)
+    things: Any = dataset.meta("thing_classes").value
+    fits = isinstance(things, list | tuple) and list(things) == list(names.values[: len(things)])  # pyright: ignore
+    return replace(names, things=len(things) if fits else None)  # pyright: ignore
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]  # pyright: ignore
+
+
+def _coco_splits(dataset: Dataset, split: Split, files: list[str]) -> Iterator[Split]:
+    config, names, panoptic = dataset.config, split.names, is_panoptic(dataset)
+    keep: Sequence[str] | None = names and (names.setting.value if is_bare(names.setting, config) else names.values)
+    if dataset.stock.loader in _KEEP_ALL or (panoptic and config.old):
+        keep = None
+    step = CategoryPosition(keep, sort_by_id=dataset.stock.loader == "Objects365V1Dataset")
+    crash = "loading the dataset stops with a KeyError" if panoptic else None
+    gap = _GAP_CRASH if config.old and dataset.role is Role.VALIDATION else None
+    for path in files:
+        yield replace(
+            split,
+            source=CocoFile(path, panoptic),
+            steps=(step,),
+            has_stuff=panoptic,
+            unlisted_crash=crash,
+            gap_crash=gap,
+        )
+
+
+def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str]) -> Iterator[Split]:
+    config = dataset.config
+    key = "img" if dataset.stock.loader == "WIDERFaceDataset" else "sub_data_root"
+    prefix = dataset.argument("img_prefix") if config.old else dataset.argument("data_prefix", key)
+    subfolder = dataset.argument("ann_subdir", default="Annotations")
+    if setup.is_known(f"the labels of {dataset.key}", prefix, subfolder, quietly=dataset.role is Role.TEST):
+        prefixes = _as_list(prefix.value) or [None]
+        for row, listing in enumerate(lists):
+            own = prefixes[min(row, len(prefixes) - 1)]
+            # A prefix that is not given is not joined to data_root.
+            root = dataset.argument("data_root").value if own is not None or config.old else None
+            source = VocFiles(config.path(root, own, subfolder.value), listing)
+            yield replace(split, source=source, steps=(NamePosition(split.names.values if split.names else ()),))
+
+
+def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
+    config, loader = dataset.config, dataset.stock.loader
+    split = Split(dataset.role, dataset.key, _names(setup, dataset))
+    where = config.setting((*dataset.address, "type")).span
+    if dataset.opaque or dataset.meta("classes").unknown:
+        setup.note_opaque(dataset, dataset.opaque or Unknown("they depend on the class names", where))
+        return [split]
+    if loader not in (*_COCO_LOADERS, *_XML_LOADERS):
+        setup.note_opaque(dataset, Unknown(f"{dataset.stock_name} has a format of its own", where))
+        # Tracking and grounding benchmarks rightly have other names than the training set.
+        return [split if dataset.role is Role.TRAIN else replace(split, names=None)]
+    root, listed = dataset.argument("data_root"), dataset.argument("ann_file")
+    if not setup.is_known(f"the labels of {dataset.key}", root, listed, quietly=dataset.role is Role.TEST):
+        return [split]
+    files = [config.path(root.value, name) for name in _as_list(listed.value)]
+    if loader in _XML_LOADERS:
+        return list(_xml_splits(setup, dataset, split, files)) or [split]
+    if split.names is None and dataset.stock_name == "V3DetDataset":
+        setup.note_opaque(dataset, Unknown("its class names are in a data file", where))
+        return [split]
+    return list(_coco_splits(dataset, split, files))
+
+
+def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
+    """A metric numbers its own `ann_file`, so a file that differs from the dataset's is one more split."""
+    for evaluator in evaluators_of(dataset, split):
+        if os.path.realpath(evaluator.source.path) == os.path.realpath(evaluator.dataset_source.path):
+            split = replace(split, gap_crash=_GAP_CRASH if split.role is Role.VALIDATION else None)
+            continue
+        setup.evaluators.append(evaluator)
+        if not evaluator.left_behind:
+            setup.splits.append(
+                replace(split, key=evaluator.setting.key, source=evaluator.source, gap_crash=_GAP_CRASH)
+            )
+    return split
+
+
+def add_splits(setup: DetSetup, datasets: list[Dataset]) -> None:
+    if setup.classes_from == "text":  # each dataset brings its own prompts, so only one can be held to a list
+        training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
+        datasets = training if len(training) == 1 else []
+    for dataset in datasets if setup.classes_from != "nowhere" else ():
+        is_alone = sum(other.role is dataset.role for other in datasets) == 1
+        for split in _splits_of(setup, dataset):
+            setup.add(dataset, _add_evaluators(setup, dataset, split) if is_alone else split)
+    names = next((split.names for split in setup.with_role(Role.TRAIN)), None)
+    if names and names.things is None:
+        message = (
+            "metainfo has no thing_classes that begin `classes`, so only the annotation file tells things from stuff"
+        )
+        setup.unread.append(Unread(message, names.setting.locate(), matters=False))

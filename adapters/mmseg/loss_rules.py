@@ -1,0 +1,146 @@
+"""Faults in a head's output channels and losses (BaseDecodeHead, losses/cross_entropy_loss.py)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.changes import Assign, Remove, Repair
+from ...core.findings import Finding, Trust
+from ...core.rules.base import Evidence, Rule, Stage, rule
+from ...core.rules.ids import class_limit
+from ...core.rules.ignore import fill_likelihood
+from ...core.space import Likelihood
+from ...core.wording import counted, found_in, listed
+from .setup import PixelHead, SegSetup
+
+
+def _drop_out_channels(heads: list[PixelHead], is_guess: bool = False) -> Repair:
+    changes = tuple(Remove(head.out_channels.address, "nothing or None") for head in heads)
+    return Repair("remove out_channels", changes, is_guess)
+
+
+@rule(Stage.COUNTS, needs=Trust.NAMES)
+def out_channels_mismatch(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """A head's `out_channels` is neither its class count nor, for two classes, 1.
+
+    Another number stops the model from being built. One channel can only tell two classes apart, so with more the
+    loss stops with "its label must have at most 2 classes".
+
+    Safe repair: remove `out_channels`, which then follows `num_classes`.
+    """
+    classes = class_limit(evidence) or 0
+    heads = [
+        head for head in evidence.setup.pixel_heads if isinstance(head.out_channels.value, int) and head.count.size
+    ]
+    # A value that matches the names is right, and it is `num_classes` that is reported.
+    odd = [head for head in heads if head.out_channels.value not in (1, head.count.size, classes)]
+    narrow = [head for head in heads if head.out_channels.value == 1 and classes > 2]
+    for head in (odd + narrow)[:1]:
+        effect = 'building the model stops with "out_channels should be equal to num_classes"'
+        yield Finding(
+            "error",
+            f"{head.out_channels} is {head.out_channels.value}, for {counted(classes, 'class')}",
+            [
+                effect
+                if odd
+                else 'one channel serves two classes; the loss stops with "its label must have at most 2 classes"'
+            ],
+            [location for own in odd + narrow for location in own.out_channels.locate()],
+            [_drop_out_channels(odd + narrow)],
+        )
+
+
+@rule(Stage.LOSSES, needs=Trust.NAMES)
+def single_output_softmax(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """A head has one output channel, and a softmax loss.
+
+    The softmax of one number is always 1: label 1 stops the loss with "Target 1 is out of bounds", and without it the
+    loss is exactly 0. One channel needs `use_sigmoid=True`; the other way is two channels.
+
+    Unsafe repair, since both ways are right: switch the loss to a sigmoid.
+    """
+    classes = class_limit(evidence)
+    heads = [
+        head
+        for head in evidence.setup.pixel_heads
+        if head.softmax_losses and ((head.out_channels.value == 1 and classes == 2) or head.count.size == classes == 1)
+    ]
+    for head in heads[:1]:
+        setting = head.out_channels if classes == 2 else head.count.setting
+        switches = [switch for own in heads for switch in own.softmax_losses]
+        can_switch = all(evidence.setup.config.type_of(*s.address[:-1]) == "CrossEntropyLoss" for s in switches)
+        sigmoid = Repair("set use_sigmoid=True on the loss", tuple(Assign(s.address, True) for s in switches), True)
+        effect = (
+            'training stops with "Target 1 is out of bounds"'
+            if classes == 2
+            else "the loss is always 0, and nothing is learnt"
+        )
+        advice = (
+            "use a sigmoid, or remove out_channels"
+            if classes == 2
+            else "name the background too, and set num_classes=2"
+        )
+        yield Finding(
+            "error",
+            f"{setting} is 1, but {switches[0].key} is not True",
+            [effect, advice],
+            [*setting.locate(), *switches[0].locate()],
+            [sigmoid if can_switch else _drop_out_channels(heads, is_guess=True)] if classes == 2 else [],
+        )
+
+
+def _ignored_pixels(evidence: Evidence[SegSetup], ignore: object) -> tuple[Likelihood, str]:
+    for reading in evidence.training:
+        if values := [value for value, index in reading.indices.items() if index == ignore]:
+            becomes = "" if values == [ignore] else f", which becomes {ignore},"
+            return (
+                Likelihood.CERTAIN,
+                f"pixel value {listed(values)}{becomes} is in {found_in(reading.tally(values), reading.source)}",
+            )
+    fills = [(fill_likelihood(evidence, fill), fill) for fill in evidence.setup.fills if fill.setting.value == ignore]
+    chance, fill = max(fills, key=lambda pair: pair[0], default=(Likelihood.NEVER, None))
+    if fill and chance is Likelihood.CERTAIN:
+        return chance, f"{fill.setting} fills masks with {ignore}"
+    if chance is Likelihood.NEVER and evidence.all_read:
+        return chance, f"no training mask holds {ignore}, and none is padded"
+    return Likelihood.POSSIBLE, f"no pixel of {ignore} was seen, but padding or an unread mask may bring one"
+
+
+@rule(Stage.LOSSES, needs=Trust.IDS | Trust.COUNTS)
+def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """`CrossEntropyLoss` has class weights, and ignored pixels reach it.
+
+    MMSegmentation 1.2.0 to 1.2.2 looks up the weight of every pixel, ignored and padded ones too, and stops with
+    "index 255 is out of bounds". Labels and counts are right. It is an error once such a pixel is seen or certain, a
+    warning until then, and a note if none can occur. If your copy of the loss was edited, it is at most a warning.
+
+    There is no repair: drop the weights, use `OhemCrossEntropy`, or use another version.
+    """
+    setup = evidence.setup
+    lengths = {weights.setting.address: weights.length for weights in setup.weights}
+    for head in setup.pixel_heads if setup.weight_bug and setup.splits else ():
+        ignore, size = head.count.ignore, head.count.size
+        weighted = [setting for setting in head.indexed_weights if lengths.get(setting.address) == size]
+        if not weighted or ignore is None or not isinstance(ignore.value, int) or ignore.value < (size or 0):
+            continue
+        chance, proof = _ignored_pixels(evidence, ignore.value)
+        is_edited = setup.weight_bug is Likelihood.POSSIBLE
+        yield Finding(
+            ("note", "warning", "error")[min(chance, setup.weight_bug)],
+            f"{weighted[0]} makes CrossEntropyLoss fail on any pixel with the ignore value {ignore.value}",
+            [
+                proof,
+                f'mmseg 1.2 then stops with "index {ignore.value} is out of bounds for dimension 0 with size {size}"',
+                *(
+                    ["your copy of cross_entropy_loss.py is not the released one, and may be mended"]
+                    if is_edited
+                    else []
+                ),
+                "drop class_weight, or use OhemCrossEntropy, which takes the same weights",
+            ],
+            weighted[0].locate(),
+        )
+        return
+
+
+RULES: tuple[Rule, ...] = (out_channels_mismatch, single_output_softmax, class_weight_meets_ignore)

@@ -1,0 +1,194 @@
+"""Faults in which masks are opened, and in how they are decoded and shifted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.census import combined
+from ...core.changes import Assign, Repair
+from ...core.findings import Finding, Trust
+from ...core.location import Location, shown
+from ...core.numbering import DropZero
+from ...core.readers.masks import ONE_BIT, PALETTE, MaskFiles
+from ...core.rules.base import Evidence, Rule, Stage, rule
+from ...core.rules.ids import last_value, strays_of, switch_zero, with_zero_dropped, zero_is_a_class
+from ...core.space import Role
+from ...core.wording import found_in, listed
+from .setup import SegSetup
+from .splits import mask_loader
+
+_SUFFIX_KEYS = {"image_suffix": "img_suffix", "mask_suffix": "seg_map_suffix"}
+_RAW_IDS, _TRAIN_IDS = "labelIds", "labelTrainIds"
+
+
+@rule(Stage.CONFIG)
+def suffix_matches_nothing(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """No file has the dataset's image or mask suffix, though the files are there under another.
+
+    With no image the dataset is empty, and training stops with "need at least one array to concatenate". With no
+    mask it stops at the first batch.
+
+    Safe repair: set the suffix, if just one choice pairs every image with a mask.
+    """
+    changes: dict[object, Assign] = {}
+    empty: list[MaskFiles] = []
+    details: list[str] = []
+    locations: list[Location] = []
+    learnt: dict[tuple[str, object], str] = {}
+    for dataset, split in evidence.setup.datasets:
+        source = split.source
+        other = evidence.censuses[source].alternative if source and source in evidence.censuses else None
+        for field, key in _SUFFIX_KEYS.items():
+            setting = dataset.argument(key)
+            if (
+                isinstance(source, MaskFiles)
+                and isinstance(other, MaskFiles)
+                and getattr(other, field) != getattr(source, field)
+            ):
+                learnt[key, setting.value] = found = getattr(other, field)
+                folder = shown(source.images if field == "image_suffix" else source.masks)
+                details.append(f"{setting} is {getattr(source, field)!r}, but the files in {folder} end in {found!r}")
+                locations += setting.locate()
+                empty.append(source)
+            elif split.role is not Role.TEST or (key, setting.value) not in learnt:
+                continue
+            if key not in dataset.stock.fixed:
+                changes[setting.address] = Assign(setting.address, learnt[key, setting.value])
+    if empty:
+        no_images = not evidence.censuses[empty[0]].listed
+        effect = '"need at least one array to concatenate"' if no_images else "FileNotFoundError"
+        title = "set " + listed(f"{key} to {found!r}" for (key, _), found in learnt.items())
+        yield Finding(
+            "error",
+            f"no {'image' if no_images else 'mask'} has the suffix that the dataset looks for",
+            [*details, f"training stops with {effect}"],
+            locations,
+            [Repair(title, tuple(changes.values()))] if changes else [],
+            accounts_for=empty,
+        )
+
+
+@rule(Stage.VALUES, needs=Trust.IDS)
+def mask_decoder(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """`imdecode_backend='cv2'` reads these masks as colours, not as indices.
+
+    OpenCV turns a palette PNG into three channels, which stops the loss, and a 1-bit PNG into 0 and 255, whose
+    foreground is then ignored. Pillow, the default, reads both rightly.
+
+    Safe repair: use Pillow.
+    """
+    config = evidence.setup.config
+    loaders = [(split, step) for dataset, split in evidence.setup.datasets if (step := mask_loader(dataset))]
+    backends = [(split, config.setting((*step, "imdecode_backend"))) for split, step in loaders]
+    opencv = [(evidence.reading_of(split), setting) for split, setting in backends if setting.value == "cv2"]
+    for trait, effect in (
+        (PALETTE, 'become three channels, and the loss stops with "only batches of spatial targets supported"'),
+        (ONE_BIT, "become 0 and 255, so training runs and ignores the foreground"),
+    ):
+        if hit := [(reading, setting) for reading, setting in opencv if reading and trait in reading.census.traits]:
+            tally = combined(reading.census.traits[trait] for reading, _ in hit)
+            changes = {setting.address: Assign(setting.address, "pillow") for _, setting in opencv}
+            yield Finding(
+                "error",
+                f"{hit[0][1]} is 'cv2', which misreads {trait} masks",
+                [f"{found_in(tally, hit[0][0].source)}: they {effect}"],
+                hit[0][1].locate(),
+                [Repair("set imdecode_backend to 'pillow'", tuple(changes.values()))],
+            )
+            return
+
+
+@rule(Stage.VALUES, needs=Trust.NAMES | Trust.IDS)
+def raw_cityscapes_ids(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """The dataset reads Cityscapes' `labelIds` masks (0 to 33), and not the `labelTrainIds` ones (0 to 18).
+
+    Training stops on the first value above 18, and the smaller ones mean other classes.
+
+    Safe repair, if the converted masks lie beside the raw ones: change `seg_map_suffix`. Otherwise make them with
+    MMSegmentation's `tools/dataset_converters/cityscapes.py`.
+    """
+    raw = [
+        (d, s)
+        for d, s in evidence.setup.datasets
+        if isinstance(s.source, MaskFiles) and _RAW_IDS in s.source.mask_suffix
+    ]
+    for dataset, split in raw:
+        reading = evidence.reading_of(split)
+        if reading is None or not (strays := strays_of(evidence, reading)) or not set(strays) <= set(range(19, 34)):
+            continue
+        settings = [own.argument("seg_map_suffix") for own, _ in raw if "seg_map_suffix" not in own.stock.fixed]
+        changes = {s.address: Assign(s.address, str(s.value).replace(_RAW_IDS, _TRAIN_IDS)) for s in settings}
+        setting = dataset.argument("seg_map_suffix")
+        yield Finding(
+            "error",
+            f"{setting} picks the raw {_RAW_IDS} masks, but training needs the {_TRAIN_IDS} ones",
+            [
+                f"values {listed(strays)} are in {found_in(reading.tally(strays), reading.source)}",
+                f'training stops with "Target {strays[0]} is out of bounds", and the smaller values mean other classes',
+                f"tools/dataset_converters/cityscapes.py makes the {_TRAIN_IDS} masks",
+            ],
+            setting.locate(),
+            [Repair(f"read the {_TRAIN_IDS} masks", tuple(changes.values()))] if changes else [],
+            spoils=Trust.IDS,
+        )
+        return
+
+
+def _fitting_flags(evidence: Evidence[SegSetup]) -> list[bool]:
+    """The values of the flag under which every label has a name, and no class is thrown away."""
+    if not evidence.all_read:
+        return [False, True]
+    fits = [
+        flag
+        for flag in (False, True)
+        if not any(strays_of(evidence, reading, with_zero_dropped(reading, flag)) for reading in evidence.readings)
+    ]
+    return [flag for flag in fits if not (flag and zero_is_a_class(evidence))]
+
+
+def _each_split_fits(evidence: Evidence[SegSetup]) -> bool:
+    """Splits may be numbered differently on purpose, if each one's masks reach the last class under its own flag."""
+    return evidence.all_read and all(
+        not strays_of(evidence, reading)
+        and last_value(evidence, reading) + bool(step and step.active) in reading.census.ids
+        for reading in evidence.readings
+        for step in [reading.split.step(DropZero)]
+    )
+
+
+@rule(Stage.VALUES, needs=Trust.NAMES | Trust.IDS)
+def reduce_zero_label_conflict(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """`reduce_zero_label` is on in one place and off in another.
+
+    If `LoadAnnotations` and its dataset disagree, training stops with "Initialize dataset with `reduce_zero_label`";
+    leaving it out of `LoadAnnotations` is fine. If two splits disagree, validation is off by one class, silently. In
+    0.x only the pipeline's flag shifts training labels, and only the dataset's shifts validation labels.
+
+    Repair: use one value everywhere. It is safe when only that value fits the masks.
+    """
+    splits = [split for split in evidence.setup.splits if split.zero_switches and split.role is not Role.TEST]
+    inner = [split.zero_switches for split in splits if len({bool(s.value) for s in split.zero_switches}) > 1]
+    trained = [split.zero_switches[0] for split in splits if split.role is Role.TRAIN]
+    validated = [split.zero_switches[0] for split in splits if split.role is Role.VALIDATION]
+    outer = [(t, v) for t in trained for v in validated if bool(t.value) != bool(v.value)]
+    if not inner and (not outer or _each_split_fits(evidence)):
+        return
+    first, second = (inner or outer)[0]
+    fitting = _fitting_flags(evidence)
+    chosen = fitting[0] if len(fitting) == 1 else bool(first.value)
+    effect = 'training stops with "Initialize dataset with `reduce_zero_label` as ..."'
+    repairs = switch_zero(evidence.setup, chosen, is_guess=len(fitting) != 1)
+    yield Finding(
+        "error" if inner or (evidence.all_read and len(fitting) == 1) else "warning",
+        f"{first} is {bool(first.value)}, but {second} is {bool(second.value)}",
+        [
+            effect if inner else "training runs, but validation scores each class against its neighbour",
+            *([f"only {chosen} fits the masks"] if len(fitting) == 1 else []),
+        ],
+        [*first.locate(), *second.locate()],
+        repairs,
+        spoils=Trust.IDS,
+    )
+
+
+RULES: tuple[Rule, ...] = (suffix_matches_nothing, mask_decoder, raw_cityscapes_ids, reduce_zero_label_conflict)

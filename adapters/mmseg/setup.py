@@ -1,0 +1,27 @@
+"""What MMSegmentation's own rules need besides the shared contract."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...core.space import Count, Likelihood, Setting
+from ..openmmlab.setup import MMSetup
+
+
+class PixelHead(NamedTuple):
+    """A head that scores each pixel. `softmax_losses` holds the `use_sigmoid` of each cross-entropy that lacks it."""
+
+    count: Count
+    out_channels: Setting
+    softmax_losses: tuple[Setting, ...]
+    indexed_weights: tuple[Setting, ...]
+    """Weight lists that the loss indexes with every label, ignored ones too."""
+
+
+@dataclass
+class SegSetup(MMSetup):
+    pixel_heads: list[PixelHead] = field(default_factory=list[PixelHead])
+    predicts_classes: bool = True
+    weight_bug: Likelihood = Likelihood.NEVER
+    """Whether the loss has the bug that `class-weight-meets-ignore` describes."""

@@ -1,0 +1,160 @@
+"""From a dataset's config to its masks, and from pixel to index (LoadAnnotations._load_seg_map)."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ...core.census import Colour, Id
+from ...core.numbering import CastToByte, DropZero, Lookup, Step
+from ...core.readers.masks import MaskFiles
+from ...core.space import Names, Role, Setting, Split, Unread
+from ...core.values import Address, Unknown
+from ..openmmlab.datasets import Dataset, class_names, names_of
+from .heads import IGNORE
+from .setup import SegSetup
+from .sizes import fills
+
+_FOLLOWED_LOADERS = ("BaseSegDataset", "CustomDataset")
+_OTHER_LABEL_LOADERS = ("LoadBiomedicalAnnotation", "LoadBiomedicalData", "LoadDepthAnnotation")
+
+
+def mask_loader(dataset: Dataset) -> Address | None:
+    return next((step for step in dataset.transforms() if dataset.config.type_of(*step) == "LoadAnnotations"), None)
+
+
+def type_names(dataset: Dataset) -> tuple[str, ...] | None:
+    """The names of the dataset's class, which say what the values in its masks mean."""
+    declared = dataset.class_attribute("classes")
+    if declared is None:
+        return tuple(dataset.stock.classes) if dataset.stock.classes and not dataset.own_declares() else None
+    return class_names(dataset.config.describe(("classes",), declared, written=False), dataset.config)
+
+
+def zero_switches(dataset: Dataset) -> tuple[Setting, ...]:
+    """The one that decides comes first. In 0.x the dataset's flag is for validation, the pipeline's for training."""
+    config, loader = dataset.config, mask_loader(dataset)
+    on_dataset = dataset.argument("reduce_zero_label", default=False)
+    in_pipeline = config.setting((*loader, "reduce_zero_label"), False) if loader else None
+    if config.old:
+        return (in_pipeline,) if in_pipeline and dataset.role is Role.TRAIN else (on_dataset,)
+    is_set = in_pipeline and in_pipeline.written and (in_pipeline.value is not None or in_pipeline.unknown)
+    return (on_dataset, in_pipeline) if in_pipeline and is_set else (on_dataset,)
+
+
+def _steps(dataset: Dataset, names: Names | None, drops_zero: bool) -> tuple[Step, ...]:
+    original = type_names(dataset)
+    steps: list[Step] = [DropZero(drops_zero)]
+    if names and original and names.values != original and set(names.values) <= set(original):
+        table: dict[Id, Id] = {
+            value: names.values.index(name) if name in names.values else IGNORE for value, name in enumerate(original)
+        }
+        steps.insert(0 if dataset.config.old else 1, Lookup(table))
+    return (CastToByte(), *steps)
+
+
+def _colours(dataset: Dataset, names: Names | None) -> tuple[Colour, ...]:
+    palette: Any = names.palette.value if names and names.palette else None
+    try:
+        colours = [tuple(map(int, colour)) for colour in palette]
+    except (TypeError, ValueError):
+        return ()
+    assert names is not None
+    original = type_names(dataset) or ()
+    if len(colours) == len(original) != len(names.values) and set(names.values) <= set(original):
+        return tuple(colours[original.index(name)] for name in names.values)
+    return tuple(colours) if len(colours) == len(names.values) else ()
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]  # pyright: ignore
+
+
+def _sources(setup: SegSetup, dataset: Dataset) -> Iterator[MaskFiles]:
+    """In 0.x the folders and lists may be lists, which make one dataset each."""
+    config = dataset.config
+    keys = (
+        [("img_dir",), ("ann_dir",), ("split",)]
+        if config.old
+        else [("data_prefix", "img_path"), ("data_prefix", "seg_map_path"), ("ann_file",)]
+    )
+    images, masks, lists = (dataset.argument(*key) for key in keys)
+    root, subset = dataset.argument("data_root"), dataset.argument("indices")
+    suffixes = dataset.argument("img_suffix", default=".jpg"), dataset.argument("seg_map_suffix", default=".png")
+    what = f"the labels of {dataset.key}"
+    if not setup.is_known(what, images, masks, lists, root, subset, *suffixes, quietly=dataset.role is Role.TEST):
+        return
+    if masks.value is None and (config.old or dataset.argument("data_prefix").value is not None):
+        setup.note_opaque(dataset, Unknown(f"{masks.key} is not set", masks.span))
+        return
+    columns = [_as_list(setting.value) for setting in (images, masks, lists)]
+    chosen = (
+        subset.value
+        if isinstance(subset.value, int | None)
+        else tuple(n for n in _as_list(subset.value) if isinstance(n, int))
+    )
+    for row in range(max(map(len, columns))):
+        image_folder, mask_folder, listing = (
+            column[min(row, len(column) - 1)] if column else None for column in columns
+        )
+        stem_list = config.path(root.value, listing) if listing else None
+        yield MaskFiles(
+            config.path(root.value, mask_folder),
+            str(suffixes[1].value),
+            config.path(root.value, image_folder),
+            str(suffixes[0].value),
+            None if stem_list and os.path.isdir(stem_list) else stem_list,
+            chosen,
+        )
+
+
+def _metric_ignore(dataset: Dataset) -> Setting | None:
+    config = dataset.config
+    if dataset.role is Role.TRAIN:
+        return None
+    if config.old:
+        return dataset.argument("ignore_index", default=IGNORE)
+    key = "val_evaluator" if dataset.role is Role.VALIDATION else "test_evaluator"
+    metrics = (metric for metric in config.each(key) if config.type_of(*metric) in ("IoUMetric", "CityscapesMetric"))
+    return next((config.setting((*metric, "ignore_index"), IGNORE) for metric in metrics), None)
+
+
+def _why_opaque(dataset: Dataset) -> Unknown | None:
+    config, where = dataset.config, dataset.config.setting((*dataset.address, "type")).span
+    if dataset.opaque is None and dataset.stock.loader not in _FOLLOWED_LOADERS:
+        return Unknown(f"{dataset.stock_name} has a format of its own", where)
+    other = next(
+        (kind for step in dataset.transforms() if (kind := config.type_of(*step)) in _OTHER_LABEL_LOADERS), None
+    )
+    return dataset.opaque or (Unknown(f"{other} reads a format of its own", where) if other else None)
+
+
+def add_split(setup: SegSetup, dataset: Dataset) -> None:
+    names = names_of(dataset, setup.unread)
+    split = Split(dataset.role, dataset.key, names)
+    switches = zero_switches(dataset)
+    hidden = (
+        _why_opaque(dataset)
+        or dataset.meta("classes").unknown
+        or next((s.unknown for s in switches if s.unknown), None)
+    )
+    if hidden:
+        setup.note_opaque(dataset, hidden)
+        setup.add(dataset, split)
+        return
+    if names is None and dataset.role is Role.TRAIN:
+        message = f"{dataset.key} has no class names, so its labels were compared with the head alone"
+        setup.unread.append(Unread(message, dataset.config.setting((*dataset.address, "type")).locate(), matters=False))
+    split = replace(
+        split,
+        steps=_steps(dataset, names, bool(switches[0].value)),
+        zero_switches=switches,
+        colours=_colours(dataset, names),
+        metric_ignore=_metric_ignore(dataset),
+        inert_ignore=dataset.argument("ignore_index") if dataset.role is Role.TRAIN else None,
+    )
+    for source in list(_sources(setup, dataset)) or [None]:
+        setup.add(dataset, own := replace(split, source=source))
+        setup.fills += fills(dataset, own) if dataset.role is Role.TRAIN else ()

@@ -1,0 +1,112 @@
+"""The config that training would use, and its values as Settings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...core.python.interpreter import Interpreter
+from ...core.python.source import NodeSpan, PythonSource
+from ...core.source import Span
+from ...core.space import Setting, Unread
+from ...core.values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part
+from .configdict import ListOverride
+from .registry import Registry, type_name
+
+LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+
+
+@dataclass(frozen=True)
+class Handle:
+    """How a script holds the config: its variable, and the calls that load it and hand it to training."""
+
+    variable: str
+    loaded_at: NodeSpan
+    used_at: NodeSpan | None
+    variables: Map
+    """The script's own top-level variables."""
+
+
+@dataclass
+class Config:
+    tree: Map
+    machine: Interpreter
+    registry: Registry
+    paths: list[str]
+    """Every file that was merged, bases first."""
+    own_paths: set[str]
+    """Those that a repair may change."""
+    source: PythonSource | None = None
+    """The config file in which inherited values are overridden, unless a script does that."""
+    handle: Handle | None = None
+    lazy: bool = False
+    overrides: list[ListOverride] = field(default_factory=list[ListOverride])
+    scopes: set[str] = field(default_factory=set[str])
+    unread: list[Unread] = field(default_factory=list[Unread])
+
+    @property
+    def old(self) -> bool:
+        """Whether this is the layout of mmseg 0.x and mmdet 2.x."""
+        if any(key in self.tree.entries for key in (*LOADERS, "default_scope")):
+            return False
+        return any(key in self.tree.entries for key in ("data", "lr_config", "optimizer_config", "checkpoint_config"))
+
+    def get(self, *address: object) -> Value | None:
+        """None also for a value that is None."""
+        value = descend(self.tree, address)
+        return None if isinstance(value, Const) and value.value is None else value
+
+    def entry(self, address: Address) -> Entry | None:
+        parent = descend(self.tree, address[:-1])
+        if isinstance(parent, Map):
+            return parent.entries.get(address[-1])
+        value = descend(parent, address[-1:])
+        return Entry(value, value.origin if isinstance(value.origin, Span) else None) if value else None
+
+    def type_of(self, *address: object) -> str | None:
+        return type_name(self.get(*address, "type"))
+
+    def each(self, *address: object) -> Iterator[Address]:
+        """The address itself, or for a list that of each item. Nothing for None."""
+        value = self.get(*address)
+        if isinstance(value, Seq) and not value.lost:
+            yield from ((*address, index) for index in range(len(value.items)) if self.get(*address, index))
+        elif value is not None:
+            yield address
+
+    def is_own(self, span: object) -> bool:
+        return isinstance(span, Span) and span.source.path in self.own_paths
+
+    def rank(self, address: Address) -> int:
+        """How late the value was set: a child's rank is above its bases'."""
+        entry = self.entry(address)
+        if entry is None:
+            return -1
+        span = entry.site or entry.value.origin
+        path = span.source.path if isinstance(span, Span) else None
+        return self.paths.index(path) if path in self.paths and path else len(self.paths)
+
+    def setting(self, address: Address, default: object = None) -> Setting:
+        value = descend(self.tree, address)
+        if value is None:
+            parent = self.entry((*address[:-1], "type")) or self.entry(address[:-1])
+            return Setting(address, default, written=False, span=parent.site if parent else None)
+        entry = self.entry(address)
+        return self.describe(address, value, entry.site if entry else None)
+
+    def describe(self, address: Address, value: Value, site: Span | None = None, written: bool = True) -> Setting:
+        origin = value.origin
+        outside = origin if isinstance(origin, Outside) else None
+        span = origin if isinstance(origin, Span) else None if outside else site
+        own = bool(outside) or self.is_own(site) or self.is_own(origin)
+        supplier = outside.name if outside else value.variable
+        supplier = None if supplier == address[-1] and len(address) == 1 else supplier
+        try:
+            return Setting(address, plain(value), written, span, supplier, own)
+        except NotKnown as gap:
+            return Setting(address, None, written, site or span, supplier, own, unknown_part(value) or gap.unknown)
+
+    def path(self, *parts: object) -> str:
+        """Joined as training joins them, from the folder that training runs in."""
+        return self.machine.path(os.path.join("", *(str(part) for part in parts if part)))

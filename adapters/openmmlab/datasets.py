@@ -1,0 +1,292 @@
+"""A config's datasets: unwrapped, with the arguments and names that their classes end up with."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...core.location import Refusal
+from ...core.python.objects import Class, Function, Instance, Raised
+from ...core.source import Span
+from ...core.space import Names, Role, Setting, Unread, unread
+from ...core.values import Address, Const, Entry, Map, Seq, Unknown, Value, child, dotted, unknown_part
+from . import packages
+from .config import Config
+from .configdict import config_tree
+from .registry import RECEIVED, type_name
+
+_LOADING = frozenset(
+    {"load_data_list", "parse_data_info", "_parse_instance_info", "get_data_info", "prepare_data", "full_init"}
+    | {"load_annotations", "get_ann_info", "_parse_ann_info", "pre_pipeline", "prepare_train_img", "__getitem__"}
+    | {"get_label_map", "_load_metainfo", "metainfo", "get_classes", "get_classes_and_palette", "_join_prefix"}
+)
+_NAME_STATE = frozenset({"_metainfo", "metainfo", "METAINFO", "CLASSES"})
+_LABEL_STATE = frozenset({"label_map", "cat2label", "cat_ids", "data_list", "img_infos", "data_infos", "pipeline"})
+_LABEL_KEYS = frozenset(
+    {
+        "gt_seg_map",
+        "gt_semantic_seg",
+        "seg_fields",
+        "seg_map_path",
+        "gt_bboxes_labels",
+        "gt_labels",
+        "instances",
+        "ann_info",
+        "label_map",
+    }
+)
+_COPIED_FROM = {"mmseg": ("BaseSegDataset", "CustomDataset"), "mmdet": ("CocoDataset", "XMLDataset")}
+WRAPPERS = ("RepeatDataset", "ClassBalancedDataset", "MultiImageMixDataset", "ConcatDataset")
+DATASET_KEYS = ("metainfo", "classes", "data_root", "ann_file", "data_prefix", "img_prefix", "img_dir", "ann_dir")
+
+
+@dataclass
+class Dataset:
+    config: Config
+    toolkit: str
+    role: Role
+    address: Address
+    wrappers: tuple[Address, ...] = ()
+    cls: Class | None = None
+    stock_name: str | None = None
+    """The framework's class that it is, or derives from."""
+    own_classes: list[Class] = field(default_factory=list[Class])
+    received: Map | None = None
+    attributes: Map | None = None
+    opaque: Unknown | None = None
+    """Why its labels cannot be followed."""
+    hides_names: bool = False
+
+    @property
+    def key(self) -> str:
+        return dotted(self.address)
+
+    @property
+    def stock(self) -> packages.StockDataset:
+        datasets = packages.table(self.toolkit, self.config.old).datasets
+        return datasets.get(self.stock_name or "") or packages.StockDataset()
+
+    def misplaced(self) -> Iterator[tuple[Address, str]]:
+        """Arguments that were given to a wrapper, which has no use for them."""
+        for wrapper in self.wrappers:
+            if self.config.type_of(*wrapper) in WRAPPERS and not self.config.old:
+                yield from ((wrapper, key) for key in DATASET_KEYS if self.config.get(*wrapper, key) is not None)
+
+    def argument(self, *keys: object, default: object = None) -> Setting:
+        """The value that the framework's own constructor gets. Assigning to its address changes it."""
+        address, name = (*self.address, *keys), str(keys[0])
+        holder = next((wrapper for wrapper, key in self.misplaced() if key == name), None)
+        if holder:  # read as it was meant; a rule reports where it is
+            return replace(self.config.setting((*holder, *keys), default), address=address)
+        written = self.config.setting(address, self.stock.defaults.get(name, default))
+        value = self.attributes.entries[name].value if self.attributes and name in self.attributes.entries else None
+        value = self.received.get(name) if self.received and self.received.get(name) else value
+        for key in keys[1:]:
+            value = child(value, key)
+        if value is None or value is self.config.get(*address):
+            return written
+        passed = self.config.describe(address, value, written=False)
+        return written if written.written and passed.value == written.value and not passed.unknown else passed
+
+    def class_attribute(self, key: str) -> Value | None:
+        """`classes` or `palette` as the class declares them."""
+        found = self.cls.find(key.upper() if self.config.old else "METAINFO") if self.cls else None
+        if self.cls is None or found in self.cls.lineage:
+            return None
+        found = found if self.config.old else child(found, key)
+        return None if isinstance(found, Const) and found.value is None else found
+
+    def meta(self, key: str) -> Setting:
+        """`classes` or `palette`: the config's, else the class's."""
+        keys = (key,) if self.config.old else ("metainfo", key)
+        given = self.argument(*keys)
+        if given.value is not None or given.unknown:
+            return given
+        declared = self.class_attribute(key)
+        if declared is None:
+            stock = getattr(self.stock, key, None) if self.cls and not self.own_declares() else None
+            return replace(given, value=stock, written=False)
+        described = self.config.describe(given.address, declared, written=False)
+        stock = not self.own_declares() and _as_list(described.value) == getattr(self.stock, key, None)
+        return replace(described, span=given.span, supplier=None) if stock else described
+
+    def own_declares(self) -> bool:
+        attribute = "CLASSES" if self.config.old else "METAINFO"
+        return any(attribute in cls.members.entries for cls in self.own_classes)
+
+    def transforms(self) -> Iterator[Address]:
+        """Every step of the pipeline in order, those inside choices included."""
+        pending = [(*holder, "pipeline") for holder in (self.address, *reversed(self.wrappers))]
+        while pending:
+            address = pending.pop(0)
+            value = self.config.get(*address)
+            if isinstance(value, Seq) and not value.lost:
+                pending[:0] = self.config.each(*address)
+            elif value is not None:
+                yield address
+                if isinstance(value, Map) and self.config.type_of(*address) != "Albu":
+                    pending[:0] = [(*address, key) for key in ("transforms", "policies") if key in value.entries]
+
+
+def _as_list(value: Any) -> object:
+    return [_as_list(item) for item in value] if isinstance(value, list | tuple) else value  # pyright: ignore
+
+
+def class_names(setting: Setting, config: Config) -> tuple[str, ...] | None:
+    """A string is the path of a file with one name per line. If there is none, it stays a string: see `is_bare`."""
+    value = setting.value
+    if isinstance(value, str) and (setting.written or config.old) and not is_bare(setting, config):
+        try:
+            return tuple(line.text for line in config.machine.files.text(config.path(value)).lines())
+        except Refusal as refusal:
+            raise Refusal(f"{setting.key}: {refusal}", next(iter(setting.locate()), None)) from None
+    if isinstance(value, str):
+        return tuple(name.strip() for name in value.split(",") if name.strip())
+    return tuple(map(str, setting.value)) if isinstance(value, list | tuple | dict) and value else None
+
+
+def is_bare(setting: Setting, config: Config) -> bool:
+    """Whether the names are one string that was meant as a tuple."""
+    value = setting.value
+    if not isinstance(value, str):
+        return False
+    looks_like_path = os.path.splitext(value)[1] in (".txt", ".names", ".csv", ".list")
+    return not setting.written or not (looks_like_path or os.path.isfile(config.path(value)))
+
+
+def names_of(dataset: Dataset, notes: list[Unread]) -> Names | None:
+    setting = dataset.meta("classes")
+    if setting.unknown and dataset.role is not Role.TEST:
+        notes.append(unread(f"the class names of {dataset.key}", setting.unknown))
+    values = None if dataset.hides_names else class_names(setting, dataset.config)
+    if not values:
+        return None
+    stock = not setting.written and not dataset.own_declares() and list(values) == dataset.stock.classes
+    return Names(values, setting, stock, dataset.meta("palette"))
+
+
+def _leaves(
+    config: Config, address: Address, wrappers: tuple[Address, ...]
+) -> Iterator[tuple[Address, tuple[Address, ...]]]:
+    for item in config.each(*address):
+        value = config.get(*item)
+        inner = next((key for key in ("dataset", "datasets") if isinstance(value, Map) and key in value.entries), None)
+        if inner and config.get(*item, inner) is not None:
+            yield from _leaves(config, (*item, inner), (*wrappers, item))
+        else:
+            yield item, wrappers
+
+
+def datasets_of(config: Config, toolkit: str, validates: bool = True) -> list[Dataset]:
+    found: list[Dataset] = []
+    for role, name in ((Role.TRAIN, "train"), (Role.VALIDATION, "val"), (Role.TEST, "test")):
+        start = ("data", name) if config.old else (f"{name}_dataloader", "dataset")
+        for address, wrappers in _leaves(config, start, ()) if validates or role is not Role.VALIDATION else ():
+            found.append(_resolve(Dataset(config, toolkit, role, address, wrappers)))
+    return found
+
+
+def _resolve(dataset: Dataset) -> Dataset:
+    config = dataset.config
+    value, written = config.get(*dataset.address), config.get(*dataset.address, "type")
+    dataset.cls = cls = config.registry.dataset_class(dataset.toolkit, written)
+    if cls is None or not isinstance(value, Map):
+        entry = config.entry((*dataset.address, "type"))
+        reason = f"the class {type_name(written)} was not found; list its module in custom_imports"
+        missing = Unknown(reason if written else "it has no type", entry.site if entry else value and value.origin)
+        dataset.opaque = written if type(written) is Unknown else missing
+        return dataset
+    for ancestor in cls.lineage:
+        if isinstance(ancestor, Class) and ancestor in config.registry.stock:
+            known = packages.table(dataset.toolkit, config.old).datasets
+            dataset.stock_name = dataset.stock_name or (ancestor.name if ancestor.name in known else None)
+        elif isinstance(ancestor, Class) and dataset.stock_name is None:
+            dataset.own_classes.append(ancestor)
+    _construct(dataset, cls, value)
+    dataset.opaque = _own_loading(dataset) or _foreign_wrapper(dataset) or _foreign_transform(dataset)
+    return dataset
+
+
+def _construct(dataset: Dataset, cls: Class, block: Map) -> None:
+    arguments = {str(key): entry for key, entry in block.entries.items() if key not in ("type", "_scope_", "_delete_")}
+    if not isinstance(cls.find("__init__"), Function) or block.rest:
+        return
+    try:
+        with dataset.config.machine.heap.unconditionally():
+            copies = {key: entry._replace(value=config_tree(entry.value)) for key, entry in arguments.items()}
+            instance = dataset.config.machine.construct(cls, copies)
+    except Raised:
+        return
+    if isinstance(instance, Instance):
+        received = instance.members.entries.get(RECEIVED, Entry(Const(None))).value
+        dataset.received, dataset.attributes = received if isinstance(received, Map) else None, instance.members
+
+
+def _methods(cls: Class) -> dict[str, Function]:
+    return {str(name): entry.value for name, entry in cls.members.entries.items() if isinstance(entry.value, Function)}
+
+
+def _copied_from(dataset: Dataset, overridden: dict[str, Function]) -> str | None:
+    """People often add a dataset by copying the framework's file and changing the names."""
+    for name in _COPIED_FROM[dataset.toolkit]:
+        original = dataset.config.registry.packaged(dataset.toolkit, name)
+        pairs = [(method, original.find(key) if original else None) for key, method in overridden.items()]
+        if all(isinstance(stock, Function) and method.has_code_of(stock) for method, stock in pairs):
+            return name
+    return None
+
+
+def _own_loading(dataset: Dataset) -> Unknown | None:
+    """Code of the user's that can replace the mapping, and perhaps the names too."""
+    methods = {name: method for cls in reversed(dataset.own_classes) for name, method in _methods(cls).items()}
+    overridden = {name: method for name, method in methods.items() if name in _LOADING}
+    if overridden and (original := _copied_from(dataset, overridden)):
+        is_root = dataset.stock.loader in (None, "BaseDataset", "CustomDataset")
+        dataset.stock_name = original if is_root and dataset.toolkit == "mmdet" else dataset.stock_name
+        methods = {name: method for name, method in methods.items() if name not in overridden}
+        overridden = {}
+    writers = {name: method.changed_attributes() for name, method in methods.items()}
+    renames = [methods[name] for name, changed in writers.items() if changed & _NAME_STATE]
+    remaps = [methods[name] for name, changed in writers.items() if changed & _LABEL_STATE]
+    culprit = next(iter([*overridden.values(), *renames, *remaps]), None)
+    if culprit is None and dataset.stock_name is None and dataset.cls:
+        return Unknown(f"{dataset.cls.name} derives from no dataset class that is known", dataset.cls.origin)
+    if culprit is None or dataset.cls is None:
+        return None
+    names_methods = overridden.keys() & {"metainfo", "_load_metainfo", "get_classes", "get_classes_and_palette"}
+    dataset.hides_names = (
+        bool(renames or names_methods) or not dataset.own_declares() or dataset.meta("classes").written
+    )
+    return Unknown(f"{dataset.cls.name} loads them with its own code", culprit.origin)
+
+
+def _foreign_wrapper(dataset: Dataset) -> Unknown | None:
+    for wrapper in dataset.wrappers:
+        if (name := dataset.config.type_of(*wrapper)) not in WRAPPERS:
+            entry = dataset.config.entry((*wrapper, "type"))
+            return Unknown(f"the wrapper {name} may change them", entry.site if entry else None)
+    return None
+
+
+def _foreign_transform(dataset: Dataset) -> Unknown | None:
+    """A transform of the user's is harmless if its code never names a key that holds labels."""
+    config, stock = dataset.config, packages.table(dataset.toolkit, dataset.config.old).transforms
+    for address in dataset.transforms():
+        step, written = config.get(*address), config.get(*address, "type")
+        name = type_name(written)
+        if step and not isinstance(step, Map):
+            return unknown_part(step)
+        if name in stock and name not in config.registry.registered:
+            continue
+        cls = config.registry.transform_class(dataset.toolkit, written)
+        lineage = cls.lineage if cls else []
+        words = {
+            word for part in lineage if isinstance(part, Class) for m in _methods(part).values() for word in m.words()
+        }
+        loads = any((type_name(part) or "").endswith("Annotations") for part in lineage)
+        if cls is None or loads or words & _LABEL_KEYS:
+            origin = cls.origin if cls else step and step.origin
+            return Unknown(f"the transform {name} may change them", origin if isinstance(origin, Span) else None)
+    return None

@@ -1,0 +1,155 @@
+"""Makes a repair's changes in the user's own file. Each edit is read back before it is accepted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from ...core.adapter import Request
+from ...core.changes import Assign, ConfigChange, Move, Remove
+from ...core.files import Files
+from ...core.location import Refusal
+from ...core.space import CannotEdit
+from ...core.values import Address, NotKnown, Outside, descend, dotted, plain
+from . import proposals
+from .config import Config
+from .target import read_target
+
+_ABSENT = object()
+_CLASS_KEY = re.compile("class|palette|metainfo|label", re.IGNORECASE)
+_RUNNER_KEY = re.compile(
+    r"(model|data|data_preprocessor|optim_wrapper|optimizer|param_scheduler|\w+_(hooks|cfg|config|dataloader|evaluator)"
+    r"|runner|evaluation|randomness|load_from|work_dir|auto_scale_lr|visualizer)"
+)
+
+
+def _normal(value: Any) -> Any:
+    """Lists and tuples are the same to the frameworks."""
+    if isinstance(value, dict):
+        return {key: _normal(item) for key, item in cast("dict[object, object]", value).items()}
+    return [_normal(item) for item in cast("list[object]", value)] if isinstance(value, list | tuple) else value
+
+
+def _value_at(config: Config, address: Address) -> Any:
+    value = descend(config.tree, address)
+    try:
+        return _ABSENT if value is None else _normal(plain(value, lambda unknown: getattr(unknown, "name", "?")))
+    except NotKnown:
+        return "?"
+
+
+def _differences(old: Any, new: Any, address: Address = ()) -> Iterator[Address]:
+    if isinstance(old, dict) or isinstance(new, dict):
+        before, after = (cast("dict[Any, Any]", side) if isinstance(side, dict) else {} for side in (old, new))
+        if before or after:
+            for key in {**before, **after}:
+                yield from _differences(before.get(key, _ABSENT), after.get(key, _ABSENT), (*address, key))
+            return
+    if isinstance(old, list) and isinstance(new, list) and len(cast("list[Any]", old)) == len(cast("list[Any]", new)):
+        for index, pair in enumerate(zip(cast("list[Any]", old), cast("list[Any]", new), strict=True)):
+            yield from _differences(*pair, (*address, index))
+    elif old != new:
+        yield address
+
+
+def _is_done(config: Config, change: ConfigChange) -> bool:
+    found = _value_at(config, change.address)
+    if isinstance(change, Assign):
+        return found == _normal(change.value) and isinstance(found, bool) == isinstance(change.value, bool)
+    if isinstance(change, Remove) and change.leaving == "the inherited value":
+        return all(override.address != change.address for override in config.overrides)
+    return found is _ABSENT or (found is None and isinstance(change, Remove) and change.leaving == "nothing or None")
+
+
+def _within(address: Address, parent: Address) -> bool:
+    return address[: len(parent)] == parent
+
+
+def _split_free(address: Address) -> Address:
+    """`test_dataloader = val_dataloader` is the rule, so what is meant for one may reach the other."""
+    text = [re.sub("^test(?=$|_)", "val", key) if isinstance(key, str) else key for key in address[:2]]
+    return (*text, *address[2:])
+
+
+@dataclass(frozen=True)
+class ConfigEditor:
+    """`unrelated` are keys that look like class counts and must never change."""
+
+    request: Request
+    unrelated: Collection[Address] = ()
+
+    def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
+        meant = [change.address for change in changes] + [c.destination for c in changes if isinstance(c, Move)]
+        for change in changes:
+            files = self._move(files, change, meant) if isinstance(change, Move) else self._make(files, change, meant)
+        config = self._read(files)
+        if not all(_is_done(config, change) for change in changes if isinstance(change, Assign)):
+            raise CannotEdit("one variable supplies settings that need different values")
+        return files
+
+    def _read(self, files: Files) -> Config:
+        return read_target(replace(self.request, files=files))
+
+    def _move(self, files: Files, move: Move, meant: list[Address]) -> Files:
+        config = self._read(files)
+        value = descend(config.tree, move.address)
+        if value is None:
+            return files  # it moved along with another split's
+        try:
+            assign = Assign(move.destination, plain(value))
+        except NotKnown as gap:
+            raise CannotEdit(f"{dotted(move.address)} could not be read: {gap.unknown.reason}") from None
+        if edited := self._first_sound(
+            files, config, proposals.to_move(config, move), [assign, Remove(move.address)], meant
+        ):
+            return edited
+        files = self._make(files, assign, meant)
+        return files if move.optional else self._make(files, Remove(move.address), meant)
+
+    def _make(self, files: Files, change: Assign | Remove, meant: list[Address]) -> Files:
+        config = self._read(files)
+        if _is_done(config, change):
+            return files
+        old = descend(config.tree, change.address)
+        key = ".".join(map(str, change.address))
+        if old is not None and isinstance(old.origin, Outside):
+            remedy = f"give {key} the value {change.value!r} there" if isinstance(change, Assign) else "remove it there"
+            raise CannotEdit(f"the value comes from {old.origin.name}: {remedy}")
+        options = (
+            proposals.to_assign(config, change) if isinstance(change, Assign) else proposals.to_remove(config, change)
+        )
+        if edited := self._first_sound(files, config, options, [change], meant):
+            return edited
+        raise CannotEdit(f"no edit of your own files changes {dotted(change.address)} and nothing else")
+
+    def _first_sound(
+        self,
+        files: Files,
+        before: Config,
+        edits: Iterator[proposals.Edit],
+        goals: list[ConfigChange],
+        meant: list[Address],
+    ) -> Files | None:
+        for source, splices in edits:
+            if source.path not in before.own_paths:
+                continue
+            try:
+                edited = files.edited(source.path, source.spliced(splices))
+                after = self._read(edited)
+            except (Refusal, UnicodeError):
+                continue
+            changed = _differences(_value_at(before, ()), _value_at(after, ()))
+            if all(_is_done(after, goal) for goal in goals) and all(self._may_change(a, meant) for a in changed):
+                return edited
+        return None
+
+    def _may_change(self, address: Address, meant: list[Address]) -> bool:
+        """Besides what was asked for: helper variables, and class settings that the user tied to the same variable."""
+        if any(_within(address, parent) for parent in self.unrelated):
+            return False
+        if any(_within(_split_free(address), _split_free(goal)) or _within(goal, address) for goal in meant):
+            return True
+        is_helper = not _RUNNER_KEY.fullmatch(str(address[0]))
+        return is_helper or any(_CLASS_KEY.search(str(key)) for key in address)

@@ -1,0 +1,90 @@
+"""What the public functions return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..core.findings import Severity
+from ..core.location import Location
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class Fix:
+    safety: Literal["safe", "unsafe"]
+    title: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    details: tuple[str, ...]
+    locations: tuple[Location, ...]
+    fix: Fix | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "message": self.message,
+            "details": list(self.details),
+            "locations": [{"path": at.path, "line": at.line, "cell": at.cell} for at in self.locations],
+            "fix": {"safety": self.fix.safety, "title": self.fix.title} if self.fix else None,
+        }
+
+
+@dataclass(frozen=True)
+class Result:
+    """One target. `coverage` says in words how much of its labels was read."""
+
+    target: str
+    framework: str | None
+    num_classes: int | None
+    complete: bool
+    failure: str | None
+    findings: tuple[Finding, ...]
+    coverage: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "target": self.target,
+            "framework": self.framework,
+            "num_classes": self.num_classes,
+            "complete": self.complete,
+            "failure": self.failure,
+            "coverage": self.coverage,
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+
+@dataclass(frozen=True)
+class Report:
+    results: tuple[Result, ...]
+
+    def exit_status(self, strict: bool = False) -> int:
+        severities = {finding.severity for result in self.results for finding in result.findings}
+        if "error" in severities or (strict and "warning" in severities):
+            return 1
+        if any(result.failure for result in self.results):
+            return 2
+        return int(strict and not all(result.complete for result in self.results))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"schema": SCHEMA, "results": [result.to_dict() for result in self.results]}
+
+
+@dataclass(frozen=True)
+class FixReport(Report):
+    """`results` are those of a check after the repairs. With `diff=True` nothing was changed."""
+
+    repaired: tuple[Finding, ...] = ()
+    changed_files: tuple[str, ...] = ()
+    diff: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        repaired = [finding.to_dict() for finding in self.repaired]
+        return {**super().to_dict(), "repaired": repaired, "changed_files": list(self.changed_files), "diff": self.diff}

@@ -1,0 +1,171 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from .. import api
+from ..adapters import BUILT_IN
+from ..api.rulebook import describe_rule
+from ..core.repair.journal import was_interrupted
+from ..core.wording import listed
+from .terminal import ProgressBar, printable, show, tolerate_any_encoding
+from .text import show_failure, show_repairs, show_report
+
+F = TypeVar("F", bound=Callable[..., Any])
+_ARGS = "classadapt.args"
+
+
+class _TakesTrainingArguments(click.Command):
+    """Everything after `--` belongs to the training command."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta[_ARGS] = args[cut + 1 :]
+        own = args[:cut]
+        try:
+            return super().parse_args(ctx, list(own))
+        except click.UsageError as error:
+            if "--format=json" in own or ("--format", "json") in zip(own, own[1:], strict=False):
+                show(json.dumps({"schema": 1, "results": [], "failure": error.format_message()}))
+            if isinstance(error, click.NoSuchOption):
+                error.message += " The training command's own options go after `--`."
+            raise
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
+
+
+def _shared_options(command: F) -> F:
+    options = [
+        click.argument("targets", nargs=-1, required=True, metavar="TARGET..."),
+        click.option("--framework", metavar="NAME", help=f"One of {', '.join(BUILT_IN)}. Detected if left out."),
+        click.option("--python", metavar="PATH", help="The training environment's Python. Default: the active one."),
+        click.option("--config-only", is_flag=True, help="Open no dataset: compare heads with the declared names."),
+        click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", help="Default: text."),
+        click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
+        click.option("--ignore", multiple=True, metavar="RULE", help="Leave a rule out. Repeatable."),
+        click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Threads for a scan. Default: all cores."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _run(
+    function: Callable[..., api.Report], targets: tuple[str, ...], output: str, strict: bool, **options: Any
+) -> int:
+    options["ignore"] = [name for group in options["ignore"] for name in group.split(",")]
+    try:
+        with ProgressBar() as progress:
+            report = function(targets, args=click.get_current_context().meta[_ARGS], progress=progress, **options)
+    except api.Refusal as refusal:
+        if output == "text":
+            raise
+        unread = "no label was read"
+        report = api.Report(
+            tuple(api.Result(t, options["framework"], None, False, str(refusal), (), unread) for t in targets)
+        )
+    if output == "json":
+        show(json.dumps(report.to_dict(), indent=2))
+        for failure in dict.fromkeys(result.failure for result in report.results if result.failure):
+            show_failure(failure)
+    elif isinstance(report, api.FixReport):
+        show_repairs(report)
+        if not report.diff:
+            show("")
+            show_report(report)
+    else:
+        show_report(report)
+    return report.exit_status(strict)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="classadapt", prog_name="adapt")
+def adapt() -> None:
+    """Will every label reach the loss as the class that you meant? Find out before training."""
+    if click.get_current_context().invoked_subcommand != "undo" and was_interrupted():
+        show("warning: a fix in this folder was interrupted; `adapt undo` restores every file", to_stderr=True)
+
+
+@adapt.command(cls=_TakesTrainingArguments)
+@_shared_options
+def check(**options: Any) -> int:
+    """Compare labels, class names and heads.
+
+    TARGET is a config, or a script or notebook that loads one. ARGS are the training command's own, such as
+    --cfg-options. Run it from the folder that you train from.
+
+    Exits 1 if there is an error, else 2 if a target could not be checked, else 0.
+    """
+    return _run(api.check, **options)
+
+
+@adapt.command(cls=_TakesTrainingArguments)
+@click.option("--unsafe", is_flag=True, help="Also apply guesses, and rewrite label files.")
+@click.option("--diff", is_flag=True, help="Show the changes, and make none.")
+@_shared_options
+def fix(**options: Any) -> int:
+    """Repair what `check` finds. `adapt undo` takes it back.
+
+    Exits as a check after it would.
+    """
+    return _run(api.fix, **options)
+
+
+@adapt.command()
+def undo() -> None:
+    """Take back the last fix made from this folder."""
+    with ProgressBar() as progress:
+        restored = api.undo(progress=progress)
+    show(f"Restored {printable(listed(restored, 4))}." if restored else "Every file was already as before the fix.")
+
+
+@adapt.command()
+@click.argument("name", required=False)
+def rule(name: str | None) -> None:
+    """List the rules, or explain one."""
+    if name:
+        show(f"{click.style(name, bold=True)}\n\n{click.wrap_text(describe_rule(name), 100, preserve_paragraphs=True)}")
+        return
+    rules = api.rules()
+    width = max(map(len, rules))
+    for own, description in rules.items():
+        show(f"{click.style(own.ljust(width), bold=True)}  {description.splitlines()[0]}")
+
+
+@adapt.command()
+@click.argument("framework", type=click.Choice(list(BUILT_IN)), default="mmseg")
+def demo(framework: str) -> None:
+    """Check, fix and check again a temporary example project."""
+    from .demo import run_demo
+
+    run_demo(framework)
+
+
+def _status() -> int:
+    try:
+        return adapt.main(prog_name="adapt", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+    except click.Abort:
+        show("Interrupted.", to_stderr=True)
+        return 130
+    except api.Refusal as refusal:
+        show_failure(str(refusal))
+    except Exception as error:
+        if os.environ.get("ADAPT_DEBUG"):
+            raise
+        show_failure(f"this is a bug in adapt: {error!r}\nADAPT_DEBUG=1 shows where; please report it")
+    return 2
+
+
+def main() -> None:
+    tolerate_any_encoding()
+    sys.exit(_status())

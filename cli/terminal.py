@@ -1,0 +1,63 @@
+"""Writing to the terminal: safe text, and a progress bar for work that takes a while."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+import time
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DELAY_SECONDS = 0.5
+
+
+def printable(text: str) -> str:
+    """Names and paths come from the user's files, and must not be able to drive the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def tolerate_any_encoding() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def show(text: str, to_stderr: bool = False) -> None:
+    """click drops the colours unless the stream is a terminal."""
+    click.echo(text, err=to_stderr, color=False if os.environ.get("NO_COLOR") else None)
+
+
+class ProgressBar:
+    """Appears on stderr, on a terminal, once the work has taken long enough to wonder about."""
+
+    def __init__(self) -> None:
+        self._visible_from = time.monotonic() + _DELAY_SECONDS if sys.stderr.isatty() else float("inf")
+        self._bar: tuple[Progress, TaskID] | None = None
+
+    def __call__(self, description: str, done: int, total: int) -> None:
+        if self._bar is None and time.monotonic() >= self._visible_from:
+            from rich import progress
+            from rich.console import Console
+
+            label = progress.TextColumn("{task.description}", markup=False)
+            columns = (label, progress.BarColumn(), "{task.percentage:>3.0f}%")
+            bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+            bar.start()
+            self._bar = bar, bar.add_task("")
+        if self._bar:
+            self._bar[0].update(self._bar[1], description=printable(description), completed=done, total=total)
+
+    def __enter__(self) -> ProgressBar:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._bar:
+            self._bar[0].stop()

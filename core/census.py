@@ -1,0 +1,126 @@
+"""What a scan found in one label source. Its size depends on the number of classes, not of labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple, TypeVar
+
+from .location import Location, shown
+
+Id = int | float | str | None
+"""A class as the file writes it: a pixel value, a category id, a name. Not yet the index that the loss sees."""
+
+Colour = tuple[int, ...]
+Size = tuple[int, int]
+Key = TypeVar("Key")
+
+EXAMPLES = 3
+MAX_DISTINCT = 70_000
+"""Of ids, colours and sizes. All 16-bit values fit; a source with more holds no class labels."""
+
+
+class Place(NamedTuple):
+    path: str
+    line: int | None = None
+    item: str = ""  # such as "annotation 12"
+
+    def __str__(self) -> str:
+        where = str(self.locate())
+        return f"{self.item} of {where}" if self.item else where
+
+    def locate(self) -> Location:
+        return Location(shown(self.path), self.line)
+
+
+@dataclass
+class Tally:
+    """`holders` counts the files or records that have the thing, of which `places` are the first few."""
+
+    count: int = 0
+    holders: int = 0
+    places: list[Place] = field(default_factory=list[Place])
+
+    def add(self, count: int, place: Place) -> None:
+        self.count += count
+        self.holders += 1
+        if len(self.places) < EXAMPLES:
+            self.places.append(place)
+
+
+def combined(tallies: Iterable[Tally]) -> Tally:
+    """`holders` becomes a lower bound, since one file may be behind several tallies."""
+    total = Tally()
+    for tally in tallies:
+        total.count += tally.count
+        total.places = list(dict.fromkeys([*total.places, *tally.places]))[:EXAMPLES]
+        total.holders = max(total.holders, tally.holders, len(total.places))
+    return total
+
+
+def record(tallies: dict[Key, Tally], key: Key, count: int, place: Place) -> None:
+    if key not in tallies and len(tallies) < MAX_DISTINCT:
+        tallies[key] = Tally()
+    if key in tallies:
+        tallies[key].add(count, place)
+
+
+def regrouped(tallies: Iterable[tuple[Id, Tally]], mapping: Mapping[Id, Id]) -> dict[Id, Tally]:
+    groups: dict[Id, list[Tally]] = {}
+    for old, tally in tallies:
+        groups.setdefault(mapping.get(old, old), []).append(tally)
+    return {new: combined(group) for new, group in groups.items()}
+
+
+class Category(NamedTuple):
+    """A class that an annotation file declares. `text` is the declaration as written."""
+
+    id: Id
+    name: str
+    is_thing: bool = True
+    text: str = ""
+
+
+@dataclass
+class Census:
+    ids: dict[Id, Tally] = field(default_factory=dict[Id, Tally])
+    categories: tuple[Category, ...] = ()
+    traits: dict[str, Tally] = field(default_factory=dict[str, Tally])
+    colours: dict[Colour, Tally] = field(default_factory=dict[Colour, Tally])
+    sizes: set[Size] = field(default_factory=set[Size])
+    listed: int = 0
+    read: int = 0
+    problems: list[str] = field(default_factory=list[str])
+    is_missing: bool = False
+    """The one file that the source consists of is not there."""
+    alternative: LabelSource | None = None
+    """A source much like this one, whose files do exist."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.problems
+
+    def note_problem(self, problem: object) -> None:
+        if len(self.problems) < EXAMPLES:
+            self.problems.append(str(problem))
+
+
+Progress = Callable[[str, int, int], None]
+"""Called with a description of the work, how much of it is done, and the total."""
+
+
+class LabelSource:
+    """Where one split's labels are. Subclasses are frozen dataclasses, so equal sources are scanned once."""
+
+    label_noun: ClassVar[str]
+    holder_noun: ClassVar[str] = "file"
+    file_noun: ClassVar[str] = "file"
+    id_noun: ClassVar[str]
+
+    @property
+    def where(self) -> str:
+        """The file or folder to name in a message."""
+        raise NotImplementedError
+
+    def scan(self, progress: Progress, jobs: int) -> Census:
+        raise NotImplementedError

@@ -1,0 +1,65 @@
+"""What a repair asks for. Rules state these; an adapter's editor and the readers' rewrites carry them out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import BinaryIO, Literal
+
+from .census import Census, LabelSource
+from .values import Address
+
+
+@dataclass(frozen=True)
+class Assign:
+    address: Address
+    value: object
+
+
+@dataclass(frozen=True)
+class Remove:
+    """`leaving` says what may be there afterwards."""
+
+    address: Address
+    leaving: Literal["nothing", "nothing or None", "the inherited value"] = "nothing"
+
+
+@dataclass(frozen=True)
+class Move:
+    """Put a value under another key. If `optional`, it may also stay under the old one."""
+
+    address: Address
+    destination: Address
+    optional: bool = False
+
+
+ConfigChange = Assign | Remove | Move
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A change to label files. It can be tried on a census before any file is touched."""
+
+    sources: tuple[LabelSource, ...]
+
+    def predict(self, census: Census) -> Census:
+        raise NotImplementedError
+
+    def paths(self) -> Iterable[str]:
+        """The files that may need it."""
+        raise NotImplementedError
+
+    def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
+        """Write one file's new content. False if the file needs no change."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Repair:
+    title: str
+    changes: tuple[ConfigChange | Rewrite, ...]
+    is_guess: bool = False
+
+    @property
+    def safe(self) -> bool:
+        return not self.is_guess and not any(isinstance(change, Rewrite) for change in self.changes)

@@ -1,0 +1,68 @@
+"""Reading the user's files, as they are on disk or as a planned repair would leave them."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Hashable, Mapping
+from typing import Any, BinaryIO
+
+from .location import Location, Refusal, shown
+from .source import Source
+
+MEGABYTE = 1_000_000
+CONFIG_LIMIT = 10 * MEGABYTE
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open for reading, but never a pipe or a device, which could block for ever."""
+    try:
+        mode = os.stat(path).st_mode
+    except ValueError:  # a NUL in the path
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EINVAL, "it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file", path)
+    return open(path, "rb")
+
+
+def explain(error: OSError) -> str:
+    return "it does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
+
+
+class Files:
+    """An immutable view of configs, scripts and name lists. Each is read from disk once."""
+
+    def __init__(self, edits: Mapping[str, bytes] | None = None, originals: dict[str, bytes] | None = None) -> None:
+        self.edits: Mapping[str, bytes] = edits or {}
+        self.originals = {} if originals is None else originals
+        self.memo: dict[Hashable, Any] = {}
+        """Whatever was worked out from this view, such as a base config that many targets share."""
+        self._real_paths: dict[str, str] = {}
+
+    def real(self, path: str) -> str:
+        if path not in self._real_paths:
+            self._real_paths[path] = path if "\0" in path else os.path.realpath(path)
+        return self._real_paths[path]
+
+    def read(self, path: str, limit: int = CONFIG_LIMIT) -> bytes:
+        real = self.real(path)
+        if real in self.edits:
+            return self.edits[real]
+        if real not in self.originals:
+            try:
+                with open_regular(real) as file:
+                    size = os.fstat(file.fileno()).st_size
+                    if size > limit:
+                        message = f"the file is larger than the limit of {limit // MEGABYTE} MB"
+                        raise Refusal(message, Location(shown(path)))
+                    self.originals[real] = file.read()
+            except OSError as error:
+                raise Refusal(f"cannot read {shown(path)}: {explain(error)}") from None
+        return self.originals[real]
+
+    def text(self, path: str) -> Source:
+        return Source(path, self.read(path))
+
+    def edited(self, path: str, content: bytes) -> Files:
+        return Files({**self.edits, self.real(path): content}, self.originals)

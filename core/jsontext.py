@@ -1,0 +1,52 @@
+"""Where the parts of a JSON text lie, so that one can be replaced and the rest left as written."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_DECODER = json.JSONDecoder()
+
+
+def skip_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _next_item(text: str, position: int) -> int:
+    position = skip_space(text, position)
+    return skip_space(text, position + 1) if text[position] == "," else position
+
+
+def elements(text: str, start: int = 0) -> Iterator[tuple[int, int]]:
+    """The bounds of each element of the valid array at `start`."""
+    position = skip_space(text, skip_space(text, start) + 1)
+    while text[position] != "]":
+        _, end = _DECODER.raw_decode(text, position)
+        yield position, end
+        position = _next_item(text, end)
+
+
+def members(text: str, start: int = 0) -> dict[str, tuple[int, int]]:
+    """The bounds of each value in the valid object at `start`. Of repeated keys the last wins, as in `json`."""
+    found: dict[str, tuple[int, int]] = {}
+    position = skip_space(text, skip_space(text, start) + 1)
+    while text[position] != "}":
+        key, end = _DECODER.raw_decode(text, position)
+        position = skip_space(text, skip_space(text, end) + 1)
+        _, end = _DECODER.raw_decode(text, position)
+        found[key] = (position, end)
+        position = _next_item(text, end)
+    return found
+
+
+def with_elements(array: str, new: list[str]) -> str:
+    """The array with other elements, spaced as the old ones were."""
+    old = list(elements(array))
+    if not old:
+        return "[" + ", ".join(new) + "]"
+    opening, closing = array[: old[0][0]], array[old[-1][1] :]
+    separator = array[old[0][1] : old[1][0]] if len(old) > 1 else "," + (opening[1:] or " ")
+    return opening + separator.join(new) + closing

@@ -1,0 +1,44 @@
+"""Places in the user's files, and the failure that names one."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+
+def shown(path: str) -> str:
+    """Spell a path as the user would: from the working folder if it lies inside it."""
+    full = os.path.abspath(path)
+    inside = os.path.join(os.getcwd(), "")
+    return (full[len(inside) :] if full.startswith(inside) else full).replace(os.sep, "/")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """One line of a file, and the columns to underline."""
+
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Location:
+    """In a notebook, `line` counts within `cell`. Both start at 1."""
+
+    path: str
+    line: int | None = None
+    cell: int | None = None
+    label: str = ""
+    excerpt: Excerpt | None = None
+
+    def __str__(self) -> str:
+        cell = f":cell {self.cell}" if self.cell else ""
+        return self.path + cell + (f":{self.line}" if self.line else "")
+
+
+class Refusal(Exception):
+    """The work cannot be done. The message is for the user, and says what to do next."""
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(f"{location}: {message}" if location else message)

@@ -1,0 +1,1 @@
+"""A bounded interpreter that reads Python without running it."""

@@ -1,0 +1,324 @@
+"""Evaluating expressions, and assigning to their targets."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+from ..values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Unsure, Value, plain, unknown_part
+from .attributes import change_attribute, get_attribute
+from .heap import mutable_among, one_of
+from .objects import MUTATING_METHODS, Call, Frame, Function, Instance
+from .operators import (
+    MAX_ITEMS,
+    as_set,
+    binary,
+    change_item,
+    compare,
+    derived_origin,
+    doubt_about,
+    fold,
+    get_item,
+    key_of,
+    members_of,
+    refuse_huge_format,
+    too_large,
+    truth,
+    unary,
+)
+
+_NOTEBOOK_BUILTINS = ("get_ipython", "display", "exit", "quit", "xrange", "unicode")
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Value:
+    if type(node) is ast.Constant:
+        return Const(node.value, frame.span(node))
+    evaluator = _EVALUATORS.get(type(node))
+    try:
+        value = evaluator(frame, node) if evaluator else Unknown("this syntax is not followed", frame.span(node))
+    except NotKnown as gap:
+        value = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
+    if isinstance(value, Unknown) and not isinstance(node, ast.Name):
+        frame.machine.doubts += 1
+    return value
+
+
+def _name(frame: Frame, node: ast.Name) -> Value:
+    if value := frame.lookup(node.id):
+        return value
+    if hasattr(builtins, node.id) or node.id in _NOTEBOOK_BUILTINS:
+        return Symbol(f"builtins.{node.id}", frame.span(node))
+    for scope in (outer.scope for outer in frame.chain()):
+        if isinstance(scope.rest, Symbol):  # from library import *
+            return frame.machine.library(f"{scope.rest.name}.{node.id}", frame.span(node))
+        if scope.rest and not isinstance(scope.rest, Unsure):
+            return Unknown(scope.rest.reason, scope.rest.origin, scope.rest.aliases)
+    return frame.machine.fail("NameError", f"name {node.id!r} is not defined", frame.span(node))
+
+
+def _spread(frame: Frame, nodes: list[ast.expr]) -> tuple[list[Value], Unknown | None]:
+    """The values up to the first `*unknown`, and an Unknown for those from there on."""
+    known: list[Value] = []
+    gap: Unknown | None = None
+    for node in nodes:
+        value = evaluate(frame, node.value if isinstance(node, ast.Starred) else node)
+        if gap:
+            gap = Unknown(gap.reason, gap.origin, mutable_among([gap, value]))
+            continue
+        try:
+            known += members_of(frame, value) if isinstance(node, ast.Starred) else [value]
+            if len(known) > MAX_ITEMS:
+                raise too_large(frame.span(node))
+        except NotKnown as missing:
+            gap = missing.unknown
+    return known, gap
+
+
+def _display(frame: Frame, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    items, gap = _spread(frame, node.elts)
+    if gap:
+        return Unknown(gap.reason, gap.origin, mutable_among([*items, gap]))
+    if isinstance(node, ast.Set):
+        return as_set(items, frame.span(node))
+    return Seq(items, "list" if isinstance(node, ast.List) else "tuple", frame.span(node))
+
+
+def _dict(frame: Frame, node: ast.Dict) -> Value:
+    result = Map(None, frame.span(node))
+    for key_node, value_node in zip(node.keys, node.values, strict=True):
+        key = evaluate(frame, key_node) if key_node else None
+        value = evaluate(frame, value_node)
+        try:
+            if key and key_node:
+                result.entries[key_of(key)] = Entry(value, frame.span(value_node), frame.span(key_node))
+            elif isinstance(value, Map) and not value.rest:
+                result.entries.update(value.entries)
+            else:
+                raise NotKnown(doubt_about(value, frame.span(value_node)))
+        except NotKnown as gap:
+            frame.machine.heap.blur(result, Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([value])))
+    return result
+
+
+def _call(frame: Frame, node: ast.Call) -> Value:
+    callee = evaluate(frame, node.func)
+    args, rest = _spread(frame, node.args) if node.args else (list[Value](), None)
+    call = Call(frame, frame.span(node), args, {}, rest)
+    for keyword in node.keywords:
+        value = evaluate(frame, keyword.value)
+        if keyword.arg:
+            call.kwargs[keyword.arg] = Entry(value, frame.span(keyword.value), frame.span(keyword))
+            continue
+        if isinstance(value, Map):
+            call.kwargs.update((str(key), entry) for key, entry in value.entries.items())
+        if not isinstance(value, Map) or value.rest:
+            call.rest = unknown_part(value) or doubt_about(value, call.span)
+    if type(callee) is Unknown and isinstance(node.func, ast.Attribute) and node.func.attr in _READ_ONLY_METHODS:
+        return Unknown(callee.reason, callee.origin, mutable_among([callee, *call.values()]))
+    return frame.machine.call(callee, call)
+
+
+_READ_ONLY_METHODS = frozenset({*dir(str), *dir(dict), *dir(list), "info", "debug", "warning"}) - MUTATING_METHODS
+
+
+def _depending_on(operands: list[Value], compute: Callable[[], Value]) -> Value:
+    """An unknown result may still be, or hold, part of an operand."""
+    try:
+        return compute()
+    except NotKnown as gap:
+        raise NotKnown(Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(operands))) from None
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Value:
+    container, index, span = evaluate(frame, node.value), evaluate(frame, node.slice), frame.span(node)
+    if isinstance(container, Symbol):
+        return Symbol(f"{container.name}()", span, container.aliases)
+    if isinstance(container, Instance) and container.cls and (method := container.cls.find("__getitem__")):
+        return Call(frame, span).invoke(method, container, index)
+    return _depending_on([container], lambda: get_item(frame, container, index, span))
+
+
+def _slice(frame: Frame, node: ast.Slice) -> Value:
+    bounds = [evaluate(frame, part) if part else Const(None) for part in (node.lower, node.upper, node.step)]
+    return Const(slice(*map(plain, bounds)))
+
+
+def _binary(frame: Frame, node: ast.BinOp) -> Value:
+    left, right = evaluate(frame, node.left), evaluate(frame, node.right)
+    return _depending_on([left, right], lambda: binary(frame, node.op, left, right, frame.span(node)))
+
+
+def _boolean(frame: Frame, node: ast.BoolOp, first: int = 0) -> Value:
+    value = evaluate(frame, node.values[first])
+    holds = truth(value)
+    if first == len(node.values) - 1 or holds == isinstance(node.op, ast.Or):
+        return value
+    if holds is not None:
+        return _boolean(frame, node, first + 1)
+    doubt = doubt_about(value, frame.span(node))
+    return one_of(frame.machine.either(doubt, lambda: value, lambda: _boolean(frame, node, first + 1)), doubt)
+
+
+def _compare(frame: Frame, node: ast.Compare) -> Value:
+    left = result = evaluate(frame, node.left)
+    for op, right_node in zip(node.ops, node.comparators, strict=True):
+        right = evaluate(frame, right_node)
+        result = compare(frame, op, left, right, frame.span(node))
+        if not truth(result):
+            break
+        left = right
+    return result
+
+
+def _conditional(frame: Frame, node: ast.IfExp) -> Value:
+    test = evaluate(frame, node.test)
+    if (holds := truth(test)) is not None:
+        return evaluate(frame, node.body if holds else node.orelse)
+    doubt = doubt_about(test, frame.span(node.test))
+    results = frame.machine.either(doubt, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse))
+    return one_of(results, doubt)
+
+
+def _formatted(frame: Frame, node: ast.FormattedValue) -> Value:
+    convert: Callable[[Any], Any] = {115: str, 114: repr, 97: ascii}.get(node.conversion, lambda value: value)
+    value = evaluate(frame, node.value)
+    spec = evaluate(frame, node.format_spec) if node.format_spec else Const("")
+    refuse_huge_format(f":{plain(spec)}", frame.span(node))
+
+    def render(item: object, pattern: str) -> str:
+        return format(convert(item), pattern)
+
+    return fold(frame, frame.span(node), render, value, spec)
+
+
+def _joined(frame: Frame, node: ast.JoinedStr) -> Value:
+    parts = [evaluate(frame, part) for part in node.values]
+
+    def join(*texts: str) -> str:
+        return "".join(texts)
+
+    return fold(frame, frame.span(node), join, *parts)
+
+
+Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+_COMPREHENSION_KINDS: dict[type, SeqKind] = {ast.GeneratorExp: "iterator", ast.ListComp: "list"}
+
+
+def _comprehension(outer: Frame, node: Comprehension) -> Value:
+    frame, span, machine = outer.nested(), outer.span(node), outer.machine
+    frame.outer_names = {
+        part.target.id: outer.outer_names.get(part.target.id, outer.scope)
+        for part in ast.walk(node)
+        if isinstance(part, ast.NamedExpr)
+    }
+    rows: list[list[Value]] = []
+    gaps: list[Unknown] = []
+    inputs: list[Value] = []
+    ordered = True
+
+    def generate(level: int) -> None:
+        nonlocal ordered
+        if level == len(node.generators):
+            parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            rows.append([evaluate(frame, part) for part in parts])
+            return
+        source = evaluate(frame if level else outer, node.generators[level].iter)
+        inputs.append(source)
+        ordered = ordered and not (isinstance(source, Seq) and not source.ordered and len(source.items) > 1)
+        try:
+            for item in members_of(frame, source, any_order=not isinstance(node, ast.DictComp)):
+                if not machine.spend(span) or len(rows) > MAX_ITEMS:
+                    raise too_large(span)
+                visit(level, item)
+        except NotKnown as gap:
+            gaps.append(item := Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([source])))
+            machine.repeat(item, span, lambda: visit(level, item))
+
+    def visit(level: int, item: Value) -> None:
+        assign(frame, node.generators[level].target, Entry(item))
+        for condition in node.generators[level].ifs:
+            holds = truth(test := evaluate(frame, condition))
+            if holds is None:
+                gaps.append(doubt_about(test, frame.span(condition)))
+                machine.either(gaps[-1], lambda: generate(level + 1), lambda: None)
+            if not holds:
+                return
+        generate(level + 1)
+
+    generate(0)
+    if gaps:
+        return Unknown(gaps[0].reason, gaps[0].origin, mutable_among(value for row in rows for value in row))
+    origin = derived_origin(span, inputs)
+    if isinstance(node, ast.DictComp):
+        values = [value for _, value in rows]
+        return _depending_on(values, lambda: Map({key_of(key): Entry(value) for key, value in rows}, origin))
+    items = [row[0] for row in rows]
+    kind = _COMPREHENSION_KINDS.get(type(node))
+    return Seq(items, kind, origin, ordered) if kind else as_set(items, origin)
+
+
+def make_function(frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Function:
+    signature = node.args
+    positional = [*signature.posonlyargs, *signature.args]
+    pairs = [
+        *zip(positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    return Function(node, frame, {name.arg: evaluate(frame, default) for name, default in pairs if default})
+
+
+def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
+    value = evaluate(frame, node.value)
+    assign(frame, node.target, Entry(value))
+    return value
+
+
+def _attribute(frame: Frame, node: ast.Attribute) -> Value:
+    return get_attribute(frame, evaluate(frame, node.value), node.attr, frame.span(node))
+
+
+def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
+    return unary(frame, node.op, evaluate(frame, node.operand), frame.span(node))
+
+
+_EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
+    ast.Name: _name, ast.List: _display, ast.Tuple: _display, ast.Set: _display, ast.Dict: _dict, ast.Call: _call,
+    ast.Attribute: _attribute, ast.Subscript: _subscript, ast.Slice: _slice, ast.BinOp: _binary, ast.UnaryOp: _unary,
+    ast.BoolOp: _boolean, ast.Compare: _compare, ast.IfExp: _conditional, ast.JoinedStr: _joined,
+    ast.FormattedValue: _formatted, ast.Lambda: make_function, ast.NamedExpr: _walrus, ast.ListComp: _comprehension,
+    ast.SetComp: _comprehension, ast.DictComp: _comprehension, ast.GeneratorExp: _comprehension,
+}  # fmt: skip
+
+
+def assign(frame: Frame, target: ast.expr, entry: Entry) -> None:
+    span = frame.span(target)
+    entry = Entry(entry.value, entry.site, span)
+    if isinstance(target, ast.Name):
+        frame.bind(target.id, entry)
+    elif isinstance(target, ast.Attribute):
+        change_attribute(frame, evaluate(frame, target.value), target.attr, entry, span)
+    elif isinstance(target, ast.Subscript):
+        change_item(frame, evaluate(frame, target.value), evaluate(frame, target.slice), entry, span)
+    elif isinstance(target, ast.Tuple | ast.List):
+        for part, value in zip(target.elts, _unpack(frame, target, entry.value), strict=True):
+            assign(frame, part.value if isinstance(part, ast.Starred) else part, Entry(value))
+
+
+def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value) -> list[Value]:
+    count = len(target.elts)
+    if isinstance(value, Symbol):
+        return [value] * count
+    try:
+        items = members_of(frame, value)
+    except NotKnown as gap:
+        frame.machine.doubts += 1
+        return [gap.unknown] * count
+    star = next((index for index, part in enumerate(target.elts) if isinstance(part, ast.Starred)), None)
+    if star is not None and len(items) >= count - 1:
+        end = len(items) - (count - 1 - star)
+        return [*items[:star], Seq(items[star:end], "list", frame.span(target)), *items[end:]]
+    if len(items) != count:
+        return [frame.machine.fail("ValueError", "wrong number of values to unpack", frame.span(target))] * count
+    return items

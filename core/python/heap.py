@@ -1,0 +1,195 @@
+"""Every change to a mutable value goes through here, so that a branch can be tried and taken back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value
+from .objects import Bound, Instance, Raised
+
+T = TypeVar("T")
+
+
+class Snapshot(NamedTuple):
+    """A map's entries or a sequence's items, and what is unknown about them."""
+
+    entries: dict[Hashable, Entry]
+    items: list[Value]
+    gap: Unknown | None
+
+
+World = dict[Map | Seq, Snapshot]
+
+
+def _snapshot(container: Map | Seq) -> Snapshot:
+    if isinstance(container, Map):
+        return Snapshot(dict(container.entries), [], container.rest)
+    return Snapshot({}, list(container.items), container.lost)
+
+
+def _restore(container: Map | Seq, state: Snapshot) -> None:
+    if isinstance(container, Map):
+        container.entries, container.rest = dict(state.entries), state.gap
+    else:
+        container.items, container.lost = list(state.items), state.gap
+
+
+def _same(first: Value | None, second: Value | None) -> bool:
+    if isinstance(first, Const) and isinstance(second, Const):
+        return type(first.value) is type(second.value) and first.value == second.value
+    if isinstance(first, Seq) and isinstance(second, Seq) and first.kind == second.kind == "tuple":
+        return first is second or _same_items(first.items, second.items)
+    return first is second
+
+
+def _same_items(first: list[Value], second: list[Value]) -> bool:
+    return len(first) == len(second) and all(map(_same, first, second))
+
+
+def mutable_among(values: Iterable[Value | None]) -> list[Value]:
+    found: dict[Value, None] = {}
+    for value in values:
+        if isinstance(value, Unknown):
+            found.update(dict.fromkeys(value.aliases))
+        elif value is not None and not isinstance(value, Const):
+            found[value] = None
+    return list(found)
+
+
+def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
+    """The value after a branch on something unknown; None stands for a path that left it unset."""
+    first = values[0]
+    if first is not None and all(_same(first, other) for other in values[1:]):
+        return first
+    if isinstance(first, Symbol) and all(isinstance(other, Symbol | None) for other in values):
+        return first  # `try: import a / except ImportError: import b as a`
+    return Unknown(doubt.reason, doubt.origin, mutable_among(values))
+
+
+def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
+    seen: set[Value] = set()
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Const) or value in seen:
+            continue
+        seen.add(value)
+        if isinstance(value, Map):
+            pending += [entry.value for entry in value.entries.values()]
+            pending += [value.rest] if value.rest else []
+            yield value
+        elif isinstance(value, Seq):
+            pending += [*value.items, *([value.lost] if value.lost else [])]
+            yield value
+        elif isinstance(value, Unknown):
+            pending += value.aliases
+        elif isinstance(value, Instance):
+            pending.append(value.members)
+        elif isinstance(value, Bound):
+            pending.append(value.receiver)
+
+
+class Heap:
+    def __init__(self) -> None:
+        self._trails: list[World] = []
+        self.losses = 0  # how many known values have become unknown; loops run until this settles
+
+    def touch(self, container: Map | Seq) -> None:
+        """Call before changing a container."""
+        if self._trails and container not in self._trails[-1]:
+            self._trails[-1][container] = _snapshot(container)
+
+    def put(self, target: Map, key: Hashable, entry: Entry) -> None:
+        self.touch(target)
+        target.entries[key] = entry
+
+    def remove(self, target: Map, key: Hashable) -> None:
+        self.touch(target)
+        target.entries.pop(key, None)
+
+    def blur(self, container: Map | Seq, doubt: Unknown) -> None:
+        """The container's own contents may have changed in any way."""
+        self.touch(container)
+        if isinstance(container, Map):
+            held = [entry.value for entry in container.entries.values()]
+            gap = Unknown(doubt.reason, doubt.origin, mutable_among([*held, container.rest, doubt]))
+            container.entries, container.rest = {key: Entry(gap) for key in container.entries}, gap
+        elif container.kind != "tuple":
+            container.lost = Unknown(doubt.reason, doubt.origin, mutable_among([*container.items, doubt]))
+
+    def forget(self, roots: Iterable[Value], doubt: Unknown) -> None:
+        """Code that was not read may have changed anything inside these values."""
+        for container in list(reachable(roots)):
+            self.blur(container, doubt)
+
+    def forget_key(self, roots: Iterable[Value], key: Hashable, doubt: Unknown) -> None:
+        """Something inside these values was given a new value under `key`."""
+        for container in list(reachable(roots)):
+            if isinstance(container, Map) and key in container.entries:
+                self.put(container, key, Entry(doubt))
+            elif isinstance(container, Seq) and isinstance(key, int):
+                self.blur(container, doubt)
+
+    @contextmanager
+    def unconditionally(self) -> Generator[None]:
+        """Changes made inside are not taken back with the current attempt."""
+        trails, self._trails = self._trails, []
+        try:
+            yield
+        finally:
+            self._trails = trails
+
+    def attempt(self, action: Callable[[], T]) -> tuple[T | Raised, World]:
+        """Run `action`, take its changes back, and return them."""
+        before: World = {}
+        self._trails.append(before)
+        try:
+            outcome: T | Raised = action()
+        except Raised as raised:
+            outcome = raised
+        finally:
+            self._trails.pop()
+            after = {container: _snapshot(container) for container in before}
+            for container, state in before.items():
+                _restore(container, state)
+        return outcome, after
+
+    def settle(self, worlds: Sequence[World], doubt: Unknown) -> None:
+        """Keep what all attempts agree on; the rest becomes unknown."""
+        for container in {container: None for world in worlds for container in world}:
+            now = _snapshot(container)
+            self.touch(container)
+            _restore(container, self._agreed(now, [world.get(container, now) for world in worlds], doubt))
+
+    def lose(self, world: World, doubt: Unknown) -> None:
+        """The attempt may have stopped at any point, so nothing that it changed is known."""
+        for container, state in world.items():
+            if isinstance(container, Seq):
+                self.blur(container, doubt)
+                continue
+            rewritten = [key for key, entry in state.entries.items() if container.entries.get(key) is not entry]
+            self.settle([{container: state}, {}], doubt)
+            for key in rewritten:
+                if isinstance(container.entries[key].value, Const):  # it may have held something else in between
+                    self.put(container, key, Entry(doubt))
+
+    def _agreed(self, old: Snapshot, states: list[Snapshot], doubt: Unknown) -> Snapshot:
+        if len(states) == 1:
+            return states[0]
+        gaps = [state.gap for state in states if state.gap]
+        gap = min(gaps, key=lambda found: isinstance(found, Unsure), default=None)
+        if not all(_same_items(states[0].items, state.items) for state in states):
+            gap = Unknown(doubt.reason, doubt.origin, mutable_among(item for state in states for item in state.items))
+        entries: dict[Hashable, Entry] = {}
+        for key in {key: None for state in states for key in state.entries}:
+            versions = [state.entries.get(key) for state in states]
+            value = one_of([entry.value if entry else None for entry in versions], doubt)
+            entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
+            if None in versions:
+                gap = gap or Unsure(doubt.reason, doubt.origin)
+            was_known = key not in old.entries or not isinstance(old.entries[key].value, Unknown)
+            self.losses += was_known and isinstance(value, Unknown)
+        self.losses += gap is not None and old.gap is None
+        return Snapshot(entries, states[0].items, gap)

@@ -1,0 +1,133 @@
+"""The interpreter's state, and the entry points that adapters use."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from ..files import Files
+from ..location import Refusal
+from ..source import Span
+from ..values import Const, Entry, Map, Symbol, Unknown, Value
+from . import calls, expressions, statements
+from .heap import Heap
+from .imports import Importer
+from .library import STANDARD_MODELS, standard_value
+from .objects import Call, Frame, Model, Raised
+from .source import NodeSpan, PythonSource
+
+STEP_BUDGET = 200_000
+"""Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
+
+T = TypeVar("T")
+
+
+class Interpreter:
+    """With `strict`, an error that CPython would certainly raise ends the reading. Otherwise it gives Unknown."""
+
+    def __init__(self, files: Files, importer: Importer | None = None, strict: bool = False) -> None:
+        self.files = files
+        self.importer = importer or Importer()
+        self.strict = strict
+        self.heap = Heap()
+        self.models: dict[str, Model] = dict(STANDARD_MODELS)
+        self.resolvers: list[Callable[[str], Value | None]] = []
+        self.argv: Sequence[str] = ()
+        self.folder = os.getcwd()
+        self.written: set[str] = set()
+        self.shared: dict[str, Value] = {}  # library state, such as os.environ
+        self.steps = 0
+        self.call_depth = 0
+        self.try_depth = 0
+        self.doubts = 0  # how often something that might raise was passed over
+
+    def run(self, source: PythonSource, scope: Map, name: str = "__main__", skip: Sequence[ast.stmt] = ()) -> None:
+        """Read a module into `scope`. Raises `Raised` if the program stops early."""
+        for key, value in (("__name__", name), ("__file__", source.path)):
+            scope.entries.setdefault(key, Entry(Const(value)))
+        body = [statement for statement in source.tree.body if statement not in skip]
+        try:
+            statements.run_block(Frame(self, source, scope), body)
+        except RecursionError:
+            raise Refusal("the code is nested too deeply to be read", source.locate(0, 0)) from None
+
+    def evaluate(self, span: NodeSpan) -> Value:
+        """The value of an expression that uses no variable."""
+        assert isinstance(span.node, ast.expr)
+        return expressions.evaluate(Frame(self, span.source, Map()), span.node)
+
+    def call(self, callee: Value, call: Call) -> Value:
+        return calls.dispatch(callee, call)
+
+    def run_body(self, frame: Frame, body: list[ast.stmt] | ast.expr) -> Value:
+        if isinstance(body, ast.expr):
+            return expressions.evaluate(frame, body)
+        return statements.run_function_body(frame, body)
+
+    def construct(self, cls: Value, arguments: Mapping[str, Entry]) -> Value:
+        """Call one of the user's classes, as a framework's registry would."""
+        source = PythonSource("<registry>", b"build()")
+        frame = Frame(self, source, Map())
+        return self.call(cls, Call(frame, frame.span(source.tree.body[0]), [], dict(arguments)))
+
+    def library(self, name: str, span: Span | None = None) -> Value:
+        """The value of a dotted name in a library."""
+        for resolve in self.resolvers:
+            if (value := resolve(name)) is not None:
+                return value
+        return standard_value(self, name, span) or Symbol(name, span)
+
+    def model_for(self, name: str) -> Model | None:
+        """A key `package.*.name` matches the name however the package re-exports it."""
+        package, *parts = name.split(".")
+        spellings = (name, *(f"{package}.*.{'.'.join(parts[-count:])}" for count in (2, 1)))
+        return next((self.models[key] for key in spellings if key in self.models), None)
+
+    def path(self, path: str) -> str:
+        """Where a path leads from the program's current folder."""
+        return os.path.join(self.folder, path)
+
+    def fail(self, kind: str, message: str, span: Span) -> Unknown:
+        if self.strict or self.try_depth:
+            raise Raised(kind, message, span)
+        return Unknown(f"it raises {kind}: {message}", span)
+
+    def spend(self, span: Span, steps: int = 1) -> bool:
+        """Whether the budget still allows exact reading."""
+        self.steps += steps
+        if self.steps > 3 * STEP_BUDGET:
+            raise Refusal(f"reading this takes more than the limit of {STEP_BUDGET:,} steps", span.locate())
+        return self.steps <= STEP_BUDGET
+
+    def either(self, doubt: Unknown, *branches: Callable[[], T]) -> list[T]:
+        """Follow branches of which an unknown one is taken. Returns the results of those that do not raise."""
+        self.doubts += 1
+        attempts = [self.heap.attempt(branch) for branch in branches]
+        # Training is not reached through a branch that raises, unless a handler goes on from there.
+        worlds = [world for outcome, world in attempts if self.try_depth or not isinstance(outcome, Raised)]
+        self.heap.settle(worlds, doubt)
+        results = [outcome for outcome, _ in attempts if not isinstance(outcome, Raised)]
+        if not results:
+            raise next(outcome for outcome, _ in attempts if isinstance(outcome, Raised))
+        return results
+
+    def repeat(self, doubt: Unknown, span: Span, action: Callable[[], T]) -> list[T]:
+        """Follow an action that runs an unknown number of times, until nothing more becomes unknown."""
+        results: list[T] = []
+        while True:
+            self.spend(span)
+            losses = self.heap.losses
+
+            def once() -> None:
+                nonlocal inner
+                try:
+                    results.append(action())
+                finally:  # losses inside the round recur each time; only those that outlive it count
+                    inner = self.heap.losses
+
+            inner = losses
+            self.either(doubt, once, lambda: None)
+            if self.heap.losses == inner:
+                return results

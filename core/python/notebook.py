@@ -1,0 +1,118 @@
+"""A notebook, read as one script made of its code cells."""
+
+from __future__ import annotations
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..files import MEGABYTE, Files
+from ..jsontext import elements, members, with_elements
+from ..location import Location, Refusal, shown
+from ..source import LINE_END, Splice, apply_splices
+from .source import PythonSource, parse
+
+NOTEBOOK_LIMIT = 200 * MEGABYTE
+_SHELL_LINE = re.compile(r"^[ \t]*(\w+[ \t]*=[ \t]*)?((?:!(?!=)|%[A-Za-z%]|\?)(?:.*\\\r?\n)*[^\r\n]*)", re.MULTILINE)
+_BARE_MAGIC = re.compile(r"^()((?:pip|cd|ls|pwd|conda|mkdir)\b(?![ \t]*[=(.\[,])[^\r\n]*)", re.MULTILINE)
+_MAGICS_THAT_RUN_PYTHON = ("%%time", "%%capture", "%%prun")
+
+
+class Cell(NamedTuple):
+    number: int
+    start: int  # in the joined text
+    code: str
+    json_bounds: tuple[int, int]
+
+
+def _parses(code: str) -> bool:
+    try:
+        parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def _blank(match: re.Match[str]) -> Splice:
+    stand_in = "get_ipython()" if match.group(1) else "pass"
+    return Splice(match.start(2), match.end(2), stand_in + "\n" * match.group(2).count("\n"))
+
+
+class Notebook(PythonSource):
+    """Cells that are not Python are left out, as a kernel would run nothing of them."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        super().__init__(path, b"")
+        self.encoding = "utf-8-sig" if content.startswith(b"\xef\xbb\xbf") else "utf-8"
+        self._json = content.decode(self.encoding, "surrogateescape")
+        self.skipped: list[Location] = []
+        try:
+            json.loads(self._json)
+            self._cells = list(self._read_cells())
+        except json.JSONDecodeError as error:
+            raise Refusal(f"this is not a notebook: {error.msg}", Location(shown(path), error.lineno)) from None
+        except (KeyError, TypeError, IndexError, RecursionError):
+            raise Refusal("this is not a notebook: it has no list of cells", Location(shown(path))) from None
+        self.text = "".join(cell.code + "\n" for cell in self._cells)
+        self.substitutions = [
+            Splice(cell.start + start, cell.start + end, text)
+            for cell in self._cells
+            for start, end, text in self._hide_magics(cell)
+        ]
+
+    def _read_cells(self) -> Iterator[Cell]:
+        start = 0
+        for number, (position, _) in enumerate(elements(self._json, members(self._json)["cells"][0]), 1):
+            fields = members(self._json, position)
+            if self._json[slice(*fields["cell_type"])] == '"code"':
+                code = "".join(json.loads(self._json[slice(*fields["source"])]))
+                yield Cell(number, start, code, fields["source"])
+                start += len(code) + 1
+
+    def _hide_magics(self, cell: Cell) -> list[Splice]:
+        opening = cell.code.lstrip()
+        if not opening.startswith("%%") or opening.startswith(_MAGICS_THAT_RUN_PYTHON):
+            magics = [_blank(match) for pattern in (_SHELL_LINE, _BARE_MAGIC) for match in pattern.finditer(cell.code)]
+            for splices in ([], magics):
+                if _parses(apply_splices(cell.code, splices)):
+                    return splices
+            self.skipped.append(Location(shown(self.path), 1, cell.number))
+        return [Splice(0, len(cell.code), "\n" * len(LINE_END.findall(cell.code)))]
+
+    def _cell_at(self, offset: int) -> Cell:
+        return self._cells[bisect_right(self._cells, offset, key=lambda cell: cell.start) - 1]
+
+    def locate(self, start: int, end: int, label: str = "") -> Location:
+        cell = self._cell_at(start)
+        line = self.line_number(start) - self.line_number(cell.start) + 1
+        return replace(super().locate(start, end, label), line=line, cell=cell.number)
+
+    def spliced(self, splices: Iterable[Splice]) -> bytes:
+        by_cell: dict[Cell, list[Splice]] = {}
+        for start, end, text in splices:
+            cell = self._cell_at(start)
+            by_cell.setdefault(cell, []).append(Splice(start - cell.start, end - cell.start, text))
+        rewritten = [
+            Splice(*cell.json_bounds, self._serialise(cell, apply_splices(cell.code, own)))
+            for cell, own in by_cell.items()
+        ]
+        return apply_splices(self._json, rewritten).encode(self.encoding, "surrogateescape")
+
+    def _serialise(self, cell: Cell, code: str) -> str:
+        old = self._json[slice(*cell.json_bounds)]
+        escape = "\\u" in old and old.isascii()
+        if old.startswith('"'):
+            return json.dumps(code, ensure_ascii=escape)
+        spelling = {json.loads(old[start:end]): old[start:end] for start, end in elements(old)}
+        lines = re.findall(r"[^\n]*\n|[^\n]+", code)
+        return with_elements(old, [spelling.get(line) or json.dumps(line, ensure_ascii=escape) for line in lines])
+
+
+def read_program(files: Files, path: str) -> PythonSource:
+    """A script or a notebook, by its suffix."""
+    if path.lower().endswith(".ipynb"):
+        return Notebook(path, files.read(path, NOTEBOOK_LIMIT))
+    return PythonSource(path, files.read(path))

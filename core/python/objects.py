@@ -1,0 +1,240 @@
+"""What exists only while Python is being read: scopes, functions, classes and calls."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from ..source import Source, Span
+from ..values import Const, Entry, Map, NotKnown, Origin, Seq, Unknown, Value, plain
+from .source import Node, NodeSpan, PythonSource
+
+if TYPE_CHECKING:
+    from .interpreter import Interpreter
+
+
+class Raised(Exception):
+    """The user's program would raise `kind` here."""
+
+    def __init__(self, kind: str, message: str, span: Span) -> None:
+        self.kind, self.message, self.span = kind, message, span
+
+
+class Frame:
+    """One scope. `parent` is the one that encloses it in the text."""
+
+    __slots__ = ("is_class", "machine", "method_of", "outer_names", "parent", "scope", "source")
+
+    def __init__(self, machine: Interpreter, source: PythonSource, scope: Map, parent: Frame | None = None) -> None:
+        self.machine, self.source, self.scope, self.parent = machine, source, scope, parent
+        self.outer_names: dict[str, Map] = {}  # `global` and `nonlocal`
+        self.is_class = False
+        self.method_of: tuple[Class, Value] | None = parent.method_of if parent else None
+
+    def span(self, node: Node) -> NodeSpan:
+        return NodeSpan(self.source, node)
+
+    def chain(self) -> Iterator[Frame]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.parent
+
+    def nested(self) -> Frame:
+        """A scope inside this one. A class body's names are not visible from within."""
+        return Frame(self.machine, self.source, Map(), self.parent if self.is_class else self)
+
+    def lookup(self, name: str) -> Value | None:
+        if name in self.outer_names:
+            return self.outer_names[name].get(name)
+        for frame in self.chain():
+            if entry := frame.scope.entries.get(name):
+                return entry.value
+        return None
+
+    def bind(self, name: str, entry: Entry) -> None:
+        self.machine.heap.put(self.outer_names.get(name, self.scope), name, entry)
+
+
+@dataclass
+class Call:
+    """`rest` is set when `*args` or `**kwargs` hides some arguments."""
+
+    frame: Frame
+    span: NodeSpan
+    args: list[Value] = field(default_factory=list[Value])
+    kwargs: dict[str, Entry] = field(default_factory=dict[str, Entry])
+    rest: Unknown | None = None
+
+    @property
+    def machine(self) -> Interpreter:
+        return self.frame.machine
+
+    def values(self) -> list[Value]:
+        return [*self.args, *(entry.value for entry in self.kwargs.values()), *([self.rest] if self.rest else [])]
+
+    def optional(self, position: int | None, name: str = "") -> Value | None:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return self.kwargs[name].value if name in self.kwargs else self.rest
+
+    def required(self, position: int, name: str = "") -> Value:
+        value = self.optional(position, name)
+        if value is None:
+            raise NotKnown(Unknown("the call lacks an argument", self.span))
+        return value
+
+    def plain(self, position: int | None, name: str = "", default: object = None) -> Any:
+        value = self.optional(position, name)
+        return default if value is None else plain(value)
+
+    def invoke(self, callee: Value, *args: Value) -> Value:
+        return self.machine.call(callee, Call(self.frame, self.span, list(args)))
+
+
+Model = Callable[[Call], Value]
+"""Stands in for a library function. It may raise NotKnown, which makes the result unknown."""
+
+
+class Native(Value):
+    __slots__ = ("is_method", "run")
+
+    def __init__(self, run: Model, is_method: bool = False) -> None:
+        super().__init__()
+        self.run, self.is_method = run, is_method
+
+
+class Bound(Value):
+    __slots__ = ("function", "receiver")
+
+    def __init__(self, function: Value, receiver: Value) -> None:
+        super().__init__(function.origin)
+        self.function, self.receiver = function, receiver
+
+
+class Function(Value):
+    __slots__ = ("binding", "closure", "defaults", "node", "owner")
+
+    def __init__(self, node: ast.FunctionDef | ast.Lambda, closure: Frame, defaults: dict[str, Value]) -> None:
+        super().__init__(closure.span(node))
+        self.node, self.closure, self.defaults = node, closure, defaults
+        self.owner: Class | None = None
+        self.binding: Literal["instance", "staticmethod", "classmethod", "property"] = "instance"
+
+    def parameters(self) -> list[str]:
+        arguments = self.node.args
+        return [argument.arg for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
+
+    def has_code_of(self, other: Function) -> bool:
+        def code(node: ast.FunctionDef | ast.Lambda) -> list[str]:
+            body = node.body if isinstance(node.body, list) else [node.body]
+            is_docstring = isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant)
+            return [ast.dump(line) for line in body[is_docstring:]]
+
+        return code(self.node) == code(other.node)
+
+    def words(self) -> set[str]:
+        """The attribute names and strings in its body: a cheap bound on what it can touch."""
+        nodes = list(ast.walk(self.node))
+        strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+        return strings | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+    def changed_attributes(self) -> set[str]:
+        """The attributes that it assigns to, assigns into, or updates."""
+        changed: set[str] = set()
+        for node in ast.walk(self.node):
+            is_store = isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+            if is_store or (isinstance(node, ast.Attribute) and node.attr in MUTATING_METHODS):
+                changed.update(part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute))
+        return changed
+
+
+MUTATING_METHODS = frozenset(
+    {"append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse", "update", "setdefault"}
+    | {"add", "discard", "__setitem__", "__delitem__", "__setattr__", "__iadd__"}
+)
+
+
+class Class(Value):
+    """`lineage` is the method resolution order. A library base appears in it as an Unknown."""
+
+    __slots__ = ("lineage", "members", "name")
+
+    def __init__(self, name: str, bases: list[Value], members: Map, origin: Origin = None) -> None:
+        super().__init__(origin)
+        self.name, self.members = name, members
+        self.lineage: list[Value] = [self, *_linearise(bases)]
+
+    def find(self, name: str, after: Class | None = None) -> Value | None:
+        start = self.lineage.index(after) + 1 if after and after in self.lineage else 0
+        library: Value | None = None
+        for ancestor in self.lineage[start:]:
+            if not isinstance(ancestor, Class):
+                library = library or ancestor
+            elif (member := ancestor.members.get(name)) is not None:
+                return member
+        return library
+
+
+def _linearise(bases: list[Value]) -> list[Value]:
+    """C3, as CPython orders bases."""
+    lines = [list(base.lineage) if isinstance(base, Class) else [base] for base in bases] + [list(bases)]
+    order: list[Value] = []
+    while lines := [line for line in lines if line]:
+        free = (line[0] for line in lines if not any(line[0] in other[1:] for other in lines))
+        order.append(next(free, lines[0][0]))
+        lines = [[ancestor for ancestor in line if ancestor is not order[-1]] for line in lines]
+    return order
+
+
+class Instance(Value):
+    """An object with attributes. Without `cls` it is a plain namespace."""
+
+    __slots__ = ("cls", "members")
+
+    def __init__(self, cls: Class | None, members: Map, origin: Origin = None) -> None:
+        super().__init__(origin)
+        self.cls, self.members = cls, members
+
+
+class Module(Value):
+    """`folder` is set for a package."""
+
+    __slots__ = ("folder", "members", "name")
+
+    def __init__(self, name: str, members: Map, folder: str | None) -> None:
+        super().__init__()
+        self.name, self.members, self.folder = name, members, folder
+
+
+class Super(Value):
+    __slots__ = ("after", "receiver")
+
+    def __init__(self, after: Class, receiver: Value) -> None:
+        super().__init__()
+        self.after, self.receiver = after, receiver
+
+
+class OpenFile(Seq):
+    """A text file, which is an iterator over its lines."""
+
+    __slots__ = ("source",)
+
+    def __init__(self, source: Source, origin: Origin) -> None:
+        size = len(source.text)
+        lines: list[Value] = [Const(line.text + "\n" * (line.bounds[1] < size), line) for line in source.lines()]
+        super().__init__(lines, "iterator", origin)
+        self.source = source
+
+
+class Record(Map):
+    """A map whose keys are also attributes. Adapters subclass it for their framework's config object."""
+
+    __slots__ = ()
+    methods: ClassVar[Mapping[str, Model]] = {}
+
+    def adopt(self, key: Hashable, entry: Entry) -> Entry:
+        """What is really stored when `entry` is assigned."""
+        return entry

@@ -1,0 +1,82 @@
+"""Writing a value as Python source, in the style of the file that it goes into."""
+
+from __future__ import annotations
+
+import keyword
+from itertools import groupby
+from typing import NamedTuple, cast
+
+from ..source import Source
+
+WIDTH = 79
+INDENT = "    "
+
+
+class Code(NamedTuple):
+    """An expression that is already written out."""
+
+    text: str
+
+
+def is_name(key: object) -> bool:
+    return isinstance(key, str) and key.isidentifier() and key.isascii() and not keyword.iskeyword(key)
+
+
+def _string(text: str, source: Source) -> str:
+    literal = repr(text)
+    try:
+        literal.encode(source.encoding)
+    except UnicodeEncodeError:
+        literal = ascii(text)
+    prefers_double = source.text.count('"') - 3 * source.text.count('"""') > source.text.count("'")
+    return f'"{literal[1:-1]}"' if prefers_double and not {"'", '"'} & set(text) else literal
+
+
+def _repeated(items: list[object], source: Source) -> str | None:
+    """`[1.0] * 150 + [0.1]`, where that is shorter."""
+    runs = [(item, len(list(run))) for item, run in groupby(items)]
+    if not runs or len(runs) > 2 or runs[0][1] < 2 or not all(isinstance(item, int | float) for item in items):
+        return None
+    if isinstance(items[0], int) and len(items) <= 4:
+        return None  # a colour or a size
+    return " + ".join(f"[{render(item, source)}]" + (f" * {count}" if count > 1 else "") for item, count in runs)
+
+
+def render(value: object, source: Source, indent: str = "", column: int = 0) -> str:
+    """`indent` is that of the line that the value starts on, and `column` is where on it."""
+    if isinstance(value, Code):
+        return value.text
+    if isinstance(value, str):
+        return _string(value, source)
+    inner = indent + INDENT
+    if isinstance(value, dict):
+        pairs = cast("dict[object, object]", value).items()
+        as_call = all(is_name(key) for key, _ in pairs)
+        labels = [f"{key}=" if as_call else f"{render(key, source)}: " for key, _ in pairs]
+        items = [
+            label + render(item, source, inner, len(inner + label))
+            for label, (_, item) in zip(labels, pairs, strict=True)
+        ]
+        opening, closing = ("dict(", ")") if as_call else ("{", "}")
+        return _bracket(opening, items, closing, inner, column, fill=False)
+    if isinstance(value, list | tuple):
+        parts = list(cast("list[object]", value))
+        if isinstance(value, list) and (short := _repeated(parts, source)):
+            return short
+        items = [render(item, source, inner, len(inner)) for item in parts]
+        opening, closing = ("[", "]") if isinstance(value, list) else ("(", ",)" if len(items) == 1 else ")")
+        return _bracket(opening, items, closing, inner, column, fill=not any(isinstance(p, dict) for p in parts))
+    return repr(value)
+
+
+def _bracket(opening: str, items: list[str], closing: str, indent: str, column: int, fill: bool) -> str:
+    flat = opening + ", ".join(items) + closing
+    if not items or (column + len(flat) <= WIDTH and "\n" not in flat):
+        return flat
+    lines: list[str] = []
+    for item in items:
+        if fill and lines and len(lines[-1]) + len(item) + 3 <= WIDTH:
+            lines[-1] += ", " + item
+        else:
+            lines.append(indent + item)
+    return opening + "\n" + ",\n".join(lines) + closing

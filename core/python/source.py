@@ -1,0 +1,139 @@
+"""A parsed Python file, and the way back from its syntax tree to its text."""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from ..location import Location, Refusal, shown
+from ..source import Source, Span, Splice, apply_splices, line_starts
+
+Node = ast.expr | ast.stmt | ast.keyword
+UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def _declared_encoding(content: bytes) -> str:
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+        content.decode(encoding, "surrogateescape")
+    except (SyntaxError, UnicodeError, LookupError):
+        return "utf-8-sig" if content.startswith(b"\xef\xbb\xbf") else "utf-8"
+    return encoding
+
+
+@lru_cache(maxsize=512)
+def parse(code: str) -> ast.Module:
+    """Trees are shared, so nothing may change them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the user's invalid escapes are not ours to report
+        return ast.parse(code)
+
+
+class PythonSource(Source):
+    """`substitutions` turn the text into the code that is parsed: a template filled in, a magic blanked out."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        super().__init__(path, content, _declared_encoding(content))
+        self.substitutions: Sequence[Splice] = ()
+
+    @cached_property
+    def code(self) -> str:
+        return UNDECODED.sub("?", apply_splices(self.text, self.substitutions))
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            return parse(self.code)
+        except SyntaxError as error:
+            start = self.starts[min(error.lineno or 1, len(self.starts)) - 1]
+            raise Refusal(f"syntax error: {error.msg}", self.locate(start, start)) from None
+        except (ValueError, RecursionError, MemoryError):
+            raise Refusal("this is not Python that can be parsed", Location(shown(self.path))) from None
+
+    @cached_property
+    def _code_starts(self) -> list[int]:
+        return line_starts(self.code)
+
+    def offset(self, line: int, column: int, is_end: bool = False) -> int:
+        """From a position in the tree, whose columns count UTF-8 bytes, to one in the text."""
+        start = self._code_starts[line - 1]
+        position = start + len(self.code[start : start + column].encode()[:column].decode(errors="ignore"))
+        for first, last, text in sorted(self.substitutions):
+            if position < first or (position == first and (is_end or text)):
+                break
+            if position < first + len(text):
+                return last if is_end else first
+            position += last - first - len(text)
+        return position
+
+    def statements(self) -> Iterator[ast.stmt]:
+        """Every statement at any depth, without the cost of visiting expressions."""
+        pending: list[ast.AST] = list(reversed(self.tree.body))
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.stmt):
+                yield node
+            for field in ("finalbody", "orelse", "handlers", "cases", "body"):
+                pending += reversed(getattr(node, field, ()))
+
+    def imports(self) -> set[str]:
+        """The modules named in import statements; relative ones keep their dots."""
+        found: set[str] = set()
+        for node in self.statements():
+            if isinstance(node, ast.Import):
+                found.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                found.add("." * node.level + (node.module or ""))
+        return found
+
+    def assignments(self, name: str) -> list[ast.Assign]:
+        """The top-level statements `name = ...`."""
+        return [
+            node
+            for node in self.tree.body
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and node.targets[0].id == name
+        ]
+
+    def imports_within(self, context: str) -> list[NodeSpan]:
+        """The `from ... import` statements inside top-level blocks `with context():`."""
+        return [
+            NodeSpan(self, inner)
+            for node in self.tree.body
+            if isinstance(node, ast.With) and ast.unparse(node.items[0].context_expr).endswith(f"{context}()")
+            for inner in node.body
+            if isinstance(inner, ast.ImportFrom)
+        ]
+
+
+class NodeSpan(Span):
+    """Offsets are worked out on demand, because few of the many spans are ever shown."""
+
+    __slots__ = ("_source", "node")
+
+    def __init__(self, source: PythonSource, node: Node) -> None:
+        self._source = source
+        self.node = node
+
+    @property
+    def source(self) -> PythonSource:
+        return self._source
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        node = self.node
+        end = self._source.offset(node.end_lineno or node.lineno, node.end_col_offset or 0, is_end=True)
+        return self._source.offset(node.lineno, node.col_offset), end
+
+    def part(self, node: Node) -> NodeSpan:
+        return NodeSpan(self._source, node)
+
+    def enclosing_statements(self) -> list[NodeSpan]:
+        """The statements that hold this span, innermost first."""
+        start, end = self.bounds
+        spans = (self.part(node) for node in self._source.statements())
+        return [span for span in spans if span.bounds[0] <= start and end <= span.bounds[1]][::-1]

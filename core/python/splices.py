@@ -1,0 +1,244 @@
+"""Ways to change one thing in Python source and leave the rest as it was typed.
+
+Each gives a proposal. The caller reads the result back, and keeps the proposal only if it did what was meant.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
+
+from ..source import Source, Span, Splice
+from ..values import Const, Entry, Seq, Value
+from .brackets import Brackets, brackets, comments
+from .render import INDENT, WIDTH, is_name, render
+from .source import NodeSpan, PythonSource
+
+
+class Edit(NamedTuple):
+    source: Source
+    splices: Sequence[Splice]
+
+
+def _indent_at(source: Source, offset: int) -> str:
+    start, end = source.line_bounds(offset)
+    line = source.text[start:end]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _column(source: Source, offset: int) -> int:
+    return offset - source.line_bounds(offset)[0]
+
+
+def _starts_line(source: Source, offset: int) -> bool:
+    return len(_indent_at(source, offset)) == _column(source, offset)
+
+
+def _as_lines(remarks: list[str], indent: str) -> str:
+    return "".join(f"{remark}\n{indent}" for remark in remarks)
+
+
+def replace(span: Span, value: object) -> Edit:
+    """Comments inside the old expression move to the start of the new one."""
+    source, (start, end) = span.source, span.bounds
+    indent = _indent_at(source, start)
+    code = render(value, source, indent, _column(source, start))
+    if remarks := comments(span, start, end):
+        code = code if code[0] in "([{" else f"({code})"
+        code = f"{code[0]}\n{indent}{INDENT}{_as_lines(remarks, indent + INDENT)}{code[1:].lstrip()}"
+    return Edit(source, [Splice(start, end, code)])
+
+
+def rewrites(old: Value, new: object) -> Iterator[Edit]:
+    """Changes to the place where a value was written, the smallest first."""
+    span = old.origin
+    if isinstance(old, Seq) and isinstance(new, list | tuple) and not old.lost:
+        items = list(cast("Sequence[object]", new))
+        new = tuple(items) if old.kind == "tuple" else items
+        yield from _item_edits(old, items)
+    if not isinstance(span, NodeSpan) or not isinstance(span.node, ast.expr):
+        return
+    if isinstance(span.node, ast.BinOp) and isinstance(new, int):
+        # `len(classes) + 1` should become `len(classes)`, and not a bare number.
+        operands = [span.part(side) for side in (span.node.left, span.node.right) if not isinstance(side, ast.Constant)]
+        yield from (Edit(span.source, [span.replaced_by(operand.text)]) for operand in operands)
+    if isinstance(old, Const) and new == (old.value,):
+        yield Edit(
+            span.source,
+            [Splice(span.bounds[1], span.bounds[1], ",")]
+            if _is_parenthesised(span)
+            else [span.replaced_by(f"({span.text},)")],
+        )
+    if _is_parenthesised(span) and isinstance(new, tuple) and isinstance(old, Const):
+        yield Edit(span.source, [span.replaced_by(render(list(cast("Sequence[object]", new)), span.source)[1:-1])])
+    yield replace(span, cast("object", new))
+
+
+def _is_parenthesised(span: Span) -> bool:
+    start, end = span.bounds
+    before = span.source.text[max(start - 200, 0) : start]
+    return bool(re.search(r"[=:,]\s*\(\s*\Z", before)) and span.source.text[end:].lstrip().startswith(")")
+
+
+def _literal(value: Value) -> object:
+    return [_literal(item) for item in value.items] if isinstance(value, Seq) else getattr(value, "value", value)
+
+
+def _item_edits(old: Seq, new: list[object]) -> Iterator[Edit]:
+    spans = [item.origin for item in old.items if isinstance(item.origin, NodeSpan)]
+    if not spans or len(spans) != len(old.items) or any(span.source is not spans[0].source for span in spans):
+        return
+    source, values = spans[0].source, [_literal(item) for item in old.items]
+    wanted = [list(cast("Sequence[object]", item)) if isinstance(item, tuple) else item for item in new]
+    if len({span.bounds for span in spans}) != len(spans):
+        return
+    if len(wanted) == len(values):
+        splices: list[Splice] = []
+        for span, was, item in zip(spans, values, wanted, strict=True):
+            if was != item:
+                moved = spans[values.index(item)] if item in values else None
+                splices.append(span.replaced_by(moved.text if moved else render(item, source)))
+                splices += _move_remark(moved, span, spans) if moved else []
+        yield Edit(source, splices)
+    elif isinstance(old.origin, NodeSpan) and (inside := brackets(old.origin)) and len(inside.items) == len(values):
+        if wanted[:-1] == values:
+            yield Edit(source, _append(old.origin, inside, render(wanted[-1], source)))
+        for index in range(len(values)):
+            if values[:index] + values[index + 1 :] == wanted:
+                yield Edit(source, _drop(old.origin, inside, index))
+
+
+def _remark_after(span: Span) -> Splice | None:
+    """The comment, possibly empty, that ends a line holding this item alone."""
+    source, (start, end) = span.source, span.bounds
+    tail = re.fullmatch(r"(\s*,)(\s*#.*|\s*)", source.text[end : source.line_bounds(end)[1]])
+    return Splice(end + tail.end(1), end + tail.end(), tail.group(2)) if tail and _starts_line(source, start) else None
+
+
+def _move_remark(origin: Span, destination: Span, all_items: Sequence[Span]) -> list[Splice]:
+    old, new = _remark_after(destination), _remark_after(origin)
+    return [old._replace(text=new.text)] if old and new and all(map(_remark_after, all_items)) else []
+
+
+def _append(span: Span, inside: Brackets, code: str) -> list[Splice]:
+    source = span.source
+    if not inside.items:
+        return [Splice(inside.opening, inside.opening, code)]
+    last = inside.items[-1]
+    after = last.end if last.comma is None else last.comma + 1
+    comma, trailing = ("," if last.comma is None else ""), ("" if last.comma is None else ",")
+    line_end = source.line_bounds(after)[1]
+    first_lines = [item for item in inside.items if _starts_line(source, item.start)]
+    if not first_lines and _column(source, line_end) + len(code) + 2 <= WIDTH + 20 and "\n" not in code:
+        return [Splice(after, after, f"{comma} {code}")]
+    indent = _indent_at(source, first_lines[-1].start) if first_lines else " " * _column(source, inside.items[0].start)
+    line = "\n" + indent + code.replace("\n", "\n" + indent)
+    if inside.closing > line_end:
+        return [Splice(after, after, comma), Splice(line_end, line_end, line + trailing)]
+    return [Splice(after, after, comma + line)]
+
+
+def _drop(span: Span, inside: Brackets, index: int) -> list[Splice]:
+    source, items = span.source, inside.items
+    item = items[index]
+    start, end = item.start, item.end if item.comma is None else item.comma + 1
+    remarks = comments(span, start, end)
+    line_end = source.line_bounds(end)[1]
+    rest = source.text[end:line_end]
+    if _starts_line(source, start) and not rest.strip() and not remarks:
+        return [Splice(source.line_bounds(source.line_bounds(start)[0] - 1)[1], line_end, "")]
+    stays_a_tuple = len(items) > 2 or not (isinstance(span, NodeSpan) and isinstance(span.node, ast.Tuple))
+    if item.comma is None and index and not comments(span, items[index - 1].end, end):
+        return [Splice(items[index - 1].end, end, "" if stays_a_tuple else ",")]
+    splices = [Splice(start, line_end - len(rest.lstrip()), _as_lines(remarks, _indent_at(source, start)))]
+    if not stays_a_tuple and index == 0 and items[1].comma is None:
+        splices.append(Splice(items[1].end, items[1].end, ","))
+    return splices
+
+
+def additions(literal: object, key: object, value: object) -> Iterator[Edit]:
+    """Add an entry to a `dict(...)` call or a `{...}` display."""
+    if not isinstance(literal, NodeSpan) or not (inside := brackets(literal)):
+        return
+    if isinstance(literal.node, ast.Dict):
+        label = render(key, literal.source) + ": "
+    elif isinstance(literal.node, ast.Call) and is_name(key):
+        label = f"{key}="
+    else:
+        return
+    column = len(_indent_at(literal.source, inside.closing) + label)
+    yield Edit(literal.source, _append(literal, inside, label + render(value, literal.source, "", column)))
+
+
+def extension(site: Span | None, key: object, value: object) -> Iterator[Edit]:
+    """Turn a use of a shared dict into a copy of it with one more entry."""
+    if isinstance(site, NodeSpan) and isinstance(site.node, ast.Name) and is_name(key):
+        yield Edit(site.source, [site.replaced_by(f"dict({site.text}, {key}={render(value, site.source)})")])
+
+
+def removals(entry: Entry) -> Iterator[Edit]:
+    """Delete a dict's entry, or the statement that assigns it."""
+    if not isinstance(entry.key, NodeSpan) or not (statements := entry.key.enclosing_statements()):
+        return
+    statement, source, position = statements[0], entry.key.source, entry.key.bounds[0]
+    for node in ast.walk(statement.node):
+        keys = node.keywords if isinstance(node, ast.Call) else node.keys if isinstance(node, ast.Dict) else []
+        if isinstance(node, ast.expr) and entry.key.node in keys and (inside := brackets(statement.part(node))):
+            index = next(index for index, item in enumerate(inside.items) if item.start <= position < item.end)
+            yield Edit(source, _drop(statement.part(node), inside, index))
+            return
+    start, end = statement.bounds
+    remarks = comments(statement, start, end)
+    if _starts_line(source, start) and not remarks and not source.text[end : source.line_bounds(end)[1]].strip():
+        first, following = source.line_bounds(start)[0], source.starts[source.line_number(end) :][:1]
+        yield Edit(source, [Splice(first, following[0] if following else len(source.text), "")])
+    yield Edit(source, [Splice(start, end, _as_lines(remarks, _indent_at(source, start)) + "pass")])
+
+
+def renamings(entry: Entry, keys: Sequence[str]) -> Iterator[Edit]:
+    """Give an entry the first of `keys`, and wrap its value in a dict for each further one."""
+    key, site = entry.key, entry.site
+    if not isinstance(key, NodeSpan) or not isinstance(site, NodeSpan):
+        return
+    node, (start, end) = key.node, key.bounds
+    if isinstance(node, ast.keyword) and node.arg:
+        splices = [Splice(start, start + len(node.arg), keys[0])]
+    elif isinstance(node, ast.Attribute):
+        splices = [Splice(end - len(node.attr), end, keys[0])]
+    elif isinstance(node, ast.Subscript | ast.Constant):
+        splices = [
+            key.part(node.slice if isinstance(node, ast.Subscript) else node).replaced_by(render(keys[0], key.source))
+        ]
+    else:
+        return
+    if keys[1:]:
+        first, last = site.bounds
+        is_bare_tuple = isinstance(site.node, ast.Tuple) and not site.text.startswith("(")
+        opening = "".join(f"dict({name}=" for name in keys[1:]) + "(" * is_bare_tuple
+        splices += [Splice(first, first, opening), Splice(last, last, ")" * opening.count("("))]
+    yield Edit(key.source, splices)
+
+
+def subscripts(variable: str, keys: Sequence[object], source: Source, as_attributes: bool) -> str:
+    def step(key: object) -> str:
+        return (
+            f".{key}" if as_attributes and is_name(key) and not hasattr(dict, str(key)) else f"[{render(key, source)}]"
+        )
+
+    return variable + "".join(map(step, keys))
+
+
+def statement_beside(statement: NodeSpan, code: str, before: bool = False) -> Edit:
+    source, (start, end) = statement.source, statement.bounds
+    indent = _indent_at(source, start)
+    code = indent + code.replace("\n", "\n" + indent)
+    position = source.line_bounds(start)[0] if before else source.line_bounds(end)[1]
+    return Edit(source, [Splice(position, position, code + "\n" if before else "\n" + code)])
+
+
+def statement_at_end(source: PythonSource, code: str) -> Edit:
+    end = len(source.text)
+    lead = "" if not source.text or source.text.endswith(("\n", "\r")) else "\n"
+    return Edit(source, [Splice(end, end, f"{lead}{code}\n")])

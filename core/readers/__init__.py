@@ -1,0 +1,1 @@
+"""One module per label format: a source that can be scanned, and the rewrites of that format."""

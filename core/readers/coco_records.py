@@ -1,0 +1,70 @@
+"""The few fields of a COCO annotation that bear on classes. Geometry is skipped, never built."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, cast
+
+import msgspec
+
+from .jsonstream import Malformed, Piece
+
+
+class Segment(msgspec.Struct, gc=False):
+    category_id: int | float | str | None = None
+    id: Any = None
+    iscrowd: Any = 0
+    ignore: Any = 0
+
+
+class Annotation(Segment, gc=False):
+    """A panoptic annotation has its labels in `segments_info`."""
+
+    segments_info: list[Segment] | None = None
+
+
+_ANNOTATIONS = msgspec.json.Decoder(list[Annotation])
+_ANYTHING = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+def decode_annotations(array: bytes) -> list[Annotation]:
+    try:
+        return _ANNOTATIONS.decode(array)
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+
+
+def skip_elements(array: bytes) -> int:
+    try:
+        return len(_ANYTHING.decode(array))
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+
+
+def load_piece(piece: Piece) -> list[Any]:
+    try:
+        return json.loads(f"[{piece.content.decode()}]")
+    except UnicodeDecodeError as error:
+        raise Malformed("the text is not UTF-8", piece.offset + error.start) from None
+
+
+def annotations_in(piece: Piece, decoded: list[Annotation] | None) -> list[Annotation]:
+    """What the fast decoder gave, or else the same by way of `json`."""
+    return [_annotation(item, piece) for item in load_piece(piece)] if decoded is None else decoded
+
+
+def _annotation(item: object, piece: Piece) -> Annotation:
+    if not isinstance(item, dict):
+        raise Malformed("an annotation is not an object", piece.offset)
+    fields = cast("dict[str, Any]", item)
+    category, segments = fields.get("category_id"), fields.get("segments_info")
+    category = category if isinstance(category, int | float | str | None) else json.dumps(category)
+    annotation = Annotation(category, fields.get("id"), fields.get("iscrowd"), fields.get("ignore"))
+    if isinstance(segments, list):
+        annotation.segments_info = [_annotation(segment, piece) for segment in cast("list[object]", segments)]
+    return annotation
+
+
+def labelled(annotations: Sequence[Annotation], panoptic: bool) -> Sequence[Segment]:
+    return [segment for row in annotations for segment in row.segments_info or ()] if panoptic else annotations

@@ -1,0 +1,127 @@
+"""Changing the values in masks, in the file format that each already has."""
+
+from __future__ import annotations
+
+import os
+from array import array
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+from ..census import Census, Colour, Id, regrouped
+from ..changes import Rewrite
+from ..location import Refusal
+from .masks import CHANNELS, MaskFiles, describe, is_byte_swapped, open_mask, wide_values
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_LOSSLESS_TIFF = ("raw", "tiff_lzw", "tiff_adobe_deflate", "tiff_deflate", "packbits")
+_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
+
+
+def _save(original: Image, image: Image, file: BinaryIO) -> None:
+    """Lossless, with the original's text, resolution and map position; then read back, to be sure."""
+    from PIL import PngImagePlugin, TiffImagePlugin
+
+    kept = ("dpi", "exif", *(("icc_profile", "transparency") if image.mode == original.mode else ()))
+    options: dict[str, Any] = {key: original.info[key] for key in kept if key in original.info}
+    if isinstance(original, PngImagePlugin.PngImageFile):
+        options["pnginfo"] = chunks = PngImagePlugin.PngInfo()
+        for key, text in original.text.items():
+            chunks.add_text(key, text)
+        if image.mode == "P" and max(cast("tuple[int, int]", image.getextrema())) >= len(image.getpalette() or ()) // 3:
+            options["bits"] = 8  # or Pillow would keep only as many bits as the palette needs
+    elif isinstance(original, TiffImagePlugin.TiffImageFile):
+        compression = original.info.get("compression")
+        options["compression"] = compression if compression in _LOSSLESS_TIFF else "tiff_lzw"
+        options["tiffinfo"] = tags = TiffImagePlugin.ImageFileDirectory_v2()
+        for tag in _GEOTIFF_TAGS:
+            if tag in original.tag_v2:
+                tags[tag], tags.tagtype[tag] = original.tag_v2[tag], original.tag_v2.tagtype[tag]
+    if getattr(original, "n_frames", 1) > 1:
+        raise ValueError("it holds several pictures")
+    image.info = {}
+    image.save(file, original.format, optimize=False, lossless=True, **options)
+    file.seek(0)
+    with open_mask(file) as written:
+        if describe(written).values != describe(image).values:
+            raise ValueError(f"its format, {original.format}, cannot hold the new values")
+
+
+@dataclass(frozen=True)
+class MaskRewrite(Rewrite):
+    """`unread` sources are changed too, if they are there and have the same fault."""
+
+    unread: tuple[MaskFiles, ...]
+
+    def paths(self) -> Iterator[str]:
+        for source in self.sources:
+            assert isinstance(source, MaskFiles)
+            yield from (path for path, _ in source.files())
+        for source in self.unread:
+            with suppress(Refusal):
+                yield from (path for path, _ in source.files() if os.path.isfile(path))
+
+
+@dataclass(frozen=True)
+class RelabelMasks(MaskRewrite):
+    """`mapping` lists every value that a mask may hold. A mask with any other is left alone."""
+
+    mapping: Mapping[Id, int]
+
+    def predict(self, census: Census) -> Census:
+        return replace(census, ids=regrouped(census.ids.items(), self.mapping))
+
+    def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
+        with open_mask(old) as original:
+            values = describe(original).values
+            if not values.keys() <= self.mapping.keys() or all(self.mapping[value] == value for value in values):
+                return False
+            if original.mode == "1":
+                raise ValueError("a 1-bit picture cannot be renumbered")
+            image = original.copy()
+            if original.mode in ("L", "P"):
+                image.frombytes(original.tobytes().translate(bytes(self.mapping.get(n, n) for n in range(256))))
+            else:
+                image.frombytes(self._wide_bytes(original))
+            _save(original, image, new)
+        return True
+
+    def _wide_bytes(self, original: Image) -> bytes:
+        values = wide_values(original)
+        result = array(values.typecode, map(self.mapping.__getitem__, values))
+        if is_byte_swapped(original):
+            result.byteswap()
+        return result.tobytes()
+
+
+@dataclass(frozen=True)
+class ColoursToIndices(MaskRewrite):
+    """With `keep_colours` the result is a palette picture, which looks as before."""
+
+    mapping: Mapping[Colour, int]
+    keep_colours: bool
+
+    def predict(self, census: Census) -> Census:
+        tallies = [*census.ids.items(), *((self.mapping[colour], tally) for colour, tally in census.colours.items())]
+        traits = {trait: tally for trait, tally in census.traits.items() if not trait.startswith(CHANNELS)}
+        return replace(census, ids=regrouped(tallies, {}), colours={}, traits=traits)
+
+    def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
+        from PIL import Image
+
+        with open_mask(old) as original:
+            colours = describe(original).colours
+            if not colours or not colours.keys() <= self.mapping.keys():
+                return False
+            # Pillow's own quantisers are approximate, so each pixel is looked up as one 32-bit word.
+            words = {memoryview(bytes(colour)).cast("I")[0]: index for colour, index in self.mapping.items()}
+            pixels = bytes(map(words.__getitem__, memoryview(original.convert("RGBA").tobytes()).cast("I")))
+            image = Image.frombytes("P" if self.keep_colours else "L", original.size, pixels)
+            if self.keep_colours:
+                by_index = {index: colour for colour, index in self.mapping.items()}
+                image.putpalette([level for index in range(256) for level in by_index.get(index, (0, 0, 0))[:3]])
+            _save(original, image, new)
+        return True

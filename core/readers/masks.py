@@ -1,0 +1,212 @@
+"""Index masks: one picture per image, whose pixel values are class ids."""
+
+from __future__ import annotations
+
+import os
+import sys
+from array import array
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+
+from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Progress, Size, record
+from ..files import open_regular
+from ..location import Location, Refusal, shown
+from .listing import files_below, listed_lines, missing_file
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MAX_PIXELS = 1_000_000_000
+MAX_COLOURS = 1024
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm")
+# Only plain raster formats: Pillow hands some others (EPS) to outside programs.
+FORMATS = ("PNG", "TIFF", "JPEG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
+
+# Traits. A mask with several channels has CHANNELS followed by its mode.
+JPEG, PALETTE, ONE_BIT, MANY_COLOURS, CHANNELS = "jpeg", "palette", "one-bit", "many-colours", "channels "
+
+
+class Mask(NamedTuple):
+    values: Mapping[Id, int]
+    colours: Mapping[Colour, int]
+    traits: tuple[str, ...]
+    size: Size
+
+
+@contextmanager
+def open_mask(file: BinaryIO) -> Generator[Image]:
+    """Raises ValueError for anything that is not a whole picture."""
+    from PIL import Image
+
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, 2 * MAX_PIXELS)  # our own limit gives the clearer message
+    try:
+        with Image.open(file, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.load()
+            yield image
+    except Image.DecompressionBombError:
+        raise ValueError("it has more than the limit of 1 gigapixel") from None
+    except Image.UnidentifiedImageError:
+        raise ValueError("it is not a picture in a format that masks come in") from None
+    except (SyntaxError, EOFError, KeyError, IndexError, TypeError) as error:  # what Pillow raises on damage
+        raise ValueError(f"the picture is damaged ({error})") from None
+    except OSError as error:
+        if error.errno:
+            raise
+        raise ValueError(f"the picture is damaged ({error})") from None
+
+
+def is_byte_swapped(image: Image) -> bool:
+    return image.mode.startswith("I;16") and image.mode.endswith("B") == (sys.byteorder == "little")
+
+
+def wide_values(image: Image) -> array[int] | array[float]:
+    """The pixels of a 16-bit, 32-bit or float picture."""
+    values = array({"I": "i", "F": "f"}.get(image.mode, "H"), image.tobytes())
+    if is_byte_swapped(image):
+        values.byteswap()
+    return values
+
+
+def count_values(image: Image) -> dict[Id, int]:
+    if image.mode in ("L", "P", "1"):
+        counts: dict[Id, int] = {value: count for value, count in enumerate(image.histogram()) if count}
+        return {int(value != 0): count for value, count in counts.items()} if image.mode == "1" else counts
+    # histogram() is wrong for wider pixels. getcolors() is exact, and fast while there are few values.
+    few = (image.convert("I") if image.mode in ("I;16", "I;16L", "I;16B") else image).getcolors(MAX_COLOURS)
+    pairs = cast("list[tuple[int, float]]", few or [(n, value) for value, n in Counter(wide_values(image)).items()])
+    wide: Counter[Id] = Counter()
+    for count, value in pairs:
+        wide["nan" if value != value else int(value) if float(value).is_integer() else value] += count
+    return wide
+
+
+def describe(image: Image) -> Mask:
+    traits = [JPEG] if image.format in ("JPEG", "MPO") else []
+    if len(image.getbands()) == 1:
+        traits += {"P": [PALETTE], "1": [ONE_BIT]}.get(image.mode, [])
+        return Mask(count_values(image), {}, tuple(traits), image.size)
+    colours = cast("list[tuple[int, Colour]] | None", image.convert("RGBA").getcolors(MAX_COLOURS))
+    traits += [CHANNELS + image.mode, *([] if colours else [MANY_COLOURS])]
+    return Mask({}, {colour: count for count, colour in colours or ()}, tuple(traits), image.size)
+
+
+def _read_mask(job: tuple[str, Location | None]) -> Mask | str:
+    path, named_by = job
+    try:
+        with open_regular(path) as file, open_mask(file) as image:
+            return describe(image)
+    except OSError as error:
+        return missing_file(path, error, named_by)
+    except (ValueError, MemoryError) as error:
+        return f"cannot read {shown(path)}: {error}"
+
+
+@dataclass(frozen=True)
+class MaskFiles(LabelSource):
+    """The masks that belong to the lines of `stem_list`, or without one to the files in `images`."""
+
+    masks: str
+    mask_suffix: str
+    images: str
+    image_suffix: str
+    stem_list: str | None = None
+    subset: int | tuple[int, ...] | None = None
+    """Only the first so many (the last, if negative), or only those at these positions."""
+
+    label_noun = "pixel"
+    file_noun = "mask"
+    id_noun = "pixel value"
+
+    @property
+    def where(self) -> str:
+        return self.masks
+
+    def _stems(self) -> Iterator[tuple[str, Location | None]]:
+        if self.stem_list:
+            listing = shown(self.stem_list)
+            return ((line.strip(), Location(listing, number)) for number, line in listed_lines(self.stem_list))
+        names = (name for name in files_below(self.images) if name.endswith(self.image_suffix))
+        return ((name[: len(name) - len(self.image_suffix)], None) for name in names)
+
+    def files(self) -> Iterator[tuple[str, Location | None]]:
+        """Each mask's path, with the line that names it."""
+        stems = self._stems()
+        if self.subset is not None:
+            every = list(stems) if self.stem_list else sorted(stems, key=lambda stem: stem[0] + self.image_suffix)
+            if isinstance(self.subset, int):
+                stems = iter(every[: self.subset] if self.subset >= 0 else every[self.subset :])
+            else:
+                stems = (every[index] for index in self.subset if -len(every) <= index < len(every))
+        return ((os.path.join(self.masks, stem + self.mask_suffix), line) for stem, line in stems)
+
+    def scan(self, progress: Progress, jobs: int) -> Census:
+        census = Census()
+        try:
+            census.listed = sum(1 for _ in self.files())
+            for done, (path, mask) in enumerate(self._read_all(census.listed, jobs), 1):
+                _add(census, Place(path), mask)
+                progress(f"Reading {shown(self.masks)}", done, census.listed)
+        except Refusal as refusal:
+            census.note_problem(refusal)
+            return census
+        if not census.listed:
+            empty = f"{shown(self.stem_list)} is empty" if self.stem_list else None
+            census.note_problem(empty or f"no file in {shown(self.images)} ends in {self.image_suffix!r}")
+        if not census.read:
+            census.alternative = self._with_other_suffixes()
+        return census
+
+    def _read_all(self, total: int, jobs: int) -> Iterator[tuple[str, Mask | str]]:
+        files = self.files()
+        if jobs == 1 or total < 16:
+            yield from ((job[0], _read_mask(job)) for job in files)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(jobs) as pool:  # Pillow decodes and counts without the GIL
+            while batch := list(islice(files, 32 * jobs)):
+                yield from zip((path for path, _ in batch), pool.map(_read_mask, batch), strict=True)
+
+    def _with_other_suffixes(self) -> MaskFiles | None:
+        """The one other choice of suffixes, if there is just one, under which every image has its mask."""
+        try:
+            image_suffixes = [self.image_suffix]
+            if not self.stem_list and not any(self._stems()):
+                present = {os.path.splitext(name)[1] for name in files_below(self.images)}
+                image_suffixes = [suffix for suffix in present if suffix.lower() in PICTURE_SUFFIXES]
+            if len(image_suffixes) != 1:
+                return None
+            source = replace(self, image_suffix=image_suffixes[0])
+            stem = next(source._stems(), ("", None))[0]
+            beside = (name[len(stem) :] for name in files_below(self.masks) if stem and name.startswith(stem))
+            suffixes = {tail for tail in beside if tail.lower().endswith(PICTURE_SUFFIXES) and not tail[0].isalnum()}
+            if os.path.realpath(self.masks) == os.path.realpath(self.images):
+                suffixes.discard(source.image_suffix)
+            tried = [self.mask_suffix] if self.mask_suffix in suffixes else suffixes
+            options = (replace(source, mask_suffix=suffix) for suffix in tried)
+            fitting = [option for option in options if all(os.path.isfile(path) for path, _ in option.files())]
+        except Refusal:
+            return None
+        return fitting[0] if len(fitting) == 1 and fitting[0] != self else None
+
+
+def _add(census: Census, place: Place, mask: Mask | str) -> None:
+    if isinstance(mask, str):
+        census.note_problem(mask)
+        return
+    census.read += 1
+    for value, count in mask.values.items():
+        record(census.ids, value, count, place)
+    for colour, count in mask.colours.items():
+        record(census.colours, colour, count, place)
+    for trait in mask.traits:
+        record(census.traits, trait, 1, place)
+    if len(census.sizes) < MAX_DISTINCT:
+        census.sizes.add(mask.size)

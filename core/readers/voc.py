@@ -1,0 +1,152 @@
+"""Pascal VOC annotations: one XML file per image, whose objects carry class names."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import BinaryIO, NamedTuple
+from xml.parsers import expat
+
+from ..census import Census, Id, LabelSource, Place, Progress, record, regrouped
+from ..changes import Rewrite
+from ..files import open_regular
+from ..location import Location, Refusal, shown
+from .listing import listed_lines, missing_file
+
+
+class NameTag(NamedTuple):
+    """An object's name, and the bytes between its tags."""
+
+    name: str
+    line: int
+    start: int
+    end: int
+
+
+class _Collector:
+    """Takes the first `<name>` of each top-level `<object>`; those of its `<part>`s are no labels."""
+
+    def __init__(self) -> None:
+        self.tags: list[NameTag] = []
+        self.encoding = "utf-8"
+        self._open: list[str] = []
+        self._wanted = False
+        self._text: list[str] = []
+        self._start: int | None = None
+        self.parser = parser = expat.ParserCreate()
+        parser.StartElementHandler = self._enter
+        parser.EndElementHandler = self._leave
+        parser.CharacterDataHandler = self._characters
+        parser.StartCdataSectionHandler = lambda: self._characters("")
+        parser.XmlDeclHandler = self._declaration
+        parser.EntityDeclHandler = self._refuse
+
+    def _declaration(self, version: str, encoding: str | None, standalone: int) -> None:
+        self.encoding = encoding or self.encoding
+
+    def _refuse(self, *declaration: object) -> None:
+        raise ValueError("it declares XML entities, which are never expanded")
+
+    def _in_name(self) -> bool:
+        return self._wanted and self._open[1:] == ["object", "name"]
+
+    def _enter(self, tag: str, attributes: object) -> None:
+        self._open.append(tag)
+        if self._open[1:] == ["object"]:
+            self._wanted, self._text, self._start = True, [], None
+
+    def _characters(self, text: str) -> None:
+        if self._in_name():
+            self._start = self.parser.CurrentByteIndex if self._start is None else self._start
+            self._text.append(text)
+
+    def _leave(self, tag: str) -> None:
+        if self._in_name():
+            end = self.parser.CurrentByteIndex
+            start = end if self._start is None else self._start
+            self.tags.append(NameTag("".join(self._text), self.parser.CurrentLineNumber, start, end))
+            self._wanted = False
+        self._open.pop()
+
+
+def _parse(content: bytes) -> _Collector:
+    collector = _Collector()
+    collector.parser.Parse(content, True)
+    return collector
+
+
+@dataclass(frozen=True)
+class VocFiles(LabelSource):
+    """The files in `folder` that the lines of `stem_list` name."""
+
+    folder: str
+    stem_list: str
+
+    label_noun = "object"
+    file_noun = "XML file"
+    id_noun = "name"
+
+    @property
+    def where(self) -> str:
+        return self.folder
+
+    def files(self) -> Iterator[tuple[str, Location]]:
+        listing = shown(self.stem_list)
+        for number, stem in listed_lines(self.stem_list):
+            yield os.path.join(self.folder, f"{stem}.xml"), Location(listing, number)
+
+    def scan(self, progress: Progress, jobs: int) -> Census:
+        census = Census()
+        try:
+            census.listed = sum(1 for _ in self.files())
+            for done, (path, named_by) in enumerate(self.files(), 1):
+                _read(census, path, named_by)
+                progress(f"Reading {shown(self.folder)}", done, census.listed)
+        except Refusal as refusal:
+            census.note_problem(refusal)
+        if not census.listed and not census.problems:
+            census.note_problem(f"{shown(self.stem_list)} is empty")
+        return census
+
+
+def _read(census: Census, path: str, named_by: Location) -> None:
+    try:
+        with open_regular(path) as file:
+            tags = _parse(file.read()).tags
+    except OSError as error:
+        census.note_problem(missing_file(path, error, named_by))
+    except expat.ExpatError as error:
+        census.note_problem(f"{Location(shown(path), error.lineno)}: not valid XML: {expat.ErrorString(error.code)}")
+    except (ValueError, LookupError) as error:
+        census.note_problem(f"cannot read {shown(path)}: {error}")
+    else:
+        census.read += 1
+        first_lines = {tag.name: tag.line for tag in reversed(tags)}
+        for name, count in Counter(tag.name for tag in tags).items():
+            record(census.ids, name, count, Place(path, first_lines[name]))
+
+
+@dataclass(frozen=True)
+class RenameObjects(Rewrite):
+    mapping: Mapping[Id, str]
+
+    def predict(self, census: Census) -> Census:
+        return replace(census, ids=regrouped(census.ids.items(), self.mapping))
+
+    def paths(self) -> Iterator[str]:
+        return (path for source in self.sources if isinstance(source, VocFiles) for path, _ in source.files())
+
+    def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
+        content = old.read()
+        parsed = _parse(content)
+        encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(content[:2], parsed.encoding)
+        copied = 0
+        for tag in parsed.tags:
+            if tag.name in self.mapping:
+                text = self.mapping[tag.name].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+                new.write(content[copied : tag.start] + text.encode(encoding, "xmlcharrefreplace"))
+                copied = tag.end
+        new.write(content[copied:])
+        return copied > 0

@@ -1,0 +1,1 @@
+"""Choosing repairs, applying them, and taking them back."""

@@ -1,0 +1,105 @@
+"""Tries repairs in memory. One is accepted only if its finding goes and no new fault is left."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..changes import Repair, Rewrite
+from ..examine import Examination, Examiner, Project
+from ..findings import SEVERITIES, Finding
+from ..location import Refusal
+from ..space import CannotEdit
+
+MAX_FOLLOW_UPS = 4
+
+
+class Plan(NamedTuple):
+    """A repair, followed by those that it makes necessary, and the project after all of them."""
+
+    repairs: tuple[Repair, ...]
+    outcome: Examination
+
+    @property
+    def safe(self) -> bool:
+        return all(repair.safe for repair in self.repairs)
+
+    @property
+    def title(self) -> str:
+        return "; then ".join(repair.title for repair in self.repairs)
+
+
+class Rejected(Exception):
+    """The message says why, in words that follow "not repaired, because"."""
+
+
+def plan_repair(examiner: Examiner, start: Examination, finding: Finding) -> Plan:
+    """The first safe plan for the finding, or else the first unsafe one."""
+    return _best(examiner, start, start, finding, MAX_FOLLOW_UPS)
+
+
+def _best(examiner: Examiner, start: Examination, now: Examination, finding: Finding, depth: int) -> Plan:
+    plans: list[Plan] = []
+    reasons: list[str] = []
+    for repair in finding.repairs:
+        if plans and not repair.safe:
+            continue
+        try:
+            plans.append(_follow(examiner, start, _apply(examiner, now, repair), finding, repair, depth))
+        except Rejected as reason:
+            reasons.append(str(reason))
+        if plans and plans[-1].safe:
+            return plans[-1]
+    if not plans:
+        raise Rejected(reasons[0] if reasons else f"it would leave this fault: {finding.message}")
+    return plans[0]
+
+
+def _apply(examiner: Examiner, now: Examination, repair: Repair) -> Examination:
+    rewrites = tuple(change for change in repair.changes if isinstance(change, Rewrite))
+    edits = [change for change in repair.changes if not isinstance(change, Rewrite)]
+    try:
+        files = now.setup.editor.edit(now.project.files, edits) if edits else now.project.files
+        return examiner.examine(Project(files, now.project.rewrites + rewrites))
+    except (CannotEdit, Refusal) as error:
+        raise Rejected(str(error)) from None
+
+
+def _follow(
+    examiner: Examiner, start: Examination, after: Examination, finding: Finding, repair: Repair, depth: int
+) -> Plan:
+    if any(fault.identity == finding.identity for fault in after.faults):
+        raise Rejected("the fault would remain")
+    for source, census in after.unreadable.items():
+        if source not in start.unreadable:
+            raise Rejected(f"the labels would then be unreadable ({census.problems[0]})")
+    known = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}
+    new = [f for f in after.faults if SEVERITIES.index(f.severity) < known.get(f.identity, len(SEVERITIES))]
+    if not new:
+        return Plan((repair,), after)
+    if not depth:
+        raise Rejected(f"it would leave this fault: {new[0].message}")
+    rest = _best(examiner, start, after, new[0], depth - 1)
+    if any(fault.identity == finding.identity for fault in rest.outcome.faults):
+        raise Rejected(f"it would leave this fault: {new[0].message}")
+    return Plan((repair, *rest.repairs), rest.outcome)
+
+
+def plan_all(examiner: Examiner, start: Examination, unsafe: bool) -> list[tuple[Finding, Plan]]:
+    """Repair one finding after another, each on the outcome of the last. Every step leaves one fault fewer."""
+    steps: list[tuple[Finding, Plan]] = []
+    now = start
+    while step := _next_step(examiner, now, unsafe):
+        steps.append(step)
+        now = step[1].outcome
+    return steps
+
+
+def _next_step(examiner: Examiner, now: Examination, unsafe: bool) -> tuple[Finding, Plan] | None:
+    for finding in now.faults:
+        try:
+            plan = plan_repair(examiner, now, finding)
+        except Rejected:
+            continue
+        if plan.safe or unsafe:
+            return finding, plan
+    return None

@@ -1,0 +1,98 @@
+"""Turns a planned project into the new content of each file."""
+
+from __future__ import annotations
+
+import difflib
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import BinaryIO, NamedTuple
+
+from ..changes import Rewrite
+from ..examine import Project
+from ..files import MEGABYTE, open_regular
+from ..location import Refusal, shown
+
+MAX_DIFFS = 20
+_BINARY_PROBE = 1024
+
+
+class Write(NamedTuple):
+    """`produce` reads the old content and writes the new; False means that the file needs no change."""
+
+    path: str
+    produce: Callable[[BinaryIO, BinaryIO], bool]
+
+
+def _edit(path: str, expected: bytes, content: bytes) -> Write:
+    def produce(old: BinaryIO, new: BinaryIO) -> bool:
+        if old.read() != expected:
+            raise ValueError("it was edited while the repair was being planned")
+        new.write(content)
+        return content != expected
+
+    return Write(path, produce)
+
+
+def _chain(path: str, rewrites: Sequence[Rewrite]) -> Write:
+    def produce(old: BinaryIO, new: BinaryIO) -> bool:
+        current = old
+        with ExitStack() as stack:
+            for rewrite in rewrites:
+                result = stack.enter_context(tempfile.TemporaryFile())
+                current.seek(0)
+                current = result if rewrite.convert(current, result) else current
+            if current is not old:
+                current.seek(0)
+                shutil.copyfileobj(current, new)
+        return current is not old
+
+    return Write(path, rewrites[0].convert if len(rewrites) == 1 else produce)
+
+
+def writes_of(project: Project) -> list[Write]:
+    """One per file, however many splits or links lead to it."""
+    files = project.files
+    by_file: dict[str, dict[int, Rewrite]] = {}
+    for number, rewrite in enumerate(project.rewrites):
+        for path in rewrite.paths():
+            by_file.setdefault(os.path.realpath(path), {})[number] = rewrite
+    edits = [_edit(path, files.originals[path], content) for path, content in files.edits.items()]
+    return edits + [_chain(path, list(rewrites.values())) for path, rewrites in by_file.items()]
+
+
+def preview(writes: Sequence[Write]) -> Iterator[str]:
+    """Unified diffs for the first text files, and a line for each of the others."""
+    changed = 0
+    for write in writes:
+        name = shown(write.path)
+        try:
+            with open_regular(write.path) as old, tempfile.TemporaryFile() as new:
+                if not write.produce(old, new):
+                    continue
+                changed += 1
+                if changed <= MAX_DIFFS:
+                    yield from _diff(name, old, new)
+        except (OSError, ValueError) as error:
+            raise Refusal(f"cannot rewrite {name}: {error}") from None
+    if changed > MAX_DIFFS:
+        yield f"... and {changed - MAX_DIFFS:,} more files\n"
+
+
+def _diff(name: str, old: BinaryIO, new: BinaryIO) -> Iterator[str]:
+    sizes = [file.seek(0, io.SEEK_END) for file in (old, new)]
+    old.seek(0)
+    new.seek(0)
+    if max(sizes) > 10 * MEGABYTE or b"\0" in old.read(_BINARY_PROBE):
+        yield f"Would rewrite {name}\n"
+        return
+    old.seek(0)
+    before, after = ([line.decode("utf-8", "replace") for line in file] for file in (old, new))
+    lines = list(difflib.unified_diff(before, after, f"a/{name}", f"b/{name}"))
+    if any(len(line) > 10_000 for line in lines):
+        yield f"Would rewrite {name}\n"
+        return
+    yield from (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

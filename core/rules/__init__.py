@@ -1,0 +1,49 @@
+"""The rules that all frameworks share, and the order in which any rules run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..findings import SEVERITIES, Finding
+from . import categories, counts, ids, ignore, masks, names, notes, splits
+from .base import Evidence, Rule
+
+SHARED_RULES: tuple[Rule, ...] = (
+    masks.multichannel_masks,
+    masks.lossy_masks,
+    categories.duplicate_category,
+    categories.undeclared_category,
+    categories.stuff_before_things,
+    names.duplicate_name,
+    names.misspelt_name,
+    names.name_not_in_labels,
+    names.unlisted_category,
+    names.name_order,
+    splits.split_names_differ,
+    splits.split_categories_differ,
+    masks.binary_mask_255,
+    ignore.ignore_value_mismatch,
+    ignore.padding_not_ignored,
+    ids.first_class_ignored,
+    ids.ids_start_at_one,
+    ids.stray_label,
+    counts.head_too_small,
+    counts.head_too_large,
+    counts.class_weight_length,
+    notes.labels_left_out,
+    notes.class_without_labels,
+    notes.not_read,
+)
+
+
+def diagnose(evidence: Evidence[Any], own_rules: Sequence[Rule], ignored: Collection[str] = ()) -> list[Finding]:
+    """Within a stage, an adapter's own rules come first, since they know the more specific causes."""
+    findings: list[Finding] = []
+    for rule in sorted([*own_rules, *SHARED_RULES], key=lambda rule: rule.stage):
+        if rule.name not in ignored and rule.needs & evidence.trusted == rule.needs:
+            for finding in list(rule.check(evidence)):
+                findings.append(replace(finding, rule=rule.name))
+                evidence.trusted &= ~finding.spoils
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -1,0 +1,169 @@
+"""Faults inside one annotation file's list of categories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..census import Category, Id
+from ..changes import Repair
+from ..findings import Finding, Trust
+from ..location import Location, shown
+from ..numbering import CategoryPosition
+from ..readers.coco_rewrites import RewriteCoco
+from ..space import Setup
+from ..wording import counted, found_in, listed, quoted
+from .base import Evidence, Reading, Stage, rule
+
+
+def category_files(evidence: Evidence[Setup]) -> list[Reading]:
+    """One reading per file."""
+    readings = [reading for reading in evidence.readings if reading.split.step(CategoryPosition)]
+    return list({reading.source: reading for reading in reversed(readings)}.values())[::-1]
+
+
+def rewrite_file(
+    evidence: Evidence[Setup],
+    reading: Reading,
+    title: str,
+    categories: Sequence[Category],
+    mapping: Mapping[Id, Id] | None = None,
+) -> list[Repair]:
+    rewrite = RewriteCoco((reading.source,), tuple(categories), mapping or {})
+    return [Repair(f"{title} in {shown(reading.source.where)}", (rewrite,))] if evidence.all_read else []
+
+
+@rule(Stage.FILES)
+def duplicate_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """An annotation file declares one name, or one id, twice.
+
+    Each entry takes an index, so later classes move up and the last can land on the index that means background.
+    Some exports cause this by giving an unused parent category the name of a real one.
+
+    Unsafe repair, for a repeated name: merge the entries, and move their annotations to the one that stays.
+    """
+    for reading in category_files(evidence):
+        path, ids = shown(reading.source.where), reading.census.ids
+        by_name: dict[str, list[Category]] = {}
+        by_id: dict[Id, set[str]] = {}
+        for category in reading.kept:
+            by_name.setdefault(category.name, []).append(category)
+            by_id.setdefault(category.id, set()).add(category.name)
+        shared = {value: sorted(names) for value, names in by_id.items() if len(names) > 1}
+        repeated = {name: group for name, group in by_name.items() if len(group) > 1}
+        names = reading.split.names
+        if shared:
+            message = f"{path} gives one id to several names: " + listed(
+                f"{i!r} to {quoted(n)}" for i, n in shared.items()
+            )
+            details = ["all their annotations are learnt as the last of them", "give each category its own id"]
+            yield Finding("error", message, details, [Location(path)], subject=path, spoils=Trust.NAMES)
+        elif repeated and not (names and names.values == tuple(category.name for category in reading.kept)):
+            stays = {name: next((c for c in group if c.id in ids), group[0]) for name, group in repeated.items()}
+            merged = [c for c in reading.census.categories if stays.get(c.name, c) is c]
+            mapping: dict[Id, Id] = {
+                c.id: stays[n].id for n, group in repeated.items() for c in group if c.id != stays[n].id
+            }
+            ranks = {category.id: index for index, category in enumerate(c for c in reading.kept if c in merged)}
+            harmless = all(ranks.get(value) == index for value, index in reading.indices.items())
+            yield Finding(
+                "warning" if harmless else "error",
+                f"{path} declares {quoted(repeated)} more than once",
+                [
+                    *(
+                        f"{name!r} has the ids {quoted(c.id for c in group)}"
+                        for name, group in list(repeated.items())[:4]
+                    ),
+                    "training runs, but each entry takes an index, so later classes move up and the last can be "
+                    "learnt as background",
+                ],
+                [Location(path)],
+                rewrite_file(evidence, reading, "merge the entries", merged, mapping),
+                subject=path,
+                spoils=Trust.NAMES,
+            )
+
+
+def _as_declared(value: Id, declared: set[Id]) -> Id:
+    """The declared id that differs from `value` only in being a string or a number."""
+    return next((known for known in declared if str(known) == str(value).strip()), None)
+
+
+def _offset(reading: Reading, declared: set[Id]) -> int | None:
+    used = [value for value in reading.census.ids if isinstance(value, int)]
+    fitting = [step for step in (1, -1) if all(value + step in declared for value in used)]
+    return fitting[0] if len(fitting) == 1 and len(used) == len(reading.census.ids) else None
+
+
+@rule(Stage.FILES)
+def undeclared_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """An annotation has a `category_id` that its file's `categories` does not declare.
+
+    Such annotations are dropped without a message, or stop the loader. Common causes are annotations numbered from 0
+    with categories numbered from 1, and an id written as a string.
+
+    Unsafe repair: write the declared id, where that changes no other annotation's class. When the whole file seems to
+    be off by one, the finding says so, but leaves it to you: the repair would rename every annotation.
+    """
+    for reading in category_files(evidence):
+        declared: set[Id] = {category.id for category in reading.census.categories}
+        strays = [value for value in reading.indices if value not in declared]
+        if not strays:
+            continue
+        path, tally = shown(reading.source.where), reading.tally(strays)
+        tally.holders = tally.count
+        mapping: dict[Id, Id] = {value: _as_declared(value, declared) for value in strays}
+        offset = _offset(reading, declared)
+        advice = "declare the id in `categories`, or correct these annotations"
+        if offset and len(strays) == len(reading.census.ids):
+            mapping = {value: value + offset for value in strays if isinstance(value, int)}
+        elif offset:
+            advice = (
+                f"if every category_id is off by one, the other annotations are learnt under wrong names too: "
+                f"{'add 1 to' if offset > 0 else 'subtract 1 from'} each. Otherwise {advice}"
+            )
+        title = "change " + listed(f"{old!r} to {new!r}" for old, new in mapping.items())
+        repairs = (
+            []
+            if None in mapping.values()
+            else rewrite_file(evidence, reading, title, reading.census.categories, mapping)
+        )
+        yield Finding(
+            "error",
+            f"{path} has {counted(tally.count, 'annotation')} with category_id {quoted(strays)}, which it does not declare",
+            [
+                f"found in {found_in(tally, reading.source)}",
+                f"the declared ids are {quoted(category.id for category in reading.census.categories)}",
+                reading.split.unlisted_crash or "training runs, but these annotations are dropped without a message",
+                *([] if repairs else [advice]),
+            ],
+            [Location(path)],
+            repairs,
+            subject=path,
+        )
+
+
+@rule(Stage.FILES, needs=Trust.NAMES)
+def stuff_before_things(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A panoptic file lists a stuff category before a thing category.
+
+    The heads take the first indices to be things, so a thing lands beyond its head or a stuff class is learnt as one.
+
+    Unsafe repair: move the things to the front of `categories`. No id changes.
+    """
+    for reading in category_files(evidence):
+        kinds = [category.is_thing for category in reading.kept]
+        if reading.split.has_stuff and kinds != sorted(kinds, reverse=True):
+            path, stuff = shown(reading.source.where), reading.kept[kinds.index(False)]
+            thing = reading.kept[kinds.index(True, kinds.index(False))]
+            ordered = sorted(reading.census.categories, key=lambda category: not category.is_thing)
+            yield Finding(
+                "error",
+                f"{path} lists the stuff category {stuff.name!r} before the thing {thing.name!r}",
+                [
+                    'the heads need all things first; training stops with "Target ... is out of bounds", or mixes them up'
+                ],
+                [Location(path)],
+                rewrite_file(evidence, reading, "list the things first", ordered),
+                subject=path,
+                spoils=Trust.NAMES,
+            )

@@ -1,0 +1,214 @@
+"""Counts and weight lists against the number of classes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..changes import Assign, Repair
+from ..findings import Finding, Severity, Trust
+from ..location import Location
+from ..numbering import CategoryPosition
+from ..space import Count, Setup, Weights
+from ..wording import counted, found_in, listed, quoted
+from .base import Evidence, Reading, Stage, rule
+from .ids import strays_of
+
+_NOUNS = {"all": "class", "things": "thing class", "stuff": "stuff class"}
+
+
+class Mismatch(NamedTuple):
+    count: Count
+    size: int
+    wanted: int
+
+
+def wanted_size(evidence: Evidence[Setup], count: Count) -> int | None:
+    """From the names, never from the highest label: a class may just happen to have none."""
+    names = evidence.names
+    if names is None:
+        return None
+    reading = evidence.training[0] if evidence.training else None
+    step = reading.split.step(CategoryPosition) if reading else None
+    total = len(reading.kept) if reading and step and not step.keep else len(names.values)
+    if count.covers == "all":
+        return total
+    things = (
+        sum(category.is_thing for category in reading.kept) if reading and reading.split.has_stuff else names.things
+    )
+    return None if things is None else things if count.covers == "things" else total - things
+
+
+def _mismatches(evidence: Evidence[Setup]) -> list[Mismatch]:
+    found: list[Mismatch] = []
+    for count in evidence.setup.counts:
+        size, wanted = count.size, wanted_size(evidence, count)
+        is_binary = count.single_output_is_binary and (size, wanted) == (1, 2)
+        if size is not None and wanted is not None and size != wanted and not is_binary:
+            found.append(Mismatch(count, size, wanted))
+    return found
+
+
+def _labels_beyond(evidence: Evidence[Setup], mismatch: Mismatch) -> list[tuple[Reading, int]]:
+    """The classes in use that the count leaves out, those of the training set first."""
+    first, last = mismatch.size, mismatch.wanted
+    if mismatch.count.covers == "stuff":
+        things = len(evidence.names.values) - last if evidence.names else 0
+        first, last = first + things, last + things
+    return [
+        (reading, index)
+        for reading in evidence.readings
+        for index in sorted({index for index in reading.indices.values() if index is not None})
+        if first <= index < last and index not in evidence.ignored
+    ]
+
+
+def _weights_fit_names(evidence: Evidence[Setup], weights: Weights) -> bool:
+    sizes = [wanted_size(evidence, head) for head in weights.heads]
+    return None not in sizes and weights.length == sum(size or 0 for size in sizes) + weights.extra
+
+
+def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | None:
+    """Why training stops whatever the labels are, if it does."""
+    wrong = [mismatch.count for mismatch in mismatches]
+    for weights in evidence.setup.weights:
+        if _weights_fit_names(evidence, weights) and any(head in wrong for head in weights.heads):
+            return f"{weights.setting.key} has the right length, so {weights.crash}"
+    return next((count.exact for count in wrong if count.exact), None)
+
+
+def _resize(mismatches: Sequence[Mismatch], is_guess: bool) -> Repair:
+    keys = [mismatch.count.setting.key for mismatch in mismatches]
+    sizes = {mismatch.wanted for mismatch in mismatches}
+    subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)}")
+    each = listed(f"{mismatch.count.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
+    changes = tuple(Assign(mismatch.count.setting.address, mismatch.wanted) for mismatch in mismatches)
+    return Repair(f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}", changes, is_guess)
+
+
+def _report(
+    evidence: Evidence[Setup], mismatches: list[Mismatch], severity: Severity, details: list[str], proven: bool
+) -> Finding:
+    count, size, wanted = mismatches[0]
+    assert evidence.names is not None
+    crash = _crash(evidence, mismatches)
+    settings = [listed((f"{m.count.setting} is {m.size}" for m in mismatches), most=12)]
+    locations: list[Location] = [location for m in mismatches for location in m.count.setting.locate()]
+    # A count that the user chose, against names that they did not: the names may be what is wrong.
+    main = evidence.setup.counts[0]
+    is_guess = evidence.names.stock and main.setting.own and any(m.count is main for m in mismatches) and not proven
+    if is_guess:
+        details.append(
+            f"these are the dataset type's built-in names; if your classes differ, set {evidence.names.setting.key}"
+        )
+    repairs = [_resize(mismatches, is_guess)] if Trust.COVERAGE in evidence.trusted else []
+    if not repairs:
+        details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
+    return Finding(
+        "error" if crash else severity,
+        f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but the model predicts {size}",
+        [*settings, *([crash] if crash else []), *details],
+        locations,
+        repairs,
+        spoils=Trust.COUNTS,
+    )
+
+
+@rule(Stage.COUNTS, needs=Trust.NAMES | Trust.COUNTS)
+def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A head has fewer classes than the dataset names.
+
+    Depending on the loss, a label beyond the head stops training (on a GPU with "device-side assert triggered"), or
+    is silently learnt as background. It is only a warning when every label was read and none lies beyond the head.
+
+    Safe repair: set every count from the names, in your own config. It is unsafe when you chose the count yourself,
+    the names are a built-in dataset's, and no label shows which of the two is right.
+    """
+    mismatches = sorted(_mismatches(evidence), key=lambda mismatch: mismatch.size > mismatch.wanted)
+    if not mismatches or mismatches[0].size > mismatches[0].wanted or not evidence.names:
+        return
+    usable = Trust.IDS in evidence.trusted
+    beyond = [(m, labels) for m in mismatches if usable and (labels := _labels_beyond(evidence, m))]
+    if not beyond:
+        count, size, wanted = mismatches[0]
+        harmless = evidence.all_read and usable
+        lost = quoted(evidence.names.values[size:wanted]) if count.covers != "stuff" else "the last stuff classes"
+        effect = count.overflow(range(size, wanted), size)
+        details = [
+            f"{lost} can never be predicted",
+            f"no label has them yet; with the first, {effect}" if harmless else effect,
+        ]
+        yield _report(evidence, mismatches, "warning" if harmless else "error", details, proven=False)
+        return
+    (count, size, _), labels = beyond[0]
+    reading, index = labels[0]
+    values = [value for value, own in reading.indices.items() if own == index]
+    where = found_in(reading.tally(values), reading.source)
+    details = [
+        f"classes in use that do not fit: {quoted(evidence.names.values[i] for _, i in labels if i < len(evidence.names.values))}",
+        f"{reading.source.id_noun} {listed(map(repr, values))} becomes {evidence.name_of(index)} in {where}",
+    ]
+    trained = [own for holder, own in labels if holder in evidence.training]
+    details.append(count.overflow(trained, size) if trained else "validation can never get these classes right")
+    yield _report(evidence, mismatches, "error", details, proven=True)
+
+
+@rule(Stage.COUNTS, needs=Trust.NAMES | Trust.COUNTS)
+def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A head has more classes than the dataset names.
+
+    This is usually a count left over from the base config, or one added for a background that the framework does
+    not count. Training runs with outputs that no label uses; some metrics fail as soon as one of them is predicted.
+
+    Safe repair: set every count from the names. A checkpoint trained with the old count then loses its last layer.
+    """
+    mismatches = _mismatches(evidence)
+    if not mismatches:
+        return
+    # If the spare outputs are in use, it is a name that is missing, and `stray-label` has said so.
+    strays = (r.indices[value] or 0 for r in evidence.readings for value in strays_of(evidence, r))
+    if Trust.COVERAGE not in evidence.trusted and any(index < mismatches[0].size for index in strays):
+        return
+    details = [] if _crash(evidence, mismatches) else [mismatches[0].count.surplus]
+    yield _report(evidence, mismatches, "warning", details, proven=evidence.all_read)
+
+
+def _resized(weights: Weights, classes: int) -> list[object] | None:
+    """Equal weights carry no judgement about any one class, so their list can be given any length."""
+    values: object = weights.setting.value
+    if not isinstance(values, list | tuple) or (weights.length == classes and not weights.extra_is_conventional):
+        return None
+    items: list[object] = list(weights.setting.value)
+    own, extra = items[: len(items) - weights.extra], items[len(items) - weights.extra :]
+    return own[:1] * classes + extra if own and own.count(own[0]) == len(own) else None
+
+
+@rule(Stage.LOSSES)
+def class_weight_length(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A list of class weights has another length than its head has outputs.
+
+    The loss stops at the first step. Heads that also score "background" or "no object" need one weight more than
+    there are classes, and it comes last.
+
+    Safe repair, if all classes have the same weight: resize the list. Weights that differ are yours to choose.
+    """
+    for weights in evidence.setup.weights:
+        sizes = [head.size for head in weights.heads]
+        outputs = sum(size or 0 for size in sizes)
+        if None in sizes or weights.length == outputs + weights.extra:
+            continue
+        if Trust.COUNTS not in evidence.trusted and _weights_fit_names(evidence, weights):
+            continue  # the head is what is wrong
+        resized = _resized(weights, outputs)
+        needed = outputs + weights.extra
+        reason = f"{counted(outputs, 'class')}, then {weights.extra_name}" if weights.extra else "one for each class"
+        change = Assign(weights.setting.address, resized)
+        settled = Trust.COUNTS | Trust.NAMES in evidence.trusted
+        yield Finding(
+            "error",
+            f"{weights.setting} has {counted(weights.length, 'weight')}, but its head needs {needed}: {reason}",
+            [weights.crash, *([] if resized else [f"write {needed} weights, in the order of the class names"])],
+            weights.setting.locate(),
+            [Repair(f"resize the list to {needed} weights", (change,))] if resized and settled else [],
+            subject=weights.setting.key,
+        )

@@ -1,0 +1,195 @@
+"""Numeric labels that miss their class: shifted by one, or outside the list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..census import Id
+from ..changes import Assign, Repair
+from ..findings import Finding, Trust
+from ..numbering import CastToByte, DropZero, Lookup, indices
+from ..space import Role, Setting, Setup
+from ..wording import counted, found_in, listed
+from .base import Evidence, Reading, Stage, rule
+
+_ALL_BITS_SET = (-1, 65535, 2**32 - 1)  # "no label" in a wider type; as a byte, each is 255
+
+
+def class_limit(evidence: Evidence[Setup]) -> int | None:
+    """How many indices stand for a class: by the names, or without them by the main head."""
+    if evidence.names and Trust.NAMES in evidence.trusted:
+        return len(evidence.names.values)
+    size = evidence.setup.num_classes
+    return 2 if size == 1 and evidence.setup.counts[0].single_output_is_binary else size
+
+
+def with_zero_dropped(reading: Reading, active: bool) -> dict[Id, int | None]:
+    steps = [replace(step, active=active) if isinstance(step, DropZero) else step for step in reading.split.steps]
+    return indices(steps, reading.census)
+
+
+def strays_of(evidence: Evidence[Setup], reading: Reading, found: dict[Id, int | None] | None = None) -> list[Id]:
+    """The ids that reach the loss as no class, or by accident as some class."""
+    limit = class_limit(evidence)
+    if limit is None or not reading.is_numeric or any(c.ignore and c.ignore.unknown for c in evidence.setup.counts):
+        return []
+    ignored = evidence.ignored or {255}
+    if reading.split.metric_ignore:
+        ignored = ignored | {reading.split.metric_ignore.value}
+
+    def is_stray(value: Id, index: int) -> bool:
+        wraps = reading.split.step(CastToByte) and value not in range(256) and value not in _ALL_BITS_SET
+        return bool(wraps) or (index not in range(limit) and index not in ignored)
+
+    pairs = (reading.indices if found is None else found).items()
+    return [value for value, index in pairs if index is not None and is_stray(value, index)]
+
+
+def last_value(evidence: Evidence[Setup], reading: Reading) -> int:
+    """The pixel value of the last class when nothing is shifted."""
+    lookup = reading.split.step(Lookup)
+    return (len(lookup.table) if lookup else class_limit(evidence) or 0) - 1
+
+
+def _switches(setup: Setup) -> list[Setting]:
+    return [setting for split in setup.splits for setting in split.zero_switches]
+
+
+def switch_zero(setup: Setup, active: bool, is_guess: bool = True) -> list[Repair]:
+    """Turn the DropZero step on or off in every split."""
+    changes = tuple(Assign(s.address, active) for s in _switches(setup) if bool(s.value) != active)
+    title = f"set {changes[0].address[-1]}={active} for every split" if changes else ""
+    return [Repair(title, changes, is_guess)] if changes else []
+
+
+def zero_is_a_class(evidence: Evidence[Setup]) -> bool:
+    """Whether the files hold 0 to N-1 for N classes, which leaves no room for an unlabelled 0."""
+    if not evidence.all_read or not evidence.names:
+        return False
+    last = last_value(evidence, evidence.readings[0])
+    used = {value for reading in evidence.readings for value in reading.census.ids}
+    # A stock dataset's numbering is known to be right, so a sample that lacks its last class proves nothing.
+    needed = set(range(last + 1)) if evidence.names.stock or evidence.readings[0].split.step(Lookup) else {0, last}
+    return needed <= used and last + 1 not in used
+
+
+@rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
+def first_class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """Label 0 is a real class, but the config treats it as unlabelled and moves the others down.
+
+    Training runs. The first class is ignored, every other class is learnt under the name before its own, and the last
+    output is never trained. The switch is right when the files hold 1 to N for N classes, with 0 for "no data".
+
+    Unsafe repair: turn the switch off in every split.
+    """
+    shifted = [r for r in evidence.training if (step := r.split.step(DropZero)) and step.active]
+    if not shifted or not evidence.names or not zero_is_a_class(evidence):
+        return
+    switch = next((s for s in shifted[0].split.zero_switches if s.value), None)
+    names, last = evidence.names.values, last_value(evidence, shifted[0])
+    if switch is None or last < 1:
+        return
+    yield Finding(
+        "error",
+        f"{switch} discards label 0, but the labels are 0 to {last} for {counted(last + 1, 'class')}",
+        [
+            f"training runs without a message: {names[0]!r} is ignored, each other class is learnt under the name "
+            f"before its own, and {names[-1]!r} gets no labels",
+            f"if 0 does mean unlabelled and {names[-1]!r} just never occurs, pass --ignore first-class-ignored",
+        ],
+        switch.locate(),
+        switch_zero(evidence.setup, False),
+        spoils=Trust.IDS,
+    )
+
+
+@rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
+def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The labels run from 1 to N, and the loss needs 0 to N-1.
+
+    Every class is learnt under the next one's name, and the last is out of range. A wider head would hide the crash
+    and keep the wrong names. The rule needs every label to have been read, and 0 to be unused in all splits.
+
+    Unsafe repair: have training subtract 1 from every label.
+    """
+    offenders = [(reading, strays) for reading in evidence.readings if (strays := strays_of(evidence, reading))]
+    if not offenders or not evidence.all_read or any(0 in reading.census.ids for reading in evidence.readings):
+        return
+    steps = [reading.split.step(DropZero) for reading in evidence.readings]
+    void = {step.void for step in steps if step}
+    left = (set(strays_of(evidence, r, with_zero_dropped(r, True))) - void for r in evidence.readings)
+    if not all(step and not step.active for step in steps) or any(left):
+        return
+    reading, strays = offenders[0]
+    tally, top = reading.tally(strays), last_value(evidence, reading) + 1
+    count = evidence.setup.counts[0] if evidence.setup.counts else None
+    fits = count is None or count.size is None or top < count.size
+    yield Finding(
+        "error",
+        f"the labels run from 1 to {top}, but {counted(top, 'class')} must be numbered 0 to {top - 1}",
+        [
+            f"{reading.source.id_noun} {top} is in {found_in(tally, reading.source)}, and 0 is nowhere",
+            "each class is learnt under the next name" if fits or not count else count.overflow([top], top),
+        ],
+        [place.locate() for place in tally.places],
+        switch_zero(evidence.setup, True),
+        spoils=Trust.IDS | Trust.COUNTS,
+    )
+
+
+def _stray_effect(evidence: Evidence[Setup], found: list[tuple[Reading, list[Id]]]) -> str:
+    trained = [r.indices[value] or 0 for r, strays in found if r.split.role is Role.TRAIN for value in strays]
+    for count in evidence.setup.counts:
+        if count.size is not None and (beyond := [index for index in trained if index >= count.size]):
+            return count.overflow(beyond, count.size)
+    return "training runs, and learns these labels wrongly" if trained else "validation scores them wrongly, silently"
+
+
+def _stray_advice(evidence: Evidence[Setup], reading: Reading, strays: list[Id]) -> str:
+    limit = class_limit(evidence)
+    if not evidence.names:
+        return "give the dataset its class names, so that a missing class can be told from a damaged label"
+    if strays == [limit] and 0 in reading.census.ids and reading.split.zero_switches:
+        switch = reading.split.zero_switches[0].address[-1]
+        return (
+            f"if {limit} is a class, a name is missing (background needs one too); if 0 means unlabelled, set "
+            f"{switch}=True; otherwise correct these files"
+        )
+    return "correct these files, or add the name if it is a real class; a wider head would only hide the fault"
+
+
+@rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
+def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A label is neither a class nor the ignore value.
+
+    In training it usually stops the loss; in validation it is silently scored as wrong. A value that does not fit the
+    type that labels are cast to, such as 257 or 1.7 for a byte, silently becomes some other class.
+
+    Only you know what was meant, so there is no repair, and no head is resized while a stray remains.
+    """
+    found = [(reading, strays) for reading in evidence.readings if (strays := strays_of(evidence, reading))]
+    if not found:
+        return
+    details: list[str] = []
+    for reading, strays in found:
+        source = reading.source
+        for value in strays[:4]:
+            tally, index = reading.census.ids[value], reading.indices[value]
+            becomes = "" if index == value else f" becomes {evidence.name_of(index or 0)}"
+            amount = counted(tally.count, source.label_noun)
+            details.append(f"{source.id_noun} {value}{becomes}: {amount} in {found_in(tally, source)}")
+    reading, strays = found[0]
+    limit = class_limit(evidence) or 0
+    values = listed(value for _, own in found for value in own)
+    # A single sigmoid output does learn 0 against 1, even if only one of the two has a name.
+    main = evidence.setup.counts[0] if evidence.setup.counts else None
+    is_binary = main and main.single_output_is_binary and all(own == [1] for _, own in found)
+    effect = "training runs, but the scores mix both classes" if is_binary else _stray_effect(evidence, found)
+    yield Finding(
+        "warning" if is_binary else "error",
+        f"the labels hold {values}, which is not among the {counted(limit, 'class')} (0 to {limit - 1})",
+        [*dict.fromkeys(details), effect, _stray_advice(evidence, reading, strays)],
+        [place.locate() for place in reading.tally(strays).places],
+        spoils=Trust.COVERAGE,
+    )

@@ -1,0 +1,142 @@
+"""Masks whose pixels are not class ids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..census import Census, Colour, Id, combined
+from ..changes import Repair
+from ..findings import Finding, Trust
+from ..numbering import indices
+from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
+from ..readers.masks import CHANNELS, JPEG, MANY_COLOURS, MaskFiles
+from ..space import Role, Setup, Split
+from ..wording import counted, found_in, listed
+from .base import Evidence, Reading, Stage, rule
+from .ids import class_limit, strays_of
+
+_WHITE = (255, 65535)
+
+
+def unread_masks(setup: Setup) -> tuple[MaskFiles, ...]:
+    return tuple(split.source for split in setup.with_role(Role.TEST) if isinstance(split.source, MaskFiles))
+
+
+def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None:
+    """Each colour's pixel value: the one that training turns into that colour's index."""
+    values = {index: value for value, index in reversed(indices(split.steps, Census(), range(256)).items())}
+    mapping: dict[Colour, int] = {}
+    for colour in colours:
+        matches = [index for index, known in enumerate(split.colours) if known == colour[:3]]
+        value = values.get(matches[0]) if len(matches) == 1 else None
+        if not isinstance(value, int):
+            return None
+        mapping[colour] = value
+    return mapping
+
+
+def _colour_repairs(evidence: Evidence[Setup], readings: list[Reading], colours: list[Colour]) -> Iterator[Repair]:
+    unclear = any(trait in reading.census.traits for reading in readings for trait in (JPEG, MANY_COLOURS))
+    if unclear or not evidence.all_read or len({colour[:3] for colour in colours}) < len(colours):
+        return  # in the last case, only transparency tells two classes apart
+    sources, unread = tuple(reading.source for reading in readings), unread_masks(evidence.setup)
+    options = [_by_palette(reading.split, colours) for reading in readings]
+    if options[0] and all(option == options[0] for option in options):
+        for keep_colours in (True, False):
+            rewrite = ColoursToIndices(sources, unread, options[0], keep_colours)
+            yield Repair("rewrite the masks with each colour's place in the palette", (rewrite,))
+    if all(colour[0] == colour[1] == colour[2] for colour in colours):
+        rewrite = ColoursToIndices(sources, unread, {colour: colour[0] for colour in colours}, False)
+        yield Repair("rewrite the masks with one of their equal channels", (rewrite,))
+
+
+@rule(Stage.FILES)
+def multichannel_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A mask is a colour picture, with several numbers per pixel.
+
+    The loss needs one class index per pixel. Training does not look colours up in the palette, and it fails even
+    when all channels are equal. A palette PNG only looks coloured, and is fine.
+
+    Unsafe repair: rewrite the masks as indices, if every colour is in the palette or all channels are equal.
+    """
+    readings = [r for r in evidence.readings if any(trait.startswith(CHANNELS) for trait in r.census.traits)]
+    if not readings:
+        return
+    traits = [(t, tally) for r in readings for t, tally in r.census.traits.items() if t.startswith(CHANNELS)]
+    modes = listed(trait.removeprefix(CHANNELS) for trait, _ in traits)
+    colours = sorted({colour for reading in readings for colour in reading.census.colours})
+    repairs = list(_colour_repairs(evidence, readings, colours))
+    tally = combined(tally for _, tally in traits)
+    details = [
+        f"{modes} masks: {found_in(tally, readings[0].source)}",
+        'the loss stops with "only batches of spatial targets supported (3D tensors)"',
+    ]
+    if not repairs:
+        foreign = [colour[:3] for colour in colours if colour[:3] not in readings[0].split.colours]
+        details += [f"colours that the palette lacks: {listed(foreign)}"] if foreign else []
+        details.append("export the masks as one-channel PNGs whose pixel values are the class indices")
+    message = f"the masks are {modes} pictures, but training needs one class index per pixel"
+    yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)
+
+
+@rule(Stage.FILES, needs=Trust.IDS)
+def lossy_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A mask is a JPEG file, whatever its suffix.
+
+    JPEG invents values along every edge, and they are learnt as classes or stop the loss. The true labels cannot be
+    recovered from the file, so there is no repair: export the masks again as PNG.
+    """
+    readings = [reading for reading in evidence.readings if JPEG in reading.census.traits]
+    if not readings:
+        return
+    tally = combined(reading.census.traits[JPEG] for reading in readings)
+    invented = [value for reading in readings for value in strays_of(evidence, reading)]
+    effect = f"values that are no class: {listed(invented)}" if invented else "edge pixels may have changed class"
+    yield Finding(
+        "error" if invented else "warning",
+        "the masks are JPEG files, whose compression changes pixel values",
+        [f"JPEG masks: {found_in(tally, readings[0].source)}", effect, "export the masks again as PNG"],
+        [place.locate() for place in tally.places],
+        spoils=Trust.IDS,
+    )
+
+
+def _white_of(reading: Reading) -> Id:
+    """The foreground value, if the split's masks are black and white."""
+    others = reading.census.ids.keys() - {0}
+    return next(iter(others)) if reading.is_numeric and len(others) == 1 and others <= set(_WHITE) else None
+
+
+@rule(Stage.VALUES, needs=Trust.IDS)
+def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The masks are black and white: the foreground is 255 where it should be 1.
+
+    255 is the usual ignore value, so training runs and never sees the foreground. The sign is a background IoU near
+    100 with a foreground IoU of 0. A 255 beside real foreground labels is an ordinary ignored pixel, and is fine.
+
+    Unsafe repair, with two classes: rewrite 255 to 1 in every such mask.
+    """
+    limit = class_limit(evidence)
+    readings = [reading for reading in evidence.readings if _white_of(reading) and reading.census.complete]
+    # Where training masks hold real classes, a split of background and void alone is possible.
+    others = [reading for reading in evidence.training if reading not in readings]
+    if any(255 in reading.indices.values() for reading in others) or (others and limit not in (1, 2)):
+        return
+    if not readings or (limit or 0) > 255:
+        return
+    white = _white_of(readings[0])
+    tally = readings[0].tally([white])
+    foreground = evidence.name_of(1)
+    effect = f"{foreground} gets no pixels, and training runs without a message"
+    if not any(index in evidence.ignored for index in (255, readings[0].indices[white])):
+        effect = f'training stops with "Target {readings[0].indices[white]} is out of bounds"'
+    details = [f"{counted(tally.count, 'pixel')} of {white} in {found_in(tally, readings[0].source)}", effect]
+    repairs: list[Repair] = []
+    if limit in (1, 2) and evidence.all_read:
+        mapping: dict[Id, int] = {0: 0, **{_white_of(reading): 1 for reading in readings}}
+        rewrite = RelabelMasks(tuple(reading.source for reading in readings), unread_masks(evidence.setup), mapping)
+        repairs.append(Repair(f"rewrite {white} to 1 in the masks", (rewrite,)))
+    else:
+        details.append("save each pixel as its class index: 0, 1, 2 and so on")
+    message = f"the masks of {listed(r.split for r in readings)} hold only 0 and {white}, and {white} is no class"
+    yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)

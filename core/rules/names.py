@@ -1,0 +1,303 @@
+"""The declared class names against the names in the annotation files."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..census import Id, Tally, combined
+from ..changes import Assign, Repair
+from ..findings import Finding, Trust
+from ..location import Location, shown
+from ..numbering import CategoryPosition
+from ..readers.voc import RenameObjects
+from ..space import Names, Setup
+from ..wording import counted, found_in, listed, quoted
+from .base import Evidence, Reading, Stage, rule
+from .spelling import could_be_siblings, folded, is_background, is_misspelling
+
+
+def set_names(
+    setup: Setup, old: Names, new: Sequence[str], renamed: Mapping[str, str] | None = None
+) -> tuple[Assign, ...]:
+    """Give `new` to every split that has the classes of `old`. Each keeps its colour."""
+    changes: dict[object, Assign] = {}
+    for names in (split.names for split in setup.splits if split.names and set(split.names.values) == set(old.values)):
+        changes[names.setting.address] = Assign(names.setting.address, tuple(new))
+        palette = names.palette
+        if palette and palette.written and palette.value and len(palette.value) == len(names.values):
+            colours = {
+                (renamed or {}).get(name, name): colour
+                for name, colour in zip(names.values, palette.value, strict=True)
+            }
+            if all(name in colours for name in new):
+                changes[palette.address] = Assign(palette.address, [colours[name] for name in new])
+    return tuple(changes.values())
+
+
+def _named(evidence: Evidence[Setup]) -> list[tuple[Reading, Names]]:
+    """The readings whose labels are picked by name."""
+    return [
+        (reading, reading.split.names)
+        for reading in evidence.readings
+        if reading.split.names and not reading.is_numeric and _picks_by_name(reading)
+    ]
+
+
+def _picks_by_name(reading: Reading) -> bool:
+    step = reading.split.step(CategoryPosition)
+    return step is None or bool(step.keep)
+
+
+def _file(reading: Reading) -> Location:
+    return Location(shown(reading.source.where))
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
+def duplicate_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The class list has one name twice.
+
+    Where labels are picked by name, both entries mean the same class, so an output is never trained and later
+    classes may be misnamed. Masks are not affected, since their pixels hold numbers.
+
+    Unsafe repair: drop the repeat. If the second entry was meant to be another class, write its name instead.
+    """
+    for _, names in _named(evidence)[:1]:
+        if not names.stock and (repeats := [name for name, times in Counter(names.values).items() if times > 1]):
+            unique = list(dict.fromkeys(names.values))
+            yield Finding(
+                "warning" if tuple(unique) == names.values[: len(unique)] else "error",
+                f"{names.setting} lists {quoted(repeats)} twice",
+                ["one of the two outputs is never trained, and classes after the repeat can get the wrong name"],
+                names.setting.locate(),
+                [Repair("drop the repeat", set_names(evidence.setup, names, unique), is_guess=True)],
+                spoils=Trust.NAMES,
+            )
+
+
+def _slips(evidence: Evidence[Setup], reading: Reading, names: Names) -> dict[str, str]:
+    """Each name in the files that is not declared, but is nearly one that is: found to declared."""
+    uses, slips = reading.uses_by_name, dict[str, str]()
+    declared = set(names.values)
+    known = evidence.setup.well_known_names
+    for found, tally in uses.items():
+        near = [] if found in declared else [name for name in names.values if is_misspelling(found, name)]
+        for name in sorted(near, key=lambda name: (folded(name) != folded(found), name in uses)):
+            both_occur = any(other.uses_by_name.get(name, Tally()).count for other in evidence.readings)
+            distinct = both_occur and (
+                could_be_siblings(found, name) or (folded(found) != folded(name) and {found, name} <= known)
+            )
+            if not distinct and (tally.count or name not in uses):
+                slips[found] = name
+                break
+    return slips
+
+
+def _spelling_repairs(evidence: Evidence[Setup], names: Names, slips: dict[str, str]) -> Iterator[Repair]:
+    def uses(name: str) -> Tally:
+        return combined(reading.uses_by_name.get(name, Tally()) for reading in evidence.readings)
+
+    in_xml = not evidence.readings[0].split.step(CategoryPosition)
+    # A spelling that one file alone has is more likely that file's slip than the config's.
+    trusted = {
+        name: found
+        for found, name in slips.items()
+        if not uses(name).count
+        and list(slips.values()).count(name) == 1
+        and (not in_xml or folded(found) == folded(name) or uses(found).holders > 1)
+    }
+    respelt = set_names(evidence.setup, names, [trusted.get(name, name) for name in names.values], trusted)
+    rest: dict[Id, str] = {found: name for found, name in slips.items() if name not in trusted}
+    title = f"write {quoted(trusted.values())} in the class list" if trusted else ""
+    if not rest:
+        yield Repair(title, respelt)
+    elif in_xml and evidence.all_read:
+        rewrite = RenameObjects(tuple(reading.source for reading in evidence.readings), rest)
+        renaming = f"rename {listed(f'{found!r} to {name!r}' for found, name in rest.items())} in the files"
+        yield Repair(f"{title}, and {renaming}" if title else renaming, (*(respelt if trusted else ()), rewrite))
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
+def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A name in the annotations differs from a declared name only in case, in spaces, or by one typing slip.
+
+    Names must match exactly. The objects are dropped without a message, and where the file's categories are numbered
+    in turn, later classes move down and get the wrong names. Pairs such as `grade1` and `grade2` are not slips when
+    both are in use.
+
+    Safe repair, if the files agree with each other: copy their spelling into the class list. Unsafe repair, for XML
+    files that disagree: correct the files.
+    """
+    found = [
+        (reading, names, slips) for reading, names in _named(evidence) if (slips := _slips(evidence, reading, names))
+    ]
+    if not found:
+        return
+    names = found[0][1]
+    slips = {spelt: name for _, _, own in found for spelt, name in own.items()}
+    details: list[str] = []
+    locations = list(names.setting.locate())
+    for reading, _, own in found:
+        for spelt in list(own)[:4]:
+            tally = reading.uses_by_name[spelt]
+            where = found_in(tally, reading.source) if tally.count else shown(reading.source.where)
+            details.append(f"{spelt!r}: {counted(tally.count, reading.source.label_noun)}, in {where}")
+            locations += [place.locate() for place in tally.places] or [_file(reading)]
+    reading = found[0][0]
+    moves = (
+        ", and later classes move to the wrong index"
+        if set(slips.values()) - set(reading.uses_by_name) and reading.kept
+        else ""
+    )
+    details.append(reading.split.unlisted_crash or f"training runs, but these are dropped without a message{moves}")
+    repairs = list(_spelling_repairs(evidence, names, slips))
+    details += [] if repairs else ["use one spelling in the class list and in every file"]
+    yield Finding(
+        "error",
+        f"{names.setting} has {quoted(slips.values())}, but the annotations say {quoted(slips)}",
+        list(dict.fromkeys(details)),
+        list(dict.fromkeys(locations)),
+        repairs,
+        spoils=Trust.NAMES,
+    )
+
+
+def used_names(evidence: Evidence[Setup]) -> list[str]:
+    """The training annotations' names in their own order, without those that nothing is labelled with."""
+    used = {name for reading in evidence.readings for name, tally in reading.uses_by_name.items() if tally.count}
+    found = [name for reading in evidence.training for name in reading.uses_by_name if name in used]
+    return (
+        list(dict.fromkeys(found))
+        if evidence.training and evidence.training[0].census.categories
+        else sorted(set(found))
+    )
+
+
+def first_misnamed(reading: Reading, names: Names) -> str | None:
+    for index, (category, name) in enumerate(zip(reading.kept, names.values, strict=False)):
+        if category.name != name:
+            return f"{category.name!r} gets index {index}, and its predictions are named {name!r}"
+    return None
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
+def name_not_in_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The class list has a name that no annotation file declares.
+
+    The file's categories are numbered without it, so every name after it is off by one. The usual cause is a
+    "background" entry where the framework counts none. At the end of the list it shifts nothing, and is at most a
+    warning.
+
+    Repair: remove the name. That is safe for a background entry, and a guess for any other.
+    """
+    for reading, names in _named(evidence)[:1]:
+        anywhere = {name for other in evidence.readings for name in other.uses_by_name}
+        absent = [name for name in names.values if name not in anywhere]
+        present = [name for name in names.values if name in anywhere]
+        if not absent or not reading.census.complete or reading not in evidence.training:
+            continue
+        if not present:
+            theirs = used_names(evidence)
+            replace = Repair("take the names from the annotations", set_names(evidence.setup, names, theirs), True)
+            yield Finding(
+                "error",
+                f"none of the names in {names.setting} occurs in {shown(reading.source.where)}",
+                [
+                    f"the config says {quoted(absent)}; the annotations say {quoted(reading.uses_by_name)}",
+                    "every object is dropped, so training stops on an empty dataset or learns nothing",
+                ],
+                [*names.setting.locate(), _file(reading)],
+                [replace] if theirs else [],
+                spoils=Trust.NAMES,
+            )
+            continue
+        shifts = bool(reading.census.categories) and tuple(present) != names.values[: len(present)]
+        crash = next((split.gap_crash for split in evidence.setup.splits if split.gap_crash), None)
+        background = all(map(is_background, absent))
+        if not shifts and not (reading.census.categories and (crash or background)):
+            continue
+        effect = first_misnamed(reading, names) if shifts else crash or "its output is never trained"
+        yield Finding(
+            "error" if shifts else "warning",
+            f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not declare",
+            [
+                f"training runs, but {effect}",
+                *(
+                    ["background needs no name here"]
+                    if background
+                    else ["remove the name, or add the category to every annotation file"]
+                ),
+            ],
+            [*names.setting.locate(), _file(reading)],
+            [
+                Repair(
+                    f"remove {quoted(absent)} from the class list",
+                    set_names(evidence.setup, names, present),
+                    not background,
+                )
+            ],
+            spoils=Trust.NAMES,
+        )
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
+def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A category is in use but not in the class list, in a dataset that cannot leave categories out.
+
+    Panoptic datasets look up every segment, so they stop while loading.
+
+    Safe repair: add the name, at its place in the file's order.
+    """
+    for reading, names in _named(evidence):
+        lacking = [name for name, tally in reading.uses_by_name.items() if tally.count and name not in names.values]
+        if lacking and reading.split.unlisted_crash:
+            complete = [name for name in reading.uses_by_name if name in lacking or name in names.values]
+            yield Finding(
+                "error",
+                f"{shown(reading.source.where)} uses {quoted(lacking)}, which {names.setting} lacks",
+                [reading.split.unlisted_crash],
+                [*names.setting.locate(), _file(reading)],
+                [Repair(f"add {quoted(lacking)} to the class list", set_names(evidence.setup, names, complete))],
+                spoils=Trust.NAMES,
+            )
+            return
+
+
+def reference_reading(evidence: Evidence[Setup]) -> Reading | None:
+    """The training file whose numbering the others should follow: one that matches the names, if there is one."""
+    candidates = [reading for reading in evidence.training if reading.census.categories]
+    matching = (r for r in candidates if r.split.names and tuple(c.name for c in r.kept) == r.split.names.values)
+    return next(matching, candidates[0] if candidates else None)
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
+def name_order(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The class list is in another order than the categories of the annotation file.
+
+    The file's order decides the indices, and the list only names them. Training and the overall score look normal,
+    but predictions and per-class scores carry the wrong names.
+
+    Safe repair: reorder the list, and its palette with it.
+    """
+    reading = reference_reading(evidence)
+    if reading is None or reading.split.names is None or (reading.split.names.stock and not _picks_by_name(reading)):
+        return
+    order = [category.name for category in reading.kept]
+    for split in evidence.setup.splits:
+        names = split.names
+        if names is None or set(names.values) != set(reading.split.names.values):
+            continue
+        if [name for name in names.values if name in order] != order:
+            ordered = order + [name for name in names.values if name not in order]
+            yield Finding(
+                "error" if split is reading.split else "warning",
+                f"{names.setting} is in another order than the categories of {shown(reading.source.where)}",
+                [
+                    f"the file's order is {quoted(order)}",
+                    f"training runs, but {first_misnamed(reading, names) or 'later classes have no name'}",
+                ],
+                [*names.setting.locate(), _file(reading)],
+                [Repair("list the names in the file's order", set_names(evidence.setup, names, ordered))],
+                spoils=Trust.NOTHING if set(order) <= set(names.values) else Trust.NAMES,
+            )
+            return

@@ -1,0 +1,40 @@
+"""When two class names are the same name, mistyped."""
+
+from __future__ import annotations
+
+import re
+
+_BACKGROUND = re.compile(r"[\W_]*(background|back_?ground|bg|none|void|unlabell?ed|no[ _]?object)[\W_]*", re.IGNORECASE)
+
+
+def folded(name: str) -> str:
+    """Without case, spaces, or the byte order mark that an editor puts before a file's first name."""
+    return re.sub(r"[\s\ufeff]+", "", name).casefold()
+
+
+def is_background(name: str) -> bool:
+    return bool(_BACKGROUND.fullmatch(name))
+
+
+def is_misspelling(first: str, second: str) -> bool:
+    """Equal once folded, or one edit or one swap of neighbours apart."""
+    short, long = sorted((folded(first), folded(second)), key=len)
+    if short == long:
+        return first != second
+    if len(long) - len(short) > 1 or len(long) < 3:
+        return False
+    at = next((index for index, pair in enumerate(zip(short, long, strict=False)) if pair[0] != pair[1]), len(short))
+    if len(short) < len(long):
+        return short[at:] == long[at + 1 :]
+    swapped = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
+    return swapped or short[at + 1 :] == long[at + 1 :]
+
+
+def could_be_siblings(first: str, second: str) -> bool:
+    """Names that real datasets use side by side: grade1 and grade2, type_a and type_b, cat and car."""
+    if folded(first) == folded(second):
+        return False
+    stems = {
+        re.sub(r"\d+|(?<![^\W_])[^\W_](?![^\W_])|(?<=[a-z])[A-Z]$", "", name).casefold() for name in (first, second)
+    }
+    return len(stems) == 1 or max(len(first), len(second)) <= 3

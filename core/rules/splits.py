@@ -1,0 +1,142 @@
+"""Splits in which one index means different classes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..census import Category, Id
+from ..changes import Assign, Repair
+from ..findings import Finding, Trust
+from ..location import Location, shown
+from ..numbering import CategoryPosition, Lookup, NamePosition
+from ..readers.coco_rewrites import with_id
+from ..space import Names, Role, Setup, Split
+from ..wording import counted, quoted
+from .base import Evidence, Reading, Stage, rule
+from .categories import category_files, rewrite_file
+from .names import reference_reading
+from .spelling import folded
+
+
+def _difference(ours: list[str], theirs: list[str]) -> str:
+    for index, (first, second) in enumerate(zip(ours, theirs, strict=False)):
+        if first != second:
+            return f"index {index} is {first!r} in training, and {second!r} here"
+    shared = min(len(ours), len(theirs))
+    return f"only {'training' if ours[shared:] else 'this split'} has {quoted(ours[shared:] or theirs[shared:])}"
+
+
+def _copy_names(names: Names, split: Split) -> list[Repair]:
+    """Only where labels are picked by name do they follow a new list."""
+    if split.names is None or not (split.step(NamePosition) or split.step(CategoryPosition) or split.step(Lookup)):
+        return []
+    change = Assign(split.names.setting.address, names.values)
+    return [Repair(f"give {split.key} the training set's names", (change,), is_guess=split.role is Role.TRAIN)]
+
+
+@rule(Stage.SPLITS, needs=Trust.NAMES | Trust.SPLITS)
+def split_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """Two splits declare different class lists, so one index means different classes.
+
+    Between training sets, the classes are mixed up in the model. Between training and validation, right predictions
+    are scored as wrong. For a test set, which training does not open, it is a warning.
+
+    Repair, where the labels carry names: give the split the training set's list. It is a guess between training sets.
+    """
+    names = evidence.names
+    for split in evidence.setup.splits:
+        if names is None or split.names is None:
+            continue
+        ours, theirs = list(names.values), list(split.names.values)
+        same = list(map(folded, ours)) == list(map(folded, theirs))
+        if same or (split.step(CategoryPosition) and set(ours) == set(theirs)):
+            continue
+        repairs = _copy_names(names, split)
+        only_renamed = (
+            not repairs
+            and len(ours) == len(theirs)
+            and all(a == b or b not in ours for a, b in zip(ours, theirs, strict=True))
+        )
+        harmless = only_renamed or split.role is Role.TEST
+        yield Finding(
+            "warning" if harmless else "error",
+            f"{split} has other classes ({len(theirs)}) than the training set ({len(ours)})",
+            [
+                _difference(ours, theirs),
+                "the model learns them as one class"
+                if split.role is Role.TRAIN
+                else "right predictions are scored under the wrong class",
+                *([] if repairs else ["give all splits the same names, in the same order"]),
+            ],
+            [*split.names.setting.locate(), *names.setting.locate()],
+            repairs,
+            subject=split.key,
+            spoils=Trust.NAMES if split.role is Role.TRAIN and not harmless else Trust.NOTHING,
+        )
+
+
+def _conformed(reading: Reading, wanted: list[Category]) -> list[Category]:
+    """The file's categories with those of `wanted` in that order. What it lacks is added under a free id."""
+    own = {category.name: category for category in reading.kept}
+    taken: set[Id] = {category.id for category in reading.census.categories} | reading.census.ids.keys()
+    ordered: list[Category] = []
+    for category in wanted:
+        if category.name not in own:
+            free = 1 + max((value for value in taken if isinstance(value, int)), default=0)
+            own[category.name] = with_id(category, free if category.id in taken else category.id)
+            taken.add(own[category.name].id)
+        ordered.append(own.pop(category.name))
+    queue = iter([*ordered, *own.values()])
+    return [next(queue) if category in reading.kept else category for category in reading.census.categories] + list(
+        queue
+    )
+
+
+@rule(Stage.SPLITS, needs=Trust.NAMES | Trust.SPLITS)
+def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """Two annotation files number the classes differently.
+
+    Each file is numbered on its own, so one that orders its categories differently, or lacks one, gives the same
+    index another meaning. Training and validation run, and the score is near zero or the classes are mixed up.
+
+    Unsafe repair: reorder or complete `categories` in the odd file. No annotation changes.
+    """
+    reference = reference_reading(evidence)
+    if reference is None or reference.split.names is None:
+        return
+    names = reference.split.names.values
+    peers = [r for r in category_files(evidence) if r.split.names and set(r.split.names.values) == set(names)]
+    wanted = {category.name: category for reading in (reference, *peers) for category in reversed(reading.kept)}
+    order = [category.name for category in reference.kept]
+    if order == [name for name in names if name in order]:
+        order = [name for name in names if name in wanted]  # a name that only other files have keeps its place
+    for reading in peers:
+        theirs = [category.name for category in reading.kept]
+        is_prefix = theirs == order[: len(theirs)]
+        if theirs[: len(order)] == order or (is_prefix and not reading.split.gap_crash):
+            continue
+        path, lacking = shown(reading.source.where), [name for name in order if name not in theirs]
+        effect = (
+            "training runs, and learns two classes under one index"
+            if reading.split.role is Role.TRAIN
+            else "training and validation run, but right predictions are scored as other classes"
+        )
+        if reading is reference:
+            effect = "training runs, but the classes after the gap are learnt under the wrong names"
+        details = [] if is_prefix else [_difference(order, theirs).replace("in training", "elsewhere"), effect]
+        details += [reading.split.gap_crash] if lacking and reading.split.gap_crash else []
+        other = "the other files" if reading is reference else shown(reference.source.where)
+        fault = (
+            f"lacks {counted(len(lacking), 'category')} of {other}: {quoted(lacking)}"
+            if lacking
+            else f"lists the categories in another order than {other}"
+        )
+        title = "add and order the categories" if lacking else "reorder the categories"
+        yield Finding(
+            "error",
+            f"{path} {fault}",
+            details,
+            [Location(path)],
+            rewrite_file(evidence, reading, title, _conformed(reading, [wanted[name] for name in order])),
+            subject=path,
+        )

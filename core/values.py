@@ -1,0 +1,214 @@
+"""Traced values: what a config holds, and where each part of it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, cast
+
+from .source import Span
+
+MAX_NODES = 1_000_000
+
+
+class Outside(NamedTuple):
+    """The origin of a value that no file holds: a command-line option or an environment variable."""
+
+    name: str
+
+
+Origin = Span | Outside | None
+Address = tuple[Hashable, ...]
+SeqKind = Literal["list", "tuple", "set", "iterator"]
+
+
+class Value:
+    """`variable` is the first name that the value was given, which is how its author knows it."""
+
+    __slots__ = ("origin", "variable")
+
+    def __init__(self, origin: Origin = None) -> None:
+        self.origin = origin
+        self.variable: str | None = None
+
+
+class Const(Value):
+    """Anything immutable: a number, string, path, range or None."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any, origin: Origin = None) -> None:
+        self.value = value
+        self.origin = origin
+        self.variable = None
+
+
+class Unknown(Value):
+    """`aliases` are known values that this one may be, or be part of: a write through it may change them."""
+
+    __slots__ = ("aliases", "reason")
+
+    def __init__(self, reason: str, origin: Origin = None, aliases: Sequence[Value] = ()) -> None:
+        super().__init__(origin)
+        self.reason = reason
+        self.aliases = aliases
+
+
+class Symbol(Unknown):
+    """Something from a library, known only by its dotted name."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, origin: Origin = None, aliases: Sequence[Value] = ()) -> None:
+        super().__init__(f"it comes from {name}, which is not run", origin, aliases)
+        self.name = name
+
+
+class Unsure(Unknown):
+    """As a map's `rest`: it has no keys but those listed, yet the unknown ones among them may be absent."""
+
+    __slots__ = ()
+
+
+class Seq(Value):
+    """Once `lost` is set, `items` means nothing. Sets and folder listings are not `ordered`."""
+
+    __slots__ = ("items", "kind", "lost", "ordered")
+
+    def __init__(self, items: list[Value], kind: SeqKind = "list", origin: Origin = None, ordered: bool = True) -> None:
+        super().__init__(origin)
+        self.items = items
+        self.kind: SeqKind = kind
+        self.ordered = ordered and kind != "set"
+        self.lost: Unknown | None = None
+
+
+class Entry(NamedTuple):
+    """A value under a key. `site` is the expression written at the key, which may be a mere variable name."""
+
+    value: Value
+    site: Span | None = None
+    key: Span | None = None
+
+
+class Map(Value):
+    """If `rest` is set, the map may have further keys that are not known."""
+
+    __slots__ = ("entries", "rest")
+
+    def __init__(self, entries: dict[Hashable, Entry] | None = None, origin: Origin = None) -> None:
+        super().__init__(origin)
+        self.entries = {} if entries is None else entries
+        self.rest: Unknown | None = None
+
+    def get(self, key: Hashable) -> Value | None:
+        entry = self.entries.get(key)
+        return entry.value if entry else None if isinstance(self.rest, Unsure) else self.rest
+
+
+class NotKnown(Exception):
+    """Raised where a plain value is needed and part of it is unknown."""
+
+    def __init__(self, unknown: Unknown) -> None:
+        self.unknown = unknown
+
+
+def size_guard(origin: Origin) -> Callable[[], None]:
+    """A counter to call once per node of a walk. Shared parts can make a small value a huge tree."""
+    left = MAX_NODES
+
+    def count() -> None:
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise NotKnown(Unknown(f"it has more than the limit of {MAX_NODES:,} parts", origin))
+
+    return count
+
+
+def plain(value: Value, stand_in: Callable[[Unknown], object] | None = None) -> Any:
+    """The ordinary Python value. Unknown parts raise NotKnown, unless `stand_in` replaces them."""
+    if isinstance(value, Const):
+        return value.value
+    count = size_guard(value.origin)
+
+    def convert(node: Value) -> Any:
+        count()
+        if isinstance(node, Const):
+            return node.value
+        gap = unknown_part(node)
+        if gap is None and isinstance(node, Seq) and node.kind == "set":
+            return set(map(convert, node.items))
+        if gap is None and isinstance(node, Seq) and node.ordered and node.kind != "iterator":
+            return (tuple if node.kind == "tuple" else list)(map(convert, node.items))
+        if isinstance(node, Map) and (gap is None or stand_in):
+            return {key: convert(entry.value) for key, entry in node.entries.items()}
+        gap = gap or Unknown("it is not plain data in a known order", node.origin)
+        if stand_in:
+            return stand_in(gap)
+        raise NotKnown(gap)
+
+    try:
+        return convert(value)
+    except (RecursionError, TypeError):
+        raise NotKnown(Unknown("it contains itself, or cannot be hashed", value.origin)) from None
+
+
+def unknown_part(value: Value) -> Unknown | None:
+    """Why the value itself, leaving aside what is nested in it, is not fully known."""
+    if isinstance(value, Unknown):
+        return value
+    if isinstance(value, Seq):
+        return value.lost
+    return value.rest if isinstance(value, Map) else None
+
+
+def traced(data: object, origin: Origin = None) -> Value:
+    """The reverse of `plain`, with one origin for every part."""
+    count = size_guard(origin)
+
+    def convert(node: object) -> Value:
+        count()
+        if isinstance(node, dict):
+            pairs = cast("dict[Hashable, object]", node).items()
+            return Map({key: Entry(convert(item)) for key, item in pairs}, origin)
+        if isinstance(node, list | tuple | set):
+            kind = "list" if isinstance(node, list) else "tuple" if isinstance(node, tuple) else "set"
+            return Seq([convert(item) for item in cast("Iterable[object]", node)], kind, origin)
+        return Const(node, origin)
+
+    try:
+        return convert(data)
+    except NotKnown as gap:
+        return gap.unknown
+    except RecursionError:
+        return Unknown("it is nested too deeply", origin)
+
+
+def child(value: Value | None, key: Hashable) -> Value | None:
+    """What is under a key or index: None if nothing is, Unknown if that cannot be told."""
+    if isinstance(value, Map):
+        return value.get(key)
+    if isinstance(value, Seq):
+        return value.lost or (value.items[key] if isinstance(key, int) and 0 <= key < len(value.items) else None)
+    return value if isinstance(value, Unknown) else None
+
+
+def descend(value: Value | None, address: Address) -> Value | None:
+    for key in address:
+        value = child(value, key)
+    return value
+
+
+def walk(value: Value, address: Address = ()) -> Iterator[tuple[Address, Value]]:
+    """Every node of a tree without cycles, parents first."""
+    yield address, value
+    if isinstance(value, Map):
+        for key, entry in value.entries.items():
+            yield from walk(entry.value, (*address, key))
+    elif isinstance(value, Seq) and not value.lost:
+        for index, item in enumerate(value.items):
+            yield from walk(item, (*address, index))
+
+
+def dotted(address: Address) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in address).removeprefix(".")

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs the real frameworks that the tests use, for the CPU: one cached environment each, of 1 to 2 GB.
+# Usage: make_envs.sh [openmmlab] [openmmlab-old]     (default: all). Needs micromamba.
+set -euo pipefail
+envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
+(($#)) || set -- openmmlab openmmlab-old
+
+conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
+pip_install() { "$env/bin/python" -m pip install -q "$@"; }
+
+for name; do
+  env=$envs/$name
+  [[ -e $env/.complete ]] && continue
+  case $name in
+    openmmlab)
+      conda_install python=3.10 "mmcv=2.1.0=cpu*" "pytorch=2.1.*=cpu*" "numpy<2"
+      pip_install mmsegmentation==1.2.2 mmdet==3.3.0 ftfy regex "numpy<2" "setuptools<80" \
+        opencv-python-headless==4.10.0.84 ;;
+    openmmlab-old)
+      conda_install python=3.10 "mmcv-full=1.7.0=cpu*" "numpy<1.24"
+      pip_install mmsegmentation==0.30.0 mmdet==2.28.2 "numpy<1.24" "setuptools<80" ;;
+    *) echo "unknown environment: $name" >&2; exit 2 ;;
+  esac
+  touch "$env/.complete"
+done
+echo "$envs"
