@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import click
@@ -32,10 +33,11 @@ class _TakesTrainingArguments(click.Command):
         try:
             return super().parse_args(ctx, list(own))
         except click.UsageError as error:
-            if "--format=json" in own or ("--format", "json") in zip(own, own[1:], strict=False):
+            if "--format=json" in own or ("--format", "json") in pairwise(own):
                 show(json.dumps({"schema": 1, "results": [], "failure": error.format_message()}))
             if isinstance(error, click.NoSuchOption):
-                error.message += " The training command's own options go after `--`."
+                hint = "The training command's own options go after `--`."
+                raise click.UsageError(f"{error.format_message()} {hint}", ctx) from None
             raise
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:

@@ -66,7 +66,11 @@ def _verdict(result: Result) -> str:
 
 
 def _summary(result: Result) -> str:
-    facts = [result.framework, result.num_classes is not None and f"num_classes {result.num_classes}", result.coverage]
+    facts = [
+        result.framework,
+        None if result.num_classes is None else f"num_classes {result.num_classes}",
+        result.coverage,
+    ]
     colour = "green" if result.complete and all(finding.severity == "note" for finding in result.findings) else None
     verdict = click.style(_verdict(result), fg=colour, bold=True)
     return f"{printable(result.target)}: {verdict} ({'; '.join(fact for fact in facts if fact)})"

@@ -52,7 +52,7 @@ def _editable_folders(site: str) -> Iterator[str]:
         try:
             record = json.loads(_read(path))
             if record["dir_info"]["editable"]:
-                yield re.sub(r"^/(?=\w:)", "", unquote(urlparse(record["url"]).path))
+                yield re.sub(r"^/(?=\w:)", "", unquote(urlparse(str(record["url"])).path))
         except (ValueError, KeyError, TypeError):
             continue
 

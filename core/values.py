@@ -153,6 +153,28 @@ def plain(value: Value, stand_in: Callable[[Unknown], object] | None = None) -> 
         raise NotKnown(Unknown("it contains itself, or cannot be hashed", value.origin)) from None
 
 
+def items_of(data: object) -> list[Any] | None:
+    """A plain list's or tuple's items; None for anything else."""
+    return list(cast("Sequence[Any]", data)) if isinstance(data, list | tuple) else None
+
+
+def one_or_many(data: object) -> list[Any]:
+    items = items_of(data)
+    return [data] if items is None else items
+
+
+def pairs_of(data: object) -> dict[Any, Any] | None:
+    return cast("dict[Any, Any]", data) if isinstance(data, dict) else None
+
+
+def as_lists(data: object) -> Any:
+    """Plain data with every tuple made a list, since configs treat them alike."""
+    if (pairs := pairs_of(data)) is not None:
+        return {key: as_lists(item) for key, item in pairs.items()}
+    items = items_of(data)
+    return data if items is None else [as_lists(item) for item in items]
+
+
 def unknown_part(value: Value) -> Unknown | None:
     """Why the value itself, leaving aside what is nested in it, is not fully known."""
     if isinstance(value, Unknown):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal
 
 from ...core.space import Count, Role, Unread, Weights, unread
-from ...core.values import Address, Map, Unknown, walk
+from ...core.values import Address, Map, Unknown, items_of, walk
 from ..openmmlab.config import Config
 from ..openmmlab.datasets import Dataset
 from .setup import DetSetup
@@ -17,7 +17,9 @@ _ROI_PARTS = ("bbox_head", "mask_head", "mask_iou_head", "point_head", "glbctx_h
 _TOP_HEADS = ("bbox_head", "query_head", "mask_head", "teacher_bbox_head", "track_head", "roi_heads", "retinanet")
 _PANOPTIC_HEADS = ("panoptic_head", "semantic_head", "panoptic_fusion_head")
 _DEFAULT_80 = frozenset(
-    ["SSDHead", "PISASSDHead", "BBoxHead", "ConvFCBBoxHead", "Shared2FCBBoxHead", "Shared4Conv1FCBBoxHead", "DIIHead", "DoubleConvFCBBoxHead", "MultiInstanceBBoxHead", "SCNetBBoxHead", "FCNMaskHead", "CoarseMaskHead", "DynamicMaskHead", "GlobalContextHead", "HTCMaskHead", "MaskIoUHead", "SCNetMaskHead"]
+    "SSDHead PISASSDHead BBoxHead ConvFCBBoxHead Shared2FCBBoxHead Shared4Conv1FCBBoxHead DIIHead "
+    "DoubleConvFCBBoxHead MultiInstanceBBoxHead SCNetBBoxHead FCNMaskHead CoarseMaskHead DynamicMaskHead "
+    "GlobalContextHead HTCMaskHead MaskIoUHead SCNetMaskHead".split()
 )
 _LOSS_DEFAULTS = {"SeesawLoss": 1203, "EQLV2Loss": 1203}
 _PANOPTIC_DEFAULTS = {"things": 80, "stuff": 53}
@@ -72,15 +74,10 @@ def _add_weights(setup: DetSetup, head: Address, counts: tuple[Count, ...]) -> N
     config = setup.config
     setting = config.setting((*head, "loss_cls", "class_weight"))
     is_softmax = not config.setting((*head, "loss_cls", "use_sigmoid"), False).value
-    if (
-        isinstance(setting.value, list | tuple)
-        and is_softmax
-        and config.type_of(*head, "loss_cls") == "CrossEntropyLoss"
-    ):
+    if (weights := items_of(setting.value)) and is_softmax and config.type_of(*head, "loss_cls") == "CrossEntropyLoss":
         is_mask_classifier = "Former" in (config.type_of(*head) or "")
         name = '"no object"' if is_mask_classifier else "the background"
-        length = len(setting.value)  # pyright: ignore
-        setup.weights.append(Weights(setting, length, counts, _WEIGHT_CRASH, 1, name, is_mask_classifier))
+        setup.weights.append(Weights(setting, len(weights), counts, _WEIGHT_CRASH, 1, name, is_mask_classifier))
 
 
 def _add_head(setup: DetSetup, head: Address, covers: Literal["all", "things"], exact: str | None) -> None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Names, Role, Split, Unread
-from ...core.values import Unknown
+from ...core.values import Unknown, items_of, one_or_many
 from ..openmmlab.datasets import Dataset, is_bare, names_of
 from .evaluator import evaluators_of
 from .heads import is_panoptic
@@ -36,13 +35,8 @@ def _names(setup: DetSetup, dataset: Dataset) -> Names | None:
         return names and replace(names, things=len(names.values))
     if names.stock:
         return replace(names, things=dataset.stock.things)
-    things: Any = dataset.meta("thing_classes").value
-    fits = isinstance(things, list | tuple) and list(things) == list(names.values[: len(things)])  # pyright: ignore
-    return replace(names, things=len(things) if fits else None)  # pyright: ignore
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]  # pyright: ignore
+    things = items_of(dataset.meta("thing_classes").value)
+    return replace(names, things=len(things) if things and tuple(things) == names.values[: len(things)] else None)
 
 
 def _coco_splits(dataset: Dataset, split: Split, files: list[str]) -> Iterator[Split]:
@@ -70,7 +64,7 @@ def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str
     prefix = dataset.argument("img_prefix") if config.old else dataset.argument("data_prefix", key)
     subfolder = dataset.argument("ann_subdir", default="Annotations")
     if setup.is_known(f"the labels of {dataset.key}", prefix, subfolder, quietly=dataset.role is Role.TEST):
-        prefixes = _as_list(prefix.value) or [None]
+        prefixes = one_or_many(prefix.value) or [None]
         for row, listing in enumerate(lists):
             own = prefixes[min(row, len(prefixes) - 1)]
             # A prefix that is not given is not joined to data_root.
@@ -93,7 +87,7 @@ def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
     root, listed = dataset.argument("data_root"), dataset.argument("ann_file")
     if not setup.is_known(f"the labels of {dataset.key}", root, listed, quietly=dataset.role is Role.TEST):
         return [split]
-    files = [config.path(root.value, name) for name in _as_list(listed.value)]
+    files = [config.path(root.value, name) for name in one_or_many(listed.value)]
     if loader in _XML_LOADERS:
         return list(_xml_splits(setup, dataset, split, files)) or [split]
     if split.names is None and dataset.stock_name == "V3DetDataset":

@@ -13,7 +13,7 @@ from ...core.rules.base import Evidence, Rule, Stage, rule
 from ...core.rules.names import set_names
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Names, Role, Split
-from ...core.values import Address, Const, dotted
+from ...core.values import Address, Const, as_lists, dotted, items_of
 from ...core.wording import counted, listed, quoted
 from ..openmmlab.datasets import Dataset
 from .setup import SegSetup
@@ -74,7 +74,7 @@ def names_outside_dataset_type(evidence: Evidence[SegSetup]) -> Iterator[Finding
         repairs += _use_generic_type(setup, [item[0] for item in wrong], is_guess=False)
     yield Finding(
         "warning" if dataset.role is Role.TEST else "error",
-        f"{names.setting} has {quoted(foreign)}, which {dataset.cls.name if dataset.cls else 'the dataset type'} does not know",
+        f"{names.setting} has {quoted(foreign)}, which {setup.config.type_of(*dataset.address)} does not know",
         [
             'building the dataset stops with "is not a subset of classes"',
             "for your own classes, use the generic dataset type (BaseSegDataset; CustomDataset in 0.x)",
@@ -104,9 +104,10 @@ def subset_discards_labels(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
             value = int(lost[0] or 0)
             yield Finding(
                 "error",
-                f"the masks hold 0 to {len(own) - 1}, but {dataset.stock_name} reads them by its own {len(original)} names",
+                f"the masks hold 0 to {len(own) - 1}, but the dataset type reads them by its own list",
                 [
-                    f"pixel value {value} is taken for {original[value]!r} and ignored, so {names.values[value]!r} is not learnt from it"
+                    f"pixel value {value} is your {names.values[value]!r}, but is taken for {original[value]!r}",
+                    "training runs, and ignores these pixels",
                 ],
                 [*names.setting.locate(), *evidence.setup.config.setting((*dataset.address, "type")).locate()],
                 list(_use_generic_type(evidence.setup, [item[0] for item in renamed], is_guess=True)),
@@ -116,7 +117,7 @@ def subset_discards_labels(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
 
 
 def _more_colours(palette: list[object], size: int) -> list[object]:
-    taken = [list(colour) for colour in palette if isinstance(colour, list | tuple)]  # pyright: ignore
+    taken = as_lists(palette)
     hues = (colorsys.hsv_to_rgb(step * 0.618 % 1, 0.8, 1 - step % 3 * 0.2) for step in range(2 * size))
     fresh = [colour for hue in hues if (colour := [round(255 * level) for level in hue]) not in taken]
     return [*palette, *fresh][:size]
@@ -124,7 +125,7 @@ def _more_colours(palette: list[object], size: int) -> list[object]:
 
 def _palette_fits(dataset: Dataset, split: Split, names: Names) -> bool:
     palette = names.palette
-    size = len(palette.value) if palette and isinstance(palette.value, list | tuple) else 0  # pyright: ignore
+    size = len(items_of(palette and palette.value) or ())
     if size in (0, len(names.values)) or dataset.config.old or not split.steps:
         return True
     lookup = split.step(Lookup)
@@ -157,7 +158,8 @@ def palette_length(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         assert names.palette is not None
         yield Finding(
             "warning" if split.role is Role.TEST else "error",
-            f"{names.palette.key} has {counted(len(names.palette.value), 'colour')} for {counted(len(names.values), 'class')}",
+            f"{names.palette.key} has {counted(len(names.palette.value), 'colour')} "
+            f"for {counted(len(names.values), 'class')}",
             ['building the dataset stops with "palette does not match classes"'],
             [*names.palette.locate(), *names.setting.locate()],
             [Repair(f"resize the palette to {counted(len(names.values), 'colour')}", tuple(changes.values()))],
@@ -201,7 +203,8 @@ def concatenated_metainfo_differs(evidence: Evidence[SegSetup]) -> Iterator[Find
                     "error",
                     f"the datasets in {dotted(address)} differ in {listed(keys)}",
                     [
-                        f"{keys[0]} is {ours[keys[0]]!r:.200} in {first[1].key}, and {theirs[keys[0]]!r:.200} in {other[1].key}",
+                        f"in {first[1].key}, {keys[0]} is {ours[keys[0]]!r:.200}",
+                        f"in {other[1].key}, it is {theirs[keys[0]]!r:.200}",
                         'building it stops with "The meta information of the 2-th dataset does not match"',
                         "give them one metainfo, and number their masks the same way",
                     ],

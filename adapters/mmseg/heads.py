@@ -13,7 +13,7 @@ from ...core.adapter import Request
 from ...core.datafiles import parse_data
 from ...core.location import Refusal
 from ...core.space import Count, Likelihood, Setting, Unread, Weights, unread
-from ...core.values import Address, Map
+from ...core.values import Address, Map, items_of
 from ..openmmlab import packages
 from ..openmmlab.config import Config
 from .setup import PixelHead, SegSetup
@@ -24,7 +24,8 @@ _MASK_CLASSIFIERS = ("MaskFormerHead", "Mask2FormerHead", "SideAdapterCLIPHead")
 # These clamp or skip a label that is out of range.
 _FORGIVING_LOSSES = ("DiceLoss", "TverskyLoss", "LovaszLoss")
 _PIXEL_HEADS = frozenset(
-    ["ANN", "APC", "ASPP", "CC", "DA", "DDR", "DM", "DNL", "DPT", "EMA", "Enc", "FCN", "FPN", "GC", "ISA", "LRASPP", "LightHam", "NL", "OCR", "PID", "PSA", "PSP", "Point", "SETRMLA", "SETRUP", "Segformer", "SegmenterMaskTransformer", "DepthwiseSeparableASPP", "DepthwiseSeparableFCN", "UPer"]
+    "ANN APC ASPP CC DA DDR DM DNL DPT EMA Enc FCN FPN GC ISA LRASPP LightHam NL OCR PID PSA PSP Point SETRMLA "
+    "SETRUP Segformer SegmenterMaskTransformer DepthwiseSeparableASPP DepthwiseSeparableFCN UPer".split()
 )
 # SHA-256 of models/losses/cross_entropy_loss.py as released in 1.2.0 and 1.2.1, and in 1.2.2.
 _RELEASED_LOSS_FILES = (
@@ -73,8 +74,8 @@ def boundary_heads(config: Config) -> list[Address]:
 
 def _weight_count(setup: SegSetup, setting: Setting) -> int | None:
     """A list, or the path of a file that holds one."""
-    if isinstance(setting.value, list | tuple):
-        return len(setting.value)  # pyright: ignore
+    if (listed := items_of(setting.value)) is not None:
+        return len(listed)
     if setting.unknown:
         setup.unread.append(unread(setting.key, setting.unknown, matters=False))
     if not isinstance(setting.value, str):
@@ -86,8 +87,8 @@ def _weight_count(setup: SegSetup, setting: Setting) -> int | None:
             return int(shape.group(1))
         if suffix in (".json", ".yaml", ".yml"):
             data = parse_data(files.text(path).text, "json" if suffix == ".json" else "yaml")
-            if isinstance(data, list):
-                return len(data)  # pyright: ignore
+            if listed := items_of(data):
+                return len(listed)
     setup.unread.append(Unread(f"the weights in {setting.value} were not read", setting.locate(), matters=False))
     return None
 

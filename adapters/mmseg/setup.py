@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ...core.space import Count, Likelihood, Setting
 from ..openmmlab.setup import MMSetup
 
 
-class PixelHead(NamedTuple):
+@dataclass(frozen=True)
+class PixelHead:
     """A head that scores each pixel. `softmax_losses` holds the `use_sigmoid` of each cross-entropy that lacks it."""
 
     count: Count

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core.census import Census, Size
 from ...core.space import Fill, Likelihood, Split
-from ...core.values import Address
+from ...core.values import Address, items_of, one_or_many
 from ..openmmlab.config import Config
 from ..openmmlab.datasets import Dataset
 from .heads import IGNORE
@@ -16,7 +16,9 @@ Sizes = set[Size] | None
 """Width and height of the shapes that occur, the extremes among them. None if they are not known."""
 
 _KEEP_SIZE = frozenset(
-    ["LoadImageFromFile", "LoadImageFromNDArray", "LoadSingleRSImageFromFile", "LoadAnnotations", "RandomFlip", "PhotoMetricDistortion", "Normalize", "CLAHE", "AdjustGamma", "RGB2Gray", "Rerange", "RandomCutOut", "RandomRotate", "RandomGrayscale", "GenerateEdge", "PackSegInputs", "DefaultFormatBundle", "Collect", "ImageToTensor", "ToTensor"]
+    "LoadImageFromFile LoadImageFromNDArray LoadSingleRSImageFromFile LoadAnnotations RandomFlip "
+    "PhotoMetricDistortion Normalize CLAHE AdjustGamma RGB2Gray Rerange RandomCutOut RandomRotate RandomGrayscale "
+    "GenerateEdge PackSegInputs DefaultFormatBundle Collect ImageToTensor ToTensor".split()
 )
 
 
@@ -37,8 +39,8 @@ def _scales(option: Callable[..., Any], size: Size) -> list[Size]:
     if given is None:
         factor = option("scale_factor", 1)
         given = (int(size[0] * factor + 0.5), int(size[1] * factor + 0.5))
-    several = option("scales") or (not isinstance(given, int) and not isinstance(given[0], int))
-    scales = [_pair(scale) for scale in given] if several else [_pair(given)]
+    parts = one_or_many(given)
+    scales = [_pair(scale) for scale in parts] if option("scales") or items_of(parts[0]) else [_pair(given)]
     low, high = option("ratio_range") or (1, 1)
     ratios = (low, low + (high - low) * 0.37, high)  # one ratio in between, to find sizes that are not round
     return [(int(width * ratio), int(height * ratio)) for width, height in scales for ratio in ratios]

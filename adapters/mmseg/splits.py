@@ -11,7 +11,7 @@ from ...core.census import Colour, Id
 from ...core.numbering import CastToByte, DropZero, Lookup, Step
 from ...core.readers.masks import MaskFiles
 from ...core.space import Names, Role, Setting, Split, Unread
-from ...core.values import Address, Unknown
+from ...core.values import Address, Unknown, one_or_many
 from ..openmmlab.datasets import Dataset, class_names, names_of
 from .heads import IGNORE
 from .setup import SegSetup
@@ -68,10 +68,6 @@ def _colours(dataset: Dataset, names: Names | None) -> tuple[Colour, ...]:
     return tuple(colours) if len(colours) == len(names.values) else ()
 
 
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]  # pyright: ignore
-
-
 def _sources(setup: SegSetup, dataset: Dataset) -> Iterator[MaskFiles]:
     """In 0.x the folders and lists may be lists, which make one dataset each."""
     config = dataset.config
@@ -89,11 +85,11 @@ def _sources(setup: SegSetup, dataset: Dataset) -> Iterator[MaskFiles]:
     if masks.value is None and (config.old or dataset.argument("data_prefix").value is not None):
         setup.note_opaque(dataset, Unknown(f"{masks.key} is not set", masks.span))
         return
-    columns = [_as_list(setting.value) for setting in (images, masks, lists)]
+    columns = [one_or_many(setting.value) for setting in (images, masks, lists)]
     chosen = (
         subset.value
         if isinstance(subset.value, int | None)
-        else tuple(n for n in _as_list(subset.value) if isinstance(n, int))
+        else tuple(n for n in one_or_many(subset.value) if isinstance(n, int))
     )
     for row in range(max(map(len, columns))):
         image_folder, mask_folder, listing = (

@@ -52,13 +52,18 @@ class Config:
             return False
         return any(key in self.tree.entries for key in ("data", "lr_config", "optimizer_config", "checkpoint_config"))
 
+    @property
+    def variables(self) -> Map:
+        """The top-level variables of the file that the user works in."""
+        return self.handle.variables if self.handle else self.tree
+
     def get(self, *address: object) -> Value | None:
         """None also for a value that is None."""
         value = descend(self.tree, address)
         return None if isinstance(value, Const) and value.value is None else value
 
     def entry(self, address: Address) -> Entry | None:
-        parent = descend(self.tree, address[:-1])
+        parent = descend(self.tree, address[:-1]) if address else None
         if isinstance(parent, Map):
             return parent.entries.get(address[-1])
         value = descend(parent, address[-1:])

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from ...core.location import Refusal
 from ...core.python.objects import Class, Function, Instance, Raised
 from ...core.source import Span
 from ...core.space import Names, Role, Setting, Unread, unread
-from ...core.values import Address, Const, Entry, Map, Seq, Unknown, Value, child, dotted, unknown_part
+from ...core.values import Address, Const, Entry, Map, Seq, Unknown, Value, as_lists, child, dotted, unknown_part
 from . import packages
 from .config import Config
 from .configdict import config_tree
@@ -58,6 +57,7 @@ class Dataset:
     opaque: Unknown | None = None
     """Why its labels cannot be followed."""
     hides_names: bool = False
+    _meta: dict[str, Setting] = field(default_factory=dict[str, Setting])
 
     @property
     def key(self) -> str:
@@ -100,6 +100,11 @@ class Dataset:
 
     def meta(self, key: str) -> Setting:
         """`classes` or `palette`: the config's, else the class's."""
+        if key not in self._meta:
+            self._meta[key] = self._find_meta(key)
+        return self._meta[key]
+
+    def _find_meta(self, key: str) -> Setting:
         keys = (key,) if self.config.old else ("metainfo", key)
         given = self.argument(*keys)
         if given.value is not None or given.unknown:
@@ -109,7 +114,7 @@ class Dataset:
             stock = getattr(self.stock, key, None) if self.cls and not self.own_declares() else None
             return replace(given, value=stock, written=False)
         described = self.config.describe(given.address, declared, written=False)
-        stock = not self.own_declares() and _as_list(described.value) == getattr(self.stock, key, None)
+        stock = not self.own_declares() and as_lists(described.value) == getattr(self.stock, key, None)
         return replace(described, span=given.span, supplier=None) if stock else described
 
     def own_declares(self) -> bool:
@@ -118,7 +123,7 @@ class Dataset:
 
     def transforms(self) -> Iterator[Address]:
         """Every step of the pipeline in order, those inside choices included."""
-        pending = [(*holder, "pipeline") for holder in (self.address, *reversed(self.wrappers))]
+        pending: list[Address] = [(*holder, "pipeline") for holder in (self.address, *reversed(self.wrappers))]
         while pending:
             address = pending.pop(0)
             value = self.config.get(*address)
@@ -128,10 +133,6 @@ class Dataset:
                 yield address
                 if isinstance(value, Map) and self.config.type_of(*address) != "Albu":
                     pending[:0] = [(*address, key) for key in ("transforms", "policies") if key in value.entries]
-
-
-def _as_list(value: Any) -> object:
-    return [_as_list(item) for item in value] if isinstance(value, list | tuple) else value  # pyright: ignore
 
 
 def class_names(setting: Setting, config: Config) -> tuple[str, ...] | None:

@@ -38,7 +38,7 @@ def fit(toolkit: str, request: Request) -> Fit:
     owners = _owners(config)
     if owners and not owners & set(packages.TOOLKITS):
         raise Refusal(f"this is a config of {min(owners)}, which is not supported", Location(shown(request.target)))
-    if owners:
+    if len(owners) == 1 or (owners and config.get("model")):
         return Fit.YES if toolkit in owners else Fit.NO
     keys = config.tree.entries.keys()
     if config.source is None or ("model" in keys and keys & {"data", *LOADERS}):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 from ...core.adapter import Request
 from ...core.changes import Assign, ConfigChange, Move, Remove
 from ...core.files import Files
 from ...core.location import Refusal
 from ...core.space import CannotEdit
-from ...core.values import Address, NotKnown, Outside, descend, dotted, plain
+from ...core.values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain
 from . import proposals
 from .config import Config
 from .target import read_target
@@ -25,39 +25,29 @@ _RUNNER_KEY = re.compile(
 )
 
 
-def _normal(value: Any) -> Any:
-    """Lists and tuples are the same to the frameworks."""
-    if isinstance(value, dict):
-        return {key: _normal(item) for key, item in cast("dict[object, object]", value).items()}
-    return [_normal(item) for item in cast("list[object]", value)] if isinstance(value, list | tuple) else value
-
-
 def _value_at(config: Config, address: Address) -> Any:
     value = descend(config.tree, address)
     try:
-        return _ABSENT if value is None else _normal(plain(value, lambda unknown: getattr(unknown, "name", "?")))
+        return _ABSENT if value is None else as_lists(plain(value, lambda unknown: getattr(unknown, "name", "?")))
     except NotKnown:
         return "?"
 
 
-def _differences(old: Any, new: Any, address: Address = ()) -> Iterator[Address]:
-    if isinstance(old, dict) or isinstance(new, dict):
-        before, after = (cast("dict[Any, Any]", side) if isinstance(side, dict) else {} for side in (old, new))
-        if before or after:
-            for key in {**before, **after}:
-                yield from _differences(before.get(key, _ABSENT), after.get(key, _ABSENT), (*address, key))
-            return
-    if isinstance(old, list) and isinstance(new, list) and len(cast("list[Any]", old)) == len(cast("list[Any]", new)):
-        for index, pair in enumerate(zip(cast("list[Any]", old), cast("list[Any]", new), strict=True)):
-            yield from _differences(*pair, (*address, index))
-    elif old != new:
+def _differences(old: object, new: object, address: Address = ()) -> Iterator[Address]:
+    before, after = pairs_of(old) or {}, pairs_of(new) or {}
+    old_items, new_items = items_of(old), items_of(new)
+    if old_items and new_items and len(old_items) == len(new_items):
+        before, after = dict(enumerate(old_items)), dict(enumerate(new_items))
+    for key in {**before, **after}:
+        yield from _differences(before.get(key, _ABSENT), after.get(key, _ABSENT), (*address, key))
+    if not before and not after and old != new:
         yield address
 
 
 def _is_done(config: Config, change: ConfigChange) -> bool:
     found = _value_at(config, change.address)
     if isinstance(change, Assign):
-        return found == _normal(change.value) and isinstance(found, bool) == isinstance(change.value, bool)
+        return found == as_lists(change.value) and isinstance(found, bool) == isinstance(change.value, bool)
     if isinstance(change, Remove) and change.leaving == "the inherited value":
         return all(override.address != change.address for override in config.overrides)
     return found is _ABSENT or (found is None and isinstance(change, Remove) and change.leaving == "nothing or None")

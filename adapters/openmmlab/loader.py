@@ -24,6 +24,7 @@ MAX_DEPTH = 64
 _FILE_TEMPLATE = re.compile(r"\{\{\s*(fileDirname|fileBasename|fileBasenameNoExtension|fileExtname)\s*\}\}")
 _VARIABLE_TEMPLATE = re.compile(r"""\{\{['"]?\s*\$(\w+)\s*:\s*(\S*?)\s*['"]?\}\}""")
 _BASE_TEMPLATE = re.compile(r"\{\{\s*_base_\.([\w.]+)\s*\}\}")
+_BASE_WORD = re.compile(r"\b_base_\b(?!/)")
 _PLACEHOLDER = "<_base_>."
 
 
@@ -156,7 +157,7 @@ class Loader:
             base = self.load(found or os.path.join(os.path.dirname(path), relative), span)
             if base.lazy:
                 raise Refusal(f"{item.value} is a read_base() config, which {BASE} cannot inherit from", where)
-            tree = config_dict(base.tree)
+            tree = config_dict(base.tree) if scope else base.tree
             if scope:
                 _with_scope(tree, scope)
             for key, entry in tree.entries.items():
@@ -206,6 +207,8 @@ class Loader:
                 listed = self._run(source, Map(), skip_base=False).get(BASE) or listed  # mmcv 1.x allows variables
         loaded = self._bases(source.path, listed)
         loaded.source, loaded.shareable = source, loaded.shareable and not imports_libraries(source)
+        if len(_BASE_WORD.findall(source.code)) > len(declarations):
+            loaded.tree = config_dict(loaded.tree)  # the file may change it, and bases are shared
         scope = self._run(source, Map({BASE: Entry(loaded.tree)}))
         scope.entries = {
             key: entry

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from ...core.changes import Assign, Move, Remove
@@ -11,32 +12,28 @@ from ...core.python import splices
 from ...core.python.render import Code, render
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.python.splices import Edit
-from ...core.values import Address, Map, NotKnown, Seq, descend, plain, walk
+from ...core.values import Address, Map, NotKnown, Seq, as_lists, descend, plain, walk
 from .config import Config
 from .loader import BASE
 
 __all__ = ["Edit", "to_assign", "to_move", "to_remove"]
 
 
-def _spellings(config: Config, key: object, value: Any) -> Iterator[object]:
+def _spellings(config: Config, key: object, value: object) -> Iterator[object]:
     """The value by way of one of the user's own variables, if one holds it; then as a literal."""
-    variables = config.handle.variables if config.handle else config.tree
-    for name, entry in variables.entries.items():
-        if not config.is_own(entry.site):
+    for name, entry in config.variables.entries.items():
+        if not entry.site or not config.is_own(entry.site):
             continue
         try:
-            held: Any = plain(entry.value)
+            held = plain(entry.value)
         except NotKnown:
             continue
-        is_collection = isinstance(value, list | tuple | dict)
-        if isinstance(held, list | tuple) and isinstance(value, list | tuple):
-            held = type(value)(held)  # pyright: ignore
-        if held == value and (
-            is_collection or name == key or (key == "num_classes" and re.search("(?i)class", str(name)))
-        ):
+        # A number that happens to be equal says nothing, unless the variable's name does.
+        is_telling = name == key or (key == "num_classes" and "class" in str(name).lower())
+        if as_lists(held) == as_lists(value) and (is_telling or isinstance(held, list | tuple | dict)):
             yield Code(str(name))
         elif name == "data_root" and isinstance(value, str) and isinstance(held, str) and value.startswith(held):
-            yield Code(f"data_root + {render(value[len(held) :], entry.site.source)}") if entry.site else value
+            yield Code(f"data_root + {render(value[len(held) :], entry.site.source)}")
     yield value
 
 
@@ -60,21 +57,18 @@ def _existing_depth(config: Config, address: Address) -> int:
     return depth
 
 
-def _through_lists(config: Config, address: Address, value: object) -> Iterator[tuple[Address, object]]:
-    """A list is replaced whole, so changing an inherited item by a dict means repeating the list."""
+def _whole_list(config: Config, address: Address, value: object) -> Iterator[Edit]:
+    """A list is replaced whole, so without `_base_.x` an inherited item changes only by repeating the list."""
     first = next((depth for depth, key in enumerate(address) if isinstance(key, int)), None)
-    if first is None:
-        yield address, value
-        return
     inherited = descend(config.tree, address[:first])
+    if first is None or inherited is None:
+        return
     try:
-        whole = holder = plain(inherited) if inherited else None
-        for key in address[first:-1]:
-            holder = holder[key]  # pyright: ignore[reportOptionalSubscript]
-        holder[address[-1]] = value  # pyright: ignore[reportOptionalSubscript]
+        whole: Any = plain(inherited)
+        reduce(getitem, address[first:-1], whole)[address[-1]] = value
     except (NotKnown, LookupError, TypeError):
         return
-    yield address[:first], whole
+    yield from _as_dicts(config, address[:first], whole)
 
 
 def _as_dicts(config: Config, address: Address, value: object) -> Iterator[Edit]:
@@ -100,7 +94,7 @@ def _as_dicts(config: Config, address: Address, value: object) -> Iterator[Edit]
             )
 
 
-def _statements(config: Config, parent: Address, ending: Any) -> Iterator[Edit]:
+def _statements(config: Config, parent: Address, ending: Callable[[str, PythonSource, bool], str]) -> Iterator[Edit]:
     """A statement that works on `parent`. `ending` gives its text from the path and the style of access."""
     if config.handle:
         for anchor, before in _anchors(config, parent):
@@ -149,9 +143,7 @@ def to_assign(config: Config, change: Assign) -> Iterator[Edit]:
         yield from (splices.replace(entry.site, spelling) for spelling in _spellings(config, address[-1], value))
     yield from _as_dicts(config, address, value)
     yield from _as_statements(config, address, value)
-    for start, whole in _through_lists(config, address, value):
-        if start != address:
-            yield from _as_dicts(config, start, whole)
+    yield from _whole_list(config, address, value)
 
 
 def to_remove(config: Config, change: Remove) -> Iterator[Edit]:

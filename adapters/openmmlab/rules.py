@@ -11,7 +11,7 @@ from ...core.python.objects import Function
 from ...core.rules.base import Evidence, Rule, Stage, rule
 from ...core.source import Span
 from ...core.space import Role
-from ...core.values import Map, NotKnown, Seq, dotted, plain
+from ...core.values import Address, Map, NotKnown, Seq, dotted, pairs_of, plain
 from ...core.wording import counted, listed, quoted
 from .datasets import Dataset, is_bare
 from .registry import type_name
@@ -39,7 +39,7 @@ def head_list_replaced(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         try:
             for index, (part, head) in enumerate(zip(parts, inherited.items, strict=True)):
                 is_boundary = isinstance(head, Map) and type_name(head.get("type")) == "STDCHead"
-                settings = {} if is_boundary and isinstance(value, Map) else plain(part)
+                settings: object = {} if is_boundary and isinstance(value, Map) else plain(part)
                 changes += _assignments((*address, index), settings)
         except (NotKnown, ValueError):
             changes = []
@@ -60,11 +60,11 @@ def head_list_replaced(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         )
 
 
-def _assignments(address: tuple[object, ...], settings: object) -> list[Assign]:
-    if not isinstance(settings, dict):
+def _assignments(address: Address, settings: object) -> list[Assign]:
+    pairs = pairs_of(settings)
+    if pairs is None:
         return [Assign(address, settings)]
-    pairs: list[tuple[object, object]] = list(settings.items())  # pyright: ignore
-    return [change for key, value in pairs for change in _assignments((*address, key), value)]
+    return [change for key, value in pairs.items() for change in _assignments((*address, key), value)]
 
 
 def _accepts(dataset: Dataset, argument: str) -> bool:

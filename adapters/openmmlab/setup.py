@@ -9,7 +9,7 @@ from ...core.adapter import Request
 from ...core.location import Location, shown
 from ...core.python.source import NodeSpan
 from ...core.space import Role, Setting, Setup, Split, Unread, unread
-from ...core.values import Const, Unknown
+from ...core.values import Unknown
 from . import packages
 from .config import Config
 from .datasets import Dataset, datasets_of
@@ -63,7 +63,9 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
     )
     setup.unread += config.unread
     if missing:
-        message = f"this config has no {' and no '.join(missing)}, so there is nothing to compare; check one that inherits from it"
+        message = (
+            f"this config has no {' and no '.join(missing)}; check a config that has both a model and a training set"
+        )
         setup.unread.append(Unread(message, (Location(shown(request.target)),)))
         return []
     setup.unread += _remarks(config, request, toolkit)
@@ -78,12 +80,9 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
 def note_unused_count(setup: MMSetup) -> None:
     """Each config file runs alone, so a child's variable does not reach the dicts of its base."""
     config = setup.config
-    variable = config.get("num_classes")
-    if (
-        isinstance(variable, Const)
-        and setup.num_classes not in (None, variable.value)
-        and config.is_own(variable.origin)
-    ):
-        if all(count.setting.supplier != "num_classes" for count in setup.counts):
-            message = f"the variable num_classes = {variable.value} does not reach {setup.counts[0].setting.key}"
-            setup.unread.append(Unread(message, config.setting(("num_classes",)).locate(), matters=False))
+    variable = config.setting(("num_classes",))
+    if setup.num_classes is None or not variable.own or variable.value in (None, setup.num_classes):
+        return
+    if all(count.covers == "all" and count.setting.supplier != "num_classes" for count in setup.counts):
+        message = f"the variable num_classes = {variable.value} does not reach {setup.counts[0].setting.key}"
+        setup.unread.append(Unread(message, variable.locate(), matters=False))

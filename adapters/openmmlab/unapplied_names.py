@@ -13,8 +13,9 @@ from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.names import first_misnamed, used_names
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Role, Setting, Split
-from ...core.values import Map, child, dotted
+from ...core.values import Map, child, dotted, walk
 from ...core.wording import counted, listed, quoted
+from .config import LOADERS
 from .datasets import Dataset
 from .setup import MMSetup
 
@@ -67,10 +68,16 @@ def _in_other_splits(setup: MMSetup) -> Iterator[Spare]:
 
 def _in_variables(setup: MMSetup) -> Iterator[Spare]:
     config = setup.config
-    for key, entry in (config.handle.variables if config.handle else config.tree).entries.items():
+    passed = {node.origin for key in ("data", *LOADERS) for _, node in walk(config.get(key) or Map())}
+    for key, entry in config.variables.entries.items():
         value, is_metainfo = entry.value, isinstance(entry.value, Map) and "meta" in str(key).lower()
         names = child(value, "classes") or child(value, "CLASSES") if is_metainfo else value
-        if names and config.is_own(entry.site) and (is_metainfo or _NAMES_VARIABLE.fullmatch(str(key))):
+        if (
+            names
+            and names.origin not in passed
+            and config.is_own(entry.site)
+            and (is_metainfo or _NAMES_VARIABLE.fullmatch(str(key)))
+        ):
             metainfo = config.describe((key,), value).value if is_metainfo and child(value, "classes") else None
             problem = "a variable does nothing until it is passed to the dataset"
             yield from _spare(config.describe((key,), names, entry.site), problem, metainfo)

@@ -60,7 +60,7 @@ def _constant_method(name: str) -> Model:
             raise too_large(call.span)
         if name in ("join", "replace", "format") and len(str(receiver)) * len(str(arguments)) > 10 * MAX_CHARACTERS:
             raise too_large(call.span)
-        return pure(getattr(type(plain(call.args[0])), name))(call)
+        return pure(getattr(receiver.__class__, name))(call)
 
     return model
 

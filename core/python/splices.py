@@ -131,9 +131,13 @@ def _append(span: Span, inside: Brackets, code: str) -> list[Splice]:
     comma, trailing = ("," if last.comma is None else ""), ("" if last.comma is None else ",")
     line_end = source.line_bounds(after)[1]
     first_lines = [item for item in inside.items if _starts_line(source, item.start)]
-    if not first_lines and _column(source, line_end) + len(code) + 2 <= WIDTH + 20 and "\n" not in code:
+    if not first_lines and _column(source, line_end) + len(code) + 2 <= WIDTH and "\n" not in code:
         return [Splice(after, after, f"{comma} {code}")]
-    indent = _indent_at(source, first_lines[-1].start) if first_lines else " " * _column(source, inside.items[0].start)
+    aligned = _column(source, inside.items[0].start)
+    if first_lines:
+        indent = _indent_at(source, first_lines[-1].start)
+    else:
+        indent = " " * aligned if aligned + len(code) <= WIDTH else _indent_at(source, last.start) + INDENT
     line = "\n" + indent + code.replace("\n", "\n" + indent)
     if inside.closing > line_end:
         return [Splice(after, after, comma), Splice(line_end, line_end, line + trailing)]

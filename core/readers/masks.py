@@ -45,7 +45,8 @@ def open_mask(file: BinaryIO) -> Generator[Image]:
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, 2 * MAX_PIXELS)  # our own limit gives the clearer message
     try:
-        with Image.open(file, formats=FORMATS) as image:
+        image = Image.open(file, formats=FORMATS)
+        with image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()

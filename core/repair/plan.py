@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ..changes import Repair, Rewrite
 from ..examine import Examination, Examiner, Project
 from ..findings import SEVERITIES, Finding
-from ..location import Refusal
+from ..location import Refusal, shown
 from ..space import CannotEdit
+from ..wording import listed
 
 MAX_FOLLOW_UPS = 4
 
@@ -17,6 +18,7 @@ class Plan(NamedTuple):
     """A repair, followed by those that it makes necessary, and the project after all of them."""
 
     repairs: tuple[Repair, ...]
+    start: Examination
     outcome: Examination
 
     @property
@@ -25,7 +27,11 @@ class Plan(NamedTuple):
 
     @property
     def title(self) -> str:
-        return "; then ".join(repair.title for repair in self.repairs)
+        before, after = self.start.project.files.edits, self.outcome.project.files.edits
+        edited = [shown(path) for path, content in after.items() if before.get(path) != content]
+        steps = "; then ".join(repair.title for repair in self.repairs)
+        only_edits = not any(isinstance(change, Rewrite) for repair in self.repairs for change in repair.changes)
+        return f"{steps}, in {listed(edited)}" if edited and only_edits else steps
 
 
 class Rejected(Exception):
@@ -75,13 +81,13 @@ def _follow(
     known = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}
     new = [f for f in after.faults if SEVERITIES.index(f.severity) < known.get(f.identity, len(SEVERITIES))]
     if not new:
-        return Plan((repair,), after)
+        return Plan((repair,), start, after)
     if not depth:
         raise Rejected(f"it would leave this fault: {new[0].message}")
     rest = _best(examiner, start, after, new[0], depth - 1)
     if any(fault.identity == finding.identity for fault in rest.outcome.faults):
         raise Rejected(f"it would leave this fault: {new[0].message}")
-    return Plan((repair, *rest.repairs), rest.outcome)
+    return Plan((repair, *rest.repairs), start, rest.outcome)
 
 
 def plan_all(examiner: Examiner, start: Examination, unsafe: bool) -> list[tuple[Finding, Plan]]:

@@ -11,7 +11,7 @@ from ..location import Location, shown
 from ..numbering import CategoryPosition
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
-from ..wording import counted, found_in, listed, quoted
+from ..wording import found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
 
 
@@ -129,9 +129,9 @@ def undeclared_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
         yield Finding(
             "error",
-            f"{path} has {counted(tally.count, 'annotation')} with category_id {quoted(strays)}, which it does not declare",
+            f"{path} uses category_id {quoted(strays)}, which it does not declare",
             [
-                f"found in {found_in(tally, reading.source)}",
+                f"it is in {found_in(tally, reading.source)}",
                 f"the declared ids are {quoted(category.id for category in reading.census.categories)}",
                 reading.split.unlisted_crash or "training runs, but these annotations are dropped without a message",
                 *([] if repairs else [advice]),
@@ -159,9 +159,7 @@ def stuff_before_things(evidence: Evidence[Setup]) -> Iterator[Finding]:
             yield Finding(
                 "error",
                 f"{path} lists the stuff category {stuff.name!r} before the thing {thing.name!r}",
-                [
-                    'the heads need all things first; training stops with "Target ... is out of bounds", or mixes them up'
-                ],
+                ['things must come first; training stops with "Target ... is out of bounds", or mixes them up'],
                 [Location(path)],
                 rewrite_file(evidence, reading, "list the things first", ordered),
                 subject=path,

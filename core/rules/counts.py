@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..changes import Assign, Repair
@@ -10,6 +11,7 @@ from ..findings import Finding, Severity, Trust
 from ..location import Location
 from ..numbering import CategoryPosition
 from ..space import Count, Setup, Weights
+from ..values import dotted
 from ..wording import counted, found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
 from .ids import strays_of
@@ -18,7 +20,7 @@ _NOUNS = {"all": "class", "things": "thing class", "stuff": "stuff class"}
 
 
 class Mismatch(NamedTuple):
-    count: Count
+    head: Count
     size: int
     wanted: int
 
@@ -52,7 +54,7 @@ def _mismatches(evidence: Evidence[Setup]) -> list[Mismatch]:
 def _labels_beyond(evidence: Evidence[Setup], mismatch: Mismatch) -> list[tuple[Reading, int]]:
     """The classes in use that the count leaves out, those of the training set first."""
     first, last = mismatch.size, mismatch.wanted
-    if mismatch.count.covers == "stuff":
+    if mismatch.head.covers == "stuff":
         things = len(evidence.names.values) - last if evidence.names else 0
         first, last = first + things, last + things
     return [
@@ -70,7 +72,7 @@ def _weights_fit_names(evidence: Evidence[Setup], weights: Weights) -> bool:
 
 def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | None:
     """Why training stops whatever the labels are, if it does."""
-    wrong = [mismatch.count for mismatch in mismatches]
+    wrong = [mismatch.head for mismatch in mismatches]
     for weights in evidence.setup.weights:
         if _weights_fit_names(evidence, weights) and any(head in wrong for head in weights.heads):
             return f"{weights.setting.key} has the right length, so {weights.crash}"
@@ -78,11 +80,11 @@ def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | N
 
 
 def _resize(mismatches: Sequence[Mismatch], is_guess: bool) -> Repair:
-    keys = [mismatch.count.setting.key for mismatch in mismatches]
+    keys = [mismatch.head.setting.key for mismatch in mismatches]
     sizes = {mismatch.wanted for mismatch in mismatches}
     subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)}")
-    each = listed(f"{mismatch.count.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
-    changes = tuple(Assign(mismatch.count.setting.address, mismatch.wanted) for mismatch in mismatches)
+    each = listed(f"{mismatch.head.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
+    changes = tuple(Assign(mismatch.head.setting.address, mismatch.wanted) for mismatch in mismatches)
     return Repair(f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}", changes, is_guess)
 
 
@@ -92,21 +94,22 @@ def _report(
     count, size, wanted = mismatches[0]
     assert evidence.names is not None
     crash = _crash(evidence, mismatches)
-    settings = [listed((f"{m.count.setting} is {m.size}" for m in mismatches), most=12)]
-    locations: list[Location] = [location for m in mismatches for location in m.count.setting.locate()]
+    settings = [listed((f"{m.head.setting} is {m.size}" for m in mismatches), most=12)]
+    locations: list[Location] = [location for m in mismatches for location in m.head.setting.locate()]
     # A count that the user chose, against names that they did not: the names may be what is wrong.
     main = evidence.setup.counts[0]
-    is_guess = evidence.names.stock and main.setting.own and any(m.count is main for m in mismatches) and not proven
+    is_guess = evidence.names.stock and main.setting.own and any(m.head is main for m in mismatches) and not proven
     if is_guess:
         details.append(
             f"these are the dataset type's built-in names; if your classes differ, set {evidence.names.setting.key}"
         )
+    predictor = "the model" if count is main else dotted(count.setting.address[:-1])
     repairs = [_resize(mismatches, is_guess)] if Trust.COVERAGE in evidence.trusted else []
     if not repairs:
         details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
     return Finding(
         "error" if crash else severity,
-        f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but the model predicts {size}",
+        f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} predicts {size}",
         [*settings, *([crash] if crash else []), *details],
         locations,
         repairs,
@@ -144,13 +147,15 @@ def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
     reading, index = labels[0]
     values = [value for value, own in reading.indices.items() if own == index]
     where = found_in(reading.tally(values), reading.source)
+    names, verb = evidence.names.values, "is" if values == [index] else "becomes"
     details = [
-        f"classes in use that do not fit: {quoted(evidence.names.values[i] for _, i in labels if i < len(evidence.names.values))}",
-        f"{reading.source.id_noun} {listed(map(repr, values))} becomes {evidence.name_of(index)} in {where}",
+        f"classes in use that do not fit: {quoted(name for _, i in labels for name in names[i : i + 1])}",
+        f"{reading.source.id_noun} {quoted(values)} {verb} {evidence.name_of(index)} in {where}",
     ]
     trained = [own for holder, own in labels if holder in evidence.training]
     details.append(count.overflow(trained, size) if trained else "validation can never get these classes right")
-    yield _report(evidence, mismatches, "error", details, proven=True)
+    finding = _report(evidence, mismatches, "error", details, proven=True)
+    yield replace(finding, locations=[*finding.locations, *(at.locate() for at in reading.tally(values).places)])
 
 
 @rule(Stage.COUNTS, needs=Trust.NAMES | Trust.COUNTS)
@@ -169,7 +174,7 @@ def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
     strays = (r.indices[value] or 0 for r in evidence.readings for value in strays_of(evidence, r))
     if Trust.COVERAGE not in evidence.trusted and any(index < mismatches[0].size for index in strays):
         return
-    details = [] if _crash(evidence, mismatches) else [mismatches[0].count.surplus]
+    details = [] if _crash(evidence, mismatches) else [mismatches[0].head.surplus]
     yield _report(evidence, mismatches, "warning", details, proven=evidence.all_read)
 
 

@@ -21,7 +21,7 @@ from .spelling import folded
 def _difference(ours: list[str], theirs: list[str]) -> str:
     for index, (first, second) in enumerate(zip(ours, theirs, strict=False)):
         if first != second:
-            return f"index {index} is {first!r} in training, and {second!r} here"
+            return f"index {index} is {second!r} here, but {first!r} in the other"
     shared = min(len(ours), len(theirs))
     return f"only {'training' if ours[shared:] else 'this split'} has {quoted(ours[shared:] or theirs[shared:])}"
 
@@ -123,7 +123,7 @@ def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
         if reading is reference:
             effect = "training runs, but the classes after the gap are learnt under the wrong names"
-        details = [] if is_prefix else [_difference(order, theirs).replace("in training", "elsewhere"), effect]
+        details = [] if is_prefix else [_difference(order, theirs), effect]
         details += [reading.split.gap_crash] if lacking and reading.split.gap_crash else []
         other = "the other files" if reading is reference else shown(reference.source.where)
         fault = (

@@ -52,8 +52,9 @@ class _Parser:
             return Unknown(f"the script's arguments cannot be parsed: {error}", call.span)
         members = Map({**self.defaults})
         for index, (name, option) in enumerate(zip(names, self.options, strict=True)):
-            uses = [use for use in given.get(f"option{index}") or [] if use != [] or _action(option) in _WITHOUT_VALUE]
-            uses = uses if _flag(option).startswith("-") else [use for use in uses if use is not None]
+            uses: list[Any] = given.get(f"option{index}") or []
+            if not _flag(option).startswith("-"):  # a positional that was left out still counts as one use
+                uses = [use for use in uses if use]
             if uses:
                 members.entries[name] = Entry(_given_value(call, option, uses))
             elif name not in members.entries:
