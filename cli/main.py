@@ -54,6 +54,7 @@ def _shared_options(command: F) -> F:
         click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
         click.option("--ignore", multiple=True, metavar="RULE", help="Leave a rule out. Repeatable."),
         click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Threads for a scan. Default: all cores."),
+        click.option("--no-cache", is_flag=True, expose_value=False, help="Scan afresh, as every run now does."),
     ]
     for option in reversed(options):
         command = option(command)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, cast
 
 from .source import Span
 
 MAX_NODES = 1_000_000
+clock = itertools.count(1).__next__
+"""Orders the making of containers, so that one made inside a branch can be told from one that was there before."""
 
 
 class Outside(NamedTuple):
@@ -72,10 +75,11 @@ class Unsure(Unknown):
 class Seq(Value):
     """Once `lost` is set, `items` means nothing. Sets and folder listings are not `ordered`."""
 
-    __slots__ = ("items", "kind", "lost", "ordered")
+    __slots__ = ("born", "items", "kind", "lost", "ordered")
 
     def __init__(self, items: list[Value], kind: SeqKind = "list", origin: Origin = None, ordered: bool = True) -> None:
         super().__init__(origin)
+        self.born = clock()
         self.items = items
         self.kind: SeqKind = kind
         self.ordered = ordered and kind != "set"
@@ -93,10 +97,11 @@ class Entry(NamedTuple):
 class Map(Value):
     """If `rest` is set, the map may have further keys that are not known."""
 
-    __slots__ = ("entries", "rest")
+    __slots__ = ("born", "entries", "rest")
 
     def __init__(self, entries: dict[Hashable, Entry] | None = None, origin: Origin = None) -> None:
         super().__init__(origin)
+        self.born = clock()
         self.entries = {} if entries is None else entries
         self.rest: Unknown | None = None
 

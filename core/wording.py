@@ -29,5 +29,5 @@ def found_in(tally: Tally, source: LabelSource) -> str:
     more = tally.holders - len(tally.places)
     places = ", ".join(map(str, tally.places))
     if len({place.path for place in tally.places}) == 1 and tally.places[0].item:
-        places = f"{', '.join(place.item for place in tally.places)} of {tally.places[0].locate()}"
+        places = f"{listed(place.item for place in tally.places)} of {tally.places[0].locate()}"
     return f"{places} (and {counted(more, 'more ' + source.holder_noun)})" if more > 0 else places

@@ -114,7 +114,7 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
     "index 255 is out of bounds". Labels and counts are right. It is an error once such a pixel is seen or certain, a
     warning until then, and a note if none can occur. If your copy of the loss was edited, it is at most a warning.
 
-    There is no repair: drop the weights, use `OhemCrossEntropy`, or use another version.
+    There is no repair: drop the weights, use another loss that takes them, or use version 1.1.2.
     """
     setup = evidence.setup
     lengths = {weights.setting.address: weights.length for weights in setup.weights}
@@ -124,6 +124,9 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
         if not weighted or ignore is None or not isinstance(ignore.value, int) or ignore.value < (size or 0):
             continue
         chance, proof = _ignored_pixels(evidence, ignore.value)
+        # Only these two call their losses in a way that OhemCrossEntropy accepts.
+        takes_ohem = setup.config.type_of(*head.count.setting.address[:-1]) in ("PIDHead", "DDRHead")
+        alternative = "OhemCrossEntropy" if takes_ohem else "another loss that takes it (LovaszLoss, TverskyLoss)"
         is_edited = setup.weight_bug is Likelihood.POSSIBLE
         yield Finding(
             ("note", "warning", "error")[min(chance, setup.weight_bug)],
@@ -136,7 +139,7 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
                     if is_edited
                     else []
                 ),
-                "drop class_weight, or use OhemCrossEntropy, which takes the same weights",
+                f"drop class_weight, or use {alternative}",
             ],
             weighted[0].locate(),
         )

@@ -28,9 +28,7 @@ def mask_loader(dataset: Dataset) -> Address | None:
 def type_names(dataset: Dataset) -> tuple[str, ...] | None:
     """The names of the dataset's class, which say what the values in its masks mean."""
     declared = dataset.class_attribute("classes")
-    if declared is None:
-        return tuple(dataset.stock.classes) if dataset.stock.classes and not dataset.own_declares() else None
-    return class_names(dataset.config.describe(("classes",), declared, written=False), dataset.config)
+    return declared and class_names(dataset.config.describe(("classes",), declared, written=False), dataset.config)
 
 
 def zero_switches(dataset: Dataset) -> tuple[Setting, ...]:

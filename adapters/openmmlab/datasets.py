@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ...core.location import Refusal
-from ...core.python.objects import Class, Function, Instance, Raised
+from ...core.python.objects import Class, Function, Instance, Native, Raised
 from ...core.source import Span
 from ...core.space import Names, Role, Setting, Unread, unread
-from ...core.values import Address, Const, Entry, Map, Seq, Unknown, Value, as_lists, child, dotted, unknown_part
+from ...core.values import (
+    Address,
+    Const,
+    Map,
+    Seq,
+    Unknown,
+    Value,
+    as_lists,
+    child,
+    dotted,
+    traced,
+    unknown_part,
+)
 from . import packages
 from .config import Config
 from .configdict import config_tree
@@ -68,6 +81,12 @@ class Dataset:
         datasets = packages.table(self.toolkit, self.config.old).datasets
         return datasets.get(self.stock_name or "") or packages.StockDataset()
 
+    def _defaults(self) -> dict[str, object]:
+        """Those of the first class whose constructor is known from the table, and so was not followed."""
+        lineage = [cls for cls in (self.cls.lineage if self.cls else ()) if isinstance(cls, Class)]
+        name = next((cls.name for cls in lineage if isinstance(cls.members.get("__init__"), Native)), "")
+        return packages.table(self.toolkit, self.config.old).datasets.get(name, self.stock).defaults
+
     def misplaced(self) -> Iterator[tuple[Address, str]]:
         """Arguments that were given to a wrapper, which has no use for them."""
         for wrapper in self.wrappers:
@@ -80,7 +99,7 @@ class Dataset:
         holder = next((wrapper for wrapper, key in self.misplaced() if key == name), None)
         if holder:  # read as it was meant; a rule reports where it is
             return replace(self.config.setting((*holder, *keys), default), address=address)
-        written = self.config.setting(address, self.stock.defaults.get(name, default))
+        written = self.config.setting(address, self._defaults().get(name, default))
         value = self.attributes.entries[name].value if self.attributes and name in self.attributes.entries else None
         value = self.received.get(name) if self.received and self.received.get(name) else value
         for key in keys[1:]:
@@ -92,10 +111,13 @@ class Dataset:
 
     def class_attribute(self, key: str) -> Value | None:
         """`classes` or `palette` as the class declares them."""
-        found = self.cls.find(key.upper() if self.config.old else "METAINFO") if self.cls else None
-        if self.cls is None or found in self.cls.lineage:
+        if self.cls is None:
             return None
-        found = found if self.config.old else child(found, key)
+        found = self.cls.find(key.upper() if self.config.old else "METAINFO")
+        if found is None or found in self.cls.lineage:  # the source that was found is of the other layout
+            found = traced(getattr(self.stock, key, None))
+        elif not self.config.old:
+            found = child(found, key)
         return None if isinstance(found, Const) and found.value is None else found
 
     def meta(self, key: str) -> Setting:
@@ -111,8 +133,7 @@ class Dataset:
             return given
         declared = self.class_attribute(key)
         if declared is None:
-            stock = getattr(self.stock, key, None) if self.cls and not self.own_declares() else None
-            return replace(given, value=stock, written=False)
+            return replace(given, written=False)
         described = self.config.describe(given.address, declared, written=False)
         stock = not self.own_declares() and as_lists(described.value) == getattr(self.stock, key, None)
         return replace(described, span=given.span, supplier=None) if stock else described
@@ -205,24 +226,31 @@ def _resolve(dataset: Dataset) -> Dataset:
             dataset.stock_name = dataset.stock_name or (ancestor.name if ancestor.name in known else None)
         elif isinstance(ancestor, Class) and dataset.stock_name is None:
             dataset.own_classes.append(ancestor)
-    _construct(dataset, cls, value)
-    dataset.opaque = _own_loading(dataset) or _foreign_wrapper(dataset) or _foreign_transform(dataset)
+    unbuilt = _construct(dataset, cls, value)
+    dataset.opaque = _own_loading(dataset) or unbuilt or _foreign_wrapper(dataset) or _foreign_transform(dataset)
     return dataset
 
 
-def _construct(dataset: Dataset, cls: Class, block: Map) -> None:
-    arguments = {str(key): entry for key, entry in block.entries.items() if key not in ("type", "_scope_", "_delete_")}
-    if not isinstance(cls.find("__init__"), Function) or block.rest:
-        return
-    try:
-        with dataset.config.machine.heap.unconditionally():
-            copies = {key: entry._replace(value=config_tree(entry.value)) for key, entry in arguments.items()}
-            instance = dataset.config.machine.construct(cls, copies)
-    except Raised:
-        return
-    if isinstance(instance, Instance):
-        received = instance.members.entries.get(RECEIVED, Entry(Const(None))).value
-        dataset.received, dataset.attributes = received if isinstance(received, Map) else None, instance.members
+def _construct(dataset: Dataset, cls: Class, block: Map) -> Unknown | None:
+    """Follow the constructors down to the framework's. Returns what stopped that, if anything did."""
+    arguments = {
+        str(key): entry._replace(value=config_tree(entry.value))
+        for key, entry in block.entries.items()
+        if key not in ("type", "_scope_", "_delete_")
+    }
+    initialiser = cls.find("__init__")
+    if clash := [name for name in dataset.stock.fixed if name in arguments and not dataset.own_classes]:
+        return Unknown(f"{cls.name} sets {clash[0]} itself, and raises TypeError if given it", arguments[clash[0]].site)
+    if not isinstance(initialiser, Function) or block.rest:
+        return None
+    with suppress(Raised), dataset.config.machine.heap.unconditionally():
+        instance = dataset.config.machine.construct(cls, arguments)
+        received = instance.members.entries.get(RECEIVED) if isinstance(instance, Instance) else None
+        if isinstance(instance, Instance) and received and isinstance(received.value, Map):
+            dataset.received, dataset.attributes = received.value, instance.members
+            return None
+    problem = f"the constructor of {cls.name} does not hand its arguments on in a way that can be followed"
+    return Unknown(problem, initialiser.origin) if dataset.own_classes else None
 
 
 def _methods(cls: Class) -> dict[str, Function]:

@@ -108,6 +108,9 @@ def _call(frame: Frame, node: ast.Call) -> Value:
     call = Call(frame, frame.span(node), args, {}, rest)
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)
+        given = [keyword.arg] if keyword.arg else value.entries if isinstance(value, Map) and not value.rest else ()
+        if repeated := next((name for name in given if name in call.kwargs), None):
+            return frame.machine.fail("TypeError", f"multiple values for argument {repeated!r}", call.span)
         if keyword.arg:
             call.kwargs[keyword.arg] = Entry(value, frame.span(keyword.value), frame.span(keyword))
             continue

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, S
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value
+from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value, clock
 from .objects import Bound, Instance, Raised
 
 T = TypeVar("T")
@@ -68,6 +68,24 @@ def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
     return Unknown(doubt.reason, doubt.origin, mutable_among(values))
 
 
+def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
+    if len(states) == 1:
+        return states[0]
+    gaps = [state.gap for state in states if state.gap]
+    gap = min(gaps, key=lambda found: isinstance(found, Unsure), default=None)
+    if not all(_same_items(states[0].items, state.items) for state in states):
+        held = [*gaps, *(item for state in states for item in state.items)]
+        gap = Unknown(doubt.reason, doubt.origin, mutable_among(held))
+    entries: dict[Hashable, Entry] = {}
+    for key in {key: None for state in states for key in state.entries}:
+        versions = [state.entries.get(key) for state in states]
+        value = one_of([entry.value if entry else None for entry in versions], doubt)
+        entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
+        if None in versions:
+            gap = gap or Unsure(doubt.reason, doubt.origin)
+    return Snapshot(entries, states[0].items, gap)
+
+
 def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
     seen: set[Value] = set()
     pending = list(roots)
@@ -93,13 +111,14 @@ def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
 
 class Heap:
     def __init__(self) -> None:
-        self._trails: list[World] = []
-        self.losses = 0  # how many known values have become unknown; loops run until this settles
+        self._trails: list[tuple[int, World]] = []  # when each open attempt began, and what it has changed
 
     def touch(self, container: Map | Seq) -> None:
         """Call before changing a container."""
-        if self._trails and container not in self._trails[-1]:
-            self._trails[-1][container] = _snapshot(container)
+        if self._trails:
+            began, before = self._trails[-1]
+            if container.born < began and container not in before:
+                before[container] = _snapshot(container)
 
     def put(self, target: Map, key: Hashable, entry: Entry) -> None:
         self.touch(target)
@@ -117,7 +136,9 @@ class Heap:
             gap = Unknown(doubt.reason, doubt.origin, mutable_among([*held, container.rest, doubt]))
             container.entries, container.rest = {key: Entry(gap) for key in container.entries}, gap
         elif container.kind != "tuple":
-            container.lost = Unknown(doubt.reason, doubt.origin, mutable_among([*container.items, doubt]))
+            container.lost = Unknown(
+                doubt.reason, doubt.origin, mutable_among([*container.items, container.lost, doubt])
+            )
 
     def forget(self, roots: Iterable[Value], doubt: Unknown) -> None:
         """Code that was not read may have changed anything inside these values."""
@@ -144,7 +165,7 @@ class Heap:
     def attempt(self, action: Callable[[], T]) -> tuple[T | Raised, World]:
         """Run `action`, take its changes back, and return them."""
         before: World = {}
-        self._trails.append(before)
+        self._trails.append((clock(), before))
         try:
             outcome: T | Raised = action()
         except Raised as raised:
@@ -161,7 +182,7 @@ class Heap:
         for container in {container: None for world in worlds for container in world}:
             now = _snapshot(container)
             self.touch(container)
-            _restore(container, self._agreed(now, [world.get(container, now) for world in worlds], doubt))
+            _restore(container, _agreed([world.get(container, now) for world in worlds], doubt))
 
     def lose(self, world: World, doubt: Unknown) -> None:
         """The attempt may have stopped at any point, so nothing that it changed is known."""
@@ -175,21 +196,13 @@ class Heap:
                 if isinstance(container.entries[key].value, Const):  # it may have held something else in between
                     self.put(container, key, Entry(doubt))
 
-    def _agreed(self, old: Snapshot, states: list[Snapshot], doubt: Unknown) -> Snapshot:
-        if len(states) == 1:
-            return states[0]
-        gaps = [state.gap for state in states if state.gap]
-        gap = min(gaps, key=lambda found: isinstance(found, Unsure), default=None)
-        if not all(_same_items(states[0].items, state.items) for state in states):
-            gap = Unknown(doubt.reason, doubt.origin, mutable_among(item for state in states for item in state.items))
-        entries: dict[Hashable, Entry] = {}
-        for key in {key: None for state in states for key in state.entries}:
-            versions = [state.entries.get(key) for state in states]
-            value = one_of([entry.value if entry else None for entry in versions], doubt)
-            entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
-            if None in versions:
-                gap = gap or Unsure(doubt.reason, doubt.origin)
-            was_known = key not in old.entries or not isinstance(old.entries[key].value, Unknown)
-            self.losses += was_known and isinstance(value, Unknown)
-        self.losses += gap is not None and old.gap is None
-        return Snapshot(entries, states[0].items, gap)
+
+def vagueness(containers: Iterable[Map | Seq], before: int) -> int:
+    """Grows whenever less is known about what was made `before` a moment. A loop is followed until it settles."""
+    total = 0
+    for container in (container for container in containers if container.born < before):
+        state = _snapshot(container)
+        for value in (state.gap, *(entry.value for entry in state.entries.values())):
+            if isinstance(value, Unknown):
+                total += 1 + sum(isinstance(alias, Map | Seq) and alias.born < before for alias in value.aliases)
+    return total

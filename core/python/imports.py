@@ -128,6 +128,7 @@ class Importer:
         initialiser = os.path.join(base, "__init__.py")
         is_file = os.path.isfile(base + ".py") and not os.path.isfile(initialiser)
         module = self.modules[base] = Module(name, Map(), None if is_file else base)
+        module.members.born = 0  # it outlives the branch that imports it
         if is_file or os.path.isfile(initialiser):
             self._read(machine, module, base + ".py" if is_file else initialiser, span)
         return module
@@ -139,7 +140,6 @@ class Importer:
         try:
             source = PythonSource(path, machine.files.read(path))
             self.sources.append(source)
-            # A module is read once, so it must outlive the branch that first imports it.
             with machine.heap.unconditionally():
                 machine.run(source, module.members, module.name)
         except Raised as stop:

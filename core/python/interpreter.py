@@ -10,16 +10,18 @@ from typing import TypeVar
 from ..files import Files
 from ..location import Refusal
 from ..source import Span
-from ..values import Const, Entry, Map, Symbol, Unknown, Value
+from ..values import Const, Entry, Map, Symbol, Unknown, Value, clock
 from . import calls, expressions, statements
-from .heap import Heap
+from .heap import Heap, vagueness
 from .imports import Importer
 from .library import STANDARD_MODELS, standard_value
 from .objects import Call, Frame, Model, Raised
 from .source import NodeSpan, PythonSource
 
-STEP_BUDGET = 200_000
+STEP_BUDGET = 100_000
 """Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
+
+_DOUBTFUL_ROUND_COST = 20
 
 T = TypeVar("T")
 
@@ -116,18 +118,15 @@ class Interpreter:
     def repeat(self, doubt: Unknown, span: Span, action: Callable[[], T]) -> list[T]:
         """Follow an action that runs an unknown number of times, until nothing more becomes unknown."""
         results: list[T] = []
+        began = clock()
         while True:
-            self.spend(span)
-            losses = self.heap.losses
-
-            def once() -> None:
-                nonlocal inner
-                try:
-                    results.append(action())
-                finally:  # losses inside the round recur each time; only those that outlive it count
-                    inner = self.heap.losses
-
-            inner = losses
-            self.either(doubt, once, lambda: None)
-            if self.heap.losses == inner:
+            self.spend(span, _DOUBTFUL_ROUND_COST)
+            outcome, world = self.heap.attempt(action)
+            self.doubts += 1
+            before = vagueness(world, began)
+            if not isinstance(outcome, Raised):
+                results.append(outcome)
+            if self.try_depth or not isinstance(outcome, Raised):
+                self.heap.settle([world, {}], doubt)
+            if vagueness(world, began) <= before:
                 return results

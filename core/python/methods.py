@@ -118,11 +118,12 @@ def _sequence_method(name: str) -> Model:
         except NotKnown as gap:
             doubt = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(call.values()))
             call.machine.heap.blur(target, doubt)
+            call.machine.doubts += 1
             return doubt
         except (IndexError, ValueError, TypeError, OverflowError) as error:
             return call.machine.fail(type(error).__name__, str(error), call.span)
         call.machine.heap.touch(target)
-        call.machine.spend(call.span, len(items) // 1000)
+        call.machine.spend(call.span, len(items) // 100)
         target.items = items
         target.ordered = target.ordered or name == "sort"
         return result or Const(None, call.span)
@@ -158,6 +159,7 @@ def map_mutator(change: Callable[[Call, Map], Value | None]) -> Model:
         except NotKnown as gap:
             doubt = Unknown(gap.unknown.reason, gap.unknown.origin or call.span, mutable_among(call.values()))
             call.machine.heap.blur(target, doubt)
+            call.machine.doubts += 1
             return doubt
 
     return model

@@ -225,6 +225,7 @@ def change_item(frame: Frame, container: Value, index: Value, entry: Entry | Non
     """`container[index] = ...`, or `del container[index]` when there is no entry."""
     heap = frame.machine.heap
     assigned = mutable_among([entry.value] if entry else [])
+    frame.machine.doubts += bool(unknown_part(container) or unknown_part(index))
     try:
         key = plain(index) if isinstance(container, Seq) else key_of(index)
         if isinstance(container, Map):
@@ -241,6 +242,7 @@ def change_item(frame: Frame, container: Value, index: Value, entry: Entry | Non
         else:
             frame.machine.fail("TypeError", "this value does not support item assignment", span)
     except NotKnown as gap:
+        frame.machine.doubts += 1
         doubt = Unknown(gap.unknown.reason, gap.unknown.origin or span, assigned)
         if isinstance(container, Map | Seq):
             heap.blur(container, doubt)

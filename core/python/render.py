@@ -28,7 +28,7 @@ def _string(text: str, source: Source) -> str:
         literal.encode(source.encoding)
     except UnicodeEncodeError:
         literal = ascii(text)
-    prefers_double = source.text.count('"') - 3 * source.text.count('"""') > source.text.count("'")
+    prefers_double = source.text.replace('"""', "").count('"') > source.text.count("'")
     return f'"{literal[1:-1]}"' if prefers_double and not {"'", '"'} & set(text) else literal
 
 

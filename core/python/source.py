@@ -51,7 +51,7 @@ class PythonSource(Source):
             return parse(self.code)
         except SyntaxError as error:
             start = self.starts[min(error.lineno or 1, len(self.starts)) - 1]
-            raise Refusal(f"syntax error: {error.msg}", self.locate(start, start)) from None
+            raise Refusal(f"this is not valid Python: {error.msg}", self.locate(start, start)) from None
         except (ValueError, RecursionError, MemoryError):
             raise Refusal("this is not Python that can be parsed", Location(shown(self.path))) from None
 

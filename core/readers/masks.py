@@ -38,15 +38,26 @@ class Mask(NamedTuple):
 
 
 @contextmanager
+def _own_size_limit() -> Generator[None]:
+    """Pillow's limit is global, and far below the size of aerial masks. Threads must start inside this."""
+    from PIL import Image
+
+    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
+
+
+@contextmanager
 def open_mask(file: BinaryIO) -> Generator[Image]:
     """Raises ValueError for anything that is not a whole picture."""
     from PIL import Image
 
-    if Image.MAX_IMAGE_PIXELS is not None:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, 2 * MAX_PIXELS)  # our own limit gives the clearer message
     try:
-        image = Image.open(file, formats=FORMATS)
-        with image:
+        with _own_size_limit():
+            image = Image.open(file, formats=FORMATS)
+        with _own_size_limit(), image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()
@@ -171,7 +182,7 @@ class MaskFiles(LabelSource):
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(jobs) as pool:  # Pillow decodes and counts without the GIL
+        with _own_size_limit(), ThreadPoolExecutor(jobs) as pool:  # Pillow decodes and counts without the GIL
             while batch := list(islice(files, 32 * jobs)):
                 yield from zip((path for path, _ in batch), pool.map(_read_mask, batch), strict=True)
 

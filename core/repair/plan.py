@@ -78,6 +78,8 @@ def _follow(
     for source, census in after.unreadable.items():
         if source not in start.unreadable:
             raise Rejected(f"the labels would then be unreadable ({census.problems[0]})")
+    if hidden := [part for part in after.setup.unread if part.matters][sum(p.matters for p in start.setup.unread) :]:
+        raise Rejected(f"then {hidden[-1].message}")
     known = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}
     new = [f for f in after.faults if SEVERITIES.index(f.severity) < known.get(f.identity, len(SEVERITIES))]
     if not new:
