@@ -1,0 +1,23 @@
+import pytest
+from projects import bases, write
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Each test has a working folder of its own, and sees no training environment."""
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("ADAPT_DEBUG", "1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Writes files into the working folder, beside the shared base configs."""
+
+    def make(*groups):
+        for files in (bases(), *groups):
+            write(tmp_path, files)
+        return tmp_path
+
+    return make

@@ -1,0 +1,45 @@
+"""The rows of the frameworks' fault tables, each as a miniature project with what must happen to it."""
+
+import json
+from dataclasses import dataclass, field
+
+from projects import bases, write
+
+
+@dataclass
+class Row:
+    """`expect` is "SEVERITY RULE FIX", or "clean". `real` is "trains", or part of the framework's error."""
+
+    name: str
+    config: str
+    files: dict
+    expect: str
+    real: str | None = "trains"
+    mentions: tuple = ()
+    after: dict = field(default_factory=dict)
+    """What the oracle must print for the repaired project."""
+    args: tuple = ()
+    opaque: bool = False
+    also: tuple = ()
+    """Further rules that rightly fire."""
+
+    @property
+    def rule(self):
+        return None if self.expect == "clean" else self.expect.split()[1]
+
+    def build(self, folder, framework):
+        verdict, _, fix = ("clean", None, "none") if self.expect == "clean" else self.expect.split()
+        case = {
+            "framework": framework,
+            "args": ["config.py", *self.args],
+            "env": None,
+            "verdict": verdict,
+            "mentions": list(self.mentions),
+            "fix": fix,
+            "num_classes_after": self.after.get("head"),
+            "untouched": [*bases(), *(name for name in self.files if name.endswith(".py"))],
+            "opaque": self.opaque,
+            "oracle_after": self.after,
+        }
+        write(folder, {**bases(), **self.files, "config.py": self.config, "case.json": json.dumps(case)})
+        return folder

@@ -1,0 +1,62 @@
+"""The real frameworks judge each project: as it stands, and once repaired."""
+
+import json
+import os
+import shutil
+
+import pytest
+from harness import CASES, ROWS, TESTS, QuickTrial, python_of, run_real
+from run_cases import fits
+
+pytestmark = pytest.mark.frameworks
+NAMES = [
+    *ROWS,
+    *(f"{folder.parent.name}{'-old' * ('old-layout' in folder.name)}/case-{folder.name}" for folder in CASES),
+]
+
+
+def prepare(name, root):
+    """The project, and its repaired copy if there is a repair."""
+    group, _, own = name.partition("/")
+    before = root / group / f"{own}.before"
+    if name in ROWS:
+        row, framework = ROWS[name]
+        row.build(before, framework)
+    else:
+        shutil.copytree(TESTS / "cases" / group.removesuffix("-old") / own.removeprefix("case-"), before)
+    trial = QuickTrial(before, root / "scratch" / name)
+    if trial.case["fix"] == "none":
+        return [before]
+    trial.adapt("fix", "--unsafe")
+    shutil.copy(before / "case.json", trial.project)
+    return [before, shutil.copytree(trial.project, root / group / f"{own}.after")]
+
+
+@pytest.fixture(scope="module")
+def verdicts(tmp_path_factory):
+    """One run of each oracle for all projects, since importing a framework takes seconds."""
+    root, start, found = tmp_path_factory.mktemp("real"), os.getcwd(), {}
+    for group in dict.fromkeys(name.partition("/")[0] for name in NAMES):
+        environment = "openmmlab-old" if group.endswith("-old") else "openmmlab"
+        python_of(environment)
+        folders = [folder for name in NAMES if name.startswith(f"{group}/") for folder in prepare(name, root)]
+        os.chdir(start)
+        oracle = TESTS / "oracles" / f"run_{environment.replace('-', '_')}.py"
+        for folder, line in zip(folders, run_real(environment, oracle, *folders).splitlines(), strict=True):
+            found[f"{group}/{folder.name}"] = json.loads(line), json.loads((folder / "case.json").read_text())
+    return found
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_framework_agrees(name, verdicts):
+    before, case = verdicts[f"{name}.before"]
+    observed = "Error" if case.get("framework_does") == "crashes" else "trains"
+    expected = ROWS[name][0].real if name in ROWS else observed
+    if expected:  # None where untrained weights decide whether validation stops
+        assert expected in (before["error"] or before["outcome"])
+    if case["fix"] != "none":
+        after, _ = verdicts[f"{name}.after"]
+        assert after["outcome"] == "trains", after["error"]
+        assert case["num_classes_after"] in (None, after["head"])
+        wanted = case.get("oracle_after", {})
+        assert fits({key: after.get(key) for key in wanted}, wanted), after
