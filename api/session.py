@@ -55,7 +55,9 @@ def _failure(examination: Examination) -> str | None:
     for source, census in examination.unreadable.items():
         more = census.listed - census.read - len(census.problems)
         lines += [*census.problems, *([f"and {counted(more, 'more ' + source.file_noun)}"] if more > 0 else [])]
-    advice = "paths start from the working folder, as in training; to check without the data, pass --config-only"
+    advice = "to check the config without its labels, pass --config-only"
+    if not all(os.path.exists(source.where) for source in examination.unreadable):
+        advice = f"paths start from the working folder, as in training; {advice}"
     return "\n".join([*dict.fromkeys(lines), advice])
 
 

@@ -56,6 +56,8 @@ class Count:
     exact: str | None = None
     """The crash, if the framework stops on any difference."""
     single_output_is_binary: bool = False
+    may_be_larger: bool = False
+    """The user's own code makes the predictions, and may have a use for further outputs."""
     ignore: Setting | None = None
 
     @property

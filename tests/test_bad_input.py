@@ -53,6 +53,7 @@ BAD = {
     "huge mask": ({**SOUND, "data/masks/val/a.png": HUGE_PNG}, ["1 gigapixel"]),
     "bad xml": ({**VOC, "data/VOC2007/Annotations/0.xml": "<a>\n<b></a>"}, ["0.xml:2"]),
     "xml entities": ({**VOC, "data/VOC2007/Annotations/0.xml": '<!DOCTYPE a [<!ENTITY e "x">]><a/>'}, ["entities"]),
+    "blank line in a list": ({**VOC, "data/VOC2007/train.txt": "0\n\n"}, ["train.txt:2", "blank"]),
     "listed but absent": ({**VOC, "data/VOC2007/train.txt": "0\n7\n"}, ["7.xml", "train.txt:2"]),
 }
 

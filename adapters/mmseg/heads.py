@@ -12,10 +12,13 @@ from functools import partial
 from ...core.adapter import Request
 from ...core.datafiles import parse_data
 from ...core.location import Refusal
+from ...core.python.objects import Class, Function
+from ...core.source import Span
 from ...core.space import Count, Likelihood, Setting, Unread, Weights, unread
 from ...core.values import Address, Map, items_of
 from ..openmmlab import packages
 from ..openmmlab.config import Config
+from ..openmmlab.registry import type_name
 from .setup import PixelHead, SegSetup
 
 IGNORE = 255
@@ -93,6 +96,17 @@ def _weight_count(setup: SegSetup, setting: Setting) -> int | None:
     return None
 
 
+def _predicts_its_own_way(setup: SegSetup, head: Address) -> bool:
+    """A hierarchical head, for one, has outputs for parent classes and cuts them off itself."""
+    written = setup.config.get(*head, "type")
+    cls = written if isinstance(written, Class) else setup.config.registry.registered.get(type_name(written) or "")
+    method = cls and (cls.find("predict_by_feat") or cls.find("forward_test"))
+    if isinstance(method, Function) and isinstance(method.origin, Span):
+        message = f"{type_name(written)} predicts with its own code, so spare outputs are not reported"
+        setup.unread.append(Unread(message, (method.origin.locate(),), matters=False))
+    return isinstance(method, Function)
+
+
 def _add_head(setup: SegSetup, head: Address) -> None:
     config, kind = setup.config, setup.config.type_of(*head) or ""
     setting = config.setting((*head, "num_classes"), 150 if kind in ("KernelUpdateHead", "MaskFormerHead") else None)
@@ -121,6 +135,7 @@ def _add_head(setup: SegSetup, head: Address) -> None:
         single_output_is_binary=not softmax
         and not classifies_masks
         and (setting.value == 1 or out_channels.value == 1),
+        may_be_larger=_predicts_its_own_way(setup, head),
         ignore=None if kind == "KernelUpdateHead" else ignore,
     )
     setup.counts.append(count)

@@ -183,6 +183,10 @@ def names_of(dataset: Dataset, notes: list[Unread]) -> Names | None:
     if setting.unknown and dataset.role is not Role.TEST:
         notes.append(unread(f"the class names of {dataset.key}", setting.unknown))
     values = None if dataset.hides_names else class_names(setting, dataset.config)
+    if values and not values[-1].strip() and isinstance(setting.value, str):
+        values = tuple(values[: max((n for n, name in enumerate(values, 1) if name.strip()), default=0)])
+        message = f"{setting.value} ends in a blank line, which training counts as a name; remove it"
+        notes.append(Unread(message, setting.locate(), matters=False))
     if not values:
         return None
     stock = not setting.written and not dataset.own_declares() and list(values) == dataset.stock.classes

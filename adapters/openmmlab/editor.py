@@ -18,7 +18,7 @@ from .config import Config
 from .target import read_target
 
 _ABSENT = object()
-_CLASS_KEY = re.compile("class|palette|metainfo|label", re.IGNORECASE)
+_CLASS_KEY = re.compile("class|palette|metainfo|label|ignore_index|seg_pad", re.IGNORECASE)
 _RUNNER_KEY = re.compile(
     r"(model|data|data_preprocessor|optim_wrapper|optimizer|param_scheduler|\w+_(hooks|cfg|config|dataloader|evaluator)"
     r"|runner|evaluation|randomness|load_from|work_dir|auto_scale_lr|visualizer)"

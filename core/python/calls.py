@@ -94,8 +94,10 @@ def _is_generator(node: ast.AST) -> bool:
 
 def _run_function(function: Function, call: Call) -> Value:
     machine = call.machine
-    if not machine.spend(call.span) or machine.call_depth >= MAX_CALL_DEPTH:
+    if not machine.spend(call.span) or len(machine.running) >= MAX_CALL_DEPTH:
         return _unread(function, call, "reading it takes more than the limit of steps or of call depth")
+    if function in machine.running and any(isinstance(value, Unknown) for value in call.values()):
+        return _unread(function, call, "it passes through a function that calls itself on unknown data")
     if _is_generator(function.node):
         return _unread(function, call, "it passes through a generator function, which is not followed")
     frame = function.closure.nested()
@@ -103,11 +105,11 @@ def _run_function(function: Function, call: Call) -> Value:
         return machine.fail("TypeError", problem, call.span)
     if function.owner and call.args:
         frame.method_of = (function.owner, call.args[0])
-    machine.call_depth += 1
+    machine.running.append(function)
     try:
         return machine.run_body(frame, function.node.body)
     finally:
-        machine.call_depth -= 1
+        machine.running.pop()
 
 
 def _bind_arguments(function: Function, call: Call, frame: Frame) -> str | None:

@@ -15,7 +15,7 @@ from . import calls, expressions, statements
 from .heap import Heap, vagueness
 from .imports import Importer
 from .library import STANDARD_MODELS, standard_value
-from .objects import Call, Frame, Model, Raised
+from .objects import Call, Frame, Function, Model, Raised
 from .source import NodeSpan, PythonSource
 
 STEP_BUDGET = 100_000
@@ -41,7 +41,7 @@ class Interpreter:
         self.written: set[str] = set()
         self.shared: dict[str, Value] = {}  # library state, such as os.environ
         self.steps = 0
-        self.call_depth = 0
+        self.running: list[Function] = []
         self.try_depth = 0
         self.doubts = 0  # how often something that might raise was passed over
 

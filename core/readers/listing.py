@@ -14,6 +14,9 @@ def listed_lines(path: str) -> Iterator[tuple[int, str]]:
     try:
         with open_regular(path) as file:
             for number, line in enumerate((part for chunk in file for part in chunk.splitlines() or [b""]), 1):
+                if not line.strip():
+                    problem = "this line is blank, and training would look for a file without a name; remove it"
+                    raise Refusal(problem, Location(shown(path), number))
                 try:
                     yield number, line.decode()
                 except UnicodeDecodeError:

@@ -46,7 +46,9 @@ def _mismatches(evidence: Evidence[Setup]) -> list[Mismatch]:
     for count in evidence.setup.counts:
         size, wanted = count.size, wanted_size(evidence, count)
         is_binary = count.single_output_is_binary and (size, wanted) == (1, 2)
-        if size is not None and wanted is not None and size != wanted and not is_binary:
+        if size is None or wanted is None or is_binary or (size > wanted and count.may_be_larger):
+            continue
+        if size != wanted:
             found.append(Mismatch(count, size, wanted))
     return found
 

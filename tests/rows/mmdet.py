@@ -390,6 +390,7 @@ ROWS = [
         "KeyError",
     ),
     Row("clean-ids-differ-between-splits", config(), boxes([(9, "apple"), (0, "bean"), (400, "corn")], ABC), "clean"),
+    Row("clean-blank-line-after-names", config("names.txt"), {**PLAIN, "names.txt": "apple\nbean\ncorn\n\n"}, "clean"),
     Row("clean-float-ids", config(), boxes(coco(ABC, [1.0, 2.0, 3.0]), ABC), "clean"),
     Row("clean-subclass", OWN, {**PLAIN, "own.py": SUBCLASS % (ABC,)}, "clean"),
     Row("subclass-order", OWN, {**PLAIN, "own.py": SUBCLASS % (ABC[::-1],)}, "error name-order safe", after=right()),

@@ -86,6 +86,15 @@ class Own(BaseTransform):
         results[%r] //= 255
         return results
 """
+OWN_HEAD = """\
+from mmseg.models import FCNHead
+from mmseg.registry import MODELS
+
+@MODELS.register_module()
+class Own(FCNHead):
+    def predict_by_feat(self, logits, metas):
+        return super().predict_by_feat(logits[:, :3], metas)
+"""
 IMPORT_OWN = "custom_imports = dict(imports=['own'])"
 
 ROWS = [
@@ -343,6 +352,21 @@ ROWS = [
         masks([0, 1, 2], size=24),
         "warning padding-not-ignored safe",
         after=seen(0, 1, 2, 255),
+    ),
+    Row(
+        "padding-through-variable",
+        config(model="data_preprocessor=data_preprocessor").replace(
+            "model =", "data_preprocessor = dict(seg_pad_val=0)\nmodel ="
+        ),
+        masks([0, 1, 2], size=24),
+        "warning padding-not-ignored safe",
+        after=seen(0, 1, 2, 255),
+    ),
+    Row(
+        "clean-head-with-parent-classes",
+        config(head="type='Own'", model="", tail=IMPORT_OWN).replace("num_classes=3, type", "num_classes=5, type"),
+        {**PLAIN, "own.py": OWN_HEAD},
+        "clean",
     ),
     Row("clean-never-padded", config(head="ignore_index=0", aux="ignore_index=0"), PLAIN, "clean"),
     Row(
