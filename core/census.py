@@ -72,6 +72,32 @@ def regrouped(tallies: Iterable[tuple[Id, Tally]], mapping: Mapping[Id, Id]) -> 
     return {new: combined(group) for new, group in groups.items()}
 
 
+class _NumberAsName(str):
+    """A name such as 0, which reads as "0" in a message but, as in the frameworks, does not equal it."""
+
+    value: object
+
+    def __eq__(self, other: object) -> bool:
+        return self.value == (other.value if isinstance(other, _NumberAsName) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+def class_name(written: object) -> str:
+    if not isinstance(written, int | float):
+        return str(written)
+    name = _NumberAsName(written)
+    name.value = written
+    return name
+
+
 class Category(NamedTuple):
     """A class that an annotation file declares. `text` is the declaration as written."""
 

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from typing import BinaryIO, Literal
 
 from .census import Census, LabelSource
+from .source import Span
 from .values import Address
 
 
 @dataclass(frozen=True)
 class Assign:
+    """With `literal`, the value is not in the config, and must be changed at that place in the code."""
+
     address: Address
     value: object
+    literal: Span | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from enum import Enum, IntEnum
 from typing import Any, Literal, Protocol, TypeVar
 
 from .census import Census, Colour, LabelSource
-from .changes import ConfigChange
+from .changes import Assign, ConfigChange
 from .files import Files
 from .location import Location
 from .numbering import Step
@@ -29,15 +29,20 @@ class Setting:
     supplier: str | None = None  # the variable or option that the value comes through
     own: bool = False  # set by the user for this run, and not inherited
     unknown: Unknown | None = None
+    outside: bool = False  # from the command line or the environment
+    hard_coded: bool = False  # in code that the config cannot override, at `span`
 
     @property
     def key(self) -> str:
         return dotted(self.address)
 
     def __str__(self) -> str:
-        if not self.written:
-            return f"{self.key} (not set)"
-        return f"{self.key} (from {self.supplier})" if self.supplier else self.key
+        if self.supplier:
+            return f"{self.key} (from {self.supplier})"
+        return self.key if self.written else f"{self.key} (not set)"
+
+    def assign(self, value: object) -> Assign:
+        return Assign(self.address, value, self.span if self.hard_coded else None)
 
     def locate(self) -> tuple[Location, ...]:
         return (self.span.locate(str(self)),) if self.span else ()

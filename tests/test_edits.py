@@ -54,6 +54,10 @@ NAMES = {
         "[\n    'bean',  # green\n    'apple',  # red\n    'corn',\n]",
         "[\n    'apple',  # red\n    'bean',  # green\n    'corn',\n]",
     ),
+    "also without a last comma": (
+        "(\n    'corn',  # yellow\n    'apple',  # red\n    'bean'  # green\n)",
+        "(\n    'apple',  # red\n    'bean',  # green\n    'corn'  # yellow\n)",
+    ),
     "a removed name leaves its comment": (
         "(\n    'background',  # index 0\n    'apple', 'bean', 'corn')",
         "(\n    # index 0\n    'apple', 'bean', 'corn')",
@@ -100,3 +104,11 @@ def test_names_from_a_file_stay_text_in_the_config_and_on_the_terminal(project):
     assert "\x1b" not in adapt("check", "config.py").stdout
     assert adapt("fix", "config.py").returncode == 0
     assert checked("config.py")["findings"] == []
+
+
+def test_class_weights_are_reordered_with_their_names(project):
+    config = mmdet.weighted([5.0, 2.0, 3.0, 0.5])
+    project(boxes(mmdet.ABC[::-1]), {"config.py": config})
+    adapt("fix", "config.py")
+    expected = mmdet.weighted([3.0, 2.0, 5.0, 0.5]).replace(repr(mmdet.ABC), repr(mmdet.ABC[::-1]))
+    assert Path("config.py").read_text() == expected

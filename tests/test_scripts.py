@@ -142,6 +142,30 @@ train_segmentor(model, [build_dataset(cfg.data.train)], cfg, validate=True)
     assert adapt("fix", "train.py").returncode == 0
 
 
+def test_a_value_that_the_scripts_own_class_fixes_is_edited_there(project):
+    own = mmseg.OWN_DATASET % (f"METAINFO = dict(classes={mmseg.ABC})", "reduce_zero_label=True, ")
+    script = own + "from mmengine import Config\ncfg = Config.fromfile('config.py')\n"
+    project(masks([0, 1, 2]), {"config.py": mmseg.config(None, dataset="type='Own'"), "train.py": script})
+    assert adapt("fix", "--unsafe", "train.py").returncode == 0
+    assert Path("train.py").read_text() == script.replace("=True", "=False")
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        f"with open('made.py', 'w') as file:\n    file.write({mmseg.config(heads=2)!r})",
+        "first = Config.fromfile('made.py')\nfirst.model.decode_head.num_classes = 2\nfirst.dump('made.py')",
+    ],
+    ids=["written", "dumped"],
+)
+def test_a_config_that_the_script_makes_is_read_as_made_and_not_as_on_disk(project, making):
+    script = f"from mmengine import Config, Runner\n{making}\ncfg = Config.fromfile('made.py')\nRunner.from_cfg(cfg)\n"
+    project(masks([0, 1, 2]), {"made.py": mmseg.config(), "train.py": script})
+    assert faults(checked("train.py")) == ["head-too-small"]
+    assert adapt("fix", "train.py").returncode == 0
+    assert Path("made.py").read_text() == mmseg.config()
+
+
 @pytest.mark.frameworks
 @pytest.mark.parametrize("environment", ["openmmlab", "openmmlab-old"])
 def test_the_stock_launcher_leads_to_its_config_which_is_what_is_repaired(project, environment):

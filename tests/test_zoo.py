@@ -92,5 +92,5 @@ def test_the_installed_source_and_the_table_give_the_same_answers(environment, t
 
 
 def test_only_a_real_fault_is_reported_in_the_old_shipped_configs():
-    # It inherits Faster R-CNN and resizes RetinaNet's key, so the box head keeps 80 of 365 classes.
-    assert outcomes("openmmlab-old") == {"error head-too-small": {"retinanet_r50_fpn_syncbn_1350k_obj365v1"}}
+    # It inherits Faster R-CNN, and resizes the head of RetinaNet.
+    assert outcomes("openmmlab-old") == {"error head-not-in-model": {"retinanet_r50_fpn_syncbn_1350k_obj365v1"}}

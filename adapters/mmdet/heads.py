@@ -65,9 +65,7 @@ def _head_addresses(config: Config) -> Iterator[Address]:
         for roi_head in config.each(*root, "roi_head") if _has(config, root, "roi_head") else ():
             parts = [part for part in _ROI_PARTS if _has(config, roi_head, part)] or ["bbox_head"]
             yield from (head for part in parts for head in config.each(*roi_head, part))
-        for key in (key for key in _TOP_HEADS if _has(config, root, key)):
-            is_leftover = key != "roi_heads" and _has(config, root, "roi_head") and not config.type_of(*root, key)
-            yield from () if is_leftover and isinstance(config.get(*root, key), Map) else config.each(*root, key)
+        yield from (head for key in _TOP_HEADS if _has(config, root, key) for head in config.each(*root, key))
 
 
 def _add_weights(setup: DetSetup, head: Address, counts: tuple[Count, ...]) -> None:
@@ -148,9 +146,9 @@ def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
     panoptic = [
         (*root, key) for key in _PANOPTIC_HEADS if _has(config, root, key) and isinstance(config.get(*root, key), Map)
     ]
-    panoptic = [head for head in panoptic if not _has(config, head, "num_classes")]
+    panoptic = [head for head in panoptic if not _has(config, head, "num_classes") and not config.is_stray(head)]
     has_stuff = bool(panoptic) or any(is_panoptic(dataset) for dataset in datasets if dataset.role is Role.TRAIN)
-    for head in _head_addresses(config):
+    for head in (head for head in _head_addresses(config) if not config.is_stray(head)):
         _add_head(setup, head, "things" if has_stuff else "all", _HOOK if hooked and not has_stuff else None)
     for head in panoptic:
         _add_panoptic_head(setup, head)

@@ -141,6 +141,10 @@ def _add_head(setup: SegSetup, head: Address) -> None:
     setup.counts.append(count)
     if is_pixel_head and out_channels.value == setting.value != 1 and not setting.unknown:
         setup.counts.append(Count(out_channels, count.overflow, count.surplus))
+    written = {loss: str(config.setting((*loss, "type")).value).removeprefix("mmseg.") for loss in losses}
+    stock = [loss for loss in losses if kinds[loss] == "CrossEntropyLoss" and "." not in written[loss]]
+    stock = stock if is_pixel_head and "CrossEntropyLoss" not in config.registry.registered else []
+    setup.cross_entropies += [(count, loss) for loss in stock]
     indexed: list[Setting] = []
     for loss in losses:
         weights = config.setting((*loss, "class_weight"))
@@ -150,9 +154,7 @@ def _add_head(setup: SegSetup, head: Address) -> None:
         crash = _WEIGHT_CRASH if loss in softmax else f"{kinds[loss]} stops at the first step"
         if classifies_masks or is_pixel_head or length != (count.size or 0) + 1:
             setup.weights.append(Weights(weights, length, (count,), crash, int(classifies_masks), '"no object"'))
-        is_mean = config.setting((*loss, "reduction"), "mean").value == "mean"
-        is_own_loss = "." not in str(config.setting((*loss, "type")).value).removeprefix("mmseg.")
-        if kinds[loss] == "CrossEntropyLoss" and is_mean and is_own_loss:
+        if loss in stock and config.setting((*loss, "reduction"), "mean").value == "mean":
             indexed.append(weights)
     if is_pixel_head:
         switches = tuple(sigmoid[loss] for loss in softmax)
@@ -161,7 +163,7 @@ def _add_head(setup: SegSetup, head: Address) -> None:
 
 def _weight_bug(request: Request, config: Config) -> Likelihood:
     release = packages.version(request, "mmseg")
-    if config.old or (release and (1,) <= release < (1, 2)) or "CrossEntropyLoss" in config.registry.registered:
+    if config.old or (release and (1,) <= release < (1, 2)):
         return Likelihood.NEVER
     for folder in packages.folders(request, "mmseg") if release is None or release >= (1,) else ():
         with suppress(Refusal):
@@ -175,7 +177,7 @@ def add_heads(setup: SegSetup, request: Request, quietly: bool) -> None:
     config = setup.config
     skipped = boundary_heads(config)
     for head in _head_addresses(config):
-        if head not in skipped:
+        if head not in skipped and not config.is_stray(head):
             _add_head(setup, head)
     if any(head.indexed_weights for head in setup.pixel_heads):
         setup.weight_bug = _weight_bug(request, config)

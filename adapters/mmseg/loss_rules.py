@@ -10,6 +10,7 @@ from ...core.rules.base import Evidence, Rule, Stage, rule
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import fill_likelihood
 from ...core.space import Likelihood
+from ...core.values import items_of
 from ...core.wording import counted, found_in, listed
 from .setup import PixelHead, SegSetup
 
@@ -89,6 +90,56 @@ def single_output_softmax(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         )
 
 
+@rule(Stage.CONFIG)
+def ignore_index_on_loss(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """`CrossEntropyLoss` is given an `ignore_index`, which it does not take.
+
+    The head passes its own `ignore_index` to its losses. Building the model stops with a TypeError.
+
+    Repair: move it to the head. That is safe unless the head names another value.
+    """
+    setup = evidence.setup
+    given = [(count.ignore, setup.config.setting((*loss, "ignore_index"))) for count, loss in setup.cross_entropies]
+    wrong = [(head, setting) for head, setting in given if head and setting.written and not setting.unknown]
+    changes: list[Assign | Remove] = [Remove(setting.address) for _, setting in wrong]
+    changes += [head.assign(setting.value) for head, setting in wrong if head.value != setting.value]
+    is_guess = any(head.written and head.value != setting.value for head, setting in wrong)
+    for head, setting in wrong[:1]:
+        yield Finding(
+            "error",
+            f"{setting} is an argument that CrossEntropyLoss does not take",
+            ["building the model stops with a TypeError", f"the ignore value belongs in {head.key}"],
+            [location for _, own in wrong for location in own.locate()],
+            [Repair("move it to the head", tuple(changes), is_guess)],
+            spoils=Trust.IDS,
+        )
+
+
+@rule(Stage.LOSSES)
+def class_weight_with_sigmoid(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """A sigmoid `CrossEntropyLoss` has one weight per class.
+
+    With a sigmoid the list is torch's `pos_weight`, and is laid along the picture's width, not its classes. The loss
+    stops on the mismatch of sizes.
+
+    There is no repair: write a single weight, for the foreground relative to the background.
+    """
+    config = evidence.setup.config
+    for _, loss in evidence.setup.cross_entropies:
+        setting = config.setting((*loss, "class_weight"))
+        if config.setting((*loss, "use_sigmoid")).value and len(weights := items_of(setting.value) or ()) > 1:
+            yield Finding(
+                "error",
+                f"{setting} has {len(weights)} weights, but with use_sigmoid=True it takes one",
+                [
+                    f'the loss stops with "The size of tensor a ({len(weights)}) must match the size of tensor b"',
+                    "write a single weight, for the foreground relative to the background",
+                ],
+                setting.locate(),
+            )
+            return
+
+
 def _ignored_pixels(evidence: Evidence[SegSetup], ignore: object) -> tuple[Likelihood, str]:
     for reading in evidence.training:
         if values := [value for value, index in reading.indices.items() if index == ignore]:
@@ -146,4 +197,10 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
         return
 
 
-RULES: tuple[Rule, ...] = (out_channels_mismatch, single_output_softmax, class_weight_meets_ignore)
+RULES: tuple[Rule, ...] = (
+    out_channels_mismatch,
+    single_output_softmax,
+    ignore_index_on_loss,
+    class_weight_with_sigmoid,
+    class_weight_meets_ignore,
+)

@@ -53,7 +53,7 @@ def suffix_matches_nothing(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
             elif split.role is not Role.TEST or (key, setting.value) not in learnt:
                 continue
             if key not in dataset.stock.fixed:
-                changes[setting.address] = Assign(setting.address, learnt[key, setting.value])
+                changes[setting.address] = setting.assign(learnt[key, setting.value])
     if empty:
         no_images = not evidence.censuses[empty[0]].listed
         effect = '"need at least one array to concatenate"' if no_images else "FileNotFoundError"
@@ -117,7 +117,7 @@ def raw_cityscapes_ids(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         if reading is None or not (strays := strays_of(evidence, reading)) or not set(strays) <= set(range(19, 34)):
             continue
         settings = [own.argument("seg_map_suffix") for own, _ in raw if "seg_map_suffix" not in own.stock.fixed]
-        changes = {s.address: Assign(s.address, str(s.value).replace(_RAW_IDS, _TRAIN_IDS)) for s in settings}
+        changes = {s.address: s.assign(str(s.value).replace(_RAW_IDS, _TRAIN_IDS)) for s in settings}
         setting = dataset.argument("seg_map_suffix")
         yield Finding(
             "error",

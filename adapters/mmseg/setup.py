@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ...core.space import Count, Likelihood, Setting
+from ...core.values import Address
 from ..openmmlab.setup import MMSetup
 
 
@@ -22,6 +23,8 @@ class PixelHead:
 @dataclass
 class SegSetup(MMSetup):
     pixel_heads: list[PixelHead] = field(default_factory=list[PixelHead])
+    cross_entropies: list[tuple[Count, Address]] = field(default_factory=list[tuple[Count, Address]])
+    """Each head's uses of the framework's own CrossEntropyLoss."""
     predicts_classes: bool = True
     weight_bug: Likelihood = Likelihood.NEVER
     """Whether the loss has the bug that `class-weight-meets-ignore` describes."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...core.python.interpreter import Interpreter
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.source import Span
 from ...core.space import Setting, Unread
-from ...core.values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part
+from ...core.values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part, walk
 from .configdict import ListOverride
 from .registry import Registry, type_name
 
@@ -92,6 +93,21 @@ class Config:
         path = span.source.path if isinstance(span, Span) else None
         return self.paths.index(path) if path in self.paths and path else len(self.paths)
 
+    @cached_property
+    def stray_heads(self) -> list[Address]:
+        """Heads without a type, which a child added to a model that it inherits."""
+        replaced = [override.address for override in self.overrides]
+        return [
+            address
+            for address, node in walk(self.get("model") or Map(), ("model",))
+            if str(address[-1]).endswith("_head") and isinstance(node, Map) and address not in replaced
+            if node.get("type") is None and self.type_of(*address[:-1])
+            if self.rank(address) > self.rank((*address[:-1], "type"))
+        ]
+
+    def is_stray(self, address: Address) -> bool:
+        return any(address[: len(stray)] == stray for stray in self.stray_heads)
+
     def setting(self, address: Address, default: object = None) -> Setting:
         value = descend(self.tree, address)
         if value is None:
@@ -108,7 +124,7 @@ class Config:
         supplier = outside.name if outside else value.variable
         supplier = None if supplier == address[-1] and len(address) == 1 else supplier
         try:
-            return Setting(address, plain(value), written, span, supplier, own)
+            return Setting(address, plain(value), written, span, supplier, own, outside=bool(outside))
         except NotKnown as gap:
             return Setting(address, None, written, site or span, supplier, own, unknown_part(value) or gap.unknown)
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Hashable, Mapping
 from typing import ClassVar, NamedTuple
 
 from ...core.location import Refusal
+from ...core.python.library.filesystem import path_argument
 from ...core.python.methods import entries_of, map_mutator, shallow_copy
 from ...core.python.objects import Call, Model, Record
 from ...core.source import Span
@@ -200,8 +202,15 @@ def _tree_copy(call: Call) -> Value:
     return copy
 
 
-def _text(call: Call) -> Value:
+def _dump(call: Call) -> Value:
+    """A script may dump its config and load it again."""
+    if call.optional(1, "file"):
+        call.machine.shared[dump_key(path_argument(call, 1, "file"))] = config_tree(call.args[0])
     return Unknown("the config's text is not followed", call.span)
+
+
+def dump_key(path: str) -> str:
+    return f"the config dumped to {os.path.normpath(path)}"
 
 
 ConfigDict.methods = {
@@ -211,5 +220,5 @@ ConfigDict.methods = {
     "pop": map_mutator(_pop),
     "to_dict": _tree_copy,
     "deepcopy": _tree_copy,
-    "dump": _text,
+    "dump": _dump,
 }

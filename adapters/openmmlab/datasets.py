@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from ...core.census import class_name
 from ...core.location import Refusal
 from ...core.python.objects import Class, Function, Instance, Native, Raised
 from ...core.source import Span
@@ -14,6 +15,7 @@ from ...core.space import Names, Role, Setting, Unread, unread
 from ...core.values import (
     Address,
     Const,
+    Entry,
     Map,
     Seq,
     Unknown,
@@ -21,6 +23,7 @@ from ...core.values import (
     as_lists,
     child,
     dotted,
+    plain,
     traced,
     unknown_part,
 )
@@ -107,7 +110,13 @@ class Dataset:
         if value is None or value is self.config.get(*address):
             return written
         passed = self.config.describe(address, value, written=False)
-        return written if written.written and passed.value == written.value and not passed.unknown else passed
+        if written.written and passed.value == written.value and not passed.unknown:
+            return written
+        if not self.own_classes or passed.unknown:
+            return passed
+        trial = _build(self, {name: Entry(Const("other"))})
+        is_fixed = trial is None or getattr(trial[0].get(name), "value", None) != "other"
+        return replace(passed, supplier=f"the class {self.own_classes[0].name}", hard_coded=is_fixed and len(keys) == 1)
 
     def class_attribute(self, key: str) -> Value | None:
         """`classes` or `palette` as the class declares them."""
@@ -166,7 +175,10 @@ def class_names(setting: Setting, config: Config) -> tuple[str, ...] | None:
             raise Refusal(f"{setting.key}: {refusal}", next(iter(setting.locate()), None)) from None
     if isinstance(value, str):
         return tuple(name.strip() for name in value.split(",") if name.strip())
-    return tuple(map(str, setting.value)) if isinstance(value, list | tuple | dict) and value else None
+    if isinstance(value, set):  # in the order written
+        written = config.get(*setting.address)
+        return tuple(class_name(plain(item)) for item in written.items) if isinstance(written, Seq) else None
+    return tuple(map(class_name, setting.value)) if isinstance(value, list | tuple | dict) and value else None
 
 
 def is_bare(setting: Setting, config: Config) -> bool:
@@ -235,26 +247,38 @@ def _resolve(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _construct(dataset: Dataset, cls: Class, block: Map) -> Unknown | None:
-    """Follow the constructors down to the framework's. Returns what stopped that, if anything did."""
+def _build(dataset: Dataset, extra: dict[str, Entry]) -> tuple[Map, Map] | None:
+    """What reaches the framework's constructor, and the dataset's attributes. None if nothing does."""
+    block, machine = dataset.config.get(*dataset.address), dataset.config.machine
+    assert dataset.cls is not None and isinstance(block, Map)
     arguments = {
         str(key): entry._replace(value=config_tree(entry.value))
         for key, entry in block.entries.items()
         if key not in ("type", "_scope_", "_delete_")
     }
-    initialiser = cls.find("__init__")
-    if clash := [name for name in dataset.stock.fixed if name in arguments and not dataset.own_classes]:
-        return Unknown(f"{cls.name} sets {clash[0]} itself, and raises TypeError if given it", arguments[clash[0]].site)
-    if not isinstance(initialiser, Function) or block.rest:
-        return None
-    with suppress(Raised), dataset.config.machine.heap.unconditionally():
-        instance = dataset.config.machine.construct(cls, arguments)
+    with suppress(Raised), machine.heap.unconditionally():
+        instance = machine.construct(dataset.cls, {**arguments, **extra})
         received = instance.members.entries.get(RECEIVED) if isinstance(instance, Instance) else None
         if isinstance(instance, Instance) and received and isinstance(received.value, Map):
-            dataset.received, dataset.attributes = received.value, instance.members
-            return None
-    problem = f"the constructor of {cls.name} does not hand its arguments on in a way that can be followed"
-    return Unknown(problem, initialiser.origin) if dataset.own_classes else None
+            return received.value, instance.members
+    return None
+
+
+def _construct(dataset: Dataset, cls: Class, block: Map) -> Unknown | None:
+    """Follow the constructors down to the framework's. Returns what stopped that, if anything did."""
+    for name in dataset.stock.fixed if not dataset.own_classes else ():
+        if entry := block.entries.get(name):
+            return Unknown(f"{cls.name} sets {name} itself, and raises TypeError if given it", entry.site)
+    initialiser = cls.find("__init__")
+    if not isinstance(initialiser, Function) or block.rest:
+        return None
+    if built := _build(dataset, {}):
+        dataset.received, dataset.attributes = built
+    elif dataset.own_classes:
+        return Unknown(
+            f"the constructor of {cls.name} fails on its arguments, or cannot be followed", initialiser.origin
+        )
+    return None
 
 
 def _methods(cls: Class) -> dict[str, Function]:

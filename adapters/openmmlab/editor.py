@@ -11,6 +11,8 @@ from ...core.adapter import Request
 from ...core.changes import Assign, ConfigChange, Move, Remove
 from ...core.files import Files
 from ...core.location import Refusal
+from ...core.python import splices
+from ...core.source import Source, Splice
 from ...core.space import CannotEdit
 from ...core.values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain
 from . import proposals
@@ -71,6 +73,9 @@ class ConfigEditor:
     unrelated: Collection[Address] = ()
 
     def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
+        literals = [change for change in changes if isinstance(change, Assign) and change.literal]
+        files = self._set_literals(files, literals)
+        changes = [change for change in changes if change not in literals]
         meant = [change.address for change in changes] + [c.destination for c in changes if isinstance(c, Move)]
         for change in changes:
             files = self._move(files, change, meant) if isinstance(change, Move) else self._make(files, change, meant)
@@ -81,6 +86,20 @@ class ConfigEditor:
 
     def _read(self, files: Files) -> Config:
         return read_target(replace(self.request, files=files))
+
+    def _set_literals(self, files: Files, changes: list[Assign]) -> Files:
+        """All at once, since an edit moves the places of the others. The planner's next check reads them back."""
+        by_file: dict[Source, set[Splice]] = {}
+        for change in changes:
+            assert change.literal is not None
+            if not self._read(files).is_own(change.literal):
+                raise CannotEdit(f"the config cannot override {change.literal.locate()}: write {change.value!r} there")
+            by_file.setdefault(change.literal.source, set()).update(
+                splices.replace(change.literal, change.value).splices
+            )
+        for source, own in by_file.items():
+            files = files.edited(source.path, source.spliced(own))
+        return files
 
     def _move(self, files: Files, move: Move, meant: list[Address]) -> Files:
         config = self._read(files)
@@ -118,15 +137,15 @@ class ConfigEditor:
         self,
         files: Files,
         before: Config,
-        edits: Iterator[proposals.Edit],
+        edits: Iterator[splices.Edit],
         goals: list[ConfigChange],
         meant: list[Address],
     ) -> Files | None:
-        for source, splices in edits:
+        for source, proposal in edits:
             if source.path not in before.own_paths:
                 continue
             try:
-                edited = files.edited(source.path, source.spliced(splices))
+                edited = files.edited(source.path, source.spliced(proposal))
                 after = self._read(edited)
             except (Refusal, UnicodeError):
                 continue

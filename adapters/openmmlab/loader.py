@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.datafiles import parse_data
@@ -96,6 +96,10 @@ class Loader:
         self._request, self._machine = request, machine
         self._chain: list[str] = []
 
+    def use(self, path: str, text: str) -> None:
+        """Read `path` as the script would have written it by now, and not as it is on disk."""
+        self._request = replace(self._request, files=self._request.files.edited(path, text.encode(errors="replace")))
+
     def load(self, path: str, named_at: Span | None = None) -> Loaded:
         """The result is shared between targets, so its tree must be copied before it is changed."""
         path = os.path.abspath(os.path.expanduser(path))
@@ -108,7 +112,7 @@ class Loader:
             raise Refusal(f"configs inherit deeper than the limit of {MAX_DEPTH}", where)
         if ("config", path) in files.memo:
             return files.memo["config", path]
-        if where and not os.path.exists(real):
+        if where and real not in files.edits and not os.path.exists(real):
             raise Refusal(f"the config {shown(path)} does not exist", where)
         self._chain.append(real)
         try:

@@ -16,8 +16,6 @@ from ...core.values import Address, Map, NotKnown, Seq, as_lists, descend, plain
 from .config import Config
 from .loader import BASE
 
-__all__ = ["Edit", "to_assign", "to_move", "to_remove"]
-
 
 def _spellings(config: Config, key: object, value: object) -> Iterator[object]:
     """The value by way of one of the user's own variables, if one holds it; then as a literal."""
@@ -149,7 +147,7 @@ def to_assign(config: Config, change: Assign) -> Iterator[Edit]:
 def to_remove(config: Config, change: Remove) -> Iterator[Edit]:
     address = change.address
     # Outermost first, so that no `head=dict()` is left behind.
-    for depth in range(1, len(address) + 1) if change.leaving != "nothing" else [len(address)]:
+    for depth in range(1, len(address) + 1):
         if entry := config.entry(address[:depth]):
             yield from splices.removals(entry)
     if change.leaving == "nothing or None":

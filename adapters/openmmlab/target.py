@@ -9,7 +9,7 @@ from ...core.adapter import Request
 from ...core.location import Location, Refusal, shown
 from ...core.python.imports import Importer
 from ...core.python.interpreter import Interpreter
-from ...core.python.library.filesystem import path_argument, read_source
+from ...core.python.library.filesystem import path_argument, read_source, written_text
 from ...core.python.methods import entries_of
 from ...core.python.notebook import Notebook, read_program
 from ...core.python.objects import Call, Model, Raised
@@ -18,7 +18,7 @@ from ...core.space import Unread, unread
 from ...core.values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, plain
 from . import options, packages
 from .config import Config, Handle
-from .configdict import ConfigDict, config_dict, config_tree, with_options
+from .configdict import ConfigDict, config_dict, config_tree, dump_key, with_options
 from .loader import BASE, Loaded, Loader, config_source, imports_libraries
 from .registry import Registry
 
@@ -81,6 +81,10 @@ class _Reader:
         """A config that cannot be loaded matters only if no other is trained."""
         try:
             path = path_argument(call, 0, "filename")
+            if isinstance(dumped := self.machine.shared.get(dump_key(path)), Map):
+                return config_dict(dumped)
+            if (text := written_text(call, path)) is not None:
+                self.loader.use(path, text)
             loaded = self.loader.load(path, call.span)
         except (NotKnown, Refusal) as error:
             if isinstance(error, NotKnown):

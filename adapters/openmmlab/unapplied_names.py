@@ -146,7 +146,7 @@ def _needs_names(split: Split) -> bool:
 
 def _effects(evidence: Evidence[MMSetup], dataset: Dataset, split: Split) -> Iterator[str]:
     if split.names is None:
-        stops = "loading stops" if split.step(NamePosition) else "validation stops with KeyError: 'classes'"
+        stops = "loading stops" if split.step(NamePosition) else "scoring it stops with KeyError: 'classes'"
         yield f"the dataset has no class names, so {stops}"
         return
     names = split.names.values
@@ -187,7 +187,7 @@ def names_not_applied(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
     key, setting = dotted(dataset.meta("classes").address), spare.setting if spare else None
     changes = tuple(_pass_names(own, given) for own, _, given in lacking if given)
     repairs: list[Repair] = []
-    if spare:
+    if spare and not (setting and setting.outside):
         title = (
             "rename the key to `classes`" if isinstance(changes[0], Move) else f"pass {quoted(spare.names)} as {key}"
         )

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ..values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value
 from .heap import mutable_among, reachable
-from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native
+from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
 
 MAX_CALL_DEPTH = 32
 _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", "setitem", "delitem")
@@ -58,7 +58,7 @@ def library_call(callee: Symbol, call: Call) -> Value:
         is_method = "()" in callee.name
         machine.heap.forget([callee] if is_method else call.args[:1], Unknown(f"{last}() changes it", call.span))
     for value in call.values():
-        if isinstance(value, Seq) and value.kind == "iterator":
+        if isinstance(value, Sink) or (isinstance(value, Seq) and value.kind == "iterator"):
             machine.heap.blur(value, result)
     return result
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ..files import Files
 from ..location import Refusal
 from ..source import Span
-from ..values import Const, Entry, Map, Symbol, Unknown, Value, clock
+from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Value, clock
 from . import calls, expressions, statements
 from .heap import Heap, vagueness
 from .imports import Importer
@@ -38,7 +38,7 @@ class Interpreter:
         self.resolvers: list[Callable[[str], Value | None]] = []
         self.argv: Sequence[str] = ()
         self.folder = os.getcwd()
-        self.written: set[str] = set()
+        self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
         self.shared: dict[str, Value] = {}  # library state, such as os.environ
         self.steps = 0
         self.running: list[Function] = []

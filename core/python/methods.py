@@ -9,7 +9,7 @@ from typing import Any
 from ..source import Span
 from ..values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
 from .heap import mutable_among
-from .objects import MUTATING_METHODS, Bound, Call, Frame, Model, Native, OpenFile
+from .objects import MUTATING_METHODS, Bound, Call, Frame, Model, Native, OpenFile, Sink
 from .operators import (
     MAX_CHARACTERS,
     MAX_ITEMS,
@@ -238,7 +238,7 @@ def builtin_attribute(frame: Frame, owner: Const | Seq | Map, name: str, span: S
         if not hasattr(dict, name):
             return None
         return Bound(Native(_MAP_METHODS.get(name) or map_mutator(_unfollowed)), owner)
-    if isinstance(owner, OpenFile):
+    if isinstance(owner, OpenFile | Sink):
         model = frame.machine.models.get(f"io.TextIO.{name}")
         return Bound(Native(model), owner) if model else Unknown(f"{name}() is not followed", span, [owner])
     kind: type = _PLAIN_TYPES[owner.kind] if isinstance(owner, Seq) else type(plain(owner))

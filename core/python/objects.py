@@ -229,6 +229,12 @@ class OpenFile(Seq):
         self.source = source
 
 
+class Sink(Seq):
+    """A file open for writing: the pieces of text that it would get. Nothing is really written."""
+
+    __slots__ = ()
+
+
 class Record(Map):
     """A map whose keys are also attributes. Adapters subclass it for their framework's config object."""
 

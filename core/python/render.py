@@ -29,7 +29,7 @@ def _string(text: str, source: Source) -> str:
     except UnicodeEncodeError:
         literal = ascii(text)
     prefers_double = source.text.replace('"""', "").count('"') > source.text.count("'")
-    return f'"{literal[1:-1]}"' if prefers_double and not {"'", '"'} & set(text) else literal
+    return f'"{literal[1:-1]}"' if prefers_double and literal[0] == "'" and not {"'", '"'} & set(text) else literal
 
 
 def _repeated(items: list[object], source: Source) -> str | None:

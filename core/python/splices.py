@@ -56,10 +56,12 @@ def rewrites(old: Value, new: object) -> Iterator[Edit]:
     span = old.origin
     if isinstance(old, Seq) and isinstance(new, list | tuple) and not old.lost:
         items = list(cast("Sequence[object]", new))
-        new = tuple(items) if old.kind == "tuple" else items
+        new = items if old.kind == "list" else tuple(items)
         yield from _item_edits(old, items)
     if not isinstance(span, NodeSpan) or not isinstance(span.node, ast.expr):
         return
+    if isinstance(span.node, ast.Tuple) and len(span.node.elts) == 1 and not isinstance(new, list | tuple):
+        yield Edit(span.source, [span.replaced_by(span.part(span.node.elts[0]).text)])
     if isinstance(span.node, ast.BinOp) and isinstance(new, int):
         # `len(classes) + 1` should become `len(classes)`, and not a bare number.
         operands = [span.part(side) for side in (span.node.left, span.node.right) if not isinstance(side, ast.Constant)]
@@ -111,13 +113,14 @@ def _item_edits(old: Seq, new: list[object]) -> Iterator[Edit]:
 
 
 def _remark_after(span: Span) -> Splice | None:
-    """The comment, possibly empty, that ends a line holding this item alone."""
-    source, (start, end) = span.source, span.bounds
-    tail = re.fullmatch(r"(\s*,)(\s*#.*|\s*)", source.text[end : source.line_bounds(end)[1]])
-    return Splice(end + tail.end(1), end + tail.end(), tail.group(2)) if tail and _starts_line(source, start) else None
+    """The comment, possibly empty, that ends the line, if only punctuation stands between it and this item."""
+    source, end = span.source, span.bounds[1]
+    tail = re.fullmatch(r"([\s,)\]}]*?)(\s*#.*|\s*)", source.text[end : source.line_bounds(end)[1]])
+    return Splice(end + tail.end(1), end + tail.end(), tail.group(2)) if tail else None
 
 
 def _move_remark(origin: Span, destination: Span, all_items: Sequence[Span]) -> list[Splice]:
+    """Only where each item has a line to itself is a comment surely about that item."""
     old, new = _remark_after(destination), _remark_after(origin)
     return [old._replace(text=new.text)] if old and new and all(map(_remark_after, all_items)) else []
 

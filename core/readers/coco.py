@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, LabelSource, Place, Progress, Tally
+from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, LabelSource, Place, Progress, Tally, class_name
 from ..files import open_regular
 from ..jsontext import elements
 from ..location import Location, shown
@@ -104,7 +104,7 @@ def _categories(array: Piece) -> Iterator[Category]:
         fields: Any = json.loads(text[start:end])
         try:
             hash(fields["id"])
-            yield Category(fields["id"], str(fields["name"]), bool(fields.get("isthing", True)), text[start:end])
+            yield Category(fields["id"], class_name(fields["name"]), bool(fields.get("isthing", True)), text[start:end])
         except (KeyError, TypeError):
             offset = array.offset + len(text[:start].encode())
             raise Malformed('a category lacks its "id" or "name"', offset) from None

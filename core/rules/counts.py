@@ -141,7 +141,7 @@ def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
         effect = count.overflow(range(size, wanted), size)
         details = [
             f"{lost} can never be predicted",
-            f"no label has them yet; with the first, {effect}" if harmless else effect,
+            f"{'no label has them yet; ' if harmless else ''}with the first such label, {effect}",
         ]
         yield _report(evidence, mismatches, "warning" if harmless else "error", details, proven=False)
         return
@@ -199,23 +199,25 @@ def class_weight_length(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Safe repair, if all classes have the same weight: resize the list. Weights that differ are yours to choose.
     """
+    groups: dict[object, list[tuple[Weights, int]]] = {}
     for weights in evidence.setup.weights:
         sizes = [head.size for head in weights.heads]
-        outputs = sum(size or 0 for size in sizes)
-        if None in sizes or weights.length == outputs + weights.extra:
-            continue
-        if Trust.COUNTS not in evidence.trusted and _weights_fit_names(evidence, weights):
-            continue  # the head is what is wrong
-        resized = _resized(weights, outputs)
-        needed = outputs + weights.extra
-        reason = f"{counted(outputs, 'class')}, then {weights.extra_name}" if weights.extra else "one for each class"
-        change = Assign(weights.setting.address, resized)
+        classes = sum(size or 0 for size in sizes)
+        head_is_wrong = Trust.COUNTS not in evidence.trusted and _weights_fit_names(evidence, weights)
+        if None not in sizes and weights.length != classes + weights.extra and not head_is_wrong:
+            # One variable often feeds several losses.
+            groups.setdefault((weights.setting.span or weights.setting.key, classes), []).append((weights, classes))
+    for group in groups.values():
+        weights, classes = group[0]
+        resized, needed = _resized(weights, classes), classes + weights.extra
+        reason = f"{counted(classes, 'class')}, then {weights.extra_name}" if weights.extra else "one for each class"
+        changes = tuple(Assign(own.setting.address, resized) for own, _ in group)
         settled = Trust.COUNTS | Trust.NAMES in evidence.trusted
         yield Finding(
             "error",
             f"{weights.setting} has {counted(weights.length, 'weight')}, but its head needs {needed}: {reason}",
             [weights.crash, *([] if resized else [f"write {needed} weights, in the order of the class names"])],
             weights.setting.locate(),
-            [Repair(f"resize the list to {needed} weights", (change,))] if resized and settled else [],
+            [Repair(f"resize the list to {needed} weights", changes)] if resized and settled else [],
             subject=weights.setting.key,
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..census import Id
-from ..changes import Assign, Repair
+from ..changes import Repair
 from ..findings import Finding, Trust
 from ..numbering import CastToByte, DropZero, Lookup, indices
 from ..space import Role, Setting, Setup
@@ -58,7 +58,7 @@ def _switches(setup: Setup) -> list[Setting]:
 
 def switch_zero(setup: Setup, active: bool, is_guess: bool = True) -> list[Repair]:
     """Turn the DropZero step on or off in every split."""
-    changes = tuple(Assign(s.address, active) for s in _switches(setup) if bool(s.value) != active)
+    changes = tuple(s.assign(active) for s in _switches(setup) if bool(s.value) != active)
     title = f"set {changes[0].address[-1]}={active} for every split" if changes else ""
     return [Repair(title, changes, is_guess)] if changes else []
 

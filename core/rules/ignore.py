@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from ..changes import Assign, Repair
 from ..findings import Finding, Trust
+from ..numbering import DropZero
 from ..space import Fill, Likelihood, Role, Setting, Setup
 from ..wording import found_in, listed
 from .base import Evidence, Reading, Stage, rule
 from .ids import class_limit
+from .spelling import is_background
 
 _USUAL_VOID = 255
 
@@ -62,6 +65,23 @@ def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> It
             return
 
 
+def _zero_ignored_twice(evidence: Evidence[Setup], heads: list[Setting]) -> Iterator[Finding]:
+    """Once label 0 is dropped, index 0 is the first real class."""
+    zeros = [head for head in heads if head.value == 0]
+    for reading in evidence.training if zeros and evidence.names else ():
+        step, values = reading.split.step(DropZero), [value for value, index in reading.indices.items() if index == 0]
+        if step and step.active and values and evidence.names and not is_background(evidence.names.values[0]):
+            yield Finding(
+                "error",
+                f"{zeros[0]} is 0, but {reading.split.zero_switches[0].key} has already dropped label 0",
+                [_occurrence(reading, 0), f"training runs, and ignores {evidence.name_of(0)}"],
+                [location for head in zeros for location in head.locate()],
+                [_ignore_everywhere(evidence.setup, step.void, is_guess=True)],
+                spoils=Trust.IDS,
+            )
+            return
+
+
 def _not_ignored_by_metric(evidence: Evidence[Setup]) -> Iterator[Finding]:
     limit = class_limit(evidence) or 0
     for reading in evidence.readings:
@@ -85,13 +105,14 @@ def ignore_value_mismatch(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The labels have a value for "unlabelled", but a head or the metric does not ignore it.
 
     Each head has its own ignore value, and so has the metric. A value that is set in one place, or only on the
-    dataset, stops the loss of every head that lacks it.
+    dataset, stops the loss of every head that lacks it. To ignore 0 after label 0 has been dropped loses a class.
 
     Repair: use the value everywhere. It is safe when the config already names the value and no head names another.
     """
     heads = _head_settings(evidence.setup)
     if heads and class_limit(evidence):
-        yield from list(_not_ignored_by_heads(evidence, heads)) or _not_ignored_by_metric(evidence)
+        checks = _not_ignored_by_heads(evidence, heads), _zero_ignored_twice(evidence, heads)
+        yield from islice(chain(*checks, _not_ignored_by_metric(evidence)), 1)
 
 
 def fill_likelihood(evidence: Evidence[Setup], fill: Fill) -> Likelihood:

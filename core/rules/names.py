@@ -12,26 +12,30 @@ from ..location import Location, shown
 from ..numbering import CategoryPosition
 from ..readers.voc import RenameObjects
 from ..space import Names, Setup
+from ..values import items_of
 from ..wording import counted, found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
 from .spelling import could_be_siblings, folded, is_background, is_misspelling
 
 
+def _in_new_order(items: Sequence[object], old: Sequence[str], new: Sequence[str]) -> list[object] | None:
+    """Per-class items for the new names. Items past the old names stay last."""
+    by_name = dict(zip(old, items, strict=False))
+    return [*(by_name[name] for name in new), *items[len(old) :]] if set(new) <= by_name.keys() else None
+
+
 def set_names(
     setup: Setup, old: Names, new: Sequence[str], renamed: Mapping[str, str] | None = None
 ) -> tuple[Assign, ...]:
-    """Give `new` to every split that has the classes of `old`. Each keeps its colour."""
-    changes: dict[object, Assign] = {}
-    for names in (split.names for split in setup.splits if split.names and set(split.names.values) == set(old.values)):
-        changes[names.setting.address] = Assign(names.setting.address, tuple(new))
-        palette = names.palette
-        if palette and palette.written and palette.value and len(palette.value) == len(names.values):
-            colours = {
-                (renamed or {}).get(name, name): colour
-                for name, colour in zip(names.values, palette.value, strict=True)
-            }
-            if all(name in colours for name in new):
-                changes[palette.address] = Assign(palette.address, [colours[name] for name in new])
+    """Give `new` to every split that has the classes of `old`. Each class keeps its colour and its weight."""
+    peers = [split.names for split in setup.splits if split.names and set(split.names.values) == set(old.values)]
+    changes = {names.setting.address: Assign(names.setting.address, tuple(new)) for names in peers}
+    lists = [(names.palette, names, 0) for names in peers if names.palette and names.palette.written]
+    lists += [(weights.setting, old, weights.extra) for weights in setup.weights]
+    for setting, names, extra in lists:
+        items, labels = items_of(setting.value), [(renamed or {}).get(name, name) for name in names.values]
+        if items and len(items) == len(labels) + extra and (moved := _in_new_order(items, labels, new)):
+            changes[setting.address] = Assign(setting.address, moved)
     return tuple(changes.values())
 
 
@@ -180,64 +184,70 @@ def first_misnamed(reading: Reading, names: Names) -> str | None:
     return None
 
 
+def _other_names_meant(evidence: Evidence[Setup], reading: Reading, names: Names, absent: list[str]) -> Finding | None:
+    """Listed names that the files lack, beside classes in the files that the list lacks: one stands for the other."""
+    used = used_names(evidence)
+    unlisted = [name for name in used if name not in names.values]
+    parts = [part for part in unlisted if any(part in name and name != part for name in absent)]
+    is_glued = len(parts) > 1 and sum(map(len, parts)) <= sum(map(len, absent))
+    is_hopeless = len(absent) == len(names.values)
+    if not (is_hopeless or is_glued or (unlisted and reading.census.categories)):
+        return None
+    meant = parts if is_glued else unlisted
+    new = [name for name in reading.uses_by_name if name in meant or name in names.values]
+    is_clear = meant and (is_hopeless or is_glued or len(unlisted) == len(absent))
+    effect = "training stops on an empty dataset, or learns nothing" if is_hopeless else first_misnamed(reading, names)
+    return Finding(
+        "error" if is_glued or effect else "warning",
+        f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not have",
+        [
+            f"the annotations have {quoted(unlisted)} instead, and these are dropped without a message",
+            *([effect] if effect else []),
+            "a comma is missing between two names" if is_glued else "names must match the annotations' exactly",
+        ],
+        [*names.setting.locate(), _file(reading)],
+        [Repair(f"write {quoted(meant)} instead", set_names(evidence.setup, names, new), True)] if is_clear else [],
+        spoils=Trust.NAMES,
+    )
+
+
+def _spare_names(evidence: Evidence[Setup], reading: Reading, names: Names, absent: list[str]) -> Finding | None:
+    present = [name for name in names.values if name not in absent]
+    shifts = tuple(present) != names.values[: len(present)]
+    crash = next((split.gap_crash for split in evidence.setup.splits if split.gap_crash), None)
+    background = all(map(is_background, absent))
+    if not reading.census.categories or not (shifts or crash or background):
+        return None
+    effect = first_misnamed(reading, names) if shifts else crash or "its output is never trained"
+    advice = "background needs no name here" if background else "remove it, or declare it in every annotation file"
+    removal = set_names(evidence.setup, names, present)
+    return Finding(
+        "error" if shifts else "warning",
+        f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not declare",
+        [f"training runs, but {effect}", advice],
+        [*names.setting.locate(), _file(reading)],
+        [Repair(f"remove {quoted(absent)} from the class list", removal, is_guess=not background)],
+        spoils=Trust.NAMES,
+    )
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
 def name_not_in_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The class list has a name that no annotation file declares.
 
-    The file's categories are numbered without it, so every name after it is off by one. The usual cause is a
-    "background" entry where the framework counts none. At the end of the list it shifts nothing, and is at most a
-    warning.
+    The file's categories are numbered without it, so every name after it is off by one. The usual causes are a
+    "background" entry where the framework counts none, another word for a class, and a missing comma.
 
-    Repair: remove the name. That is safe for a background entry, and a guess for any other.
+    Safe repair, for a background entry: remove it. Unsafe repair, for any other: write the annotations' name in its
+    place if they have one left over, or else remove it.
     """
     for reading, names in _named(evidence)[:1]:
         anywhere = {name for other in evidence.readings for name in other.uses_by_name}
         absent = [name for name in names.values if name not in anywhere]
-        present = [name for name in names.values if name in anywhere]
-        if not absent or not reading.census.complete or reading not in evidence.training:
-            continue
-        if not present:
-            theirs = used_names(evidence)
-            replace = Repair("take the names from the annotations", set_names(evidence.setup, names, theirs), True)
-            yield Finding(
-                "error",
-                f"none of the names in {names.setting} occurs in {shown(reading.source.where)}",
-                [
-                    f"the config says {quoted(absent)}; the annotations say {quoted(reading.uses_by_name)}",
-                    "every object is dropped, so training stops on an empty dataset or learns nothing",
-                ],
-                [*names.setting.locate(), _file(reading)],
-                [replace] if theirs else [],
-                spoils=Trust.NAMES,
-            )
-            continue
-        shifts = bool(reading.census.categories) and tuple(present) != names.values[: len(present)]
-        crash = next((split.gap_crash for split in evidence.setup.splits if split.gap_crash), None)
-        background = all(map(is_background, absent))
-        if not shifts and not (reading.census.categories and (crash or background)):
-            continue
-        effect = first_misnamed(reading, names) if shifts else crash or "its output is never trained"
-        yield Finding(
-            "error" if shifts else "warning",
-            f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not declare",
-            [
-                f"training runs, but {effect}",
-                *(
-                    ["background needs no name here"]
-                    if background
-                    else ["remove the name, or add the category to every annotation file"]
-                ),
-            ],
-            [*names.setting.locate(), _file(reading)],
-            [
-                Repair(
-                    f"remove {quoted(absent)} from the class list",
-                    set_names(evidence.setup, names, present),
-                    not background,
-                )
-            ],
-            spoils=Trust.NAMES,
-        )
+        if absent and reading.census.complete and reading in evidence.training:
+            is_background_only = all(map(is_background, absent)) and len(absent) < len(names.values)
+            meant = None if is_background_only else _other_names_meant(evidence, reading, names, absent)
+            yield from filter(None, [meant or _spare_names(evidence, reading, names, absent)])
 
 
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
@@ -277,7 +287,7 @@ def name_order(evidence: Evidence[Setup]) -> Iterator[Finding]:
     The file's order decides the indices, and the list only names them. Training and the overall score look normal,
     but predictions and per-class scores carry the wrong names.
 
-    Safe repair: reorder the list, and its palette with it.
+    Safe repair: reorder the list, and its palette and class weights with it.
     """
     reading = reference_reading(evidence)
     if reading is None or reading.split.names is None or (reading.split.names.stock and not _picks_by_name(reading)):

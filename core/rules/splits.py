@@ -28,7 +28,11 @@ def _difference(ours: list[str], theirs: list[str]) -> str:
 
 def _copy_names(names: Names, split: Split) -> list[Repair]:
     """Only where labels are picked by name do they follow a new list."""
-    if split.names is None or not (split.step(NamePosition) or split.step(CategoryPosition) or split.step(Lookup)):
+    if (
+        split.names is None
+        or names.setting.outside
+        or not (split.step(NamePosition) or split.step(CategoryPosition) or split.step(Lookup))
+    ):
         return []
     change = Assign(split.names.setting.address, names.values)
     return [Repair(f"give {split.key} the training set's names", (change,), is_guess=split.role is Role.TRAIN)]

@@ -368,6 +368,40 @@ ROWS = [
         {**PLAIN, "own.py": OWN_HEAD},
         "clean",
     ),
+    Row(
+        "from-one-with-zero-ignored",
+        config(("road", "car"), 3, head="ignore_index=0", aux="ignore_index=0"),
+        masks([1, 2]),
+        "error ids-start-at-one unsafe",
+        after=seen(0, 1),
+    ),
+    Row(
+        "zero-dropped-and-ignored",
+        config(head="ignore_index=0", aux="ignore_index=0", dataset="reduce_zero_label=True"),
+        masks([1, 2, 3]),
+        "error ignore-value-mismatch unsafe",
+    ),
+    Row(
+        "ignore-index-on-loss",
+        config(head=loss("ignore_index=99")),
+        masks([0, 1, 2, 99]),
+        "error ignore-index-on-loss safe",
+        "unexpected keyword",
+        after=seen(0, 1, 2, 99),
+    ),
+    Row(
+        "weights-with-sigmoid",
+        config(TWO, 2, head="out_channels=1, " + loss("use_sigmoid=True, class_weight=[1.0, 5.0]")),
+        masks([0, 1]),
+        "error class-weight-with-sigmoid none",
+        "size of tensor",
+    ),
+    Row(
+        "clean-one-sigmoid-weight",
+        config(TWO, 2, head="out_channels=1, " + loss("use_sigmoid=True, class_weight=[5.0]")),
+        masks([0, 1]),
+        "clean",
+    ),
     Row("clean-never-padded", config(head="ignore_index=0", aux="ignore_index=0"), PLAIN, "clean"),
     Row(
         "weights-uniform",
@@ -590,6 +624,7 @@ ROWS = [
         config(None, dataset="type='Own'", tail=IMPORT_OWN),
         {**PLAIN, "own.py": OWN_DATASET % (f"METAINFO = dict(classes={ABC})", "reduce_zero_label=True, ")},
         "error first-class-ignored none",
+        mentions=("own.py:9",),
     ),
     Row(
         "clean-own-label-transform",

@@ -92,7 +92,7 @@ DET_ROWS = [
         "no-comma",
         det(1, "pothole"),
         boxes(["pothole"]),
-        "error names-in-one-string safe",
+        "error names-not-a-list safe",
         "No such file",
         after={"classes": ["pothole"]},
     ),

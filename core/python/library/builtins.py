@@ -10,7 +10,7 @@ from ...values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown
 from ..attributes import change_attribute, find_attribute, get_attribute
 from ..heap import mutable_among
 from ..methods import entries_of, pure, sort_items
-from ..objects import Call, Class, Instance, Model, Module, Raised, Super
+from ..objects import Call, Class, Instance, Model, Module, Raised, Sink, Super
 from ..operators import as_set, derived_origin, doubt_about, fold, members_of, too_large, truth
 
 _TYPES: dict[str, type] = {kind.__name__: kind for kind in (int, float, str, bool, bytes, list, tuple, set, dict)}
@@ -184,6 +184,12 @@ def _super(call: Call) -> Value:
     return Unknown("super() is not followed here", call.span)
 
 
+def _print(call: Call) -> Value:
+    if isinstance(file := call.optional(None, "file"), Sink):
+        call.machine.heap.blur(file, Unknown("what is printed to a file is not followed", call.span))
+    return Const(None, call.span)
+
+
 def _exec(call: Call) -> Value:
     doubt = Unknown("code in a string may change it", call.span)
     call.machine.heap.forget([*(frame.scope for frame in call.frame.chain()), *call.values()], doubt)
@@ -238,7 +244,7 @@ _BUILTINS: dict[str, Model] = {
     "locals": _vars,
     "globals": lambda call: list(call.frame.chain())[-1].scope,
     "super": _super,
-    "print": lambda call: Const(None, call.span),
+    "print": _print,
     "exec": _exec,
     "eval": _eval,
     "exit": _exit,

@@ -12,7 +12,7 @@ from ...location import Refusal, shown
 from ...source import LINE_END, Source, TextSpan
 from ...values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain, traced
 from ..methods import pure
-from ..objects import Call, Model, OpenFile
+from ..objects import Call, Model, OpenFile, Sink
 from ..operators import MAX_ITEMS, members_of, too_large
 
 
@@ -23,10 +23,16 @@ def path_argument(call: Call, position: int = 0, name: str = "path") -> str:
     return call.machine.path(str(path))
 
 
+def written_text(call: Call, path: str) -> str | None:
+    """What the program itself has put in the file by now, if anything."""
+    pieces = call.machine.written.get(os.path.normpath(path))
+    return None if pieces is None else "".join(map(str, plain(pieces)))
+
+
 def read_source(call: Call, path: str) -> Source:
     """A file that is missing here may exist where training runs, so it is Unknown and not an error."""
-    if os.path.normpath(path) in call.machine.written:
-        raise NotKnown(Unknown(f"the program itself writes {shown(path)}", call.span))
+    if (text := written_text(call, path)) is not None:
+        return Source(path, text.encode(errors="replace"))
     try:
         encoding = call.plain(None, "encoding") or "utf-8"
         source = Source(path, call.machine.files.read(path), encoding)
@@ -40,11 +46,21 @@ def read_source(call: Call, path: str) -> Source:
 
 
 def _open(call: Call) -> Value:
-    path = path_argument(call, 0, "file")
-    if re.search("[wax+]", str(call.plain(1, "mode", "r"))):
-        call.machine.written.add(os.path.normpath(path))
-        return Symbol("builtins.open()", call.span)
-    return OpenFile(read_source(call, path), call.span)
+    path, mode = path_argument(call, 0, "file"), str(call.plain(1, "mode", "r"))
+    if not re.search("[wax+]", mode):
+        return OpenFile(read_source(call, path), call.span)
+    pieces = call.machine.written[os.path.normpath(path)] = Sink([])
+    if mode not in ("w", "wt"):
+        pieces.lost = Unknown(f"the program itself writes {shown(path)}", call.span)
+    return pieces
+
+
+def _write(call: Call) -> Value:
+    sink, text = call.args[0], call.required(1)
+    if isinstance(sink, Sink):
+        call.machine.heap.touch(sink)
+        sink.items = [*sink.items, text]
+    return Symbol("io.TextIO.write()", call.span)
 
 
 def _read_text(call: Call) -> Value:
@@ -54,7 +70,8 @@ def _read_text(call: Call) -> Value:
 
 def _read_lines(call: Call) -> Seq:
     file = call.args[0]
-    assert isinstance(file, OpenFile)
+    if not isinstance(file, OpenFile):
+        raise NotKnown(Unknown("the file is open for writing", call.span))
     if len(call.args) > 1:
         call.machine.heap.blur(file, Unknown("partial reads are not followed", call.span))
     return Seq(members_of(call.frame, file), "list", TextSpan(file.source, 0, len(file.source.text)))
@@ -65,9 +82,9 @@ def _read(call: Call) -> Value:
     return Const("".join(plain(lines)), lines.origin)
 
 
-def _write(call: Call) -> Value:
-    call.machine.written.add(os.path.normpath(path_argument(call)))
-    return Symbol("pathlib.Path.write()", call.span)
+def _write_text(call: Call) -> Value:
+    call.machine.written[os.path.normpath(path_argument(call))] = Sink([call.required(1, "data")])
+    return Symbol("pathlib.Path.write_text()", call.span)
 
 
 def _loader(language: str) -> Model:
@@ -135,6 +152,7 @@ MODELS: dict[str, Model] = {
     "io.open": _open,
     "io.TextIO.read": _read,
     "io.TextIO.readlines": _read_lines,
+    "io.TextIO.write": _write,
     "io.TextIO.close": lambda call: Const(None),
     "os.fspath": pure(os.fspath),
     "os.getcwd": _absolute(str),
@@ -160,5 +178,5 @@ MODELS: dict[str, Model] = {
     "pathlib.Path.iterdir": _listing(lambda call, name: call.plain(0) / name),
     "pathlib.Path.open": _open,
     "pathlib.Path.read_text": _read_text,
-    "pathlib.Path.write_text": _write,
+    "pathlib.Path.write_text": _write_text,
 }
