@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+from .census import Census, LabelSource
 from .environment import Environment
 from .files import Files
 from .rules.base import Rule
@@ -20,17 +21,20 @@ class Request:
     args: tuple[str, ...]
     environment: Environment
     files: Files
+    census: Callable[[LabelSource], Census | None] = lambda source: None
+    """For code that asks a dataset for its classes. It gives None when no dataset is to be opened."""
 
 
 class Fit(IntEnum):
     NO = 0
     FRAGMENT = 1  # it could be a piece of this framework's config, and nothing in it says whose it is
-    YES = 2
+    FALLBACK = 2  # it is this framework's, unless it is that of one built on top of it
+    YES = 3
 
 
 @dataclass(frozen=True)
 class Adapter:
-    """`fit` and `read` raise Refusal for a target that is missing or malformed. Neither opens a dataset."""
+    """`fit` and `read` raise Refusal for a target that is missing or malformed. `fit` opens no dataset."""
 
     name: str
     fit: Callable[[Request], Fit]

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from .location import Location, shown
+
+if TYPE_CHECKING:
+    from .changes import Rewrite
 
 Id = int | float | str | None
 """A class as the file writes it: a pixel value, a category id, a name. Not yet the index that the loss sees."""
@@ -148,5 +151,14 @@ class LabelSource:
         """The file or folder to name in a message."""
         raise NotImplementedError
 
+    @property
+    def names_in(self) -> str:
+        """The file or folder that declares the census's categories."""
+        return self.where
+
     def scan(self, progress: Progress, jobs: int) -> Census:
         raise NotImplementedError
+
+    def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
+        """The changes that give the files other ids. Empty if the format, or these files, cannot be rewritten."""
+        return []

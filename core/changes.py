@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import BinaryIO, Literal
+from dataclasses import dataclass, replace
+from typing import BinaryIO, ClassVar, Literal
 
 from .census import Census, LabelSource
 from .source import Span
@@ -45,6 +45,12 @@ class Rewrite:
     """A change to label files. It can be tried on a census before any file is touched."""
 
     sources: tuple[LabelSource, ...]
+
+    is_shareable: ClassVar[bool] = True
+    """Whether it does the same to every file, so that one can serve the sources of several."""
+
+    def covering(self, others: Iterable[Rewrite]) -> Rewrite:
+        return replace(self, sources=tuple(source for other in others for source in other.sources))
 
     def predict(self, census: Census) -> Census:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from .findings import Finding
 from .rules import diagnose
 from .rules.base import Evidence
 from .scan import Scanner
-from .space import Role, Setup
+from .space import Setup
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,14 @@ class Examiner:
     ignored_rules: Collection[str] = ()
 
     def examine(self, project: Project) -> Examination:
-        setup = self.adapter.read(replace(self.request, files=project.files))
-        sources = [split.source for split in setup.splits if split.source and split.role is not Role.TEST]
-        scanner = self.scanner
-        censuses = {source: scanner.census(source, project.rewrites) for source in sources} if scanner else {}
-        evidence = Evidence(setup, censuses)
-        findings = diagnose(evidence, self.adapter.rules, self.ignored_rules)
+        def census_of(source: LabelSource) -> Census | None:
+            return self.scanner.census(source, project.rewrites) if self.scanner else None
+
+        setup = self.adapter.read(replace(self.request, files=project.files, census=census_of))
+        spaces = [Evidence(space, census_of) for space in (setup, *setup.others)]
+        censuses = {source: census for evidence in spaces for source, census in evidence.censuses.items()}
+        findings = diagnose(spaces, self.adapter.rules, self.ignored_rules)
         explained = [source for finding in findings for source in finding.accounts_for]
         unreadable = {s: census for s, census in censuses.items() if not census.complete and s not in explained}
-        complete = evidence.all_read and setup.num_classes is not None and not any(u.matters for u in setup.unread)
+        complete = all(evidence.is_complete for evidence in spaces)
         return Examination(project, setup, censuses, findings, unreadable, complete)

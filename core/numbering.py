@@ -52,6 +52,29 @@ class Lookup(Step):
 
 
 @dataclass(frozen=True)
+class Shift(Step):
+    amount: int
+
+    def converter(self, census: Census) -> Convert:
+        return lambda value: value + self.amount if isinstance(value, int | float) else value
+
+
+@dataclass(frozen=True)
+class Select(Step):
+    """Values that the table lacks are dropped, unless they lie outside 0 to `beyond` - 1."""
+
+    table: Mapping[Id, Id]
+    beyond: int | None = None
+
+    def converter(self, census: Census) -> Convert:
+        def convert(value: Id) -> Id:
+            is_outside = self.beyond is not None and value not in range(self.beyond)
+            return value if is_outside else self.table.get(value)
+
+        return convert
+
+
+@dataclass(frozen=True)
 class NamePosition(Step):
     """The label is a name, and its index is the name's place in a list. Other names are dropped."""
 
@@ -68,9 +91,11 @@ class CategoryPosition(Step):
 
     keep: Sequence[str] | None
     sort_by_id: bool = False
+    skip_ids: tuple[Id, ...] = ()
 
     def kept(self, census: Census) -> list[Category]:
         categories = [category for category in census.categories if not self.keep or category.name in self.keep]
+        categories = [category for category in categories if category.id not in self.skip_ids]
         return sorted(categories, key=lambda category: id_order(category.id)) if self.sort_by_id else categories
 
     def converter(self, census: Census) -> Convert:

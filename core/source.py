@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,6 +72,11 @@ class Source:
     def lines(self) -> list[TextSpan]:
         """Each line without its line break."""
         return [TextSpan(self, *self.line_bounds(start)) for start in self.starts if start < len(self.text)]
+
+
+class Edit(NamedTuple):
+    source: Source
+    splices: Sequence[Splice]
 
 
 class Span:

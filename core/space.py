@@ -64,6 +64,9 @@ class Count:
     may_be_larger: bool = False
     """The user's own code makes the predictions, and may have a use for further outputs."""
     ignore: Setting | None = None
+    decoys: tuple[Setting, ...] = ()
+    """Keys that the user set to the same end, but that this model never reads."""
+    shrinking_is_guess: bool = False
 
     @property
     def size(self) -> int | None:
@@ -87,7 +90,10 @@ class Weights:
 
 @dataclass(frozen=True)
 class Names:
-    """Assigning to `setting` replaces them. They are `stock` if they come with one of the framework's datasets."""
+    """One per index, a counted background included. Assigning to `setting` replaces them.
+
+    They are `stock` if they come with one of the framework's datasets.
+    """
 
     values: tuple[str, ...]
     setting: Setting
@@ -95,6 +101,9 @@ class Names:
     palette: Setting | None = None
     things: int | None = None
     """How many of them are things, where the rest are stuff and the config says so."""
+    repairable: bool = True
+    from_labels: bool = False
+    """They are the label files' own. An index that these leave out has an empty name."""
 
 
 class Role(Enum):
@@ -108,6 +117,7 @@ class Split:
     role: Role
     key: str
     names: Names | None
+    """None where only the label files, or nothing, can tell."""
     source: LabelSource | None = None
     """None if the labels cannot be followed; `Setup.unread` then says why."""
     steps: tuple[Step, ...] = ()
@@ -118,11 +128,23 @@ class Split:
     metric_ignore: Setting | None = None
     inert_ignore: Setting | None = None
     """An ignore value that the user can set here, but that the framework never reads."""
+    void: Setting | None = None
+    """The dataset's own word on which value means "unlabelled"."""
     has_stuff: bool = False
     unlisted_crash: str | None = None
     """The crash, if labels outside `names` are not merely dropped."""
     gap_crash: str | None = None
     """The crash, if predicting an index that this split's file lacks ends validation."""
+    extra_crash: str | None = None
+    """The crash, if this split's file uses a class that the training file lacks."""
+    differ_crash: str | None = None
+    """The crash, if this split's names must equal the first training set's to the letter."""
+    loss_of: Callable[[Census, int], str | None] | None = None
+    """Given the number of classes, what the loader throws away, if it drops labels that do not fit."""
+    offset: Setting | None = None
+    """A number that the user's loader adds to every label. Changing it spares the files."""
+    name_files: tuple[str, ...] = ()
+    """Where a labelling tool may have left its own list of names."""
 
     def __str__(self) -> str:
         return f"the {self.role.value} set ({self.key})"
@@ -144,6 +166,20 @@ class Fill:
     setting: Setting
     split: Split
     likelihood: Callable[[Census | None], Likelihood]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Weights that are loaded into `head`. `size` is the count that they were trained with."""
+
+    name: str
+    head: Count
+    size: int
+    tensor: str
+    crash: str | None
+    """None if the framework passes over weights that do not fit."""
+    advice: str = ""
+    locations: tuple[Location, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -182,6 +218,13 @@ class Setup:
     unread: list[Unread] = field(default_factory=list[Unread])
     well_known_names: frozenset[str] = frozenset()
     """Real class names, which are never typing slips for one another."""
+    first_index: int = 0
+    """1 where index 0 is a background that is counted, but is no class of the dataset."""
+    labels_tell_count: bool = False
+    """Without names, an unbroken run of labels past the head is taken to be real classes."""
+    checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
+    others: list[Setup] = field(default_factory=list)
+    """Further class spaces of the same model, each judged on its own, such as a panoptic model's stuff."""
 
     @property
     def num_classes(self) -> int | None:

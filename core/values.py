@@ -45,6 +45,16 @@ class Const(Value):
         self.variable = None
 
 
+class Sum(Const):
+    """A whole number with the `terms` that were added to make it, so that a repair can change one of them."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, value: int, origin: Origin, terms: Sequence[Const]) -> None:
+        super().__init__(value, origin)
+        self.terms = terms
+
+
 class Unknown(Value):
     """`aliases` are known values that this one may be, or be part of: a write through it may change them."""
 

@@ -7,7 +7,7 @@ from functools import partial
 from ...core.adapter import Adapter, Request
 from ..openmmlab import rules as config_rules
 from ..openmmlab.detection import fit
-from ..openmmlab.editor import ConfigEditor
+from ..openmmlab.editor import MMEditor
 from ..openmmlab.setup import note_unused_count, trainable_datasets
 from ..openmmlab.target import read_target
 from . import dataset_rules, loss_rules, mask_rules
@@ -18,7 +18,7 @@ from .splits import add_split
 
 def read(request: Request) -> SegSetup:
     config = read_target(request)
-    setup = SegSetup(ConfigEditor(request, boundary_heads(config)), config=config)
+    setup = SegSetup(MMEditor(request, read_target, boundary_heads(config)), config=config)
     datasets = trainable_datasets(setup, request, "mmseg")
     add_heads(setup, request, quietly=not datasets)
     for dataset in datasets if setup.predicts_classes else ():

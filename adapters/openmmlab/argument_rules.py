@@ -108,7 +108,7 @@ def names_not_a_list(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
     """
     found = [(split, fault) for dataset, split in evidence.setup.datasets if (fault := _mistyped(dataset, split))]
     for split, (setting, right, problem) in found[:1]:
-        harm = _harm(evidence, split, setting)
+        harm, written = _harm(evidence, split, setting), str(setting.value)
         changes = {own.address: Assign(own.address, value) for _, (own, value, _) in found}
         # The order that a set was written in may not be the order of the values in masks.
         is_guess = isinstance(setting.value, set) and bool(split.zero_switches)
@@ -116,7 +116,7 @@ def names_not_a_list(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         yield Finding(
             "error" if harm else "warning",
             f"{setting} is {problem}",
-            [harm or f"training runs, but class 0 is named {str(setting.value)[:1]!r}"],
+            [harm or f"training runs, but class 0 is named {written[:1]!r}"],
             setting.locate(),
             [Repair(title, tuple(changes.values()), is_guess)],
             spoils=Trust.NAMES,

@@ -10,8 +10,9 @@ from functools import cached_property
 from ...core.python.interpreter import Interpreter
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.source import Span
-from ...core.space import Setting, Unread
-from ...core.values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part, walk
+from ...core.space import Unread
+from ...core.tree import TracedConfig
+from ...core.values import Address, Map, Seq, walk
 from .configdict import ListOverride
 from .registry import Registry, type_name
 
@@ -30,14 +31,11 @@ class Handle:
 
 
 @dataclass
-class Config:
-    tree: Map
+class Config(TracedConfig):
     machine: Interpreter
     registry: Registry
     paths: list[str]
     """Every file that was merged, bases first."""
-    own_paths: set[str]
-    """Those that a repair may change."""
     source: PythonSource | None = None
     """The config file in which inherited values are overridden, unless a script does that."""
     handle: Handle | None = None
@@ -58,18 +56,6 @@ class Config:
         """The top-level variables of the file that the user works in."""
         return self.handle.variables if self.handle else self.tree
 
-    def get(self, *address: object) -> Value | None:
-        """None also for a value that is None."""
-        value = descend(self.tree, address)
-        return None if isinstance(value, Const) and value.value is None else value
-
-    def entry(self, address: Address) -> Entry | None:
-        parent = descend(self.tree, address[:-1]) if address else None
-        if isinstance(parent, Map):
-            return parent.entries.get(address[-1])
-        value = descend(parent, address[-1:])
-        return Entry(value, value.origin if isinstance(value.origin, Span) else None) if value else None
-
     def type_of(self, *address: object) -> str | None:
         return type_name(self.get(*address, "type"))
 
@@ -80,9 +66,6 @@ class Config:
             yield from ((*address, index) for index in range(len(value.items)) if self.get(*address, index))
         elif value is not None:
             yield address
-
-    def is_own(self, span: object) -> bool:
-        return isinstance(span, Span) and span.source.path in self.own_paths
 
     def rank(self, address: Address) -> int:
         """How late the value was set: a child's rank is above its bases'."""
@@ -108,25 +91,9 @@ class Config:
     def is_stray(self, address: Address) -> bool:
         return any(address[: len(stray)] == stray for stray in self.stray_heads)
 
-    def setting(self, address: Address, default: object = None) -> Setting:
-        value = descend(self.tree, address)
-        if value is None:
-            parent = self.entry((*address[:-1], "type")) or self.entry(address[:-1])
-            return Setting(address, default, written=False, span=parent.site if parent else None)
-        entry = self.entry(address)
-        return self.describe(address, value, entry.site if entry else None)
-
-    def describe(self, address: Address, value: Value, site: Span | None = None, written: bool = True) -> Setting:
-        origin = value.origin
-        outside = origin if isinstance(origin, Outside) else None
-        span = origin if isinstance(origin, Span) else None if outside else site
-        own = bool(outside) or self.is_own(site) or self.is_own(origin)
-        supplier = outside.name if outside else value.variable
-        supplier = None if supplier == address[-1] and len(address) == 1 else supplier
-        try:
-            return Setting(address, plain(value), written, span, supplier, own, outside=bool(outside))
-        except NotKnown as gap:
-            return Setting(address, None, written, site or span, supplier, own, unknown_part(value) or gap.unknown)
+    def place_for(self, address: Address) -> Span | None:
+        parent = self.entry((*address[:-1], "type")) or self.entry(address[:-1])
+        return parent.site if parent else None
 
     def path(self, *parts: object) -> str:
         """Joined as training joins them, from the folder that training runs in."""

@@ -7,11 +7,11 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from ...core.changes import Assign, Move, Remove
+from ...core.changes import Assign, Remove
 from ...core.python import splices
 from ...core.python.render import Code, render
 from ...core.python.source import NodeSpan, PythonSource
-from ...core.python.splices import Edit
+from ...core.source import Edit
 from ...core.values import Address, Map, NotKnown, Seq, as_lists, descend, plain, walk
 from .config import Config
 from .loader import BASE
@@ -146,10 +146,6 @@ def to_assign(config: Config, change: Assign) -> Iterator[Edit]:
 
 def to_remove(config: Config, change: Remove) -> Iterator[Edit]:
     address = change.address
-    # Outermost first, so that no `head=dict()` is left behind.
-    for depth in range(1, len(address) + 1):
-        if entry := config.entry(address[:depth]):
-            yield from splices.removals(entry)
     if change.leaving == "nothing or None":
         yield from to_assign(config, Assign(address, None))
 
@@ -157,10 +153,3 @@ def to_remove(config: Config, change: Remove) -> Iterator[Edit]:
         return f"{path}.pop({render(address[-1], source)})"
 
     yield from _statements(config, address[:-1], pop)
-
-
-def to_move(config: Config, move: Move) -> Iterator[Edit]:
-    """In place, where the new key is beside the old one or nested under a neighbour."""
-    parent, entry = move.address[:-1], config.entry(move.address)
-    if entry and move.destination[: len(parent)] == parent:
-        yield from splices.renamings(entry, [str(key) for key in move.destination[len(parent) :]])

@@ -116,7 +116,7 @@ class _Reader:
         return Symbol("mmengine.Runner()", call.span)
 
     def _config(self, tree: Map, loaded: Loaded, own: set[str]) -> Config:
-        config = Config(tree, self.machine, self.registry, loaded.paths, own, loaded.source, None, loaded.lazy)
+        config = Config(tree, own, self.machine, self.registry, loaded.paths, loaded.source, None, loaded.lazy)
         config.overrides, config.scopes = loaded.overrides, loaded.scopes
         missing = self.registry.import_modules(_custom_imports(tree))
         config.unread += [unread("a module in custom_imports", gap, matters=False) for gap in missing]

@@ -57,7 +57,9 @@ def _instance_attribute(frame: Frame, owner: Instance, name: str, span: NodeSpan
 def _bind(frame: Frame, member: Value | None, receiver: Value, name: str, span: NodeSpan) -> Value | None:
     cls = receiver.cls if isinstance(receiver, Instance) else receiver
     if isinstance(member, Symbol) and isinstance(cls, Class) and member not in _own_members(cls):
-        return Symbol(f"{member.name}().{name}", span)  # inherited from a library's class
+        inherited = f"{member.name}().{name}"  # from a library's class
+        model = frame.machine.model_for(inherited)
+        return Bound(Native(model), receiver) if model else Symbol(inherited, span)
     if isinstance(member, Function):
         if member.binding == "classmethod" and cls:
             return Bound(member, cls)

@@ -26,6 +26,8 @@ def dispatch(callee: Value, call: Call) -> Value:
     if isinstance(callee, Class):
         return _instantiate(callee, call)
     if isinstance(callee, Instance) and callee.cls and (method := callee.cls.find("__call__")):
+        if isinstance(method, Symbol) and (model := call.machine.model_for(f"{method.name}().__call__")):
+            method = Native(model)
         return dispatch(method, _with_receiver(call, callee))
     if isinstance(callee, Const | Seq | Map):
         return call.machine.fail("TypeError", "this value cannot be called", call.span)
@@ -52,6 +54,7 @@ def library_call(callee: Symbol, call: Call) -> Value:
     """A library is taken to leave its arguments alone, but for the few functions made to change them."""
     machine = call.machine
     machine.doubts += 1
+    machine.recorded.append((callee.name, call))
     result = Symbol(f"{callee.name[-200:]}()", call.span, mutable_among([callee, *call.values()]))
     last = callee.name.rpartition(".")[2]
     if last in MUTATING_METHODS or last.startswith(_CHANGES_ITS_ARGUMENT):
@@ -66,6 +69,7 @@ def library_call(callee: Symbol, call: Call) -> Value:
 def _unread(callee: Value, call: Call, reason: str) -> Unknown:
     """Forget all that the callee can reach: its arguments, and the outer variables that it names."""
     call.machine.doubts += 1
+    call.machine.recorded.append(("", call))
     touched = mutable_among([callee, *call.values()])
     doubt = Unknown(reason, call.span)
     functions = [value for value in touched if isinstance(value, Function)]
@@ -147,6 +151,8 @@ def _instantiate(cls: Class, call: Call) -> Value:
         return _unread(cls, call, "its class has a __new__, which is not followed")
     instance = Instance(cls, Map(), call.span)
     initialiser = cls.find("__init__")
+    if isinstance(initialiser, Symbol) and (model := call.machine.model_for(f"{initialiser.name}().__init__")):
+        initialiser = Native(model)
     if isinstance(initialiser, Function | Native):
         dispatch(initialiser, _with_receiver(call, instance))
     elif initialiser is not None:

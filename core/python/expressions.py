@@ -10,7 +10,7 @@ from typing import Any
 from ..values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Unsure, Value, plain, unknown_part
 from .attributes import change_attribute, get_attribute
 from .heap import mutable_among, one_of
-from .objects import MUTATING_METHODS, Call, Frame, Function, Instance
+from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance
 from .operators import (
     MAX_ITEMS,
     as_set,
@@ -140,6 +140,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         return Symbol(f"{container.name}()", span, container.aliases)
     if isinstance(container, Instance) and container.cls and (method := container.cls.find("__getitem__")):
         return Call(frame, span).invoke(method, container, index)
+    if isinstance(container, DefaultMap) and isinstance(index, Const) and container.get(key_of(index)) is None:
+        change_item(frame, container, index, Entry(Call(frame, span).invoke(container.factory)), span)
     return _depending_on([container], lambda: get_item(frame, container, index, span))
 
 

@@ -43,6 +43,10 @@ class Importer:
         self.libraries = libraries
         self.environment = environment
         self.intercept: Callable[[str, NodeSpan], Value | None] | None = None
+        self.stand_ins: Callable[[str], Value | None] = lambda name: None
+        """Takes the place of a module, whether or not it is there."""
+        self.missing: set[str] = set()
+        """The modules that were not read, leaving aside the standard library and `libraries`."""
         self.modules: dict[str, Module] = {}
         self.sources: list[PythonSource] = []
         self._depth = 0
@@ -95,6 +99,8 @@ class Importer:
 
     def load(self, machine: Interpreter, name: str, span: Span | None) -> Value:
         top, *parts = name.split(".")
+        if stand_in := self.stand_ins(name):
+            return stand_in
         if top in sys.stdlib_module_names or top in self.libraries or top in COMMON_LIBRARIES:
             machine.doubts += top not in sys.stdlib_module_names
             return Symbol(name, span)
@@ -111,6 +117,7 @@ class Importer:
 
     def _missing(self, name: str, span: Span | None) -> Unknown:
         top = name.partition(".")[0]
+        self.missing.add(top)
         if top in self.libraries or (self.environment and self.environment.package(top)):
             return Symbol(name, span)
         return Unknown(f"the module {name} was not found", span)
@@ -139,6 +146,7 @@ class Importer:
         self._depth += 1
         try:
             source = PythonSource(path, machine.files.read(path))
+            source.allow_python_2()
             self.sources.append(source)
             with machine.heap.unconditionally():
                 machine.run(source, module.members, module.name)

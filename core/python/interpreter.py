@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
+from ..census import Census, LabelSource
 from ..files import Files
 from ..location import Refusal
 from ..source import Span
@@ -15,6 +17,7 @@ from . import calls, expressions, statements
 from .heap import Heap, vagueness
 from .imports import Importer
 from .library import STANDARD_MODELS, standard_value
+from .library.documents import coco_document
 from .objects import Call, Frame, Function, Model, Raised
 from .source import NodeSpan, PythonSource
 
@@ -40,6 +43,10 @@ class Interpreter:
         self.folder = os.getcwd()
         self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
         self.shared: dict[str, Value] = {}  # library state, such as os.environ
+        self.opened: set[str] = set()  # the small files that the program reads
+        self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
+        self.census: Callable[[LabelSource], Census | None] = lambda source: None
+        self.annotations: Callable[[Call, str], Value] = coco_document  # what loading a COCO file gives
         self.steps = 0
         self.running: list[Function] = []
         self.try_depth = 0
@@ -70,9 +77,23 @@ class Interpreter:
 
     def construct(self, cls: Value, arguments: Mapping[str, Entry]) -> Value:
         """Call one of the user's classes, as a framework's registry would."""
-        source = PythonSource("<registry>", b"build()")
+        return self.call(cls, replace(self.outside_call(), kwargs=dict(arguments)))
+
+    def outside_call(self) -> Call:
+        """The place from which a framework, and not the user's code, calls something."""
+        source = PythonSource("<framework>", b"build()")
         frame = Frame(self, source, Map())
-        return self.call(cls, Call(frame, frame.span(source.tree.body[0]), [], dict(arguments)))
+        return Call(frame, frame.span(source.tree.body[0]))
+
+    def attempt(self, action: Callable[[], T]) -> T | Raised:
+        """Follow an action strictly, so that what CPython would raise is returned."""
+        self.try_depth += 1
+        try:
+            return action()
+        except Raised as raised:
+            return raised
+        finally:
+            self.try_depth -= 1
 
     def library(self, name: str, span: Span | None = None) -> Value:
         """The value of a dotted name in a library."""

@@ -13,7 +13,7 @@ from ..files import MEGABYTE, Files
 from ..jsontext import elements, members, with_elements
 from ..location import Location, Refusal, shown
 from ..source import LINE_END, Splice, apply_splices
-from .source import PythonSource, parse
+from .source import PythonSource, parses
 
 NOTEBOOK_LIMIT = 200 * MEGABYTE
 _SHELL_LINE = re.compile(r"^[ \t]*(\w+[ \t]*=[ \t]*)?((?:!(?!=)|%[A-Za-z%]|\?)(?:.*\\\r?\n)*[^\r\n]*)", re.MULTILINE)
@@ -26,14 +26,6 @@ class Cell(NamedTuple):
     start: int  # in the joined text
     code: str
     json_bounds: tuple[int, int]
-
-
-def _parses(code: str) -> bool:
-    try:
-        parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
 
 
 def _blank(match: re.Match[str]) -> Splice:
@@ -77,7 +69,7 @@ class Notebook(PythonSource):
         if not opening.startswith("%%") or opening.startswith(_MAGICS_THAT_RUN_PYTHON):
             magics = [_blank(match) for pattern in (_SHELL_LINE, _BARE_MAGIC) for match in pattern.finditer(cell.code)]
             for splices in ([], magics):
-                if _parses(apply_splices(cell.code, splices)):
+                if parses(apply_splices(cell.code, splices)):
                     return splices
             self.skipped.append(Location(shown(self.path), 1, cell.number))
         return [Splice(0, len(cell.code), "\n" * len(LINE_END.findall(cell.code)))]

@@ -229,6 +229,26 @@ class OpenFile(Seq):
         self.source = source
 
 
+class BinaryFile(Unknown):
+    """A file that is binary or large. It is read only if a model asks for it."""
+
+    __slots__ = ("path",)
+
+    def __init__(self, path: str, origin: Origin) -> None:
+        super().__init__("it is read from a binary or large file", origin)
+        self.path = path
+
+
+class DefaultMap(Map):
+    """A `collections.defaultdict`."""
+
+    __slots__ = ("factory",)
+
+    def __init__(self, entries: dict[Hashable, Entry] | None = None, origin: Origin = None) -> None:
+        super().__init__(entries, origin)
+        self.factory: Value = Unknown("the default of a copied defaultdict is not followed", origin)
+
+
 class Sink(Seq):
     """A file open for writing: the pieces of text that it would get. Nothing is really written."""
 

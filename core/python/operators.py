@@ -17,6 +17,7 @@ from ..values import (
     Origin,
     Outside,
     Seq,
+    Sum,
     Unknown,
     Value,
     plain,
@@ -153,7 +154,10 @@ def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span
             raise NotKnown(gap)
         return Map({**left.entries, **right.entries}, span)
     _refuse_huge_result(op, plain(left), plain(right), span)
-    return fold(frame, span, _ARITHMETIC[type(op)], left, right)
+    result = fold(frame, span, _ARITHMETIC[type(op)], left, right)
+    if isinstance(op, ast.Add) and isinstance(result, Const) and type(result.value) is int:
+        return Sum(result.value, result.origin, [Const(plain(term), term.origin) for term in (left, right)])
+    return result
 
 
 def unary(frame: Frame, op: ast.unaryop, operand: Value, span: Span) -> Value:

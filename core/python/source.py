@@ -17,6 +17,10 @@ Node = ast.expr | ast.stmt | ast.keyword
 UNDECODED = re.compile("[\udc80-\udcff]")
 
 
+_PRINT_STATEMENT = re.compile(r"(?:^|:)[ \t]*(print[ \t]+[^\s(=][^\r\n]*)", re.MULTILINE)
+_OLD_EXCEPT = re.compile(r"^[ \t]*except +[\w.]+( *, *)\w+ *:", re.MULTILINE)
+
+
 def _declared_encoding(content: bytes) -> str:
     try:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
@@ -34,12 +38,27 @@ def parse(code: str) -> ast.Module:
         return ast.parse(code)
 
 
+def parses(code: str) -> bool:
+    try:
+        parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
 class PythonSource(Source):
     """`substitutions` turn the text into the code that is parsed: a template filled in, a magic blanked out."""
 
     def __init__(self, path: str, content: bytes) -> None:
         super().__init__(path, content, _declared_encoding(content))
         self.substitutions: Sequence[Splice] = ()
+
+    def allow_python_2(self) -> None:
+        """Read past print statements and old `except` clauses, if the file has any."""
+        prints = [Splice(*match.span(1), "pass") for match in _PRINT_STATEMENT.finditer(self.text)]
+        clauses = [Splice(*match.span(1), " as ") for match in _OLD_EXCEPT.finditer(self.text)]
+        if (prints or clauses) and not self.substitutions and not parses(self.text):
+            self.substitutions = prints + clauses
 
     @cached_property
     def code(self) -> str:
@@ -81,14 +100,16 @@ class PythonSource(Source):
             for field in ("finalbody", "orelse", "handlers", "cases", "body"):
                 pending += reversed(getattr(node, field, ()))
 
-    def imports(self) -> set[str]:
+    def imports(self, with_members: bool = False) -> set[str]:
         """The modules named in import statements; relative ones keep their dots."""
         found: set[str] = set()
         for node in self.statements():
             if isinstance(node, ast.Import):
                 found.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
-                found.add("." * node.level + (node.module or ""))
+                found.add(module := "." * node.level + (node.module or ""))
+                prefix = module + "." * bool(node.module)
+                found.update(prefix + alias.name for alias in node.names if with_members)
         return found
 
     def assignments(self, name: str) -> list[ast.Assign]:

@@ -8,18 +8,13 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
-from ..source import Source, Span, Splice
-from ..values import Const, Entry, Seq, Value
+from ..source import Edit, Source, Span, Splice
+from ..values import Const, Entry, Seq, Sum, Value
 from .brackets import Brackets, brackets, comments
 from .render import INDENT, WIDTH, is_name, render
 from .source import NodeSpan, PythonSource
-
-
-class Edit(NamedTuple):
-    source: Source
-    splices: Sequence[Splice]
 
 
 def _indent_at(source: Source, offset: int) -> str:
@@ -66,6 +61,8 @@ def rewrites(old: Value, new: object) -> Iterator[Edit]:
         # `len(classes) + 1` should become `len(classes)`, and not a bare number.
         operands = [span.part(side) for side in (span.node.left, span.node.right) if not isinstance(side, ast.Constant)]
         yield from (Edit(span.source, [span.replaced_by(operand.text)]) for operand in operands)
+    if isinstance(old, Const) and type(old.value) is int and type(new) is int:
+        yield from _adjustments(old, span, new - old.value)
     if isinstance(old, Const) and new == (old.value,):
         yield Edit(
             span.source,
@@ -76,6 +73,17 @@ def rewrites(old: Value, new: object) -> Iterator[Edit]:
     if _is_parenthesised(span) and isinstance(new, tuple) and isinstance(old, Const):
         yield Edit(span.source, [span.replaced_by(render(list(cast("Sequence[object]", new)), span.source)[1:-1])])
     yield replace(span, cast("object", new))
+
+
+def _adjustments(old: Const, span: NodeSpan, difference: int) -> Iterator[Edit]:
+    """Keep the reasoning: `3 + 1` becomes `5 + 1`, and `len(classes)` becomes `len(classes) + 1`."""
+    if isinstance(old, Sum):
+        for term in sorted(old.terms, key=lambda term: -term.value):
+            if isinstance(term.origin, NodeSpan) and isinstance(term.origin.node, ast.Constant):
+                yield replace(term.origin, term.value + difference)
+                return
+    if difference == 1 and isinstance(span.node, ast.Call) and span.text.startswith("len("):
+        yield Edit(span.source, [span.replaced_by(f"{span.text} + 1")])
 
 
 def _is_parenthesised(span: Span) -> bool:

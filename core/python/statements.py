@@ -12,7 +12,7 @@ from .attributes import change_attribute, get_attribute
 from .definitions import define_class, define_function
 from .expressions import assign, evaluate
 from .heap import mutable_among, one_of
-from .objects import Call, Frame, Instance, Raised
+from .objects import Call, DefaultMap, Frame, Instance, Raised
 from .operators import binary, change_item, doubt_about, get_item, members_of, truth
 
 MAX_ROUNDS = 20_000
@@ -81,7 +81,9 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         if isinstance(target, ast.Attribute):
             operands = [get_attribute(frame, owner, target.attr, span)]
         elif index:
-            operands = [get_item(frame, owner, index, span)]
+            operands = [
+                evaluate(frame, target) if isinstance(owner, DefaultMap) else get_item(frame, owner, index, span)
+            ]
     except NotKnown as gap:
         operands = [Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([owner]))]
     entry = Entry(_combine_in_place(frame, node, operands[0], evaluate(frame, node.value)), None, frame.span(target))

@@ -5,18 +5,25 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from itertools import islice
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, LabelSource, Place, Progress, Tally, class_name
+from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, Key, LabelSource, Place, Progress, Tally, class_name
 from ..files import open_regular
 from ..jsontext import elements
 from ..location import Location, shown
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
 
+if TYPE_CHECKING:
+    from ..changes import Rewrite
+    from .coco_records import Segment
+
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# Traits. KEYPOINTS is followed by their number.
+NO_ISCROWD, KEYPOINTS = "no iscrowd", "keypoints "
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,11 @@ class CocoFile(LabelSource):
 
     path: str
     panoptic: bool = False
+    keypoints: bool = False
+    """Also note how many keypoints each annotation has."""
+    needs_iscrowd: bool = False
+    """Also note the annotations that lack this field."""
+    with_crowds: bool = False
 
     label_noun = "annotation"
     holder_noun = "annotation"
@@ -50,6 +62,12 @@ class CocoFile(LabelSource):
         census.read = 1
         return census
 
+    def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
+        from .coco_rewrites import RewriteCoco, with_id
+
+        categories = tuple(with_id(category, mapping.get(category.id, category.id)) for category in census.categories)
+        return [RewriteCoco((self,), categories, {old: new for old, new in mapping.items() if old != new})]
+
     def _read(self, file: BinaryIO, census: Census, piece: int, report: Callable[[int], None]) -> None:
         from .coco_records import skip_elements
 
@@ -64,7 +82,7 @@ class CocoFile(LabelSource):
             if key == "categories":
                 census.categories = tuple(_categories(stream.value()))
             elif key == "annotations":
-                census.ids = self._count(stream, report)
+                self._count(stream, census, report)
             elif stream.peek() == b"[":
                 for _ in stream.pieces(skip_elements):
                     report(stream.offset)
@@ -73,24 +91,36 @@ class CocoFile(LabelSource):
         if "categories" not in keys:
             raise Malformed('it has no "categories"', 0)
 
-    def _count(self, stream: JsonStream, report: Callable[[int], None]) -> dict[Id, Tally]:
-        from .coco_records import annotations_in, decode_annotations, labelled
+    def _count(self, stream: JsonStream, census: Census, report: Callable[[int], None]) -> None:
+        from .coco_records import annotations_in, decode_annotations, decode_with_keypoints, keypoint_count, labelled
 
-        tallies: dict[Id, Tally] = {}
-        noun = "segment" if self.panoptic else "annotation"
-        for piece, decoded in stream.pieces(decode_annotations):
+        census.ids = {}
+        for piece, decoded in stream.pieces(decode_with_keypoints if self.keypoints else decode_annotations):
             rows = labelled(annotations_in(piece, decoded), self.panoptic)
-            rows = rows if self.panoptic else [row for row in rows if not (row.iscrowd or row.ignore)]
-            for category, count in Counter([row.category_id for row in rows]).items():
-                if category not in tallies and len(tallies) >= MAX_DISTINCT:
-                    continue
-                tally = tallies.setdefault(category, Tally())
-                tally.count = tally.holders = tally.count + count
-                if len(tally.places) < EXAMPLES:
-                    found = [Place(self.path, None, f"{noun} {row.id}") for row in rows if row.category_id == category]
-                    tally.places = (tally.places + found)[:EXAMPLES]
+            if self.needs_iscrowd:
+                lacking = [row for row in rows if row.iscrowd is None]
+                self._tally(census.traits, lacking, [NO_ISCROWD] * len(lacking))
+            rows = rows if self.panoptic or self.with_crowds else [r for r in rows if not (r.iscrowd or r.ignore)]
+            self._tally(census.ids, rows, [row.category_id for row in rows])
+            if self.keypoints:
+                posed = [row for row in rows if keypoint_count(row)]
+                self._tally(census.traits, posed, [f"{KEYPOINTS}{keypoint_count(row)}" for row in posed])
             report(stream.offset)
-        return tallies
+
+    def _tally(self, tallies: dict[Key, Tally], rows: Sequence[Segment], keys: list[Key]) -> None:
+        noun = "segment" if self.panoptic else "annotation"
+        for key, count in Counter(keys).items():
+            if key not in tallies and len(tallies) >= MAX_DISTINCT:
+                continue
+            tally = tallies.setdefault(key, Tally())
+            tally.count = tally.holders = tally.count + count
+            if len(tally.places) < EXAMPLES:
+                found = (
+                    Place(self.path, None, f"{noun} {row.id}")
+                    for row, own in zip(rows, keys, strict=True)
+                    if own == key
+                )
+                tally.places += islice(found, EXAMPLES - len(tally.places))
 
 
 def _categories(array: Piece) -> Iterator[Category]:

@@ -14,7 +14,7 @@ from .jsonstream import Malformed, Piece
 class Segment(msgspec.Struct, gc=False):
     category_id: int | float | str | None = None
     id: Any = None
-    iscrowd: Any = 0
+    iscrowd: Any = None
     ignore: Any = 0
 
 
@@ -24,6 +24,11 @@ class Annotation(Segment, gc=False):
     segments_info: list[Segment] | None = None
 
 
+class Posed(Annotation, gc=False):
+    keypoints: Any = None
+
+
+_POSED = msgspec.json.Decoder(list[Posed])
 _ANNOTATIONS = msgspec.json.Decoder(list[Annotation])
 _ANYTHING = msgspec.json.Decoder(list[msgspec.Raw])
 
@@ -33,6 +38,18 @@ def decode_annotations(array: bytes) -> list[Annotation]:
         return _ANNOTATIONS.decode(array)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
+
+
+def decode_with_keypoints(array: bytes) -> list[Annotation]:
+    try:
+        return list(_POSED.decode(array))
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+
+
+def keypoint_count(row: Segment) -> int:
+    values: object = getattr(row, "keypoints", None)
+    return len(cast("list[object]", values)) // 3 if isinstance(values, list) else 0
 
 
 def skip_elements(array: bytes) -> int:
@@ -60,7 +77,7 @@ def _annotation(item: object, piece: Piece) -> Annotation:
     fields = cast("dict[str, Any]", item)
     category, segments = fields.get("category_id"), fields.get("segments_info")
     category = category if isinstance(category, int | float | str | None) else json.dumps(category)
-    annotation = Annotation(category, fields.get("id"), fields.get("iscrowd"), fields.get("ignore"))
+    annotation = Posed(category, *map(fields.get, ("id", "iscrowd", "ignore")), None, fields.get("keypoints"))
     if isinstance(segments, list):
         annotation.segments_info = [_annotation(segment, piece) for segment in cast("list[object]", segments)]
     return annotation

@@ -29,6 +29,8 @@ class RewriteCoco(Rewrite):
     categories: tuple[Category, ...]
     mapping: Mapping[Id, Id]
 
+    is_shareable = False
+
     def predict(self, census: Census) -> Census:
         return replace(census, categories=self.categories, ids=regrouped(census.ids.items(), self.mapping))
 

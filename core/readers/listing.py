@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..files import explain, open_regular
 from ..location import Location, Refusal, shown
 
 
-def listed_lines(path: str) -> Iterator[tuple[int, str]]:
-    """Each line of a UTF-8 list file with its number, without the line break."""
+def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
+    """Each line of a UTF-8 list file with its number, without the line break. If `loose`, also without blanks."""
     try:
         with open_regular(path) as file:
             for number, line in enumerate((part for chunk in file for part in chunk.splitlines() or [b""]), 1):
+                if loose and not (line := line.strip()):
+                    continue
                 if not line.strip():
                     problem = "this line is blank, and training would look for a file without a name; remove it"
                     raise Refusal(problem, Location(shown(path), number))
@@ -27,21 +29,37 @@ def listed_lines(path: str) -> Iterator[tuple[int, str]]:
         raise Refusal(f"cannot read {shown(path)}: {explain(error)}") from None
 
 
-def files_below(folder: str, prefix: str = "", ancestors: frozenset[str] = frozenset()) -> Iterator[str]:
-    """The paths of all files but hidden ones, relative to `folder` and sorted. Hidden folders are entered."""
+def entries_in(folder: str) -> list[tuple[str, bool]]:
+    """Each name, sorted, and whether it is a folder."""
     try:
-        real = os.path.realpath(folder)
-        if real in ancestors:
-            raise Refusal(f"{shown(folder)} is a link to a folder that contains it")
         with os.scandir(folder) as scan:
-            entries = sorted((entry.name, entry.is_dir()) for entry in scan)
+            return sorted((entry.name, entry.is_dir()) for entry in scan)
     except (OSError, ValueError) as error:
         reason = explain(error) if isinstance(error, OSError) else "it is not a valid path"
         raise Refusal(f"cannot list {shown(folder)}: {reason}") from None
+
+
+def files_in(folder: str) -> list[str]:
+    """The names of all files but hidden ones."""
+    return [name for name, is_folder in entries_in(folder) if not is_folder and not name.startswith(".")]
+
+
+def files_below(
+    folder: str,
+    is_wanted: Callable[[str, bool], bool] = lambda name, is_folder: is_folder or not name.startswith("."),
+    prefix: str = "",
+    ancestors: frozenset[str] = frozenset(),
+) -> Iterator[str]:
+    """Paths relative to `folder`, sorted. By default hidden files are left out, but hidden folders are entered."""
+    entries, real = entries_in(folder), os.path.realpath(folder)
+    if real in ancestors:
+        raise Refusal(f"{shown(folder)} is a link to a folder that contains it")
     for name, is_folder in entries:
+        if not is_wanted(name, is_folder):
+            continue
         if is_folder:
-            yield from files_below(os.path.join(folder, name), f"{prefix}{name}{os.sep}", ancestors | {real})
-        elif not name.startswith("."):
+            yield from files_below(os.path.join(folder, name), is_wanted, f"{prefix}{name}{os.sep}", ancestors | {real})
+        else:
             yield prefix + name
 
 

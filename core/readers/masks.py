@@ -6,19 +6,22 @@ import os
 import sys
 from array import array
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Progress, Size, record
 from ..files import open_regular
 from ..location import Location, Refusal, shown
-from .listing import files_below, listed_lines, missing_file
+from .listing import files_below, files_in, listed_lines, missing_file
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+    from ..changes import Rewrite
 
 MAX_PIXELS = 1_000_000_000
 MAX_COLOURS = 1024
@@ -28,6 +31,8 @@ FORMATS = ("PNG", "TIFF", "JPEG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
 
 # Traits. A mask with several channels has CHANNELS followed by its mode.
 JPEG, PALETTE, ONE_BIT, MANY_COLOURS, CHANNELS = "jpeg", "palette", "one-bit", "many-colours", "channels "
+GREYED = "greyed "
+"""Followed by the mode that a mask had before the loader turned it into grey levels."""
 
 
 class Mask(NamedTuple):
@@ -109,11 +114,20 @@ def describe(image: Image) -> Mask:
     return Mask({}, {colour: count for count, colour in colours or ()}, tuple(traits), image.size)
 
 
-def _read_mask(job: tuple[str, Location | None]) -> Mask | str:
+def describe_as_grey(image: Image) -> Mask:
+    if image.mode == "L":
+        return describe(image)
+    grey = describe(image.convert("L"))
+    is_same = image.mode == "P" and grey.values == count_values(image)
+    traits = [JPEG] * (image.format in ("JPEG", "MPO")) + [GREYED + image.mode] * (not is_same)
+    return grey._replace(traits=tuple(traits))
+
+
+def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | None]) -> Mask | str:
     path, named_by = job
     try:
         with open_regular(path) as file, open_mask(file) as image:
-            return describe(image)
+            return describer(image)
     except OSError as error:
         return missing_file(path, error, named_by)
     except (ValueError, MemoryError) as error:
@@ -131,6 +145,10 @@ class MaskFiles(LabelSource):
     stem_list: str | None = None
     subset: int | tuple[int, ...] | None = None
     """Only the first so many (the last, if negative), or only those at these positions."""
+    as_grey: bool = False
+    """The loader converts every mask to mode L."""
+    paired_only: bool = False
+    """Subfolders are not searched, and an image without a mask is left out."""
 
     label_noun = "pixel"
     file_noun = "mask"
@@ -144,8 +162,12 @@ class MaskFiles(LabelSource):
         if self.stem_list:
             listing = shown(self.stem_list)
             return ((line.strip(), Location(listing, number)) for number, line in listed_lines(self.stem_list))
-        names = (name for name in files_below(self.images) if name.endswith(self.image_suffix))
-        return ((name[: len(name) - len(self.image_suffix)], None) for name in names)
+        names = files_in(self.images) if self.paired_only else files_below(self.images)
+        stems = (name[: len(name) - len(self.image_suffix)] for name in names if name.endswith(self.image_suffix))
+        if self.paired_only:
+            present = set(files_in(self.masks))
+            stems = (stem for stem in stems if stem + self.mask_suffix in present)
+        return ((stem, None) for stem in stems)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
         """Each mask's path, with the line that names it."""
@@ -170,21 +192,31 @@ class MaskFiles(LabelSource):
             return census
         if not census.listed:
             empty = f"{shown(self.stem_list)} is empty" if self.stem_list else None
+            empty = f"no image in {shown(self.images)} has a mask in {shown(self.masks)}" if self.paired_only else empty
             census.note_problem(empty or f"no file in {shown(self.images)} ends in {self.image_suffix!r}")
         if not census.read:
             census.alternative = self._with_other_suffixes()
         return census
 
+    def describer(self) -> Callable[[Image], Mask]:
+        return describe_as_grey if self.as_grey else describe
+
+    def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
+        from .mask_rewrites import RelabelMasks
+
+        is_plain = all(trait == PALETTE for trait in census.traits)
+        return [RelabelMasks((self,), (), mapping)] if is_plain and min(mapping.values(), default=0) >= 0 else []
+
     def _read_all(self, total: int, jobs: int) -> Iterator[tuple[str, Mask | str]]:
-        files = self.files()
+        files, read = self.files(), partial(_read_mask, self.describer())
         if jobs == 1 or total < 16:
-            yield from ((job[0], _read_mask(job)) for job in files)
+            yield from ((job[0], read(job)) for job in files)
             return
         from concurrent.futures import ThreadPoolExecutor
 
         with _own_size_limit(), ThreadPoolExecutor(jobs) as pool:  # Pillow decodes and counts without the GIL
             while batch := list(islice(files, 32 * jobs)):
-                yield from zip((path for path, _ in batch), pool.map(_read_mask, batch), strict=True)
+                yield from zip((path for path, _ in batch), pool.map(read, batch), strict=True)
 
     def _with_other_suffixes(self) -> MaskFiles | None:
         """The one other choice of suffixes, if there is just one, under which every image has its mask."""

@@ -13,7 +13,7 @@ from ..census import Census, Id, LabelSource, Place, Progress, record, regrouped
 from ..changes import Rewrite
 from ..files import open_regular
 from ..location import Location, Refusal, shown
-from .listing import listed_lines, missing_file
+from .listing import files_in, listed_lines, missing_file
 
 
 class NameTag(NamedTuple):
@@ -23,6 +23,7 @@ class NameTag(NamedTuple):
     line: int
     start: int
     end: int
+    is_difficult: bool = False
 
 
 class _Collector:
@@ -33,6 +34,7 @@ class _Collector:
         self.encoding = "utf-8"
         self._open: list[str] = []
         self._wanted = False
+        self._difficult = ""
         self._text: list[str] = []
         self._start: int | None = None
         self.parser = parser = expat.ParserCreate()
@@ -55,12 +57,14 @@ class _Collector:
     def _enter(self, tag: str, attributes: object) -> None:
         self._open.append(tag)
         if self._open[1:] == ["object"]:
-            self._wanted, self._text, self._start = True, [], None
+            self._wanted, self._text, self._start, self._difficult = True, [], None, ""
 
     def _characters(self, text: str) -> None:
         if self._in_name():
             self._start = self.parser.CurrentByteIndex if self._start is None else self._start
             self._text.append(text)
+        elif self._open[1:] == ["object", "difficult"]:
+            self._difficult += text
 
     def _leave(self, tag: str) -> None:
         if self._in_name():
@@ -68,6 +72,8 @@ class _Collector:
             start = end if self._start is None else self._start
             self.tags.append(NameTag("".join(self._text), self.parser.CurrentLineNumber, start, end))
             self._wanted = False
+        elif self._open[1:] == ["object"] and not self._wanted and self._difficult.strip() == "1":
+            self.tags[-1] = self.tags[-1]._replace(is_difficult=True)
         self._open.pop()
 
 
@@ -79,10 +85,15 @@ def _parse(content: bytes) -> _Collector:
 
 @dataclass(frozen=True)
 class VocFiles(LabelSource):
-    """The files in `folder` that the lines of `stem_list` name."""
+    """The files in `folder` that the lines of `stem_list` name, or without one all of them."""
 
     folder: str
-    stem_list: str
+    stem_list: str | None
+    loose_list: bool = False
+    """The loader passes over blank lines and spaces in the list."""
+    lowers_names: bool = False
+    """The loader strips each name, and puts it in lower case."""
+    skips_difficult: bool = False
 
     label_noun = "object"
     file_noun = "XML file"
@@ -92,9 +103,13 @@ class VocFiles(LabelSource):
     def where(self) -> str:
         return self.folder
 
-    def files(self) -> Iterator[tuple[str, Location]]:
+    def files(self) -> Iterator[tuple[str, Location | None]]:
+        if self.stem_list is None:
+            names = (name for name in files_in(self.folder) if name.lower().endswith(".xml"))
+            yield from ((os.path.join(self.folder, name), None) for name in names)
+            return
         listing = shown(self.stem_list)
-        for number, stem in listed_lines(self.stem_list):
+        for number, stem in listed_lines(self.stem_list, self.loose_list):
             yield os.path.join(self.folder, f"{stem}.xml"), Location(listing, number)
 
     def scan(self, progress: Progress, jobs: int) -> Census:
@@ -102,16 +117,16 @@ class VocFiles(LabelSource):
         try:
             census.listed = sum(1 for _ in self.files())
             for done, (path, named_by) in enumerate(self.files(), 1):
-                _read(census, path, named_by)
+                _read(self, census, path, named_by)
                 progress(f"Reading {shown(self.folder)}", done, census.listed)
         except Refusal as refusal:
             census.note_problem(refusal)
         if not census.listed and not census.problems:
-            census.note_problem(f"{shown(self.stem_list)} is empty")
+            census.note_problem(f"{shown(self.stem_list or self.folder)} is empty")
         return census
 
 
-def _read(census: Census, path: str, named_by: Location) -> None:
+def _read(source: VocFiles, census: Census, path: str, named_by: Location | None) -> None:
     try:
         with open_regular(path) as file:
             tags = _parse(file.read()).tags
@@ -123,6 +138,8 @@ def _read(census: Census, path: str, named_by: Location) -> None:
         census.note_problem(f"cannot read {shown(path)}: {error}")
     else:
         census.read += 1
+        tags = [tag for tag in tags if not (source.skips_difficult and tag.is_difficult)]
+        tags = [tag._replace(name=tag.name.lower().strip()) for tag in tags] if source.lowers_names else tags
         first_lines = {tag.name: tag.line for tag in reversed(tags)}
         for name, count in Counter(tag.name for tag in tags).items():
             record(census.ids, name, count, Place(path, first_lines[name]))

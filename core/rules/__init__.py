@@ -7,15 +7,18 @@ from dataclasses import replace
 from typing import Any
 
 from ..findings import SEVERITIES, Finding
-from . import categories, counts, ids, ignore, masks, names, notes, splits
+from . import categories, checkpoints, counts, declared, ids, ignore, masks, names, notes, splits
 from .base import Evidence, Rule
 
 SHARED_RULES: tuple[Rule, ...] = (
     masks.multichannel_masks,
     masks.lossy_masks,
+    masks.palette_read_as_grey,
     categories.duplicate_category,
     categories.undeclared_category,
     categories.stuff_before_things,
+    declared.class_on_background,
+    declared.sparse_ids,
     names.duplicate_name,
     names.misspelt_name,
     names.name_not_in_labels,
@@ -26,24 +29,29 @@ SHARED_RULES: tuple[Rule, ...] = (
     masks.binary_mask_255,
     ignore.ignore_value_mismatch,
     ignore.padding_not_ignored,
+    ignore.class_ignored,
     ids.first_class_ignored,
     ids.ids_start_at_one,
     ids.stray_label,
     counts.head_too_small,
     counts.head_too_large,
     counts.class_weight_length,
+    checkpoints.checkpoint_head_differs,
     notes.labels_left_out,
     notes.class_without_labels,
     notes.not_read,
 )
 
 
-def diagnose(evidence: Evidence[Any], own_rules: Sequence[Rule], ignored: Collection[str] = ()) -> list[Finding]:
+def diagnose(
+    spaces: Sequence[Evidence[Any]], own_rules: Sequence[Rule], ignored: Collection[str] = ()
+) -> list[Finding]:
     """Within a stage, an adapter's own rules come first, since they know the more specific causes."""
+    rules = [rule for rule in sorted([*own_rules, *SHARED_RULES], key=lambda r: r.stage) if rule.name not in ignored]
     findings: list[Finding] = []
-    for rule in sorted([*own_rules, *SHARED_RULES], key=lambda rule: rule.stage):
-        if rule.name not in ignored and rule.needs & evidence.trusted == rule.needs:
-            for finding in list(rule.check(evidence)):
-                findings.append(replace(finding, rule=rule.name))
+    for number, evidence in enumerate(spaces):
+        for rule in rules:
+            for finding in list(rule.check(evidence)) if rule.needs & evidence.trusted == rule.needs else ():
+                findings.append(replace(finding, rule=rule.name, subject="+" * number + finding.subject))
                 evidence.trusted &= ~finding.spoils
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

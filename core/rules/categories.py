@@ -51,13 +51,14 @@ def duplicate_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
         shared = {value: sorted(names) for value, names in by_id.items() if len(names) > 1}
         repeated = {name: group for name, group in by_name.items() if len(group) > 1}
         names = reading.split.names
+        is_counted = names is None or names.values == tuple(category.name for category in reading.kept)
         if shared:
             message = f"{path} gives one id to several names: " + listed(
                 f"{i!r} to {quoted(n)}" for i, n in shared.items()
             )
             details = ["all their annotations are learnt as the last of them", "give each category its own id"]
             yield Finding("error", message, details, [Location(path)], subject=path, spoils=Trust.NAMES)
-        elif repeated and not (names and names.values == tuple(category.name for category in reading.kept)):
+        elif repeated and not is_counted:
             stays = {name: next((c for c in group if c.id in ids), group[0]) for name, group in repeated.items()}
             merged = [c for c in reading.census.categories if stays.get(c.name, c) is c]
             mapping: dict[Id, Id] = {

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from ..changes import Assign, Repair
 from ..findings import Finding, Severity, Trust
-from ..location import Location
+from ..location import Location, shown
 from ..numbering import CategoryPosition
 from ..space import Count, Setup, Weights
 from ..values import dotted
 from ..wording import counted, found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
 from .ids import strays_of
+from .spelling import is_background
 
 _NOUNS = {"all": "class", "things": "thing class", "stuff": "stuff class"}
 
@@ -31,8 +32,8 @@ def wanted_size(evidence: Evidence[Setup], count: Count) -> int | None:
     if names is None:
         return None
     reading = evidence.training[0] if evidence.training else None
-    step = reading.split.step(CategoryPosition) if reading else None
-    total = len(reading.kept) if reading and step and not step.keep else len(names.values)
+    step = reading.split.step(CategoryPosition) if reading and reading.split.names else None
+    total = len(reading.kept) + evidence.setup.first_index if reading and step and not step.keep else len(names.values)
     if count.covers == "all":
         return total
     things = (
@@ -86,8 +87,20 @@ def _resize(mismatches: Sequence[Mismatch], is_guess: bool) -> Repair:
     sizes = {mismatch.wanted for mismatch in mismatches}
     subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)}")
     each = listed(f"{mismatch.head.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
-    changes = tuple(Assign(mismatch.head.setting.address, mismatch.wanted) for mismatch in mismatches)
+    changes = tuple(mismatch.head.setting.assign(mismatch.wanted) for mismatch in mismatches)
     return Repair(f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}", changes, is_guess)
+
+
+def _counted_in_file(evidence: Evidence[Setup]) -> list[str]:
+    """Where the number comes from, if no list of the user's shows it."""
+    reading = evidence.naming
+    if reading is None or evidence.names is not reading.names:
+        return []
+    classes = [category for index, category in sorted(reading.declared.items()) if index >= reading.first_index]
+    lines = [f"{shown(reading.source.names_in)} has {quoted(category.name for category in classes)}"]
+    if idle := [c.name for c in classes if c.id not in reading.census.ids or is_background(c.name)]:
+        lines.append(f"every entry takes an index, even {quoted(idle)}")
+    return lines
 
 
 def _report(
@@ -105,14 +118,22 @@ def _report(
         details.append(
             f"these are the dataset type's built-in names; if your classes differ, set {evidence.names.setting.key}"
         )
-    predictor = "the model" if count is main else dotted(count.setting.address[:-1])
+    predictor = "the model" if count is main else dotted(count.setting.address[:-1]) or count.setting.key
+    is_guess = is_guess or any(m.size > m.wanted and m.head.shrinking_is_guess for m in mismatches)
     repairs = [_resize(mismatches, is_guess)] if Trust.COVERAGE in evidence.trusted else []
     if not repairs:
         details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
+    message = f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} predicts {size}"
+    if first := evidence.setup.first_index:
+        classes = counted(wanted - first, "class")
+        message = f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
+    decoys = list({decoy.key: decoy for m in mismatches for decoy in m.head.decoys}.values())
+    settings += [f"{decoy} is {decoy.value}, but this model never reads that key" for decoy in decoys]
+    locations += [location for decoy in decoys for location in decoy.locate()]
     return Finding(
         "error" if crash else severity,
-        f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} predicts {size}",
-        [*settings, *([crash] if crash else []), *details],
+        message,
+        [*settings, *_counted_in_file(evidence), *([crash] if crash else []), *details],
         locations,
         repairs,
         spoils=Trust.COUNTS,
@@ -137,7 +158,11 @@ def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if not beyond:
         count, size, wanted = mismatches[0]
         harmless = evidence.all_read and usable
-        lost = quoted(evidence.names.values[size:wanted]) if count.covers != "stuff" else "the last stuff classes"
+        lost = (
+            quoted(filter(None, evidence.names.values[size:wanted]))
+            if count.covers != "stuff"
+            else "the last stuff classes"
+        )
         effect = count.overflow(range(size, wanted), size)
         details = [
             f"{lost} can never be predicted",

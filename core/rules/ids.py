@@ -12,6 +12,7 @@ from ..numbering import CastToByte, DropZero, Lookup, indices
 from ..space import Role, Setting, Setup
 from ..wording import counted, found_in, listed
 from .base import Evidence, Reading, Stage, rule
+from .renumbering import shift_repairs
 
 _ALL_BITS_SET = (-1, 65535, 2**32 - 1)  # "no label" in a wider type; as a byte, each is 255
 
@@ -34,7 +35,7 @@ def strays_of(evidence: Evidence[Setup], reading: Reading, found: dict[Id, int |
     limit = class_limit(evidence)
     if limit is None or not reading.is_numeric or any(c.ignore and c.ignore.unknown for c in evidence.setup.counts):
         return []
-    ignored = evidence.ignored or {255}
+    ignored = evidence.ignored if evidence.setup.counts else {255}
     if reading.split.metric_ignore:
         ignored = ignored | {reading.split.metric_ignore.value}
 
@@ -104,6 +105,22 @@ def first_class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
     )
 
 
+def _fits_with_zero_dropped(evidence: Evidence[Setup]) -> bool:
+    steps = [reading.split.step(DropZero) for reading in evidence.readings]
+    if not all(step and not step.active for step in steps) or any(0 in r.census.ids for r in evidence.readings):
+        return False
+    void = {step.void for step in steps if step}
+    return not any(set(strays_of(evidence, r, with_zero_dropped(r, True))) - void for r in evidence.readings)
+
+
+def _fits_one_lower(evidence: Evidence[Setup]) -> bool:
+    """Files that name their ids say which class each is, so there the number is no accident."""
+    used = {index for reading in evidence.with_tests for index in reading.indices.values()} - evidence.ignored - {None}
+    allowed = range(evidence.setup.first_index + 1, (class_limit(evidence) or 0) + 1)
+    is_named = any(reading.declared for reading in evidence.readings)
+    return not is_named and all(index in allowed for index in used)
+
+
 @rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
 def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The labels run from 1 to N, and the loss needs 0 to N-1.
@@ -111,44 +128,58 @@ def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Every class is learnt under the next one's name, and the last is out of range. A wider head would hide the crash
     and keep the wrong names. The rule needs every label to have been read, and 0 to be unused in all splits.
 
-    Unsafe repair: have training subtract 1 from every label.
+    Unsafe repair: subtract 1 from every label, by a setting if there is one, or else in the files of all splits.
     """
     offenders = [(reading, strays) for reading in evidence.readings if (strays := strays_of(evidence, reading))]
-    if not offenders or not evidence.all_read or any(0 in reading.census.ids for reading in evidence.readings):
+    if not offenders or not evidence.all_read:
         return
-    steps = [reading.split.step(DropZero) for reading in evidence.readings]
-    void = {step.void for step in steps if step}
-    left = (set(strays_of(evidence, r, with_zero_dropped(r, True))) - void for r in evidence.readings)
-    if not all(step and not step.active for step in steps) or any(left):
+    switchable = any(reading.split.step(DropZero) for reading in evidence.readings)
+    if not (_fits_with_zero_dropped(evidence) if switchable else _fits_one_lower(evidence)):
         return
     reading, strays = offenders[0]
-    tally, top = reading.tally(strays), last_value(evidence, reading) + 1
+    tally, top = reading.tally(strays), last_value(evidence, reading) + 1 if switchable else class_limit(evidence) or 0
+    first = evidence.setup.first_index
     count = evidence.setup.counts[0] if evidence.setup.counts else None
-    fits = count is None or count.size is None or top < count.size
+    effects = ["each class is learnt under the next name"] if not switchable and evidence.names else []
+    if losses := _losses(evidence):
+        effects += losses
+    elif count and count.size is not None and top >= count.size:
+        effects.append(count.overflow([top], top))
+    becomes = "" if strays == [top] or switchable else f" becomes {top}, and"
     yield Finding(
         "error",
-        f"the labels run from 1 to {top}, but {counted(top, 'class')} must be numbered 0 to {top - 1}",
+        f"the labels run from {first + 1} to {top}, but {counted(top - first, 'class')} must be numbered "
+        f"{first} to {top - 1}",
         [
-            f"{reading.source.id_noun} {top} is in {found_in(tally, reading.source)}, and 0 is nowhere",
-            "each class is learnt under the next name" if fits or not count else count.overflow([top], top),
+            f"{reading.source.id_noun} {listed(strays)}{becomes} is in {found_in(tally, reading.source)}, "
+            f"and {first} is nowhere",
+            *(effects or ["each class is learnt under the next name"]),
         ],
         [place.locate() for place in tally.places],
-        switch_zero(evidence.setup, True),
+        switch_zero(evidence.setup, True) if switchable else shift_repairs(evidence, -1),
         spoils=Trust.IDS | Trust.COUNTS,
     )
 
 
+def _losses(evidence: Evidence[Setup]) -> list[str]:
+    limit = class_limit(evidence) or 0
+    found = ((r.split, r.split.loss_of and r.split.loss_of(r.census, limit)) for r in evidence.readings)
+    return [f"in {split}, {loss}" for split, loss in found if loss]
+
+
 def _stray_effect(evidence: Evidence[Setup], found: list[tuple[Reading, list[Id]]]) -> str:
-    trained = [r.indices[value] or 0 for r, strays in found if r.split.role is Role.TRAIN for value in strays]
+    trained = [
+        r.indices[v] or 0 for r, strays in found if r.split.role is Role.TRAIN or r.split.extra_crash for v in strays
+    ]
     for count in evidence.setup.counts:
-        if count.size is not None and (beyond := [index for index in trained if index >= count.size]):
+        if count.size is not None and (beyond := [index for index in trained if index not in range(count.size)]):
             return count.overflow(beyond, count.size)
     return "training runs, and learns these labels wrongly" if trained else "validation scores them wrongly, silently"
 
 
 def _stray_advice(evidence: Evidence[Setup], reading: Reading, strays: list[Id]) -> str:
     limit = class_limit(evidence)
-    if not evidence.names:
+    if not evidence.names and not evidence.setup.labels_tell_count:
         return "give the dataset its class names, so that a missing class can be told from a damaged label"
     if strays == [limit] and 0 in reading.census.ids and reading.split.zero_switches:
         switch = reading.split.zero_switches[0].address[-1]
@@ -185,11 +216,13 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
     # A single sigmoid output does learn 0 against 1, even if only one of the two has a name.
     main = evidence.setup.counts[0] if evidence.setup.counts else None
     is_binary = main and main.single_output_is_binary and all(own == [1] for _, own in found)
+    is_binary = is_binary and evidence.names
     effect = "training runs, but the scores mix both classes" if is_binary else _stray_effect(evidence, found)
+    first = evidence.setup.first_index
     yield Finding(
         "warning" if is_binary else "error",
-        f"the labels hold {values}, which is not among the {counted(limit, 'class')} (0 to {limit - 1})",
-        [*dict.fromkeys(details), effect, _stray_advice(evidence, reading, strays)],
+        f"the labels hold {values}, which is not among the {counted(limit - first, 'class')} ({first} to {limit - 1})",
+        [*dict.fromkeys(details), *(_losses(evidence) or [effect]), _stray_advice(evidence, reading, strays)],
         [place.locate() for place in reading.tally(strays).places],
         spoils=Trust.COVERAGE,
     )

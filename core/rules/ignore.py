@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 from ..changes import Assign, Repair
 from ..findings import Finding, Trust
@@ -26,7 +26,9 @@ def _ignore_everywhere(setup: Setup, value: int, is_guess: bool) -> Repair:
     metrics = [split.metric_ignore for split in setup.splits if split.metric_ignore]
     settings = [*_head_settings(setup), *(fill.setting for fill in setup.fills), *metrics]
     changes = {setting.address: Assign(setting.address, value) for setting in settings if setting.value != value}
-    return Repair(f"ignore {value} in every head, in padding and in the metric", tuple(changes.values()), is_guess)
+    title = f"set {listed(setting.key for setting in settings if setting.value != value)} to {value}"
+    title = f"ignore {value} in every head, in padding and in the metric" if setup.fills or metrics else title
+    return Repair(title, tuple(changes.values()), is_guess)
 
 
 def _occurrence(reading: Reading, index: int) -> str:
@@ -37,7 +39,9 @@ def _occurrence(reading: Reading, index: int) -> str:
 
 def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> Iterator[Finding]:
     setup, limit = evidence.setup, class_limit(evidence) or 0
-    elsewhere = [s for split in setup.splits for s in (split.inert_ignore, split.metric_ignore) if s and s.written]
+    elsewhere = [
+        s for split in setup.splits for s in (split.inert_ignore, split.metric_ignore, split.void) if s and s.written
+    ]
     meant = {setting.value for setting in (*heads, *elsewhere)}
     for reading in evidence.training:
         for index in sorted({index for index in reading.indices.values() if index is not None}):
@@ -53,6 +57,7 @@ def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> It
             if inert in stated:
                 details.append(f"{inert} is stored, but training never reads it")
             is_guess = not is_void or not stated or any(head.written and head.value != _USUAL_VOID for head in deaf)
+            is_guess = is_guess and not (is_void and reading.split.void in stated)
             yield Finding(
                 "error" if is_void else "warning",
                 f"{index} marks unlabelled pixels, but is not ignored: "
@@ -113,6 +118,33 @@ def ignore_value_mismatch(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if heads and class_limit(evidence):
         checks = _not_ignored_by_heads(evidence, heads), _zero_ignored_twice(evidence, heads)
         yield from islice(chain(*checks, _not_ignored_by_metric(evidence)), 1)
+
+
+@rule(Stage.IGNORE, needs=Trust.NAMES | Trust.IDS)
+def class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A head's ignore value is the index of a real class, and the dataset names another value as "unlabelled".
+
+    Training runs, and that class gets no loss. Ignoring a class that is called "background" or "void" is no fault.
+
+    There is no repair, since only you know which of the two was meant.
+    """
+    names = evidence.names.values if evidence.names else ()
+    for head, reading in product(_head_settings(evidence.setup), evidence.training):
+        void, index = reading.split.void, head.value
+        is_class = index in range(len(names)) and not is_background(names[index])
+        if void and not void.unknown and void.value != index and is_class and index in reading.indices.values():
+            yield Finding(
+                "error",
+                f"{head} is {index}, which is the class {names[index]!r}",
+                [
+                    _occurrence(reading, index),
+                    "training runs without a message, but that class gets no loss",
+                    f"use a value that is no class, such as {_USUAL_VOID}; if you do mean to leave the class out, "
+                    f"set {void.key} to {index} too",
+                ],
+                head.locate(),
+            )
+            return
 
 
 def fill_likelihood(evidence: Evidence[Setup], fill: Fill) -> Likelihood:

@@ -9,7 +9,7 @@ from ..changes import Repair
 from ..findings import Finding, Trust
 from ..numbering import indices
 from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
-from ..readers.masks import CHANNELS, JPEG, MANY_COLOURS, MaskFiles
+from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
 from ..space import Role, Setup, Split
 from ..wording import counted, found_in, listed
 from .base import Evidence, Reading, Stage, rule
@@ -101,10 +101,37 @@ def lossy_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     )
 
 
+@rule(Stage.FILES, needs=Trust.IDS)
+def palette_read_as_grey(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The loader turns palette or colour masks into grey levels, so the loss gets brightness and not class indices.
+
+    A palette mask that holds 0, 1 and 2 arrives as, for example, 0, 38 and 75.
+
+    There is no repair: save the masks in mode L with the indices as values, or take the conversion out of the loader.
+    """
+    for reading in evidence.readings:
+        tallies = [reading.census.traits.get(GREYED + mode) for mode in ("P", "RGB", "RGBA")]
+        tally = combined(filter(None, tallies))
+        if tally.count and (strays := strays_of(evidence, reading)) and not _white_of(reading):
+            yield Finding(
+                "error",
+                f"the masks are converted to grey levels, which turns their colours into {listed(strays)}",
+                [
+                    f"palette or colour masks: {found_in(tally, reading.source)}",
+                    f'training stops with "Target {strays[0]} is out of bounds"',
+                    "save the masks in mode L, with each pixel's class index as its value",
+                ],
+                [place.locate() for place in tally.places],
+                spoils=Trust.IDS,
+            )
+            return
+
+
 def _white_of(reading: Reading) -> Id:
     """The foreground value, if the split's masks are black and white."""
     others = reading.census.ids.keys() - {0}
-    return next(iter(others)) if reading.is_numeric and len(others) == 1 and others <= set(_WHITE) else None
+    is_mask = isinstance(reading.source, MaskFiles) and reading.indices.get(next(iter(others), 0)) != 1
+    return next(iter(others)) if is_mask and len(others) == 1 and others <= set(_WHITE) else None
 
 
 @rule(Stage.VALUES, needs=Trust.IDS)
@@ -132,7 +159,8 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
         effect = f'training stops with "Target {readings[0].indices[white]} is out of bounds"'
     details = [f"{counted(tally.count, 'pixel')} of {white} in {found_in(tally, readings[0].source)}", effect]
     repairs: list[Repair] = []
-    if limit in (1, 2) and evidence.all_read:
+    is_converted = any(trait.startswith(GREYED) for reading in readings for trait in reading.census.traits)
+    if limit in (1, 2) and evidence.all_read and not is_converted:
         mapping: dict[Id, int] = {0: 0, **{_white_of(reading): 1 for reading in readings}}
         rewrite = RelabelMasks(tuple(reading.source for reading in readings), unread_masks(evidence.setup), mapping)
         repairs.append(Repair(f"rewrite {white} to 1 in the masks", (rewrite,)))

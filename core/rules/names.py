@@ -74,7 +74,7 @@ def duplicate_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 f"{names.setting} lists {quoted(repeats)} twice",
                 ["one of the two outputs is never trained, and classes after the repeat can get the wrong name"],
                 names.setting.locate(),
-                [Repair("drop the repeat", set_names(evidence.setup, names, unique), is_guess=True)],
+                [Repair("drop the repeat", set_names(evidence.setup, names, unique), is_guess=True)] * names.repairable,
                 spoils=Trust.NAMES,
             )
 
@@ -154,7 +154,7 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
         else ""
     )
     details.append(reading.split.unlisted_crash or f"training runs, but these are dropped without a message{moves}")
-    repairs = list(_spelling_repairs(evidence, names, slips))
+    repairs = list(_spelling_repairs(evidence, names, slips)) if names.repairable else []
     details += [] if repairs else ["use one spelling in the class list and in every file"]
     yield Finding(
         "error",
@@ -195,14 +195,16 @@ def _other_names_meant(evidence: Evidence[Setup], reading: Reading, names: Names
         return None
     meant = parts if is_glued else unlisted
     new = [name for name in reading.uses_by_name if name in meant or name in names.values]
-    is_clear = meant and (is_hopeless or is_glued or len(unlisted) == len(absent))
+    is_clear = names.repairable and meant and (is_hopeless or is_glued or len(unlisted) == len(absent))
+    crash = reading.split.unlisted_crash if unlisted else None
     effect = "training stops on an empty dataset, or learns nothing" if is_hopeless else first_misnamed(reading, names)
     return Finding(
         "error" if is_glued or effect else "warning",
         f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not have",
         [
-            f"the annotations have {quoted(unlisted)} instead, and these are dropped without a message",
-            *([effect] if effect else []),
+            f"the annotations have {quoted(unlisted)} instead"
+            + ("" if crash else ", and these are dropped without a message"),
+            *filter(None, [crash or effect]),
             "a comma is missing between two names" if is_glued else "names must match the annotations' exactly",
         ],
         [*names.setting.locate(), _file(reading)],
@@ -254,20 +256,27 @@ def name_not_in_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
 def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """A category is in use but not in the class list, in a dataset that cannot leave categories out.
 
-    Panoptic datasets look up every segment, so they stop while loading.
+    Such a loader looks up every label, and stops at the first that it cannot find.
 
-    Safe repair: add the name, at its place in the file's order.
+    Safe repair, where the file declares its categories: add the name, at its place in the file's order.
     """
     for reading, names in _named(evidence):
         lacking = [name for name, tally in reading.uses_by_name.items() if tally.count and name not in names.values]
         if lacking and reading.split.unlisted_crash:
             complete = [name for name in reading.uses_by_name if name in lacking or name in names.values]
+            addition = Repair(f"add {quoted(lacking)} to the class list", set_names(evidence.setup, names, complete))
+            is_repairable = names.repairable and reading.kept
+            places = reading.uses_by_name[lacking[0]]
             yield Finding(
                 "error",
                 f"{shown(reading.source.where)} uses {quoted(lacking)}, which {names.setting} lacks",
-                [reading.split.unlisted_crash],
+                [
+                    f"{lacking[0]!r} is in {found_in(places, reading.source)}",
+                    reading.split.unlisted_crash,
+                    *([] if is_repairable else ["add the name to the list, or correct these files"]),
+                ],
                 [*names.setting.locate(), _file(reading)],
-                [Repair(f"add {quoted(lacking)} to the class list", set_names(evidence.setup, names, complete))],
+                [addition] if is_repairable else [],
                 spoils=Trust.NAMES,
             )
             return

@@ -35,7 +35,8 @@ def class_without_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     if evidence.names and evidence.all_read:
         used = {index for reading in evidence.training for index in reading.indices.values()} | evidence.ignored
-        empty = [name for index, name in enumerate(evidence.names.values) if index not in used]
+        used |= set(range(evidence.setup.first_index))
+        empty = [name for index, name in enumerate(evidence.names.values) if name and index not in used]
         if empty:
             yield Finding("note", f"no training label has {counted(len(empty), 'class')}: {quoted(empty)}")
 

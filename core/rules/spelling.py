@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_BACKGROUND = re.compile(r"[\W_]*(background|back_?ground|bg|none|void|unlabell?ed|no[ _]?object)[\W_]*", re.IGNORECASE)
+_BACKGROUND = re.compile(
+    r"[\W_]*(background|back_?ground|bg|none|void|ignored?|unlabell?ed|no[ _]?object)[\W_]*", re.IGNORECASE
+)
 
 
 def folded(name: str) -> str:

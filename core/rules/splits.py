@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..census import Category, Id
 from ..changes import Assign, Repair
 from ..findings import Finding, Trust
 from ..location import Location, shown
 from ..numbering import CategoryPosition, Lookup, NamePosition
-from ..readers.coco_rewrites import with_id
 from ..space import Names, Role, Setup, Split
 from ..wording import counted, quoted
-from .base import Evidence, Reading, Stage, rule
+from .base import Evidence, Stage, rule
 from .categories import category_files, rewrite_file
 from .names import reference_reading
+from .own_lists import conformed, own_lists_differ
 from .spelling import folded
 
 
@@ -30,6 +29,8 @@ def _copy_names(names: Names, split: Split) -> list[Repair]:
     """Only where labels are picked by name do they follow a new list."""
     if (
         split.names is None
+        or not split.names.repairable
+        or names.from_labels
         or names.setting.outside
         or not (split.step(NamePosition) or split.step(CategoryPosition) or split.step(Lookup))
     ):
@@ -79,23 +80,6 @@ def split_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
 
 
-def _conformed(reading: Reading, wanted: list[Category]) -> list[Category]:
-    """The file's categories with those of `wanted` in that order. What it lacks is added under a free id."""
-    own = {category.name: category for category in reading.kept}
-    taken: set[Id] = {category.id for category in reading.census.categories} | reading.census.ids.keys()
-    ordered: list[Category] = []
-    for category in wanted:
-        if category.name not in own:
-            free = 1 + max((value for value in taken if isinstance(value, int)), default=0)
-            own[category.name] = with_id(category, free if category.id in taken else category.id)
-            taken.add(own[category.name].id)
-        ordered.append(own.pop(category.name))
-    queue = iter([*ordered, *own.values()])
-    return [next(queue) if category in reading.kept else category for category in reading.census.categories] + list(
-        queue
-    )
-
-
 @rule(Stage.SPLITS, needs=Trust.NAMES | Trust.SPLITS)
 def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """Two annotation files number the classes differently.
@@ -103,8 +87,9 @@ def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Each file is numbered on its own, so one that orders its categories differently, or lacks one, gives the same
     index another meaning. Training and validation run, and the score is near zero or the classes are mixed up.
 
-    Unsafe repair: reorder or complete `categories` in the odd file. No annotation changes.
+    Unsafe repair, for COCO files: give the odd file the training file's categories. Each annotation keeps its name.
     """
+    yield from own_lists_differ(evidence)
     reference = reference_reading(evidence)
     if reference is None or reference.split.names is None:
         return
@@ -141,6 +126,6 @@ def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
             f"{path} {fault}",
             details,
             [Location(path)],
-            rewrite_file(evidence, reading, title, _conformed(reading, [wanted[name] for name in order])),
+            rewrite_file(evidence, reading, title, conformed(reading, [wanted[name] for name in order])),
             subject=path,
         )

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING
 from ...source import Span
 from ...values import Const, Entry, Map, Outside, Seq, Value
 from ..objects import Model
-from . import arguments, builtins, copying, filesystem
+from . import arguments, builtins, copying, documents, filesystem
 
 if TYPE_CHECKING:
     from ..interpreter import Interpreter
 
-STANDARD_MODELS: dict[str, Model] = {**builtins.MODELS, **copying.MODELS, **filesystem.MODELS, **arguments.MODELS}
+STANDARD_MODELS: dict[str, Model] = {
+    **builtins.MODELS,
+    **copying.MODELS,
+    **documents.MODELS,
+    **filesystem.MODELS,
+    **arguments.MODELS,
+}
 _CONSTANTS = {"os.sep": os.sep, "os.path.sep": os.sep, "math.pi": math.pi, "math.inf": math.inf}
 
 

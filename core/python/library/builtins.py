@@ -10,7 +10,7 @@ from ...values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown
 from ..attributes import change_attribute, find_attribute, get_attribute
 from ..heap import mutable_among
 from ..methods import entries_of, pure, sort_items
-from ..objects import Call, Class, Instance, Model, Module, Raised, Sink, Super
+from ..objects import Call, Class, DefaultMap, Instance, Model, Module, Native, Raised, Sink, Super
 from ..operators import as_set, derived_origin, doubt_about, fold, members_of, too_large, truth
 
 _TYPES: dict[str, type] = {kind.__name__: kind for kind in (int, float, str, bool, bytes, list, tuple, set, dict)}
@@ -23,6 +23,27 @@ def _dict(call: Call) -> Value:
         result = Map({**call.kwargs}, call.span)
         result.rest = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([*call.args, call.rest]))
         return result
+
+
+def _default_dict(call: Call) -> Value:
+    result = DefaultMap(entries_of(call, 1), call.span)
+    result.factory = call.required(0)
+    return result
+
+
+def _unbound(name: str) -> Model:
+    """`str.strip`, as passed to `map`."""
+    return lambda call: call.invoke(get_attribute(call.frame, call.required(0), name, call.span), *call.args[1:])
+
+
+def _partial(call: Call) -> Value:
+    function, *first = call.args or [call.required(0)]
+
+    def model(later: Call) -> Value:
+        merged = Call(later.frame, later.span, first + later.args, call.kwargs | later.kwargs, call.rest or later.rest)
+        return later.machine.call(function, merged)
+
+    return Native(model)
 
 
 def _collect(kind: SeqKind) -> Model:
@@ -254,7 +275,10 @@ _BUILTINS: dict[str, Model] = {
 MODELS: dict[str, Model] = {
     **{f"builtins.{name}": model for name, model in _BUILTINS.items()},
     **{f"math.{name}": pure(getattr(math, name)) for name in ("ceil", "floor", "sqrt", "log", "log2", "exp")},
+    **{f"builtins.str.{name}": _unbound(name) for name in ("strip", "rstrip", "split", "lower")},
     "collections.OrderedDict": _dict,
+    "collections.defaultdict": _default_dict,
+    "functools.partial": _partial,
     "types.SimpleNamespace": _namespace,
     "argparse.Namespace": _namespace,
     "os.getenv": _getenv,

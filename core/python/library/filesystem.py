@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable
 from pathlib import PurePath
 
-from ...datafiles import parse_data
 from ...location import Refusal, shown
 from ...source import LINE_END, Source, TextSpan
-from ...values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain, traced
+from ...values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
 from ..methods import pure
-from ..objects import Call, Model, OpenFile, Sink
+from ..objects import BinaryFile, Call, Model, OpenFile, Sink
 from ..operators import MAX_ITEMS, members_of, too_large
+
+DATA_SIZE = 1_000_000
 
 
 def path_argument(call: Call, position: int = 0, name: str = "path") -> str:
@@ -40,6 +41,7 @@ def read_source(call: Call, path: str) -> Source:
         raise NotKnown(Unknown(str(refusal), call.span)) from None
     except (LookupError, UnicodeError, TypeError):
         raise NotKnown(Unknown(f"{shown(path)} cannot be decoded", call.span)) from None
+    call.machine.opened.add(path)
     if len(source.starts) > 5 * MAX_ITEMS:
         raise too_large(call.span)
     return source
@@ -47,8 +49,12 @@ def read_source(call: Call, path: str) -> Source:
 
 def _open(call: Call) -> Value:
     path, mode = path_argument(call, 0, "file"), str(call.plain(1, "mode", "r"))
+    if mode in ("rb", "br"):
+        return BinaryFile(path, call.span)
     if not re.search("[wax+]", mode):
-        return OpenFile(read_source(call, path), call.span)
+        # A file of this size is data, which is for a scan to read.
+        is_large = os.path.isfile(path) and os.path.getsize(path) > DATA_SIZE
+        return BinaryFile(path, call.span) if is_large else OpenFile(read_source(call, path), call.span)
     pieces = call.machine.written[os.path.normpath(path)] = Sink([])
     if mode not in ("w", "wt"):
         pieces.lost = Unknown(f"the program itself writes {shown(path)}", call.span)
@@ -85,19 +91,6 @@ def _read(call: Call) -> Value:
 def _write_text(call: Call) -> Value:
     call.machine.written[os.path.normpath(path_argument(call))] = Sink([call.required(1, "data")])
     return Symbol("pathlib.Path.write_text()", call.span)
-
-
-def _loader(language: str) -> Model:
-    def model(call: Call) -> Value:
-        given = call.required(0)
-        text = "".join(map(plain, members_of(call.frame, given))) if isinstance(given, OpenFile) else plain(given)
-        origin = TextSpan(given.source, 0, 0) if isinstance(given, OpenFile) else given.origin
-        try:
-            return traced(parse_data(str(text), language), origin)
-        except Refusal as refusal:
-            return Unknown(str(refusal), call.span)
-
-    return model
 
 
 def _test(check: Callable[[str], bool]) -> Model:
@@ -145,9 +138,6 @@ _PURE_PATH_FUNCTIONS = ("join", "dirname", "basename", "splitext", "split", "nor
 
 MODELS: dict[str, Model] = {
     **{f"os.path.{name}": pure(getattr(os.path, name)) for name in _PURE_PATH_FUNCTIONS},
-    **{f"yaml.{name}": _loader("yaml") for name in ("load", "safe_load", "full_load")},
-    "json.load": _loader("json"),
-    "json.loads": _loader("json"),
     "builtins.open": _open,
     "io.open": _open,
     "io.TextIO.read": _read,

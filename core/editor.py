@@ -1,0 +1,170 @@
+"""Makes a repair's changes in the user's own files. Each edit is read back before it is accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from .adapter import Request
+from .changes import Assign, ConfigChange, Move, Remove
+from .files import Files
+from .location import Refusal
+from .python import splices
+from .python.source import NodeSpan
+from .source import Edit, Source, Splice
+from .space import CannotEdit
+from .tree import TracedConfig
+from .values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain
+from .yaml import splices as yaml_splices
+from .yaml.reader import YamlSpan
+
+C = TypeVar("C", bound=TracedConfig)
+_ABSENT = object()
+
+
+def _value_at(config: TracedConfig, address: Address) -> Any:
+    value = descend(config.tree, address)
+    try:
+        return _ABSENT if value is None else as_lists(plain(value, lambda unknown: getattr(unknown, "name", "?")))
+    except NotKnown:
+        return "?"
+
+
+def _differences(old: object, new: object, address: Address = ()) -> Iterator[Address]:
+    before, after = pairs_of(old) or {}, pairs_of(new) or {}
+    old_items, new_items = items_of(old), items_of(new)
+    if old_items and new_items and len(old_items) == len(new_items):
+        before, after = dict(enumerate(old_items)), dict(enumerate(new_items))
+    for key in {**before, **after}:
+        yield from _differences(before.get(key, _ABSENT), after.get(key, _ABSENT), (*address, key))
+    if not before and not after and old != new:
+        yield address
+
+
+def within(address: Address, parent: Address) -> bool:
+    return address[: len(parent)] == parent
+
+
+@dataclass(frozen=True)
+class ConfigEditor(Generic[C]):
+    """Changes values where they were written. A subclass adds its framework's ways to override an inherited one."""
+
+    request: Request
+    read: Callable[[Request], C]
+
+    def to_assign(self, config: C, change: Assign) -> Iterator[Edit]:
+        old, entry = descend(config.tree, change.address), config.entry(change.address)
+        if old is not None:
+            yield from splices.rewrites(old, change.value)
+            yield from yaml_splices.rewrites(old, change.value)
+        if entry and isinstance(entry.site, NodeSpan):
+            yield splices.replace(entry.site, change.value)
+        elif entry and isinstance(entry.site, YamlSpan):
+            yield yaml_splices.replace(entry.site, change.value)
+
+    def to_remove(self, config: C, change: Remove) -> Iterator[Edit]:
+        # Outermost first, so that no empty block is left behind.
+        for depth in range(1, len(change.address) + 1):
+            if entry := config.entry(change.address[:depth]):
+                yield from splices.removals(entry)
+                yield from yaml_splices.removals(entry)
+
+    def to_move(self, config: C, move: Move) -> Iterator[Edit]:
+        """In place, where the new key is beside the old one or nested under a neighbour."""
+        parent, entry = move.address[:-1], config.entry(move.address)
+        if entry and within(move.destination, parent):
+            yield from splices.renamings(entry, [str(key) for key in move.destination[len(parent) :]])
+            yield from yaml_splices.renamings(entry, move.destination[-1])
+
+    def may_change(self, config: C, address: Address, meant: list[Address]) -> bool:
+        return any(within(address, goal) or within(goal, address) for goal in meant)
+
+    def is_done(self, config: C, change: ConfigChange) -> bool:
+        found = _value_at(config, change.address)
+        if isinstance(change, Assign):
+            return found == as_lists(change.value) and isinstance(found, bool) == isinstance(change.value, bool)
+        may_be_none = isinstance(change, Remove) and change.leaving == "nothing or None"
+        return found is _ABSENT or (found is None and may_be_none)
+
+    def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
+        literals = [change for change in changes if isinstance(change, Assign) and change.literal]
+        files = self._set_literals(files, literals)
+        changes = [change for change in changes if change not in literals]
+        meant = [change.address for change in changes] + [c.destination for c in changes if isinstance(c, Move)]
+        for change in changes:
+            files = self._move(files, change, meant) if isinstance(change, Move) else self._make(files, change, meant)
+        config = self._read(files)
+        if not all(self.is_done(config, change) for change in changes if isinstance(change, Assign)):
+            raise CannotEdit("one variable supplies settings that need different values")
+        return files
+
+    def _read(self, files: Files) -> C:
+        return self.read(replace(self.request, files=files))
+
+    def _set_literals(self, files: Files, changes: list[Assign]) -> Files:
+        """All at once, since an edit moves the places of the others. The planner's next check reads them back."""
+        by_file: dict[Source, set[Splice]] = {}
+        for change in changes:
+            assert change.literal is not None
+            if not self._read(files).is_own(change.literal):
+                raise CannotEdit(f"the config cannot override {change.literal.locate()}: write {change.value!r} there")
+            by_file.setdefault(change.literal.source, set()).update(
+                splices.replace(change.literal, change.value).splices
+            )
+        for source, own in by_file.items():
+            files = files.edited(source.path, source.spliced(own))
+        return files
+
+    def _move(self, files: Files, move: Move, meant: list[Address]) -> Files:
+        config = self._read(files)
+        value = descend(config.tree, move.address)
+        if value is None:
+            return files  # it moved along with another split's
+        try:
+            assign = Assign(move.destination, plain(value))
+        except NotKnown as gap:
+            raise CannotEdit(f"{dotted(move.address)} could not be read: {gap.unknown.reason}") from None
+        if edited := self._first_sound(
+            files, config, self.to_move(config, move), [assign, Remove(move.address)], meant
+        ):
+            return edited
+        files = self._make(files, assign, meant)
+        return files if move.optional else self._make(files, Remove(move.address), meant)
+
+    def _make(self, files: Files, change: Assign | Remove, meant: list[Address]) -> Files:
+        config = self._read(files)
+        if self.is_done(config, change):
+            return files
+        old = descend(config.tree, change.address)
+        key = ".".join(map(str, change.address))
+        if old is not None and isinstance(old.origin, Outside):
+            remedy = f"give {key} the value {change.value!r} there" if isinstance(change, Assign) else "remove it there"
+            raise CannotEdit(f"the value comes from {old.origin.name}: {remedy}")
+        options = self.to_assign(config, change) if isinstance(change, Assign) else self.to_remove(config, change)
+        if edited := self._first_sound(files, config, options, [change], meant):
+            return edited
+        raise CannotEdit(f"no edit of your own files changes {dotted(change.address)} and nothing else")
+
+    def _first_sound(
+        self,
+        files: Files,
+        before: C,
+        edits: Iterator[Edit],
+        goals: list[ConfigChange],
+        meant: list[Address],
+    ) -> Files | None:
+        for source, proposal in edits:
+            if source.path not in before.own_paths:
+                continue
+            try:
+                edited = files.edited(source.path, source.spliced(proposal))
+                after = self._read(edited)
+            except (Refusal, UnicodeError):
+                continue
+            changed = _differences(_value_at(before, ()), _value_at(after, ()))
+            if all(self.is_done(after, goal) for goal in goals) and all(
+                self.may_change(before, a, meant) for a in changed
+            ):
+                return edited
+        return None

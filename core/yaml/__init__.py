@@ -1,0 +1,1 @@
+"""YAML 1.1 as traced values, and edits that splice into it."""

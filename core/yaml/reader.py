@@ -1,0 +1,185 @@
+"""Builds traced values from PyYAML's events. No tag ever builds an object."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, Literal
+
+from ..files import Files
+from ..location import Location, Refusal, shown
+from ..source import Source, Span, TextSpan
+from ..values import MAX_NODES, Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain
+
+_CORE = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {_CORE + name for name in ("null", "bool", "int", "float", "str", "timestamp")}
+_UNPRINTABLE = re.compile("[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*\s*)*")
+_MAX_DEPTH = 100
+
+Shape = Literal["scalar", "alias", "block", "flow"]
+Scalars = Callable[[str], object]
+"""Gives a plain scalar's value where a dialect differs from PyYAML's, and NotImplemented elsewhere."""
+
+
+class YamlSpan(TextSpan):
+    """A node without its anchor and tag. A collection's `parts` are its items, or its keys and values in turn."""
+
+    __slots__ = ("parts", "shape")
+
+    def __init__(self, source: Source, start: int, end: int, shape: Shape) -> None:
+        super().__init__(source, start, end)
+        self.shape: Shape = shape
+        self.parts: list[YamlSpan] = []
+
+
+class YamlMap(Map):
+    """`overwritten` are the entries that a later one with the same key replaced."""
+
+    __slots__ = ("overwritten",)
+
+    def __init__(self, entries: dict[Hashable, Entry] | None = None, origin: Any = None) -> None:
+        super().__init__(entries, origin)
+        self.overwritten: list[tuple[Hashable, Entry]] = []
+
+
+class _Composer:
+    def __init__(self, source: Source, scalars: Scalars | None) -> None:
+        import yaml
+
+        self.source, self.scalars = source, scalars
+        self.yaml: Any = yaml
+        # Replaced one for one, so that offsets hold. A comment in another encoding must not stop the reading.
+        self.loader: Any = yaml.SafeLoader(_UNPRINTABLE.sub("?", source.text))
+        self.anchors: dict[str, tuple[Value, int]] = {}
+        self.nodes = 0
+
+    def document(self) -> Value:
+        self.loader.get_event()
+        if self._at("StreamEndEvent"):
+            return Const(None, YamlSpan(self.source, 0, 0, "scalar"))
+        self.loader.get_event()
+        value, _ = self._node(0)
+        self.loader.get_event()
+        if not self._at("StreamEndEvent"):
+            raise self._refusal("it holds more than one document", self.loader.peek_event().start_mark.index)
+        return value
+
+    def _at(self, kind: str) -> bool:
+        return self.loader.check_event(getattr(self.yaml, kind))
+
+    def _refusal(self, problem: str, offset: int) -> Refusal:
+        return Refusal(f"this is not valid YAML: {problem}", self.source.locate(offset, offset))
+
+    def _node(self, depth: int) -> tuple[Value, YamlSpan]:
+        event, before = self.loader.get_event(), self.nodes
+        start, end = event.start_mark.index, event.end_mark.index
+        if depth > _MAX_DEPTH:
+            raise self._refusal(f"it is nested deeper than the limit of {_MAX_DEPTH}", start)
+        if isinstance(event, self.yaml.AliasEvent):
+            return self._alias(event.anchor, YamlSpan(self.source, start, end, "alias"))
+        self.nodes += 1
+        if event.anchor or event.tag:
+            properties = _PROPERTIES.match(self.source.text, start)
+            start = min(properties.end() if properties else start, end)
+        if isinstance(event, self.yaml.ScalarEvent):
+            span = YamlSpan(self.source, start, start + len(self.source.text[start:end].rstrip()), "scalar")
+            value = self._scalar(event, span)
+        else:
+            value, span = self._collection(event, start, depth)
+        if event.anchor:
+            self.anchors[event.anchor] = (value, self.nodes - before)
+        return value, span
+
+    def _alias(self, anchor: str, span: YamlSpan) -> tuple[Value, YamlSpan]:
+        if anchor not in self.anchors:
+            raise self._refusal(f"the alias *{anchor} has no anchor before it, or is inside it", span.bounds[0])
+        value, size = self.anchors[anchor]
+        self.nodes += size
+        if self.nodes > MAX_NODES:
+            raise Refusal(f"its aliases make more than the limit of {MAX_NODES:,} YAML nodes", span.locate())
+        return value, span
+
+    def _scalar(self, event: Any, span: YamlSpan) -> Value:
+        tag = event.tag
+        if tag in (None, "!"):
+            if self.scalars and event.implicit[0] and (own := self.scalars(event.value)) is not NotImplemented:
+                return Const(own, span)
+            tag = self.loader.resolve(self.yaml.ScalarNode, event.value, event.implicit)
+            tag = tag if tag in _PLAIN_TAGS else _CORE + "str"
+        if tag not in _PLAIN_TAGS:
+            return _opaque(tag, span)
+        try:
+            return Const(self.loader.yaml_constructors[tag](self.loader, self.yaml.ScalarNode(tag, event.value)), span)
+        except (ValueError, LookupError, AttributeError):
+            raise self._refusal(f"{event.value[:40]!r} is no {tag.removeprefix(_CORE)}", span.bounds[0]) from None
+
+    def _collection(self, event: Any, start: int, depth: int) -> tuple[Value, YamlSpan]:
+        is_map = isinstance(event, self.yaml.MappingStartEvent)
+        children: list[tuple[Value, YamlSpan]] = []
+        while not self._at("MappingEndEvent" if is_map else "SequenceEndEvent"):
+            children.append(self._node(depth + 1))
+        closing = self.loader.get_event()
+        end = closing.end_mark.index if event.flow_style else children[-1][1].bounds[1]
+        span = YamlSpan(self.source, start, end, "flow" if event.flow_style else "block")
+        span.parts = [part for _, part in children]
+        if event.tag not in (None, "!", _CORE + "map", _CORE + "seq", _CORE + "python/tuple"):
+            return _opaque(event.tag, span), span
+        if is_map:
+            return self._mapping(children, span), span
+        return Seq([value for value, _ in children], "tuple" if "tuple" in (event.tag or "") else "list", span), span
+
+    def _mapping(self, children: list[tuple[Value, YamlSpan]], span: YamlSpan) -> Map:
+        result = YamlMap(None, span)
+        own: dict[Hashable, Entry] = {}
+        for (key, key_span), (value, site) in zip(children[::2], children[1::2], strict=True):
+            if key_span.text == "<<":
+                for merged in self._merged(value, site):
+                    result.entries.update(merged.entries)
+                continue
+            try:
+                name = plain(key)
+                result.overwritten += [(name, own[name])] if name in own else []
+            except (NotKnown, TypeError):
+                raise self._refusal("a key is not a plain value", key_span.bounds[0]) from None
+            own[name] = Entry(value, site, key_span)
+        result.entries.update(own)
+        return result
+
+    def _merged(self, value: Value, site: Span) -> Iterator[Map]:
+        """Of several, the first wins."""
+        for item in reversed(value.items) if isinstance(value, Seq) else [value]:
+            if not isinstance(item, Map):
+                raise self._refusal("only mappings can be merged with <<", site.bounds[0])
+            yield item
+
+
+def _opaque(tag: str, span: Span) -> Unknown:
+    return Unknown(f"its tag {tag.replace(_CORE, '!!')} would run code", span)
+
+
+def parse_yaml(source: Source, scalars: Scalars | None = None) -> Value:
+    composer = _Composer(source, scalars)
+    try:
+        return composer.document()
+    except composer.yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = source.locate(mark.index, mark.index) if mark else Location(shown(source.path))
+        raise Refusal(f"this is not valid YAML: {getattr(error, 'problem', None) or error}", where) from None
+
+
+def read_mapping(files: Files, path: str, scalars: Scalars | None = None) -> Map:
+    """A file of settings. The result is shared, so nothing may change it."""
+    key = ("yaml", path, scalars)
+    if key not in files.memo:
+        value = parse_yaml(files.text(path), scalars)
+        if isinstance(value, Const) and value.value is None:
+            value = YamlMap(None, value.origin)
+        if not isinstance(value, Map):
+            raise Refusal("this YAML file does not hold keys and values", Location(shown(path), 1))
+        files.memo[key] = value
+    return files.memo[key]
+
+
+def is_yaml(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml"))
