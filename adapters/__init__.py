@@ -9,7 +9,13 @@ from ..core.location import Refusal, shown
 from ..core.wording import listed
 
 ENTRY_POINT_GROUP = "classadapt.adapters"
-BUILT_IN = {"mmseg": ".mmseg", "mmdet": ".mmdet"}
+BUILT_IN = {
+    "mmseg": ".mmseg",
+    "mmdet": ".mmdet",
+    "detectron2": ".detectron2",
+    "maskrcnn-benchmark": ".maskrcnn_benchmark",
+    "r-c3d": ".r_c3d",
+}
 """Each module has an `ADAPTER`, and is imported on first use."""
 
 
@@ -34,11 +40,22 @@ def every_adapter() -> list[Adapter]:
 
 def detect(request: Request) -> tuple[Adapter, Fit]:
     """Other packages' adapters are asked only when none of ours fits, since finding them is slow."""
-    fits = [(adapter, adapter.fit(request)) for adapter in map(by_name, BUILT_IN)]
+    refusals: list[Refusal] = []
+
+    def ask(adapter: Adapter) -> tuple[Adapter, Fit]:
+        try:
+            return adapter, adapter.fit(request)
+        except Refusal as refusal:  # it counts only if no other framework claims the target
+            refusals.append(refusal)
+            return adapter, Fit.NO
+
+    fits = [ask(by_name(name)) for name in BUILT_IN]
     if not any(fit is Fit.YES for _, fit in fits):
-        fits += [(adapter, adapter.fit(request)) for adapter in _plugins().values()]
+        fits += map(ask, _plugins().values())
     best = max(fit for _, fit in fits)
     fitting = [adapter for adapter, fit in fits if fit is best]
+    if refusals and best is not Fit.YES:
+        raise refusals[0]
     if best is Fit.NO or (best is Fit.YES and len(fitting) > 1):
         problem = "is no training set-up of" if best is Fit.NO else "fits more than one framework:"
         names = listed((adapter.name for adapter in fitting), most=20)

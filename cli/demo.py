@@ -12,15 +12,21 @@ from .. import api, configs
 from .terminal import show
 from .text import show_diff, show_repairs, show_report
 
-TARGET = "config.py"
+TARGETS = {
+    "mmseg": "config.py",
+    "mmdet": "config.py",
+    "detectron2": "train.py",
+    "maskrcnn-benchmark": "configs/e2e_mask_rcnn_R_50_FPN_1x.yaml",
+    "r-c3d": "trainval_net.py",
+}
 
 
-def _prompt(command: str) -> None:
-    show(click.style(f"\n$ adapt {command} {TARGET}", bold=True))
+def _prompt(command: str, target: str) -> None:
+    show(click.style(f"\n$ adapt {command} {target}", bold=True))
 
 
 def run_demo(framework: str) -> None:
-    start = os.getcwd()
+    start, target = os.getcwd(), TARGETS[framework]
     with tempfile.TemporaryDirectory(prefix="adapt-demo-") as scratch:
         project = os.path.join(scratch, framework)
         example = os.path.join(os.path.dirname(configs.__file__), framework)
@@ -30,13 +36,13 @@ def run_demo(framework: str) -> None:
         os.chdir(project)
         try:
             show(f"A small {framework} project with one fault, in a temporary folder.")
-            _prompt("check")
-            show_report(api.check(TARGET))
-            _prompt("fix --diff")
-            show_diff(api.fix(TARGET, diff=True).diff or "")
-            _prompt("fix")
-            show_repairs(api.fix(TARGET))
-            _prompt("check")
-            show_report(api.check(TARGET))
+            _prompt("check", target)
+            show_report(api.check(target))
+            _prompt("fix --diff", target)
+            show_diff(api.fix(target, diff=True).diff or "")
+            _prompt("fix", target)
+            show_repairs(api.fix(target))
+            _prompt("check", target)
+            show_report(api.check(target))
         finally:
             os.chdir(start)

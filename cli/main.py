@@ -102,7 +102,7 @@ def adapt() -> None:
 def check(**options: Any) -> int:
     """Compare labels, class names and heads.
 
-    TARGET is a config, or a script or notebook that loads one. ARGS are the training command's own, such as
+    TARGET is a config, a training script or a notebook. ARGS are the training command's own, such as
     --cfg-options. Run it from the folder that you train from.
 
     Exits 1 if there is an error, else 2 if a target could not be checked, else 0.

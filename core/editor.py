@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from operator import eq
 from typing import Any, Generic, TypeVar
 
 from .adapter import Request
@@ -15,12 +17,13 @@ from .python.source import NodeSpan
 from .source import Edit, Source, Splice
 from .space import CannotEdit
 from .tree import TracedConfig
-from .values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain
+from .values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain, walk
 from .yaml import splices as yaml_splices
 from .yaml.reader import YamlSpan
 
 C = TypeVar("C", bound=TracedConfig)
 _ABSENT = object()
+_MAX_ANCHORS = 4
 
 
 def _value_at(config: TracedConfig, address: Address) -> Any:
@@ -62,6 +65,18 @@ class ConfigEditor(Generic[C]):
             yield splices.replace(entry.site, change.value)
         elif entry and isinstance(entry.site, YamlSpan):
             yield yaml_splices.replace(entry.site, change.value)
+
+    def beside_neighbours(self, config: C, change: Assign) -> Iterator[Edit]:
+        """A new assignment after one that the user made to the same config, the nearest key first."""
+        found: list[tuple[int, NodeSpan, int]] = []
+        for address, _ in walk(config.tree):
+            entry = config.entry(address)
+            if entry and isinstance(entry.key, NodeSpan) and config.is_own(entry.key):
+                shared = sum(1 for _ in takewhile(bool, map(eq, address[:-1], change.address[:-1])))
+                found.append((shared, entry.key, len(address) - shared))
+        for shared, key, depth in sorted(found, key=lambda own: (own[0], own[1].bounds), reverse=True)[:_MAX_ANCHORS]:
+            owner = splices.owner_of(key, depth)
+            yield from islice(splices.assignments_beside(key, owner, change.address[shared:], change.value), 1)
 
     def to_remove(self, config: C, change: Remove) -> Iterator[Edit]:
         # Outermost first, so that no empty block is left behind.

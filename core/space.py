@@ -223,7 +223,7 @@ class Setup:
     labels_tell_count: bool = False
     """Without names, an unbroken run of labels past the head is taken to be real classes."""
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
-    others: list[Setup] = field(default_factory=list)
+    others: tuple[Setup, ...] = ()
     """Further class spaces of the same model, each judged on its own, such as a panoptic model's stuff."""
 
     @property

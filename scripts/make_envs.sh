@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs the real frameworks that the tests use, for the CPU: one cached environment each, of 1 to 2 GB.
-# Usage: make_envs.sh [openmmlab] [openmmlab-old]     (default: all). Needs micromamba.
+# Usage: make_envs.sh [NAME...]     (default: all). Needs micromamba.
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
-(($#)) || set -- openmmlab openmmlab-old
+(($#)) || set -- openmmlab openmmlab-old detectron2 torch python2
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
@@ -19,6 +19,14 @@ for name; do
     openmmlab-old)
       conda_install python=3.10 "mmcv-full=1.7.0=cpu*" "numpy<1.24"
       pip_install mmsegmentation==0.30.0 mmdet==2.28.2 "numpy<1.24" "setuptools<80" ;;
+    detectron2)
+      conda_install python=3.12 "detectron2=0.6=cpu*" "pytorch=*=cpu*" "setuptools<82" ;;
+    torch)
+      conda_install python=3.11 "pytorch=*=cpu*"
+      pip_install pycocotools pyyaml pandas safetensors
+      pip_install --no-deps timm ;;
+    python2)  # R-C3D's oldest pickles
+      micromamba create -q -y -p "$env" -c conda-forge python=2.7 numpy ;;
     *) echo "unknown environment: $name" >&2; exit 2 ;;
   esac
   touch "$env/.complete"

@@ -5,7 +5,7 @@ from projects import bases, write
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
     """Each test has a working folder of its own, and sees no training environment."""
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "DETECTRON2_DATASETS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("ADAPT_DEBUG", "1")
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 from classadapt.cli.main import main
-from rows import mmdet, mmseg, old
+from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, r_c3d
 from run_cases import ENVS, Trial
 
 TESTS = Path(__file__).parent
@@ -22,6 +22,9 @@ ROWS = {
         "mmdet": mmdet.ROWS,
         "mmseg-old": old.SEG_ROWS,
         "mmdet-old": old.DET_ROWS,
+        "detectron2": detectron2.ROWS,
+        "maskrcnn-benchmark": maskrcnn_benchmark.ROWS,
+        "r-c3d": r_c3d.ROWS,
     }.items()
     for row in rows
 }
@@ -78,4 +81,4 @@ def run_real(environment, *arguments):
 
 
 def site_packages(environment):
-    return next((python_of(environment).parents[1] / "lib").glob("python3.10/site-packages"))
+    return next((python_of(environment).parents[1] / "lib").glob("python3.1[0-9]/site-packages"))

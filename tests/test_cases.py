@@ -23,4 +23,4 @@ def test_case(folder, environment, tmp_path):
 def test_row(name, tmp_path):
     row, framework = ROWS[name]
     QuickTrial(row.build(tmp_path / "row", framework), tmp_path).play(oracle=False)
-    assert set(faults(checked("config.py", *row.args))) == ({row.rule} - {None}) | set(row.also)
+    assert set(faults(checked(row.target, *row.args))) == ({row.rule} - {None}) | set(row.also)

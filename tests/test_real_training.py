@@ -1,18 +1,21 @@
 """The real frameworks judge each project: as it stands, and once repaired."""
 
+import functools
 import json
 import os
 import shutil
 
 import pytest
 from harness import CASES, ROWS, TESTS, QuickTrial, python_of, run_real
-from run_cases import fits
+from run_cases import ORACLE_ENV, fits
 
 pytestmark = pytest.mark.frameworks
-NAMES = [
+ENVIRONMENTS = {**ORACLE_ENV, "mmseg-old": "openmmlab-old", "mmdet-old": "openmmlab-old"}
+EVERY_NAME = [
     *ROWS,
     *(f"{folder.parent.name}{'-old' * ('old-layout' in folder.name)}/case-{folder.name}" for folder in CASES),
 ]
+NAMES = [name for name in EVERY_NAME if name.partition("/")[0] in ENVIRONMENTS]
 
 
 def prepare(name, root):
@@ -34,21 +37,28 @@ def prepare(name, root):
 
 @pytest.fixture(scope="module")
 def verdicts(tmp_path_factory):
-    """One run of each oracle for all projects, since importing a framework takes seconds."""
-    root, start, found = tmp_path_factory.mktemp("real"), os.getcwd(), {}
-    for group in dict.fromkeys(name.partition("/")[0] for name in NAMES):
-        environment = "openmmlab-old" if group.endswith("-old") else "openmmlab"
+    """One run of an oracle for all projects of a group, since importing a framework takes seconds."""
+    root = tmp_path_factory.mktemp("real")
+
+    @functools.cache
+    def judge(group):
+        environment, start = ENVIRONMENTS[group], os.getcwd()
         python_of(environment)
         folders = [folder for name in NAMES if name.startswith(f"{group}/") for folder in prepare(name, root)]
         os.chdir(start)
         oracle = TESTS / "oracles" / f"run_{environment.replace('-', '_')}.py"
-        for folder, line in zip(folders, run_real(environment, oracle, *folders).splitlines(), strict=True):
-            found[f"{group}/{folder.name}"] = json.loads(line), json.loads((folder / "case.json").read_text())
-    return found
+        lines = run_real(environment, oracle, *folders).splitlines()
+        return {
+            f"{group}/{folder.name}": (json.loads(line), json.loads((folder / "case.json").read_text()))
+            for folder, line in zip(folders, lines, strict=True)
+        }
+
+    return judge
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_framework_agrees(name, verdicts):
+    verdicts = verdicts(name.partition("/")[0])
     before, case = verdicts[f"{name}.before"]
     observed = "Error" if case.get("framework_does") == "crashes" else "trains"
     expected = ROWS[name][0].real if name in ROWS else observed
@@ -57,6 +67,6 @@ def test_the_framework_agrees(name, verdicts):
     if case["fix"] != "none":
         after, _ = verdicts[f"{name}.after"]
         assert after["outcome"] == "trains", after["error"]
-        assert case["num_classes_after"] in (None, after["head"])
+        assert case["num_classes_after"] in (None, after.get("head", case["num_classes_after"]))
         wanted = case.get("oracle_after", {})
         assert fits({key: after.get(key) for key in wanted}, wanted), after

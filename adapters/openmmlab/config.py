@@ -17,6 +17,10 @@ from .configdict import ListOverride
 from .registry import Registry, type_name
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+# Others, such as SOLOv2's mask_feature_head, are plain arguments and have no type.
+_TYPED_HEADS = frozenset(
+    f"{kind}_head" for kind in "decode auxiliary bbox mask roi rpn point semantic panoptic mask_iou".split()
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ class Config(TracedConfig):
         return [
             address
             for address, node in walk(self.get("model") or Map(), ("model",))
-            if str(address[-1]).endswith("_head") and isinstance(node, Map) and address not in replaced
+            if address[-1] in _TYPED_HEADS and isinstance(node, Map) and address not in replaced
             if node.get("type") is None and self.type_of(*address[:-1])
             if self.rank(address) > self.rank((*address[:-1], "type"))
         ]

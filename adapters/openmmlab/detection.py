@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import re
+
 from ...core.adapter import Fit, Request
 from ...core.location import Location, Refusal, shown
+from ...core.python.notebook import NOTEBOOK_LIMIT
+from ...core.python.program import imported_packages, is_program
 from ...core.values import Const, Map, walk
+from ...core.yaml.reader import is_yaml, read_mapping
 from . import packages
 from .config import LOADERS, Config
 from .registry import type_name
 from .target import read_target
 
+_TRAINERS = frozenset({"torch", "torchvision", "timm", "detectron2", "ultralytics", "super_gradients"})
 _SIGNS = {
     "mmseg": {"decode_head", "seg_map_path", "ann_dir", "seg_map_suffix", "PackSegInputs", "IoUMetric"},
     "mmdet": {"bbox_head", "roi_head", "rpn_head", "mask_head", "panoptic_head", "img_prefix", "PackDetInputs"},
@@ -30,9 +37,25 @@ def _owners(config: Config) -> set[str]:
     return {toolkit for toolkit, signs in _SIGNS.items() if signs & words} or config.scopes
 
 
+def _is_foreign(request: Request) -> bool:
+    """Saves reading another framework's target as a config."""
+    if os.path.isdir(request.target):
+        return True
+    if is_yaml(request.target):
+        return not read_mapping(request.files, request.target).entries.keys() & {"_base_", "model", *LOADERS}
+    if not is_program(request.target) or re.search(rb"\b_base_\b", request.files.read(request.target, NOTEBOOK_LIMIT)):
+        return False
+    imported = {name for level in imported_packages(request) for name in level}
+    return not any(name.startswith("mm") and name != "mmap" for name in imported) and bool(imported & _TRAINERS)
+
+
 def fit(toolkit: str, request: Request) -> Fit:
-    if not request.target.lower().endswith((".py", ".ipynb", ".json", ".yaml", ".yml")):
+    if not os.path.isdir(request.target) and not request.target.lower().endswith(
+        (".py", ".ipynb", ".json", ".yaml", ".yml")
+    ):
         request.files.read(request.target)
+        return Fit.NO
+    if _is_foreign(request):
         return Fit.NO
     config = read_target(request)
     owners = _owners(config)

@@ -113,6 +113,11 @@ class Heap:
     def __init__(self) -> None:
         self._trails: list[tuple[int, World]] = []  # when each open attempt began, and what it has changed
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the code being read may not run, or may be cut short."""
+        return bool(self._trails)
+
     def touch(self, container: Map | Seq) -> None:
         """Call before changing a container."""
         if self._trails:

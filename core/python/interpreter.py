@@ -47,6 +47,7 @@ class Interpreter:
         self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
         self.census: Callable[[LabelSource], Census | None] = lambda source: None
         self.annotations: Callable[[Call, str], Value] = coco_document  # what loading a COCO file gives
+        self.parsed: Value | None = None  # what argparse gave last
         self.steps = 0
         self.running: list[Function] = []
         self.try_depth = 0

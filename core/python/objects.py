@@ -141,6 +141,13 @@ class Function(Value):
         strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
         return strings | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
+    def tested_words(self) -> list[str]:
+        """The strings that it looks for with `in`."""
+        tests = (
+            node for node in ast.walk(self.node) if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In)
+        )
+        return [str(test.left.value) for test in tests if isinstance(test.left, ast.Constant)]
+
     def changed_attributes(self) -> set[str]:
         """The attributes that it assigns to, assigns into, or updates."""
         changed: set[str] = set()

@@ -30,9 +30,11 @@ def _roots(request: Request, path: str) -> list[str]:
 
 
 def _source(request: Request, path: str) -> PythonSource:
-    source = read_program(request.files, os.path.abspath(path))
-    source.allow_python_2()
-    return source
+    key = ("program", os.path.abspath(path))
+    if key not in request.files.memo:
+        request.files.memo[key] = source = read_program(request.files, key[1])
+        source.allow_python_2()
+    return request.files.memo[key]
 
 
 def _module_files(roots: Sequence[str], source: PythonSource) -> Iterator[str]:
@@ -43,25 +45,21 @@ def _module_files(roots: Sequence[str], source: PythonSource) -> Iterator[str]:
             yield from filter(os.path.isfile, (base + ".py", os.path.join(base, "__init__.py")))
 
 
-def imported_packages(request: Request, path: str | None = None) -> list[set[str]]:
+def imported_packages(request: Request, path: str | None = None) -> Iterator[set[str]]:
     """The top-level names that a program imports, then those of its own modules, and so on. Nothing is interpreted."""
     path = os.path.abspath(path or request.target)
     if not is_program(path):
-        return [set()]
-    if ("imports", path) not in request.files.memo:
-        levels: list[set[str]] = []
-        roots, seen, sources = _roots(request, path), {path}, [_source(request, path)]
-        while sources:
-            levels.append({name.partition(".")[0] for source in sources for name in source.imports()})
-            found = sorted({file for source in sources for file in _module_files(roots, source)} - seen)
-            found, sources = found[: max(_MAX_MODULES - len(seen), 0)], []
-            seen.update(found)
-            for file in found:
-                with suppress(Refusal):
-                    if (source := _source(request, file)).tree:
-                        sources.append(source)
-        request.files.memo["imports", path] = levels
-    return request.files.memo["imports", path]
+        return
+    roots, seen, sources = _roots(request, path), {path}, [_source(request, path)]
+    while sources:
+        yield {name.partition(".")[0] for source in sources for name in source.imports()}
+        found = sorted({file for source in sources for file in _module_files(roots, source)} - seen)
+        found, sources = found[: max(_MAX_MODULES - len(seen), 0)], list[PythonSource]()
+        seen.update(found)
+        for file in found:
+            with suppress(Refusal):
+                if (source := _source(request, file)).tree:
+                    sources.append(source)
 
 
 def imports(request: Request, package: str, path: str | None = None) -> bool:

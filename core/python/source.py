@@ -112,6 +112,15 @@ class PythonSource(Source):
                 found.update(prefix + alias.name for alias in node.names if with_members)
         return found
 
+    def reads_key(self, key: str) -> bool:
+        """Whether anything is looked up under this string, with brackets, `get` or `pop`."""
+        for node in ast.walk(self.tree) if key in self.text else ():
+            parts = node.args[:1] if isinstance(node, ast.Call) else []
+            parts += [node.slice] if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) else []
+            if any(isinstance(part, ast.Constant) and part.value == key for part in parts):
+                return True
+        return False
+
     def assignments(self, name: str) -> list[ast.Assign]:
         """The top-level statements `name = ...`."""
         return [

@@ -48,7 +48,7 @@ def replace(span: Span, value: object) -> Edit:
 
 def rewrites(old: Value, new: object) -> Iterator[Edit]:
     """Changes to the place where a value was written, the smallest first."""
-    span = old.origin
+    span, number = old.origin, new if type(new) is int else None
     if isinstance(old, Seq) and isinstance(new, list | tuple) and not old.lost:
         items = list(cast("Sequence[object]", new))
         new = items if old.kind == "list" else tuple(items)
@@ -61,8 +61,10 @@ def rewrites(old: Value, new: object) -> Iterator[Edit]:
         # `len(classes) + 1` should become `len(classes)`, and not a bare number.
         operands = [span.part(side) for side in (span.node.left, span.node.right) if not isinstance(side, ast.Constant)]
         yield from (Edit(span.source, [span.replaced_by(operand.text)]) for operand in operands)
-    if isinstance(old, Const) and type(old.value) is int and type(new) is int:
-        yield from _adjustments(old, span, new - old.value)
+    if isinstance(span.node, ast.Constant) and isinstance(span.node.value, str) and number is not None:
+        yield replace(span, str(number))  # a number that the program parses from text
+    if isinstance(old, Const) and type(old.value) is int and number is not None:
+        yield from _adjustments(old, span, number - old.value)
     if isinstance(old, Const) and new == (old.value,):
         yield Edit(
             span.source,
@@ -257,3 +259,29 @@ def statement_at_end(source: PythonSource, code: str) -> Edit:
     end = len(source.text)
     lead = "" if not source.text or source.text.endswith(("\n", "\r")) else "\n"
     return Edit(source, [Splice(end, end, f"{lead}{code}\n")])
+
+
+def owner_of(span: Span | None, depth: int) -> str | None:
+    """What an assignment's target or a method call belongs to, `depth` steps up: `cfg` in `cfg.MODEL.WEIGHTS`."""
+    node = span.node if isinstance(span, NodeSpan) else None
+    node = node.func if isinstance(node, ast.Call) else node
+    for _ in range(depth):
+        node = node.value if isinstance(node, ast.Attribute | ast.Subscript) else None
+    if isinstance(span, NodeSpan) and isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        return span.part(node).text
+    return None
+
+
+def argument_text(call: NodeSpan) -> str | None:
+    """A call's first argument, if it is a variable or an attribute."""
+    given = [*call.node.args, *(own.value for own in call.node.keywords)] if isinstance(call.node, ast.Call) else []
+    return call.part(given[0]).text if given and isinstance(given[0], ast.Name | ast.Attribute) else None
+
+
+def assignments_beside(
+    anchor: NodeSpan, owner: str | None, keys: Sequence[object], value: object, before: bool = False
+) -> Iterator[Edit]:
+    """`owner.key = value`, next to the statement that holds `anchor`, and then next to those around it."""
+    for statement in anchor.enclosing_statements() if owner else ():
+        code = f"{subscripts(owner or '', keys, anchor.source, as_attributes=True)} = {render(value, anchor.source)}"
+        yield statement_beside(statement, code, before)

@@ -107,6 +107,6 @@ def rows_of(shapes: Shapes, *endings: str) -> tuple[str, int] | None:
     """The first tensor whose name has one of these endings, and its first dimension."""
     for ending in endings:
         for name, shape in sorted(shapes.items()):
-            if (name == ending or name.endswith("." + ending)) and shape and isinstance(shape[0], int):
+            if (name == ending or name.endswith("." + ending)) and shape and type(shape[0]) is int:
                 return name, shape[0]
     return None

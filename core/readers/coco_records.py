@@ -77,7 +77,8 @@ def _annotation(item: object, piece: Piece) -> Annotation:
     fields = cast("dict[str, Any]", item)
     category, segments = fields.get("category_id"), fields.get("segments_info")
     category = category if isinstance(category, int | float | str | None) else json.dumps(category)
-    annotation = Posed(category, *map(fields.get, ("id", "iscrowd", "ignore")), None, fields.get("keypoints"))
+    annotation = Posed(category, fields.get("id"), fields.get("iscrowd"), fields.get("ignore"))
+    annotation.keypoints = fields.get("keypoints")
     if isinstance(segments, list):
         annotation.segments_info = [_annotation(segment, piece) for segment in cast("list[object]", segments)]
     return annotation

@@ -11,8 +11,10 @@ from typing import Any, ClassVar
 from .pickles import Array, Permit, StandIns, guarded
 
 # The opcodes that can hold an array's data, and the format of the length that each begins with.
-_BYTES = {pickle.SHORT_BINSTRING: "<B", pickle.BINSTRING: "<i", pickle.SHORT_BINBYTES: "<B", pickle.BINBYTES: "<I"}
-_BYTES |= {pickle.BINBYTES8: "<Q", pickle.BYTEARRAY8: "<Q"}
+_BYTES = {
+    pickle.SHORT_BINSTRING: "<B", pickle.BINSTRING: "<i", pickle.SHORT_BINBYTES: "<B", pickle.BINBYTES: "<I",
+    pickle.BINBYTES8: "<Q", pickle.BYTEARRAY8: "<Q",
+}  # fmt: skip
 _OPCODES = (*_BYTES, pickle.BINUNICODE, pickle.STRING, pickle.UNICODE)
 
 # The one in Python, whose opcodes can be watched.
@@ -58,13 +60,14 @@ def with_arrays_changed(
     """`changes` is given the loaded object, and says which of its arrays get which numbers."""
     file = io.BytesIO(content)
     reader: Any = _Locator(file, encoding="latin1")  # pyright: ignore[reportCallIssue]
-    reader.permit, reader.file, reader.places = permit, file, {}
+    places: dict[int, tuple[object, bytes, int, int]] = {}
+    reader.permit, reader.file, reader.places = permit, file, places
     splices: dict[int, tuple[int, bytes]] = {}
     for array, numbers in changes(guarded(reader.load)):
         if numbers != array.numbers():
-            if id(array.data) not in reader.places or len(array.data) < 2:
+            if id(array.data) not in places or len(array.data) < 2:
                 raise ValueError("it stores its labels in a way that cannot be rewritten")
-            _, opcode, start, end = reader.places[id(array.data)]
+            _, opcode, start, end = places[id(array.data)]
             splices[start] = (end, _operand(opcode, array.packed(numbers)))
     pieces: list[bytes] = []
     copied = 0

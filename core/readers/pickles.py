@@ -7,8 +7,7 @@ import struct
 from collections.abc import Callable
 from typing import Any, BinaryIO, ClassVar, NamedTuple
 
-_NUMBER_CODES = {"f2": "e", "f4": "f", "f8": "d", "i1": "b", "i2": "h", "i4": "i", "i8": "q", "u1": "B", "u2": "H"}
-_NUMBER_CODES |= {"u4": "I", "u8": "Q", "b1": "?"}
+_NUMBER_CODES = dict(zip("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1".split(), "efdbhiqBHIQ?", strict=True))
 
 
 class Inert:
@@ -55,8 +54,7 @@ class StandIns:
         return type("Inert", (Inert,), {"name": dotted})
 
     def persistent_load(self, key: Any, /) -> Any:
-        is_class = isinstance(key, tuple) and key[:1] == ("module",)
-        return key[1] if is_class else Inert()
+        return key[1] if key[:1] == ("module",) else Inert()
 
 
 class _Reader(StandIns, pickle.Unpickler):

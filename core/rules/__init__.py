@@ -17,6 +17,7 @@ SHARED_RULES: tuple[Rule, ...] = (
     categories.duplicate_category,
     categories.undeclared_category,
     categories.stuff_before_things,
+    categories.missing_iscrowd,
     declared.class_on_background,
     declared.sparse_ids,
     names.duplicate_name,

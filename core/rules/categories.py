@@ -9,6 +9,7 @@ from ..changes import Repair
 from ..findings import Finding, Trust
 from ..location import Location, shown
 from ..numbering import CategoryPosition
+from ..readers.coco import NO_ISCROWD
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
 from ..wording import found_in, listed, quoted
@@ -165,4 +166,23 @@ def stuff_before_things(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 rewrite_file(evidence, reading, "list the things first", ordered),
                 subject=path,
                 spoils=Trust.NAMES,
+            )
+
+
+@rule(Stage.FILES)
+def missing_iscrowd(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """Annotations have no `iscrowd` field, and this loader needs it on every one.
+
+    It stops with "KeyError: 'iscrowd'". There is no repair: add `"iscrowd": 0` where you export the file.
+    """
+    for reading in category_files(evidence):
+        if tally := reading.census.traits.get(NO_ISCROWD):
+            path = shown(reading.source.where)
+            details = [
+                f"it is missing from {found_in(tally, reading.source)}",
+                "loading stops with \"KeyError: 'iscrowd'\"",
+            ]
+            details.append('add "iscrowd": 0 to each annotation')
+            yield Finding(
+                "error", f"annotations in {path} lack the field iscrowd", details, [Location(path)], subject=path
             )

@@ -128,7 +128,7 @@ def _report(
         classes = counted(wanted - first, "class")
         message = f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
     decoys = list({decoy.key: decoy for m in mismatches for decoy in m.head.decoys}.values())
-    settings += [f"{decoy} is {decoy.value}, but this model never reads that key" for decoy in decoys]
+    settings += [f"{decoy} is {decoy.value}, but that has no effect here" for decoy in decoys]
     locations += [location for decoy in decoys for location in decoy.locate()]
     return Finding(
         "error" if crash else severity,

@@ -128,10 +128,10 @@ def class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     There is no repair, since only you know which of the two was meant.
     """
-    names = evidence.names.values if evidence.names else ()
+    names = dict(enumerate(evidence.names.values if evidence.names else ()))
     for head, reading in product(_head_settings(evidence.setup), evidence.training):
         void, index = reading.split.void, head.value
-        is_class = index in range(len(names)) and not is_background(names[index])
+        is_class = index in names and not is_background(names[index])
         if void and not void.unknown and void.value != index and is_class and index in reading.indices.values():
             yield Finding(
                 "error",

@@ -43,7 +43,7 @@ def _same_categories(evidence: Evidence[Setup], reading: Reading, reference: Rea
     mapping: dict[Id, Id] = {category.id: ids[category.name] for category in theirs if category.name in ids}
     if not isinstance(reading.source, CocoFile) or not reading.census.ids.keys() <= mapping.keys():
         return []
-    title = f"give it the categories of {shown(reference.source.names_in)},"
+    title = f"use the categories of {shown(reference.source.names_in)}"
     step = reading.split.step(CategoryPosition)
     if step and not step.sort_by_id and len(ids) == len(ours) and len(mapping) == len(theirs):
         return rewrite_file(evidence, reading, title, conformed(reading, list(ours)))

@@ -26,7 +26,8 @@ def render(value: object, quote: str = "") -> str:
         return value
     if quote != '"' and value.isprintable():
         return "'" + value.replace("'", "''") + "'"
-    return json.dumps(value, ensure_ascii=not value.isprintable())
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped) + '"'
 
 
 def _quote_of(span: YamlSpan) -> str:

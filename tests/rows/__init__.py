@@ -11,7 +11,7 @@ class Row:
     """`expect` is "SEVERITY RULE FIX", or "clean". `real` is "trains", or part of the framework's error."""
 
     name: str
-    config: str
+    config: str | None
     files: dict
     expect: str
     real: str | None = "trains"
@@ -22,6 +22,11 @@ class Row:
     opaque: bool = False
     also: tuple = ()
     """Further rules that rightly fire."""
+    target: str = "config.py"
+    editable: tuple = ()
+    """The Python files besides the target that a repair may change."""
+    count: int | None = None
+    """Once repaired, where no oracle prints it."""
 
     @property
     def rule(self):
@@ -31,15 +36,20 @@ class Row:
         verdict, _, fix = ("clean", None, "none") if self.expect == "clean" else self.expect.split()
         case = {
             "framework": framework,
-            "args": ["config.py", *self.args],
+            "args": [self.target, *self.args],
             "env": None,
             "verdict": verdict,
             "mentions": list(self.mentions),
             "fix": fix,
-            "num_classes_after": self.after.get("head"),
-            "untouched": [*bases(), *(name for name in self.files if name.endswith(".py"))],
+            "num_classes_after": self.after.get("head", self.count),
+            "untouched": [
+                *bases(),
+                *(name for name in self.files if name.endswith(".py") and name not in self.editable),
+            ],
             "opaque": self.opaque,
             "oracle_after": self.after,
         }
-        write(folder, {**bases(), **self.files, "config.py": self.config, "case.json": json.dumps(case)})
+        target = {} if self.config is None else {self.target: self.config}
+        shared = bases() if framework.startswith("mm") else {}
+        write(folder, {**shared, **self.files, **target, "case.json": json.dumps(case)})
         return folder

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from ...values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, plain
@@ -59,7 +60,8 @@ class _Parser:
                 members.entries[name] = Entry(_given_value(call, option, uses))
             elif name not in members.entries:
                 members.entries[name] = Entry(_default_value(call, option))
-        return Instance(None, members, call.span)
+        call.machine.parsed = Instance(None, members, call.span)
+        return call.machine.parsed
 
 
 def _flag(option: Call) -> str:
@@ -95,7 +97,8 @@ def _converted(call: Call, option: Call, text: Const) -> Value:
 
 
 def _given_value(call: Call, option: Call, uses: list[Any]) -> Value:
-    action, origin = _action(option), Outside(_flag(option))
+    action, flag = _action(option), _flag(option)
+    origin = Outside(flag if flag.startswith("-") else "the command line")
 
     def convert(use: str | list[str] | None) -> Value:
         if isinstance(use, list):
@@ -126,13 +129,26 @@ def _default_value(call: Call, option: Call) -> Value:
         count = option.optional(None, "nargs")
         if flag.startswith("-") and not option.plain(None, "required"):
             return Const(None, option.span)
-        if not flag.startswith("-") and count and (isinstance(count, Symbol) or plain(count) in ("?", "*")):
+        if (
+            not flag.startswith("-")
+            and count
+            and (isinstance(count, Symbol) or plain(count) in ("?", "*", argparse.REMAINDER))
+        ):
             return Const(None, option.span) if isinstance(count, Const) and count.value == "?" else Seq([])
         return Unknown(f"the script needs its argument {flag}; give it after --", option.span)
     if isinstance(default, Const) and isinstance(default.value, str):
         default = _converted(call, option, default)
     default.variable = default.variable or f"the default of {flag}"
     return default
+
+
+def parser_with(call: Call, options: Mapping[str, Mapping[str, object]]) -> Value:
+    """A parser that a library has already given these options."""
+    parser = _Parser()
+    for flag, keywords in options.items():
+        kwargs = {name: Entry(Const(value)) for name, value in keywords.items()}
+        parser.add_argument(Call(call.frame, call.span, [Const(flag)], kwargs))
+    return parser.value
 
 
 MODELS: dict[str, Model] = {"argparse.ArgumentParser": lambda call: _Parser().value}

@@ -1,0 +1,110 @@
+"""What detectron2 itself supplies: from the source that training would import, or else from our table of 0.6."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from ...core.adapter import Request
+from ...core.location import Location, Refusal, shown
+from ...core.python.imports import MAX_DEPTH
+from ...core.source import Span
+from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
+from ...core.yaml.reader import read_mapping
+
+LIBRARIES = frozenset({"detectron2", "fvcore", "yacs", "iopath", "omegaconf", "hydra", "timm", "fiftyone", "roboflow"})
+ZOO = os.path.join(os.sep, "detectron2 model zoo")
+"""Stands for the zoo's folder where detectron2 is not installed."""
+BASE = "_BASE_"
+
+
+@cache
+def table() -> dict[str, Any]:
+    with open(os.path.join(os.path.dirname(__file__), "table.json"), encoding="utf-8") as file:
+        return json.load(file)
+
+
+def package_file(request: Request, *parts: str) -> str | None:
+    folders = (os.path.join(os.getcwd(), "detectron2"), request.environment.package("detectron2"))
+    paths = (os.path.join(folder, *parts) for folder in folders if folder)
+    return next(filter(os.path.isfile, paths), None)
+
+
+def zoo_path(request: Request, name: str) -> str:
+    """In a checkout that is not built, the zoo is still the `configs` folder beside the package."""
+    found = package_file(request, "model_zoo", "configs", name) or package_file(request, os.pardir, "configs", name)
+    return os.path.normpath(found or os.path.join(ZOO, name))
+
+
+def zoo_name(path: str) -> str | None:
+    """The zoo config that the path ends in."""
+    parts = path.replace("\\", "/").split("/")
+    tails = ("/".join(parts[-count:]) for count in (3, 2, 1))
+    return next((tail for tail in tails if tail in table()["zoo"]), None)
+
+
+def from_table(path: str) -> Value:
+    name = zoo_name(path)
+    if name is None:
+        raise Refusal(f"{os.path.relpath(path, ZOO)} is not in the model zoo of detectron2 {table()['version']}")
+    return traced(table()["zoo"][name])
+
+
+def _overlaid(base: Map, child: Map) -> Map:
+    entries = dict(base.entries)
+    for key, entry in child.entries.items():
+        old, new = base.get(key), entry.value
+        entries[key] = entry._replace(
+            value=_overlaid(old, new) if isinstance(old, Map) and isinstance(new, Map) else new
+        )
+    merged = Map(entries, child.origin)
+    merged.rest = child.rest or base.rest
+    return merged
+
+
+class YamlLoader:
+    """`stand_ins` are the missing files for which the zoo's config of the same name was taken."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.stand_ins: dict[str, str] = {}
+
+    def found(self, path: str) -> str:
+        if path.startswith(ZOO) or os.path.exists(path) or not (name := zoo_name(path)):
+            return path
+        self.stand_ins[shown(path)] = name
+        return zoo_path(self.request, name)
+
+    def load(self, path: str, children: Sequence[str] = ()) -> Map:
+        """With its bases merged in."""
+        path = self.found(os.path.normpath(path))
+        if path.startswith(ZOO):
+            tree = from_table(path)
+            assert isinstance(tree, Map)
+            return tree
+        if path in children or len(children) > MAX_DEPTH:
+            chain = " -> ".join(map(shown, [*children, path][-8:]))
+            problem = "form a cycle" if path in children else f"go deeper than the limit of {MAX_DEPTH}"
+            raise Refusal(f"the {BASE} files {problem}: {chain}", Location(shown(children[-1])))
+        if ("detectron2 yaml", path) not in self.request.files.memo or self.stand_ins or not children:
+            document, merged = read_mapping(self.request.files, path), Map()
+            for base in self._bases(path, document.entries.get(BASE)):
+                merged = _overlaid(merged, self.load(base, [*children, path]))
+            own = Map({key: entry for key, entry in document.entries.items() if key != BASE}, document.origin)
+            self.request.files.memo["detectron2 yaml", path] = _overlaid(merged, own)
+        return self.request.files.memo["detectron2 yaml", path]
+
+    def _bases(self, path: str, entry: Entry | None) -> list[str]:
+        found: list[str] = []
+        for item in [] if entry is None else entry.value.items if isinstance(entry.value, Seq) else [entry.value]:
+            where = item.origin.locate() if isinstance(item.origin, Span) else None
+            if isinstance(item, Unknown) or not isinstance(item, Const) or not isinstance(item.value, str):
+                raise Refusal(f"{BASE} must be a path, or a list of paths", where)
+            base = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(item.value)))
+            if not os.path.exists(base) and not zoo_name(base):
+                raise Refusal(f"the base config {shown(base)} does not exist", where)
+            found.append(base)
+        return found

@@ -1,0 +1,198 @@
+"""One reading of a script or config, with models of the calls that make a config and start training."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...core.adapter import Request
+from ...core.location import Refusal
+from ...core.python.imports import Importer
+from ...core.python.interpreter import Interpreter
+from ...core.python.library.arguments import parser_with
+from ...core.python.library.copying import deep_copy
+from ...core.python.objects import Call, Model, Raised
+from ...core.python.operators import members_of
+from ...core.python.program import Program
+from ...core.python.source import NodeSpan, PythonSource
+from ...core.values import (
+    Const,
+    Map,
+    NotKnown,
+    Outside,
+    Symbol,
+    Unknown,
+    Value,
+    descend,
+    one_or_many,
+    plain,
+    traced,
+)
+from ..yacs.node import Merge, Merging, as_node, merge, new_node
+from . import builtin, catalog
+from .catalog import Labels
+from .lazy import LazyLoader
+from .package import LIBRARIES, YamlLoader, package_file, table, zoo_path
+
+_LAZY_TRAINING_SET = ("dataloader", "train", "dataset", "names")
+_ARGUMENTS: dict[str, dict[str, object]] = {
+    "--config-file": {"default": ""},
+    "--resume": {"action": "store_true"},
+    "--eval-only": {"action": "store_true"},
+    **{flag: {"default": 1} for flag in ("--num-gpus", "--num-machines", "--machine-rank", "--dist-url")},
+    "opts": {"nargs": argparse.REMAINDER},
+}
+_EXTENSIONS: dict[str, dict[str, object]] = {
+    "add_pointrend_config": {"POINT_HEAD": {"NUM_CLASSES": 80}, "ROI_MASK_HEAD": {"POINT_HEAD_ON": False}},
+    "add_tensormask_config": {"TENSOR_MASK": {"NUM_CLASSES": 80}},
+}
+
+
+@dataclass
+class Training:
+    """The config as it stood when it was handed over, and what its datasets' functions gave at that moment."""
+
+    tree: Map
+    call: NodeSpan
+    merges: list[Merge]
+    labels: dict[str, Labels | Unknown] = field(default_factory=dict[str, Labels | Unknown])
+
+    def dataset_names(self) -> list[str]:
+        values = (descend(self.tree, address) for address in (("DATASETS", "TRAIN"), _LAZY_TRAINING_SET))
+        with suppress(NotKnown):
+            return [str(name) for value in values if value for name in one_or_many(plain(value))]
+        return []
+
+
+def stock_defaults(request: Request) -> Map:
+    key: Hashable = ("detectron2", "defaults")
+    if key not in request.files.memo:
+        scope = Map()
+        if path := package_file(request, "config", "defaults.py"):
+            machine = Interpreter(request.files, Importer((), LIBRARIES))
+            machine.models["detectron2.*.CfgNode"] = new_node
+            with suppress(Raised, Refusal):
+                machine.run(PythonSource(path, request.files.read(path)), scope, "detectron2.config.defaults")
+        tree = scope.get("_C")
+        is_read = isinstance(descend(tree, ("MODEL", "ROI_HEADS", "NUM_CLASSES")), Const)
+        request.files.memo[key] = tree if is_read else as_node(traced(table()["defaults"]))
+    return request.files.memo[key]
+
+
+class Session:
+    def __init__(self, request: Request, path: str) -> None:
+        self.request = request
+        self.program = Program(request, LIBRARIES, path)
+        self.machine = machine = self.program.machine
+        self.yaml = YamlLoader(request)
+        self.merging = Merging(machine, self.yaml.load)
+        self.lazy = LazyLoader(machine, self.yaml, self._lazy_loaded)
+        self.datasets = catalog.install(machine, lambda: builtin.voc_names(request))
+        builtin.register_all(request, machine, self.datasets)
+        self.defaults = deep_copy(stock_defaults(request))
+        self.made: list[Map] = []
+        self.lazy_loads: list[tuple[Merge, Map]] = []
+        self.trainings: list[Training] = []
+        self.lost_config: Unknown | None = None
+        self.evaluated: list[str] = []
+        self.predicts = False
+        self._add_models()
+
+    def _add_models(self) -> None:
+        models: dict[str, Model] = {
+            "get_cfg": lambda call: self.new_config(),
+            "CfgNode": new_node,
+            "get_config_file": lambda call: Const(zoo_path(self.request, call.plain(0, "config_path")), call.span),
+            "model_zoo.get_config": self._zoo_config,
+            "default_argument_parser": lambda call: parser_with(call, _ARGUMENTS),
+            "launch": self._launch,
+            "DefaultTrainer": lambda call: self._train(call, 0),
+            "DefaultTrainer().__init__": lambda call: self._train(call, 1),
+            "build_detection_train_loader": lambda call: self._train(call, 0),
+            "build_detection_test_loader": lambda call: self._evaluate(call, 1),
+            "COCOEvaluator": lambda call: self._evaluate(call, 0),
+            "DefaultPredictor": self._predict,
+            "instantiate": self._instantiate,
+        }
+        self.machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
+        for name, keys in _EXTENSIONS.items():
+            for package in ("detectron2", "point_rend", "tensormask"):
+                self.machine.models[f"{package}.*.{name}"] = lambda call, keys=keys: self._extend(
+                    call.required(0), keys
+                )
+        self.machine.models["adet.*.get_cfg"] = lambda call: self._extend(
+            self.new_config(), {"FCOS": {"NUM_CLASSES": 80}}
+        )
+        self.machine.resolvers.append(lambda name: self.defaults if name == "detectron2.config.defaults._C" else None)
+
+    def new_config(self) -> Map:
+        config = deep_copy(self.defaults)
+        assert isinstance(config, Map)
+        config.variable = None
+        self.made.append(config)
+        return config
+
+    def _extend(self, config: Value, keys: dict[str, object]) -> Value:
+        if isinstance(config, Map) and isinstance(added := traced({"MODEL": keys}), Map):
+            rejected = list(self.merging.rejected)
+            merge(self.machine, config, added)
+            self.merging.rejected = rejected
+        return config
+
+    def _zoo_config(self, call: Call) -> Value:
+        path = zoo_path(self.request, call.plain(0, "config_path"))
+        if path.endswith(".py"):
+            tree = self.lazy.load(path)
+            self.lazy_loads.append((Merge(path, call.span, False), tree))
+            return tree
+        config = self.new_config()
+        merge(self.machine, config, self.yaml.load(path))
+        return config
+
+    def _lazy_loaded(self, call: Call, path: str, tree: Map) -> None:
+        self.lazy_loads.append((Merge(path, call.span, isinstance(call.required(0, "filename").origin, Outside)), tree))
+
+    def _launch(self, call: Call) -> Value:
+        given = call.optional(5, "args")
+        return call.invoke(call.required(0, "main_func"), *(members_of(call.frame, given) if given else ()))
+
+    def _train(self, call: Call, position: int) -> Value:
+        given = call.optional(position, "cfg")
+        if isinstance(given, Map) and "MODEL" in given.entries and isinstance(tree := deep_copy(given), Map):
+            training = Training(tree, call.span, list(self.merging.files))
+            self.trainings.append(training)
+            for name in training.dataset_names():
+                if entry := self.datasets.entry_of(name):
+                    training.labels[name] = catalog.labels_of(self.machine, entry)
+        elif isinstance(given, Unknown):
+            self.lost_config = self.lost_config or Unknown(given.reason, call.span)
+        return Symbol("detectron2.engine.DefaultTrainer()", call.span)
+
+    def _instantiate(self, call: Call) -> Value:
+        given = call.required(0, "cfg")
+        for loaded, tree in reversed(self.lazy_loads):
+            if not self.trainings and descend(tree, ("dataloader", "train")) is given:
+                self.trainings.append(Training(tree, call.span, [loaded]))
+        return Symbol("detectron2.instance()", call.span)
+
+    def _evaluate(self, call: Call, position: int) -> Value:
+        if isinstance(name := call.optional(position, "dataset_name"), Const) and isinstance(name.value, str):
+            self.evaluated.append(name.value)
+        return Symbol("detectron2.evaluation()", call.span)
+
+    def _predict(self, call: Call) -> Value:
+        self.predicts = True
+        return Symbol("detectron2.engine.DefaultPredictor()", call.span)
+
+    @property
+    def registration_doubt(self) -> Unknown | None:
+        """Why there may be datasets that this reading has not seen being registered."""
+        if self.program.source is None or not self.trainings:
+            return Unknown(
+                "no training script that registers it was found; check the script, with -- --config-file FILE"
+            )
+        if missing := sorted(self.machine.importer.missing):
+            return Unknown(f"it may be registered by the module {missing[0]}, which was not read")
+        return self.datasets.rest

@@ -1,0 +1,33 @@
+"""What Detectron2's own rules need besides the shared contract."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...core.space import Setting
+from ..yacs.setup import YacsSetup
+from .session import Session
+
+
+class Preset(NamedTuple):
+    """Names in a dataset's metadata, and the different ones that it is then given."""
+
+    dataset: str
+    setting: Setting
+    later: object
+    giver: str
+    is_built_in: bool
+
+
+class Keypoints(NamedTuple):
+    head: Setting
+    names: Setting
+    sigmas: Setting | None
+
+
+@dataclass
+class D2Setup(YacsSetup):
+    run: Session = field(kw_only=True)
+    presets: list[Preset] = field(default_factory=list[Preset])
+    keypoints: Keypoints | None = None

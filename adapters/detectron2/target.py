@@ -1,0 +1,153 @@
+"""From a target, which is a YAML file, a LazyConfig or a program, to the config that training would use."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...core.adapter import Request
+from ...core.location import Location, Refusal, shown
+from ...core.python.program import imports
+from ...core.space import Unread
+from ...core.values import Map, Outside
+from ...core.yaml.reader import is_yaml, read_mapping
+from ..yacs.config import YacsConfig
+from ..yacs.detection import folders_around
+from ..yacs.node import merge, merge_options, trailing_options
+from .lazy import apply_overrides
+from .session import Session, Training, stock_defaults
+
+_MAX_SCRIPTS = 6
+
+
+@dataclass
+class D2Config(YacsConfig):
+    run: Session = field(kw_only=True)
+    training: Training | None = None
+
+    @property
+    def is_lazy(self) -> bool:
+        return "MODEL" not in self.tree.entries
+
+
+def _scripts_for(request: Request) -> list[str]:
+    """The programs around a config that might train it: the usual names first, and of those the nearest."""
+    around = sorted(folders_around(request.target), key=len, reverse=True)
+    folders = [own for folder in around for own in (folder, os.path.join(folder, "tools"))]
+    paths = [path for folder in folders for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.py")))]
+    found: list[str] = []
+    for path in sorted(paths, key=lambda path: [word not in os.path.basename(path) for word in ("train_net", "train")]):
+        with suppress(Refusal):
+            loads = re.search(rb"merge_from_file|LazyConfig\.load|default_argument_parser", request.files.read(path))
+            if loads and path != os.path.abspath(request.target) and imports(request, "detectron2", path):
+                found.append(path)
+    return found[:_MAX_SCRIPTS]
+
+
+def _launches(request: Request) -> Iterator[tuple[Session, Training]]:
+    """Each script that, given the target, trains it."""
+    target = os.path.abspath(request.target)
+    for script in _scripts_for(request):
+        run = Session(request, script)
+        with suppress(Refusal):  # reading the target on its own reports what is wrong with it
+            run.program.run(["--config-file", target, *request.args])
+            ours = (t for t in run.trainings if any(os.path.normpath(own.path) == target for own in t.merges))
+            if training := next(ours, None):
+                yield run, training
+
+
+def _best_launch(request: Request) -> tuple[Session, Training] | None:
+    """The first script that knows the config's keys and datasets, or else the one that comes nearest."""
+    ranked: list[tuple[tuple[int, int], Session, Training]] = []
+    for run, training in _launches(request):
+        lacking = sum(run.datasets.entry_of(name) is None for name in training.dataset_names())
+        ranked.append(((lacking, len(run.merging.rejected)), run, training))
+        if ranked[-1][0] == (0, 0):
+            break
+    return min(ranked, key=lambda own: own[0])[1:] if ranked else None
+
+
+def _config(run: Session, tree: Map, training: Training | None, own: set[str]) -> D2Config:
+    config = D2Config(tree, own, stock_defaults(run.request), run=run, training=training)
+    config.rejected = run.merging.rejected
+    handed = ((name, call) for name, call in run.machine.recorded if not name.startswith(("detectron2", "builtins")))
+    # A script that rejects keys of other kinds is not the one that this config is meant for.
+    is_foreign = any("CLASS" not in str(address[-1]).upper() for address in config.rejected)
+    config.may_be_extended = (
+        training is None or is_foreign or any(v in run.made for _, call in handed for v in call.values())
+    )
+    config.unread += [
+        Unread(f"{path} does not exist here, so the model zoo's {name} was read in its place", (), matters=False)
+        for path, name in run.yaml.stand_ins.items()
+    ]
+    return config
+
+
+def _overridden_in(config: D2Config, path: str) -> D2Config:
+    path = os.path.normpath(path)
+    config.own_paths.add(path)
+    if is_yaml(path):
+        config.document = read_mapping(config.run.request.files, path)
+    else:
+        config.module = config.run.lazy.sources.get(path)
+    return config
+
+
+def _read_config(request: Request, alone: Session, tree: Map) -> D2Config:
+    if launch := _best_launch(request):
+        run, training = launch
+        return _overridden_in(_config(run, training.tree, training, set()), os.path.abspath(request.target))
+    if "MODEL" in tree.entries:
+        merge_options(alone.machine, tree, trailing_options(request.args))
+    else:
+        apply_overrides(tree, ((word, Outside("the command line")) for word in request.args))
+    return _overridden_in(_config(alone, tree, None, set()), os.path.abspath(request.target))
+
+
+def _read_script(request: Request) -> D2Config:
+    run = Session(request, request.target)
+    run.program.run(request.args)
+    training = run.trainings[0] if run.trainings else None
+    if training is None and run.lost_config:
+        where = getattr(run.lost_config.origin, "locate", lambda: None)()
+        raise Refusal(f"cannot tell which config is trained: {run.lost_config.reason}", where)
+    untrained = [] if run.predicts else [*run.made, *(tree for _, tree in run.lazy_loads)]
+    if training is None and not untrained:
+        config = _config(run, Map(), None, set())
+        config.unread += [Unread("no training was found in this program", (Location(shown(request.target)),))]
+    else:
+        config = _config(run, training.tree if training else untrained[-1], training, run.program.own_paths)
+    config.unread += run.program.remarks(training is not None)
+    config.merges, config.used_at = (training.merges, training.call) if training else (run.merging.files, None)
+    config.own_paths -= {own.path for own in config.merges}
+    if others := [own.call.locate() for own in run.trainings[1:] if _differs(own, run.trainings[0])]:
+        config.unread.append(Unread("the script trains more than once; only the first run was checked", tuple(others)))
+    if launched := [own for own in config.merges if own.from_arguments]:  # a launcher, which every config shares
+        config.merges, config.used_at = [], None
+        return _overridden_in(config, launched[-1].path)
+    return config
+
+
+def _differs(one: Training, other: Training) -> bool:
+    """A trainer and its data loader are both handed the config, and a second loader often holds the validation set."""
+    return one.call.text.partition("(")[0] == other.call.text.partition("(")[0] and "loader" not in one.call.text
+
+
+def read_target(request: Request) -> D2Config:
+    path = os.path.abspath(request.target)
+    alone = Session(request, path)
+    if is_yaml(path):
+        if "_target_" in request.files.text(path).text:
+            return _read_config(request, alone, alone.lazy.load(path))
+        tree = alone.new_config()
+        merge(alone.machine, tree, alone.yaml.load(path))
+        return _read_config(request, alone, tree)
+    if path.endswith(".py") and not re.search(rb"\bget_cfg\b|\bdetectron2\.engine\b", request.files.read(path)):
+        tree = alone.lazy.load(path)
+        if not alone.made and not alone.trainings and tree.entries.keys() & {"model", "dataloader"}:
+            return _read_config(request, alone, tree)
+    return _read_script(request)

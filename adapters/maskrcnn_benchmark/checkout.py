@@ -1,0 +1,100 @@
+"""The user's edited checkout, and the config that its training script would end up with."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from ...core.adapter import Request
+from ...core.location import Location, Refusal, shown
+from ...core.python.interpreter import Interpreter
+from ...core.python.library.copying import deep_copy
+from ...core.python.objects import Call, Raised
+from ...core.python.program import Program
+from ...core.python.source import PythonSource
+from ...core.space import Unread
+from ...core.values import Map, Symbol, Unknown, traced
+from ...core.yaml.reader import is_yaml, read_mapping
+from ..yacs.config import YacsConfig
+from ..yacs.detection import benchmark_packages
+from ..yacs.node import Merging, as_node, merge, merge_options, trailing_options
+
+_STOCK_DEFAULTS = {
+    "MODEL": {"ROI_BOX_HEAD": {"NUM_CLASSES": 81}, "RETINANET": {"NUM_CLASSES": 81}},
+    "DATASETS": {"TRAIN": (), "TEST": ()},
+}
+
+
+@dataclass
+class BenchmarkConfig(YacsConfig):
+    machine: Interpreter = field(kw_only=True)
+    package: str | None = None
+    validates: bool = True
+
+    def module_scope(self, path: str) -> Map:
+        """One file of the checkout. Its imports from the package are not followed."""
+        scope = Map()
+        try:
+            self.machine.run(PythonSource(path, self.machine.files.read(path)), scope, "checkout_module")
+        except Raised as stop:
+            scope.rest = Unknown(f"{shown(path)} stops with {stop.kind}", stop.span)
+        return scope
+
+
+def _start(request: Request) -> tuple[Program, BenchmarkConfig, Merging]:
+    packages = benchmark_packages(request)
+    program = Program(request, {"yacs", "apex", "maskrcnn_benchmark", *map(os.path.basename, packages)})
+    merging = Merging(program.machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
+    config = BenchmarkConfig(Map(), set(), machine=program.machine, package=next(iter(packages), None))
+    tree = (
+        config.module_scope(os.path.join(config.package, "config", "defaults.py")).get("_C") if config.package else None
+    )
+    if not isinstance(tree, Map):
+        tree, config.may_be_extended = as_node(traced(_STOCK_DEFAULTS)), True
+        message = "the checkout's config/defaults.py was not found or not read, so the stock defaults were assumed"
+        config.unread.append(Unread(message + "; run adapt from the checkout's root"))
+    defaults = deep_copy(tree)
+    assert isinstance(tree, Map) and isinstance(defaults, Map)
+    config.tree, config.defaults, config.rejected = tree, defaults, merging.rejected
+    config.validates = "--skip-test" not in request.args
+    return program, config, merging
+
+
+def _run_script(request: Request, program: Program, config: BenchmarkConfig, merging: Merging) -> str | None:
+    """Returns the YAML file that the command line names, if it does."""
+    machine, live, package = program.machine, config.tree, os.path.basename(config.package or "maskrcnn_benchmark")
+
+    def build(call: Call) -> Symbol:
+        if config.used_at is None and isinstance(tree := deep_copy(call.required(0, "cfg")), Map):
+            config.tree, config.used_at, config.merges = tree, call.span, list(merging.files)
+        return Symbol(f"{package}.model()", call.span)
+
+    machine.resolvers.append(
+        lambda name: live if name in (f"{package}.config.cfg", f"{package}.config.defaults._C") else None
+    )
+    machine.models[f"{package}.*.build_detection_model"] = build
+    program.run(request.args)
+    config.merges = config.merges or merging.files
+    if not config.merges and config.used_at is None:
+        raise Refusal("no config is merged in this script; check the YAML file itself", Location(shown(request.target)))
+    config.unread += program.remarks(config.used_at is not None)
+    config.own_paths = program.own_paths - {own.path for own in config.merges}
+    return next((own.path for own in config.merges if own.from_arguments), None)
+
+
+def read_target(request: Request) -> BenchmarkConfig:
+    program, config, merging = _start(request)
+    if is_yaml(request.target):
+        path = request.target
+        document = read_mapping(request.files, os.path.abspath(path))
+        if entry := document.entries.get("_BASE_"):
+            problem = 'maskrcnn-benchmark has no _BASE_, and stops with "Non-existent config key"; write the keys out'
+            raise Refusal(problem, entry.key.locate() if entry.key else None)
+        merge(program.machine, config.tree, document)
+        merge_options(program.machine, config.tree, trailing_options(request.args))
+    elif path := _run_script(request, program, config, merging):  # a launcher, which every config shares
+        config.merges, config.used_at = [], None
+    if path:
+        config.document = read_mapping(request.files, os.path.abspath(path))
+        config.own_paths.add(os.path.abspath(path))
+    return config

@@ -1,0 +1,112 @@
+"""From a dataset's name, through the checkout's own catalog, to its labels."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from ...core.location import Refusal, shown
+from ...core.numbering import CategoryPosition, NamePosition, Shift
+from ...core.python.attributes import get_attribute
+from ...core.python.imports import find_definition
+from ...core.python.objects import Class, Function, Raised
+from ...core.readers.coco import CocoFile
+from ...core.readers.voc import VocFiles
+from ...core.space import Names, Role, Setting, Split, Unread, unread
+from ...core.values import Const, Map, NotKnown, Unknown, Value, descend, items_of, plain
+from ...core.wording import quoted
+from ..yacs.setup import Unavailable, YacsSetup
+from .checkout import BenchmarkConfig
+
+_KEY_ERROR = "training stops with a KeyError when that image is drawn"
+_GAP = "evaluation stops with a KeyError once a class that this file lacks is predicted"
+
+
+def _catalog(config: BenchmarkConfig) -> Value:
+    setting = config.setting(("PATHS_CATALOG",))
+    path = setting.value or (config.package and os.path.join(config.package, "config", "paths_catalog.py"))
+    if setting.unknown or not path:
+        return setting.unknown or Unknown("the checkout's paths_catalog.py was not found")
+    return config.module_scope(os.path.abspath(path)).get("DatasetCatalog") or Unknown(f"{path} has no DatasetCatalog")
+
+
+def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Unavailable:
+    entries, getter = catalog.find("DATASETS"), catalog.find("get")
+    known = [str(key) for key in entries.entries] if isinstance(entries, Map) else []
+    where = shown(stop.span.source.path)
+    if name in known and stop.kind != "KeyError":
+        words = getter.tested_words() if isinstance(getter, Function) else []
+        details = [
+            'training stops with "Dataset not available"',
+            f"the loader is chosen by a word in the name: {quoted(words)}",
+            f"put the right word into the name, both here and in {where}",
+        ]
+        return Unavailable(f"{where} has no loader for {name!r}", details, [*setting.locate(), stop.span.locate()])
+    problem = f"its entry lacks {stop.message}" if name in known else f"the catalog has {quoted(reversed(known), 8)}"
+    details = [problem, f"training stops with a {stop.kind}", f"add it to DATASETS in {where}, or correct the name"]
+    return Unavailable(f"{setting} names {name!r}, which {where} cannot give", details, setting.locate())
+
+
+def _voc_names(config: BenchmarkConfig) -> Names | Unknown:
+    folder = os.path.join(config.package or "", "data", "datasets")
+    path = find_definition(config.machine.files, folder, "PascalVOCDataset") if config.package else None
+    dataset = config.module_scope(path).get("PascalVOCDataset") if path else None
+    classes = dataset.find("CLASSES") if isinstance(dataset, Class) else None
+    if classes is None:
+        return Unknown("PascalVOCDataset.CLASSES was not found in the checkout")
+    setting = replace(config.describe(("PascalVOCDataset.CLASSES",), classes), supplier=None)
+    items = items_of(setting.value)
+    return (
+        Names(tuple(map(str, items)), setting, repairable=False)
+        if items
+        else setting.unknown or Unknown("CLASSES is no tuple")
+    )
+
+
+def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
+    def given(*address: str) -> str:
+        return str(plain(descend(answer, address) or Unknown(f"the catalog gives no {address[-1]}", answer.origin)))
+
+    is_training, factory = split.role is Role.TRAIN, given("factory")
+    if factory == "COCODataset":
+        source = CocoFile(config.machine.path(given("args", "ann_file")), needs_iscrowd=True)
+        steps = (CategoryPosition(None), Shift(1))
+        return replace(
+            split, source=source, steps=steps, unlisted_crash=_KEY_ERROR, gap_crash=None if is_training else _GAP
+        )
+    if factory != "PascalVOCDataset":
+        raise NotKnown(Unknown(f"{factory} has a format of its own", answer.origin))
+    if isinstance(names := _voc_names(config), Unknown):
+        raise NotKnown(names)
+    folder = config.machine.path(given("args", "data_dir"))
+    listing = os.path.join(folder, "ImageSets", "Main", given("args", "split") + ".txt")
+    files = VocFiles(os.path.join(folder, "Annotations"), listing, lowers_names=True, skips_difficult=is_training)
+    return replace(split, names=names, source=files, steps=(NamePosition(names.values),), unlisted_crash=_KEY_ERROR)
+
+
+def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
+    named = setup.dataset_names(("DATASETS", "TRAIN"), Role.TRAIN)
+    if not named:
+        setup.unread += [] if setup.unread else [Unread("this config names no training set; check one that does")]
+        return
+    named += setup.dataset_names(("DATASETS", "TEST"), Role.VALIDATION if config.validates else Role.TEST)
+    try:
+        catalog = _catalog(config)
+    except Refusal as refusal:
+        raise Refusal(f"{refusal} (it is the PATHS_CATALOG)") from None
+    call = config.machine.outside_call()
+    for name, role, setting in named:
+        split = Split(role, name, None)
+        answer = config.machine.attempt(
+            lambda name=name: call.invoke(get_attribute(call.frame, catalog, "get", call.span), Const(name))
+        )
+        try:
+            if isinstance(catalog, Unknown):
+                raise NotKnown(catalog)
+            if not isinstance(answer, Raised):
+                split = _split(config, split, answer)
+            elif role is not Role.TEST and isinstance(catalog, Class):
+                setup.unavailable.append(_refused(catalog, name, setting, answer))
+        except NotKnown as gap:
+            setup.unread += [unread(f"the labels of {name}", gap.unknown)] * (role is not Role.TEST)
+        setup.splits.append(split)

@@ -1,0 +1,108 @@
+"""`generate_roidb_training.py`, which says what the pickle was made from."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...core.adapter import Request
+from ...core.location import Refusal
+from ...core.python.library.filesystem import path_argument
+from ...core.python.objects import Call, Module, Native, OpenFile, Sink
+from ...core.python.program import Program
+from ...core.source import Source, Span
+from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from .annotations import CLASS_LIST, ActivityNet, Annotations, Charades, Thumos
+
+SCRIPT = "generate_roidb_training.py"
+_PROBE = 7
+
+
+class Recipe(NamedTuple):
+    annotations: Annotations | None = None
+    fps: float | None = None
+    ambiguous_at: Span | None = None
+    """The call that adds the Ambiguous segments."""
+
+
+class _Json(Unknown):
+    __slots__ = ("path",)
+
+    def __init__(self, path: str) -> None:
+        super().__init__("it is an annotation file")
+        self.path = path
+
+
+class _Generator:
+    """The parsers in `util.py` are modelled, so that no annotation passes through the interpreter."""
+
+    def __init__(self, request: Request, path: str) -> None:
+        self.program = Program(request, ("cPickle", "h5py"), path)
+        self.recipe = Recipe()
+        machine = self.program.machine
+        machine.folder = os.path.dirname(path)
+        util = machine.importer.load_path(machine, os.path.join(machine.folder, "util"), "util", None)
+        self._real = dict(util.members.entries) if util else {}
+        models = {
+            "dataset_label_parser": self._parser,
+            "generate_segment": self._segments,
+            "generate_classes": self._nothing,
+        }
+        members = Map({**self._real, **{name: Entry(Native(model)) for name, model in models.items()}})
+        machine.importer.stand_ins = lambda name: Module(name, members, None) if name == "util" else None
+        machine.models["builtins.open"] = lambda call: _Json(path_argument(call, 0, "file"))
+        machine.models["json.load"] = lambda call: call.required(0)
+        machine.models["os.listdir"] = self._nothing
+
+    def _nothing(self, call: Call) -> Value:
+        return Symbol("util.result()", call.span)
+
+    def _segments(self, call: Call) -> Value:
+        if isinstance(data := call.required(1, "data"), _Json) and not self.recipe.annotations:
+            self.recipe = Recipe(ActivityNet(os.path.normpath(data.path), call.plain(0, "split")))
+        return self._nothing(call)
+
+    def _parser(self, call: Call) -> Value:
+        folder, split = os.path.normpath(path_argument(call, 0, "meta_dir")), str(call.plain(1, "split"))
+        table = os.path.join(folder, f"Charades_v1_{split}.csv")
+        if self.recipe.annotations:
+            return self._nothing(call)
+        if os.path.exists(table) and not os.path.exists(os.path.join(folder, CLASS_LIST)):
+            self.recipe = Recipe(Charades(table))
+        else:
+            labels = self._probe(call)
+            adds_ambiguous = len(labels) > 1 if labels else bool(call.plain(2, "use_ambiguous"))
+            annotations = Thumos(folder, split, labels[0] - _PROBE if labels else 0)
+            self.recipe = Recipe(annotations, None, call.span if adds_ambiguous else None)
+        return self._nothing(call)
+
+    def _probe(self, call: Call) -> list[int]:
+        """The labels that the user's own parser makes of a list with one class. People add 1 there, for instance."""
+
+        def open_sample(opening: Call) -> Value:
+            path = path_argument(opening, 0, "file")
+            text = f"{_PROBE} Probe\n" if path.endswith(CLASS_LIST) else f"video {1 if 'Probe' in path else 3} 4\n"
+            return Sink([]) if "w" in str(opening.plain(1, "mode")) else OpenFile(Source(path, text.encode()), None)
+
+        machine, parser = call.machine, self._real.get("dataset_label_parser")
+        usual, machine.models["builtins.open"] = machine.models["builtins.open"], open_sample
+        try:
+            result = machine.call(parser.value, call) if parser else Const({})
+            return [int(row[2]) for row in sorted(plain(result)["video"])]
+        except (NotKnown, LookupError, TypeError, ValueError):
+            return []
+        finally:
+            machine.models["builtins.open"] = usual
+
+
+def read_recipe(request: Request, folders: list[str]) -> Recipe:
+    path = next(filter(os.path.isfile, (os.path.join(folder, SCRIPT) for folder in folders)), None)
+    if path is None:
+        return Recipe()
+    generator = _Generator(request, os.path.abspath(path))
+    with suppress(Refusal):
+        generator.program.run([])
+    fps = generator.program.scope.get("FPS")
+    is_known = isinstance(fps, Const) and isinstance(fps.value, int | float) and fps.value > 0
+    return generator.recipe._replace(fps=plain(fps) if fps and is_known else None)

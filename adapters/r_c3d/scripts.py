@@ -1,0 +1,170 @@
+"""`trainval_net.py` and `test_net.py`: the count that each ends up with, and the files that it loads."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...core.adapter import Request
+from ...core.changes import Assign
+from ...core.editor import ConfigEditor
+from ...core.location import Location, Refusal, shown
+from ...core.python.library.filesystem import path_argument
+from ...core.python.objects import BinaryFile, Call, Instance, Module, Native, OpenFile, Raised
+from ...core.python.program import Program
+from ...core.python.source import PythonSource
+from ...core.source import Edit
+from ...core.space import Unread
+from ...core.tree import TracedConfig
+from ...core.values import Address, Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from ...core.yaml import splices as yaml_splices
+from ...core.yaml.reader import is_yaml, read_mapping
+from ..yacs.node import CfgNode, Merging, merge, merge_file, merge_list, new_node
+
+TRAINING, TESTING = "trainval_net.py", "test_net.py"
+KEY = "NUM_CLASSES"
+TRAIN_COUNT, TEST_COUNTS = (KEY,), ((f"{KEY} of {TESTING}",), (f"args.num_classes of {TESTING}",))
+_LIBRARIES = ("easydict", "roi_data_layer", "model", "cPickle", "h5py")
+_SHARED_OPTIONS = ("dataset", "net", "roidb_dir")
+
+
+class Script:
+    """`cfg_from_file` and `cfg_from_list` lean on NumPy's types, so they are modelled. The defaults are read."""
+
+    def __init__(self, request: Request, path: str, args: Sequence[str]) -> None:
+        self.program = Program(request, _LIBRARIES, path)
+        machine = self.program.machine
+        self.merging = Merging(machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
+        self.roidb: str | Unknown = Unknown("the script loads no pickle that could be found")
+        self.loaded_weights: list[str] = []
+        self.unread: list[Unread] = []
+        self.in_file: Entry | None = None
+        machine.models.update({"easydict.EasyDict": new_node, "torch.load": self._load_weights})
+        machine.models.update(dict.fromkeys(("pickle.load", "cPickle.load"), self._load_pickle))
+        self.cfg = self._defaults(
+            os.path.join(os.path.dirname(self.program.path), "lib", "model", "utils", "config.py")
+        )
+        members = {"cfg": self.cfg, "cfg_from_file": Native(self._from_file), "cfg_from_list": Native(self._from_list)}
+        module = Module("model.utils.config", Map({name: Entry(value) for name, value in members.items()}), None)
+        module.members.rest = Symbol("model.utils.config")
+        machine.importer.stand_ins = lambda name: module if name == module.name else None
+        self.program.run(args)
+
+    def _defaults(self, path: str) -> Map:
+        scope, machine = Map(), self.program.machine
+        with suppress(Raised, Refusal):
+            machine.run(PythonSource(path, machine.files.read(path)), scope, "model.utils.config")
+        cfg = scope.get("cfg")
+        return cfg if isinstance(cfg, Map) else CfgNode({KEY: Entry(Unknown(f"{shown(path)} was not read"))})
+
+    def _from_file(self, call: Call) -> Value:
+        try:
+            merge_file(call, self.cfg, 0)
+            self.in_file = self.merging.load(self.merging.files[-1].path).entries.get(KEY)
+        except (Refusal, NotKnown) as error:
+            reason = error.unknown.reason if isinstance(error, NotKnown) else str(error)
+            merge(call.machine, self.cfg, Map({KEY: Entry(Unknown(reason, call.span))}))
+            self.unread.append(Unread(reason, (call.span.locate(),), matters=False))
+        return Const(None)
+
+    def _from_list(self, call: Call) -> Value:
+        try:
+            merge_list(call, self.cfg, 0)
+        except NotKnown as gap:
+            merge(call.machine, self.cfg, Map({KEY: Entry(gap.unknown)}))
+        return Const(None)
+
+    def _load_pickle(self, call: Call) -> Value:
+        file = call.required(0, "file")
+        if not isinstance(self.roidb, str):
+            self.roidb = (
+                file.path
+                if isinstance(file, BinaryFile)
+                else file.source.path
+                if isinstance(file, OpenFile)
+                else Unknown(getattr(file, "reason", "its path is not known"), call.span)
+            )
+        return Symbol("pickle.load()", call.span)
+
+    def _load_weights(self, call: Call) -> Value:
+        if not call.machine.heap.in_doubt:
+            self.loaded_weights.append(path_argument(call, 0, "f"))
+        return Symbol("torch.load()", call.span)
+
+    def argument(self, name: str) -> Entry | None:
+        """Of the parsed command line, wherever the script keeps it."""
+        args = self.program.machine.parsed
+        return args.members.entries.get(name) if isinstance(args, Instance) else None
+
+    @property
+    def loads_strictly(self) -> bool:
+        calls = (call for name, call in self.program.machine.recorded if name.endswith(".load_state_dict"))
+        return any(call.optional(1, "strict") is None for call in calls)
+
+    @property
+    def own_paths(self) -> set[str]:
+        return {self.program.path, *(os.path.normpath(own.path) for own in self.merging.files)}
+
+
+@dataclass
+class Scripts(TracedConfig):
+    training: Script = field(kw_only=True)
+    unread: list[Unread] = field(default_factory=list[Unread])
+    document: Map | None = None
+
+
+def _training_command(request: Request) -> tuple[str, list[str]]:
+    """A yml file or the test script stands for the training run that it belongs to."""
+    folder, name = os.path.split(os.path.abspath(request.target))
+    request.files.read(request.target)
+    if not is_yaml(name):
+        return os.path.join(folder, TRAINING if name == TESTING else name), list(request.args)
+    if not os.path.isfile(script := os.path.join(os.path.dirname(folder), TRAINING)):
+        raise Refusal(f"{TRAINING} sets the count, and was not found above this file", Location(shown(request.target)))
+    net, _, dataset = re.sub(r"\.\w+$", "", name).partition("_")
+    return script, ["--net", net, *(["--dataset", dataset] if dataset else []), *request.args]
+
+
+def _add_testing(request: Request, config: Scripts) -> None:
+    path = os.path.join(os.path.dirname(config.training.program.path), TESTING)
+    given = {name: entry.value for name in _SHARED_OPTIONS if (entry := config.training.argument(name))}
+    try:
+        testing = Script(request, path, [word for n, value in given.items() for word in (f"--{n}", str(plain(value)))])
+    except (Refusal, NotKnown) as error:
+        reason = error.unknown.reason if isinstance(error, NotKnown) else error
+        config.unread += [Unread(f"{TESTING} was not read: {reason}", (), matters=False)] * os.path.exists(path)
+        return
+    config.own_paths |= testing.own_paths
+    for address, entry in zip(
+        TEST_COUNTS, (testing.cfg.entries.get(KEY), testing.argument("num_classes")), strict=True
+    ):
+        if entry and testing.argument("set_cfgs"):  # else it has no branch for this dataset
+            config.put(address, entry)
+
+
+def read_scripts(request: Request) -> Scripts:
+    training = Script(request, *_training_command(request))
+    config = Scripts(Map(), training.own_paths, training=training)
+    config.unread = training.unread + training.program.remarks(isinstance(training.roidb, str))
+    count = training.cfg.entries.get(KEY) or Entry(Unknown(f"{KEY} is not set anywhere"))
+    if (argument := training.argument("num_classes")) and argument.value is count.value:
+        count.value.variable = count.value.variable or "args.num_classes"
+    config.put(TRAIN_COUNT, count)
+    config.document = next((training.merging.load(own.path) for own in training.merging.files), None)
+    _add_testing(request, config)
+    return config
+
+
+@dataclass(frozen=True)
+class ScriptEditor(ConfigEditor[Scripts]):
+    def to_assign(self, config: Scripts, change: Assign) -> Iterator[Edit]:
+        yield from super().to_assign(config, change)
+        if config.document and change.address == TRAIN_COUNT:
+            yield from yaml_splices.additions(config.document, (KEY,), change.value)
+
+    def may_change(self, config: Scripts, address: Address, meant: list[Address]) -> bool:
+        """All of its keys are the one count."""
+        return True

@@ -1,0 +1,90 @@
+"""One count, and one training set."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...core.adapter import Request
+from ...core.census import Category
+from ...core.location import Refusal, shown
+from ...core.readers.checkpoints import rows_of, tensor_shapes
+from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread
+from ...core.values import Const, Unknown
+from .generator import SCRIPT, Recipe, read_recipe
+from .roidb import UNREAD, Roidb
+from .scripts import KEY, TEST_COUNTS, TRAIN_COUNT, ScriptEditor, Scripts, read_scripts
+
+_SURPLUS = "training runs, with outputs that no label uses; checkpoints made so far would not load with a smaller count"
+
+
+@dataclass
+class RC3DSetup(Setup):
+    recipe: Recipe = field(default_factory=Recipe)
+    test_counts: list[Setting] = field(default_factory=list[Setting])
+
+
+def _overflow(indices: Sequence[int], size: int) -> str:
+    return 'training stops in torch.gather with "Invalid index in gather"; on a GPU, "device-side assert triggered"'
+
+
+def _head(config: Scripts) -> Count:
+    setting, in_file = config.setting(TRAIN_COUNT), config.training.in_file
+    decoys: tuple[Setting, ...] = ()
+    if in_file and isinstance(in_file.value, Const) and in_file.value.origin is not setting.span and in_file.site:
+        decoys = (config.describe((f"{KEY} in {shown(in_file.site.source.path)}",), in_file.value),)
+    return Count(setting, _overflow, _SURPLUS, decoys=decoys, shrinking_is_guess=True)
+
+
+def _add_checkpoints(setup: Setup, config: Scripts) -> None:
+    for path in config.training.loaded_weights if config.training.loads_strictly else ():
+        try:
+            found = rows_of(tensor_shapes(path), "RCNN_cls_score.weight")
+        except Refusal as refusal:
+            setup.unread.append(Unread(str(refusal), (), matters=False))
+            continue
+        if found:
+            crash, advice = 'resuming stops with "size mismatch"', "train afresh, without --resume"
+            setup.checkpoints.append(Checkpoint(shown(path), setup.counts[0], found[1], found[0], crash, advice))
+
+
+def _listed_names(recipe: Recipe) -> Names | None:
+    """What the annotations alone say, for when the pickle is not read."""
+    try:
+        categories: list[Category] = recipe.annotations.read().categories if recipe.annotations else []
+    except Refusal:
+        return None
+    by_label = {category.id: category.name for category in categories if category.id}
+    if not recipe.annotations or not by_label or by_label.keys() != set(range(1, len(by_label) + 1)):
+        return None
+    values = ("background", *(by_label[label] for label in range(1, len(by_label) + 1)))
+    return Names(values, Setting((shown(recipe.annotations.where),), values), repairable=False)
+
+
+def read(request: Request) -> RC3DSetup:
+    config = read_scripts(request)
+    setup = RC3DSetup(ScriptEditor(request, read_scripts), [_head(config)], first_index=1, labels_tell_count=True)
+    setup.test_counts = [config.setting(address) for address in TEST_COUNTS if config.get(*address)]
+    setup.unread += config.unread
+    if gap := setup.counts[0].setting.unknown:
+        setup.unread.append(unread(KEY, gap))
+    _add_checkpoints(setup, config)
+    path = config.training.roidb
+    if isinstance(path, Unknown):
+        setup.unread.append(unread("the labels", path))
+        return setup
+    folder = os.path.dirname(path := os.path.normpath(path))
+    beside_script = os.path.join(os.path.dirname(config.training.program.path), "preprocess", os.path.basename(folder))
+    setup.recipe = recipe = read_recipe(request, [folder, beside_script])
+    source = Roidb(path, recipe.annotations, recipe.fps)
+    census = request.census(source)
+    is_read = census is not None and census.read
+    setup.splits.append(Split(Role.TRAIN, shown(path), None if is_read else _listed_names(recipe), source))
+    if census and is_read and not census.categories:
+        missing = (
+            f"{shown(recipe.annotations.where)} is not here" if recipe.annotations else f"no {SCRIPT} shows its source"
+        )
+        reason = next((trait.removeprefix(UNREAD) for trait in census.traits if trait.startswith(UNREAD)), missing)
+        setup.unread.append(Unread(f"the pickle alone was judged, because {reason}", (), matters=False))
+    return setup

@@ -1,0 +1,1 @@
+"""What the frameworks whose configs are yacs nodes share."""

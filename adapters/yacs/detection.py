@@ -1,0 +1,52 @@
+"""Whose a yacs YAML file is. The two frameworks share most of their keys."""
+
+from __future__ import annotations
+
+import glob
+import os
+from typing import Literal
+
+from ...core.adapter import Request
+from ...core.values import Map, descend
+
+_ONLY_DETECTRON2 = (
+    "_BASE_ VERSION MODEL.WEIGHTS MODEL.BACKBONE.NAME MODEL.ROI_HEADS.NAME MODEL.SEM_SEG_HEAD MODEL.ANCHOR_GENERATOR "
+    "MODEL.RESNETS.DEPTH MODEL.PROPOSAL_GENERATOR"
+)
+_ONLY_BENCHMARK = (
+    "PATHS_CATALOG MODEL.WEIGHT MODEL.BACKBONE.CONV_BODY MODEL.RETINANET_ON MODEL.RPN_ONLY MODEL.FCOS_ON "
+    "MODEL.ROI_BOX_HEAD.PREDICTOR MODEL.ROI_BOX_HEAD.FEATURE_EXTRACTOR MODEL.RPN.USE_FPN DATALOADER.SIZE_DIVISIBILITY"
+)
+
+
+def folders_around(target: str) -> list[str]:
+    """The working folder, then the target's own and the few above it."""
+    folder = os.path.dirname(os.path.abspath(target))
+    above = [os.path.normpath(os.path.join(folder, *[os.pardir] * steps)) for steps in range(4)]
+    inside = os.path.join(os.getcwd(), "")
+    return list(
+        dict.fromkeys(
+            [os.getcwd(), *(own for own in above if own.startswith(inside) or not folder.startswith(inside[:-1]))]
+        )
+    )
+
+
+def benchmark_packages(request: Request) -> list[str]:
+    """Checkouts of maskrcnn-benchmark or of a fork, under whatever name, the nearest first."""
+    for root in (*folders_around(request.target), *request.environment.folders):
+        if found := sorted(glob.glob(os.path.join(glob.escape(root), "*", "config", "paths_catalog.py"))):
+            return [os.path.dirname(os.path.dirname(path)) for path in found]
+    return []
+
+
+def framework_of(request: Request, document: Map) -> Literal["detectron2", "maskrcnn-benchmark"] | None:
+    def has_any(keys: str) -> bool:
+        return any(descend(document, tuple(key.split("."))) for key in keys.split())
+
+    if not has_any("_BASE_ MODEL DATASETS SOLVER"):
+        return None
+    if has_any(_ONLY_DETECTRON2) != has_any(_ONLY_BENCHMARK):
+        return "detectron2" if has_any(_ONLY_DETECTRON2) else "maskrcnn-benchmark"
+    if not has_any("_BASE_ DATASETS.TRAIN DATASETS.TEST MODEL.META_ARCHITECTURE MODEL.ROI_HEADS MODEL.ROI_BOX_HEAD"):
+        return None
+    return "maskrcnn-benchmark" if benchmark_packages(request) else "detectron2"

@@ -1,0 +1,95 @@
+"""The part of a Setup that is filled in the same way from any yacs config, and the rules about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...core.changes import Move, Repair
+from ...core.findings import Finding, Trust
+from ...core.location import Location
+from ...core.rules.base import Evidence, Stage, rule
+from ...core.rules.counts import wanted_size
+from ...core.space import Role, Setting, Setup, unread
+from ...core.values import Address, dotted, one_or_many
+from .config import YacsConfig
+
+
+class Unavailable(NamedTuple):
+    """A dataset name that training cannot look up."""
+
+    message: str
+    details: Sequence[str]
+    locations: Sequence[Location]
+
+
+@dataclass
+class YacsSetup(Setup):
+    config: YacsConfig = field(kw_only=True)
+    watched: list[Address] = field(default_factory=list[Address])
+    """The keys that bear on classes, and that this model reads."""
+    unavailable: list[Unavailable] = field(default_factory=list[Unavailable])
+
+    def watch(self, address: Address, default: object = None) -> Setting:
+        """Says so in a note if the value is not known."""
+        setting = self.config.setting(address, default)
+        self.watched.append(address)
+        if setting.unknown:
+            self.unread.append(unread(setting.key, setting.unknown))
+        return setting
+
+    def decoys(self, address: Address, rivals: Sequence[Address]) -> tuple[Setting, ...]:
+        """Counts that the user set for another architecture, or under a key that does not exist."""
+        others = (self.config.setting(rival) for rival in rivals if rival != address)
+        return (*(setting for setting in others if setting.own), *self.config.slips_for(address))
+
+    def dataset_names(self, address: Address, role: Role) -> list[tuple[str, Role, Setting]]:
+        setting = self.watch(address, ())
+        return [(str(name), role, setting) for name in one_or_many(setting.value or ())]
+
+
+@rule(Stage.CONFIG)
+def unknown_key(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A key that bears on classes is misspelt, or is set under a node that does not have it.
+
+    In a YAML file or on the command line, training stops with "Non-existent config key". Assigned in a script, it is
+    accepted and does nothing, so the inherited value stays in force. It is only a note if that value is right anyway,
+    or if another finding reports it.
+
+    Safe repair: move the value to the key that is read.
+    """
+    setup = evidence.setup
+    if not isinstance(setup, YacsSetup):
+        return
+    slips = {slip.address: (slip, meant) for meant in reversed(setup.watched) for slip in setup.config.slips_for(meant)}
+    for slip, meant in slips.values():
+        actual, crashes = setup.config.setting(meant), slip.address in setup.config.rejected
+        is_judged = any(c.setting.address == meant and wanted_size(evidence, c) is not None for c in setup.counts)
+        is_harmless = not crashes and (is_judged or actual.value == slip.value)
+        effect = f"it is accepted without a message and does nothing, so {actual.key} stays {actual.value!r}"
+        yield Finding(
+            "error" if crashes else "note" if is_harmless else "warning",
+            f"there is no key {slip.key}; the one that is read is {dotted(meant)}",
+            ['training stops with "Non-existent config key"' if crashes else effect],
+            slip.locate(),
+            [] if is_harmless else [Repair(f"move the value to {dotted(meant)}", (Move(slip.address, meant),))],
+            subject=slip.key,
+            spoils=Trust.NOTHING if is_harmless else Trust.COUNTS,
+        )
+
+
+@rule(Stage.CONFIG)
+def dataset_not_available(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The config names a dataset that the catalog cannot give, or a name is registered twice.
+
+    Training stops before the first step or, for a test set, when it is first evaluated. The finding lists the names
+    that do exist.
+
+    There is no repair, since only you know which dataset was meant.
+    """
+    for fault in evidence.setup.unavailable if isinstance(evidence.setup, YacsSetup) else ():
+        yield Finding("error", *fault, subject=fault.message)
+
+
+RULES = (unknown_key, dataset_not_available)
