@@ -38,7 +38,7 @@ STANDARD_RESOLVERS: Resolvers = {
     "len": len,
     "add": _folding(operator.add),
     "mul": _folding(operator.mul),
-    "div": _folding(operator.truediv),
+    "div": _folding(lambda first, second: first / second),
     "cond": _choose,
     "getitem": operator.getitem,
     "first": operator.itemgetter(0),

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 
 from ...core.adapter import Fit, Request
 from ...core.location import Location, Refusal, shown
-from ...core.python.notebook import NOTEBOOK_LIMIT
+from ...core.python.notebook import read_program
 from ...core.python.program import imported_packages, is_program
 from ...core.values import Const, Map, walk
 from ...core.yaml.reader import is_yaml, read_mapping
@@ -43,7 +42,7 @@ def _is_foreign(request: Request) -> bool:
         return True
     if is_yaml(request.target):
         return not read_mapping(request.files, request.target).entries.keys() & {"_base_", "model", *LOADERS}
-    if not is_program(request.target) or re.search(rb"\b_base_\b", request.files.read(request.target, NOTEBOOK_LIMIT)):
+    if not is_program(request.target) or "_base_" in read_program(request.files, request.target).text.split():
         return False
     imported = {name for level in imported_packages(request) for name in level}
     return not any(name.startswith("mm") and name != "mmap" for name in imported) and bool(imported & _TRAINERS)
