@@ -117,6 +117,8 @@ class Census:
     traits: dict[str, Tally] = field(default_factory=dict[str, Tally])
     colours: dict[Colour, Tally] = field(default_factory=dict[Colour, Tally])
     sizes: set[Size] = field(default_factory=set[Size])
+    by_highest: dict[Id, Tally] = field(default_factory=dict[Id, Tally])
+    """Files and their labels, by the highest id in each. It tells what is lost when whole files are dropped."""
     listed: int = 0
     read: int = 0
     problems: list[str] = field(default_factory=list[str])

@@ -94,6 +94,14 @@ class Environment:
         """The part of `folders` that holds the user's own code."""
         return [folder for folder in self.folders if not any(folder.startswith(site) for site in self._sites)]
 
+    def version(self, distribution: str) -> tuple[int, ...] | None:
+        """From the name of the folder in which pip or conda records it."""
+        for folder in self.folders:
+            for path in _matches(folder, f"{distribution}-*-info"):
+                if found := re.search(r"-(\d+(?:\.\d+)*)", os.path.basename(path)):
+                    return tuple(map(int, found.group(1).split(".")))
+        return None
+
     def package(self, name: str) -> str | None:
         paths = (os.path.join(folder, name) for folder in self.folders)
         return next((path for path in paths if os.path.isfile(os.path.join(path, "__init__.py"))), None)

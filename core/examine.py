@@ -22,6 +22,7 @@ class Project:
 
     files: Files
     rewrites: tuple[Rewrite, ...] = ()
+    deletions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

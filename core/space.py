@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import Any, Literal, Protocol, TypeVar
@@ -13,7 +13,7 @@ from .files import Files
 from .location import Location
 from .numbering import Step
 from .source import Span
-from .values import Address, Unknown, dotted
+from .values import Address, Unknown, dotted, items_of, pairs_of
 
 StepType = TypeVar("StepType", bound=Step)
 
@@ -67,6 +67,9 @@ class Count:
     decoys: tuple[Setting, ...] = ()
     """Keys that the user set to the same end, but that this model never reads."""
     shrinking_is_guess: bool = False
+    fixed_because: str | None = None
+    """What to do instead, if merely giving it another value would not work."""
+    verb: str = "predicts"
 
     @property
     def size(self) -> int | None:
@@ -104,6 +107,14 @@ class Names:
     repairable: bool = True
     from_labels: bool = False
     """They are the label files' own. An index that these leave out has an empty name."""
+    size: Setting | None = None
+    """A number beside the list that must equal its length."""
+
+    def extended(self, more: Sequence[str]) -> list[Assign]:
+        """The changes that add names to a list, or to a mapping from index to name."""
+        pairs, items, total = pairs_of(self.setting.value), items_of(self.setting.value), len(self.values)
+        new = {**pairs, **dict(enumerate(more, total))} if pairs else [*(items or self.values), *more]
+        return [self.setting.assign(new), *([self.size.assign(total + len(more))] if self.size else [])]
 
 
 class Role(Enum):
@@ -141,8 +152,12 @@ class Split:
     """The crash, if this split's names must equal the first training set's to the letter."""
     loss_of: Callable[[Census, int], str | None] | None = None
     """Given the number of classes, what the loader throws away, if it drops labels that do not fit."""
-    offset: Setting | None = None
-    """A number that the user's loader adds to every label. Changing it spares the files."""
+    bad_rows: Mapping[str, str] = field(default_factory=dict[str, str], compare=False)
+    """What the loader does with a malformed row, by its fault; under "" for any other."""
+    shift: Callable[[int], Assign] | None = None
+    """The edit that makes the user's loader add a number to every label, which spares the files."""
+    value_map: Setting | None = None
+    """A table from mask values to indices, which the user can set."""
     name_files: tuple[str, ...] = ()
     """Where a labelling tool may have left its own list of names."""
 
@@ -223,6 +238,8 @@ class Setup:
     labels_tell_count: bool = False
     """Without names, an unbroken run of labels past the head is taken to be real classes."""
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
+    caches: list[str] = field(default_factory=list[str])
+    """Files in which the framework keeps labels, and which any repair makes stale."""
     others: tuple[Setup, ...] = ()
     """Further class spaces of the same model, each judged on its own, such as a panoptic model's stuff."""
 

@@ -8,6 +8,7 @@ from .methods import builtin_attribute
 from .objects import Bound, Call, Class, Frame, Function, Instance, Module, Native, Record, Super
 from .operators import change_item
 from .source import NodeSpan
+from .symbolic import Proxy, proxy_of
 
 
 def get_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Value:
@@ -17,6 +18,8 @@ def get_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Valu
 
 def find_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Value | None:
     """None if there is certainly no such attribute."""
+    if (proxy := proxy_of(owner)) and (found := proxy.attribute(frame, name, span)):
+        return found
     if isinstance(owner, Symbol):
         dotted = f"{owner.name}.{name}"
         return Symbol(dotted, owner.origin, owner.aliases) if "()" in dotted else frame.machine.library(dotted, span)
@@ -79,6 +82,8 @@ def _own_members(cls: Class) -> list[Value]:
 def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None, span: NodeSpan) -> None:
     """`owner.name = ...`, or `del owner.name` when there is no entry."""
     heap = frame.machine.heap
+    if isinstance(owner, Proxy) and entry and owner.assign(frame, Const(name), entry.value, span):
+        return
     if isinstance(owner, Instance) and owner.cls and _intercepts(owner.cls, name):
         heap.forget([owner], Unknown("the class intercepts this assignment", span))
     elif isinstance(owner, Instance | Class | Module):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from ..values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value
 from .heap import mutable_among, reachable
 from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
+from .symbolic import Proxy
 
 MAX_CALL_DEPTH = 32
 _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", "setitem", "delitem")
@@ -17,6 +18,8 @@ def dispatch(callee: Value, call: Call) -> Value:
     if isinstance(callee, Symbol):
         model = call.machine.model_for(callee.name)
         return _run_model(model, call) if model else library_call(callee, call)
+    if isinstance(callee, Proxy) and (result := callee.call(call)):
+        return result
     if isinstance(callee, Native):
         return _run_model(callee.run, call)
     if isinstance(callee, Bound):

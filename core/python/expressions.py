@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Unsure, Value, plain, unknown_part
 from .attributes import change_attribute, get_attribute
 from .heap import mutable_among, one_of
-from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance
+from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Native
 from .operators import (
     MAX_ITEMS,
     as_set,
@@ -28,6 +28,8 @@ from .operators import (
     truth,
     unary,
 )
+from .source import NodeSpan
+from .symbolic import Part, Proxy, many, parts_of, proxy_of
 
 _NOTEBOOK_BUILTINS = ("get_ipython", "display", "exit", "quit", "xrange", "unicode")
 
@@ -136,8 +138,12 @@ def _depending_on(operands: list[Value], compute: Callable[[], Value]) -> Value:
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     container, index, span = evaluate(frame, node.value), evaluate(frame, node.slice), frame.span(node)
+    if (proxy := proxy_of(container)) and (found := proxy.item(frame, index, span)):
+        return found
+    if isinstance(index, Proxy) and (found := index.as_key(frame, container, span)):
+        return found
     if isinstance(container, Symbol):
-        return Symbol(f"{container.name}()", span, container.aliases)
+        return frame.machine.subscripted(container, index) or Symbol(f"{container.name}()", span, container.aliases)
     if isinstance(container, Instance) and container.cls and (method := container.cls.find("__getitem__")):
         return Call(frame, span).invoke(method, container, index)
     if isinstance(container, DefaultMap) and isinstance(index, Const) and container.get(key_of(index)) is None:
@@ -222,16 +228,31 @@ def _comprehension(outer: Frame, node: Comprehension) -> Value:
     gaps: list[Unknown] = []
     inputs: list[Value] = []
     ordered = True
+    tags: list[Hashable] = []  # of the parts that stand for whole datasets, while they are being visited
+    parts: list[Part] = []
+    is_symbolic = False
 
     def generate(level: int) -> None:
-        nonlocal ordered
+        nonlocal ordered, is_symbolic
         if level == len(node.generators):
-            parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-            rows.append([evaluate(frame, part) for part in parts])
+            rows.append(
+                [
+                    evaluate(frame, own)
+                    for own in ([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
+                ]
+            )
+            parts.append(Part(rows[-1][0], tags[-1] if tags else None))
             return
         source = evaluate(frame if level else outer, node.generators[level].iter)
         inputs.append(source)
         ordered = ordered and not (isinstance(source, Seq) and not source.ordered and len(source.items) > 1)
+        if not isinstance(node, ast.DictComp) and (known := parts_of(frame, source)) is not None:
+            is_symbolic = True
+            for item, tag in known:
+                tags.append(tag)
+                visit(level, item)
+                tags.pop()
+            return
         try:
             for item in members_of(frame, source, any_order=not isinstance(node, ast.DictComp)):
                 if not machine.spend(span) or len(rows) > MAX_ITEMS:
@@ -255,6 +276,9 @@ def _comprehension(outer: Frame, node: Comprehension) -> Value:
     generate(0)
     if gaps:
         return Unknown(gaps[0].reason, gaps[0].origin, mutable_among(value for row in rows for value in row))
+    if is_symbolic:
+        result = many(parts, span)
+        return Call(frame, span).invoke(Symbol("builtins.set"), result) if isinstance(node, ast.SetComp) else result
     origin = derived_origin(span, inputs)
     if isinstance(node, ast.DictComp):
         values = [value for _, value in rows]
@@ -297,6 +321,14 @@ _EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
 }  # fmt: skip
 
 
+def assign_item(frame: Frame, container: Value, index: Value, entry: Entry, span: NodeSpan) -> None:
+    setter = container.cls.find("__setitem__") if isinstance(container, Instance) and container.cls else None
+    if isinstance(setter, Function | Native):
+        Call(frame, span).invoke(setter, container, index, entry.value)
+    elif not (isinstance(container, Proxy) and container.assign(frame, index, entry.value, span)):
+        change_item(frame, container, index, entry, span)
+
+
 def assign(frame: Frame, target: ast.expr, entry: Entry) -> None:
     span = frame.span(target)
     entry = Entry(entry.value, entry.site, span)
@@ -305,7 +337,7 @@ def assign(frame: Frame, target: ast.expr, entry: Entry) -> None:
     elif isinstance(target, ast.Attribute):
         change_attribute(frame, evaluate(frame, target.value), target.attr, entry, span)
     elif isinstance(target, ast.Subscript):
-        change_item(frame, evaluate(frame, target.value), evaluate(frame, target.slice), entry, span)
+        assign_item(frame, evaluate(frame, target.value), evaluate(frame, target.slice), entry, span)
     elif isinstance(target, ast.Tuple | ast.List):
         for part, value in zip(target.elts, _unpack(frame, target, entry.value), strict=True):
             assign(frame, part.value if isinstance(part, ast.Starred) else part, Entry(value))
@@ -315,6 +347,8 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value) -> list[Va
     count = len(target.elts)
     if isinstance(value, Symbol):
         return [value] * count
+    if (proxy := proxy_of(value)) and (fields := proxy.unpack(count)):
+        return fields
     try:
         items = members_of(frame, value)
     except NotKnown as gap:

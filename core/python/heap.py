@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value, clock
 from .objects import Bound, Instance, Raised
+from .symbolic import Proxy
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ def _same(first: Value | None, second: Value | None) -> bool:
         return type(first.value) is type(second.value) and first.value == second.value
     if isinstance(first, Seq) and isinstance(second, Seq) and first.kind == second.kind == "tuple":
         return first is second or _same_items(first.items, second.items)
-    return first is second
+    return first is second or (isinstance(first, Proxy) and second is not None and first.same(second))
 
 
 def _same_items(first: list[Value], second: list[Value]) -> bool:
@@ -72,8 +73,9 @@ def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
     if len(states) == 1:
         return states[0]
     gaps = [state.gap for state in states if state.gap]
-    gap = min(gaps, key=lambda found: isinstance(found, Unsure), default=None)
-    if not all(_same_items(states[0].items, state.items) for state in states):
+    gap = min(gaps, key=lambda found: (isinstance(found, Unsure), isinstance(found, Proxy)), default=None)
+    is_split = isinstance(gap, Proxy) and any(state.gap is not gap for state in states)
+    if is_split or not all(_same_items(states[0].items, state.items) for state in states):
         held = [*gaps, *(item for state in states for item in state.items)]
         gap = Unknown(doubt.reason, doubt.origin, mutable_among(held))
     entries: dict[Hashable, Entry] = {}

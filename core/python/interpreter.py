@@ -12,7 +12,7 @@ from ..census import Census, LabelSource
 from ..files import Files
 from ..location import Refusal
 from ..source import Span
-from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Value, clock
+from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Value, clock, plain
 from . import calls, expressions, statements
 from .heap import Heap, vagueness
 from .imports import Importer
@@ -20,6 +20,7 @@ from .library import STANDARD_MODELS, standard_value
 from .library.documents import coco_document
 from .objects import Call, Frame, Function, Model, Raised
 from .source import NodeSpan, PythonSource
+from .symbolic import Part
 
 STEP_BUDGET = 100_000
 """Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
@@ -48,6 +49,8 @@ class Interpreter:
         self.census: Callable[[LabelSource], Census | None] = lambda source: None
         self.annotations: Callable[[Call, str], Value] = coco_document  # what loading a COCO file gives
         self.parsed: Value | None = None  # what argparse gave last
+        self.join: Callable[[Sequence[Part]], Value | None] = lambda parts: None  # one value for several parts
+        self.milestones = 0  # a counting loop in which this rises has shown what it does, and is cut short
         self.steps = 0
         self.running: list[Function] = []
         self.try_depth = 0
@@ -102,6 +105,11 @@ class Interpreter:
             if (value := resolve(name)) is not None:
                 return value
         return standard_value(self, name, span) or Symbol(name, span)
+
+    def subscripted(self, symbol: Symbol, key: Value) -> Value | None:
+        """`module.__dict__[name]` is `module.name`."""
+        is_lookup = symbol.name.endswith(".__dict__") and "()" not in symbol.name and isinstance(key, Const)
+        return self.library(f"{symbol.name.removesuffix('__dict__')}{plain(key)}") if is_lookup else None
 
     def model_for(self, name: str) -> Model | None:
         """A key `package.*.name` matches the name however the package re-exports it."""

@@ -9,7 +9,7 @@ from typing import Any
 from ..source import Span
 from ..values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
 from .heap import mutable_among
-from .objects import MUTATING_METHODS, Bound, Call, Frame, Model, Native, OpenFile, Sink
+from .objects import MUTATING_METHODS, Bound, Call, DefaultMap, Frame, Model, Native, OpenFile, Positions, Sink
 from .operators import (
     MAX_CHARACTERS,
     MAX_ITEMS,
@@ -21,9 +21,11 @@ from .operators import (
     store,
     too_large,
 )
+from .symbolic import Many, Part, Proxy, many, parts_in, parts_of
 
 _PLAIN_TYPES: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "iterator": type(iter(()))}
 _PATH_PROPERTIES = frozenset({"name", "stem", "suffix", "suffixes", "parent", "parts"})
+_ARRAY_METHODS = frozenset({"tolist", "to", "cuda", "float"})
 _PADDING = frozenset({"ljust", "rjust", "center", "zfill", "expandtabs", "to_bytes"})
 
 
@@ -102,10 +104,34 @@ def _edit_sequence(call: Call, target: Seq, name: str, items: list[Value]) -> Va
     return None
 
 
+def _symbolic_method(call: Call, target: Seq, name: str) -> Value | None:
+    """A list with one item for each sample keeps that structure when it is sorted, copied or added to."""
+    ours, given = parts_in(target.items, target.lost), call.optional(1)
+    more = parts_of(call.frame, given) if given and name == "extend" else None
+    if ours is None or not (target.lost or more):
+        return None
+    if name in ("sort", "reverse", "copy"):
+        return many(ours, call.span) if name == "copy" else Const(None)
+    if name == "append" and given:
+        more = [Part(given)]
+    if more is None:
+        return None
+    call.machine.heap.touch(target)
+    target.lost = Many([*ours, *more], call.span)
+    return Const(None)
+
+
 def _sequence_method(name: str) -> Model:
     def model(call: Call) -> Value:
         target = call.args[0]
         assert isinstance(target, Seq)
+        if (result := _symbolic_method(call, target, name)) is not None:
+            return result
+        if name == "index" and isinstance(key := call.required(1), Proxy):
+            places = reversed(list(enumerate(members_of(call.frame, target))))
+            positions = Positions({key_of(item): Entry(Const(place)) for place, item in places}, target.origin)
+            positions.of = target
+            return key.as_key(call.frame, positions, call.span) or Unknown(key.reason, call.span)
         if name == "copy":
             return Seq(members_of(call.frame, target, any_order=True), target.kind, call.span, target.ordered)
         if name not in MUTATING_METHODS and not name.endswith("_update"):
@@ -196,6 +222,10 @@ def _unfollowed(call: Call, target: Map) -> None:
 def _get(call: Call) -> Value:
     target = call.args[0]
     assert isinstance(target, Map)
+    if isinstance(key := call.required(1), Proxy):
+        table = DefaultMap(target.entries, target.origin)
+        table.rest, table.factory = target.rest, call.optional(2, "default") or Const(None)
+        return key.as_key(call.frame, table, call.span) or Unknown(key.reason, call.span)
     return target.get(key_of(call.required(1))) or call.optional(2, "default") or Const(None, call.span)
 
 
@@ -241,6 +271,8 @@ def builtin_attribute(frame: Frame, owner: Const | Seq | Map, name: str, span: S
     if isinstance(owner, OpenFile | Sink):
         model = frame.machine.models.get(f"io.TextIO.{name}")
         return Bound(Native(model), owner) if model else Unknown(f"{name}() is not followed", span, [owner])
+    if isinstance(owner, Seq) and name in _ARRAY_METHODS:  # a model may give a list where the library has an array
+        return Native(lambda call: owner)
     kind: type = _PLAIN_TYPES[owner.kind] if isinstance(owner, Seq) else type(plain(owner))
     if isinstance(owner, Const) and isinstance(owner.value, PurePath):
         if name in _PATH_PROPERTIES:

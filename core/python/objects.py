@@ -80,6 +80,15 @@ class Call:
             return self.args[position]
         return self.kwargs[name].value if name in self.kwargs else self.rest
 
+    def entry(self, position: int | None, name: str = "") -> Entry | None:
+        """An argument, with the expression that was written for it."""
+        if position is None or position >= len(self.args):
+            return self.kwargs.get(name) or (Entry(self.rest) if self.rest else None)
+        written = self.span.node.args if isinstance(self.span.node, ast.Call) else []
+        index = position - len(self.args) + len(written)  # a method's receiver comes first, and is not written
+        is_plain = index >= 0 and not any(isinstance(node, ast.Starred) for node in written)
+        return Entry(self.args[position], self.span.part(written[index]) if is_plain else None)
+
     def required(self, position: int, name: str = "") -> Value:
         value = self.optional(position, name)
         if value is None:
@@ -254,6 +263,13 @@ class DefaultMap(Map):
     def __init__(self, entries: dict[Hashable, Entry] | None = None, origin: Origin = None) -> None:
         super().__init__(entries, origin)
         self.factory: Value = Unknown("the default of a copied defaultdict is not followed", origin)
+
+
+class Positions(Map):
+    """What `index` looks up: the place of each item `of` a list."""
+
+    __slots__ = ("of",)
+    of: Seq
 
 
 class Sink(Seq):

@@ -18,6 +18,7 @@ from ..values import (
     Outside,
     Seq,
     Sum,
+    Symbol,
     Unknown,
     Value,
     plain,
@@ -25,7 +26,9 @@ from ..values import (
     unknown_part,
 )
 from .heap import mutable_among
-from .objects import Class, Frame, Function, Instance, Module, Record
+from .objects import Class, Frame, Function, Instance, Module, Native, Record
+from .source import NodeSpan
+from .symbolic import Proxy, proxy_of
 
 MAX_ITEMS = 100_000
 MAX_CHARACTERS = 10_000_000
@@ -74,13 +77,16 @@ def fold(frame: Frame, span: Span, function: Callable[..., Any], *inputs: Value)
 def truth(value: Value) -> bool | None:
     if isinstance(value, Const):
         return bool(value.value)
+    if proxy := proxy_of(value):
+        return proxy.truth()
     if isinstance(value, Seq):
         return True if value.kind == "iterator" else None if value.lost else bool(value.items)
     if isinstance(value, Map):
         return None if value.rest else bool(value.entries)
-    if isinstance(value, Instance) and value.cls and (value.cls.find("__len__") or value.cls.find("__bool__")):
-        return None
-    return True if isinstance(value, Function | Class | Module | Instance) else None
+    if isinstance(value, Instance) and value.cls:
+        methods = (value.cls.find(name) for name in ("__len__", "__bool__"))
+        return None if any(method and not isinstance(method, Symbol) for method in methods) else True
+    return True if isinstance(value, Function | Class | Module | Instance | Native) else None
 
 
 def key_of(value: Value) -> Hashable:
@@ -133,8 +139,18 @@ def _refuse_huge_result(op: ast.operator, left: object, right: object, span: Spa
                 raise too_large(span)
 
 
+def _by_proxy(frame: Frame, op: ast.AST, left: Value, right: Value, span: Span) -> Value | None:
+    for own, other, is_left in ((left, right, True), (right, left, False)):
+        proxy = proxy_of(own)
+        if proxy and isinstance(span, NodeSpan) and (result := proxy.operate(frame, op, other, is_left, span)):
+            return result
+    return None
+
+
 def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span) -> Value:
     """Containers are combined item by item, so that each item keeps its origin."""
+    if result := _by_proxy(frame, op, left, right, span):
+        return result
     if isinstance(op, ast.Add) and isinstance(left, Seq) and isinstance(right, Seq) and _is_sequence(left):
         if left.kind != right.kind:
             return frame.machine.fail("TypeError", f"cannot add a {right.kind} to a {left.kind}", span)
@@ -173,6 +189,8 @@ def doubt_about(value: Value, span: Span) -> Unknown:
 
 
 def _identical(left: Value, right: Value, span: Span) -> bool:
+    if any(isinstance(one, Proxy) and isinstance(other, Const) for one, other in ((left, right), (right, left))):
+        return False
     for value in (left, right):
         if isinstance(value, Unknown):
             raise NotKnown(value)
@@ -200,6 +218,8 @@ def _contains(frame: Frame, container: Value, item: Value, span: Span) -> Value:
 def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value, span: Span) -> Value:
     if isinstance(op, ast.Is | ast.IsNot):
         return Const(_identical(left, right, span) == isinstance(op, ast.Is), span)
+    if result := _by_proxy(frame, op, left, right, span):
+        return result
     if isinstance(op, ast.In | ast.NotIn):
         found = _contains(frame, right, left, span)
         return found if isinstance(op, ast.In) else unary(frame, ast.Not(), found, span)

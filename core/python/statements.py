@@ -5,15 +5,17 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 from ..values import Const, Entry, NotKnown, Seq, Symbol, Unknown, Value
 from .attributes import change_attribute, get_attribute
 from .definitions import define_class, define_function
-from .expressions import assign, evaluate
+from .expressions import assign, assign_item, evaluate
 from .heap import mutable_among, one_of
 from .objects import Call, DefaultMap, Frame, Instance, Raised
 from .operators import binary, change_item, doubt_about, get_item, members_of, truth
+from .symbolic import Many, Part, Proxy, parts_in, parts_of
 
 MAX_ROUNDS = 20_000
 _BORROWED = (ast.Attribute, ast.Subscript)  # such a value was written, and named, elsewhere
@@ -82,7 +84,9 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
             operands = [get_attribute(frame, owner, target.attr, span)]
         elif index:
             operands = [
-                evaluate(frame, target) if isinstance(owner, DefaultMap) else get_item(frame, owner, index, span)
+                evaluate(frame, target)
+                if isinstance(owner, DefaultMap | Proxy)
+                else get_item(frame, owner, index, span)
             ]
     except NotKnown as gap:
         operands = [Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([owner]))]
@@ -92,7 +96,7 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
     elif isinstance(target, ast.Attribute):
         change_attribute(frame, owner, target.attr, entry, span)
     elif index:
-        change_item(frame, owner, index, entry, span)
+        assign_item(frame, owner, index, entry, span)
 
 
 def _combine_in_place(frame: Frame, node: ast.AugAssign, old: Value, operand: Value) -> Value:
@@ -100,7 +104,7 @@ def _combine_in_place(frame: Frame, node: ast.AugAssign, old: Value, operand: Va
     if isinstance(old, Seq) and old.kind == "list" and isinstance(node.op, ast.Add):
         Call(frame, span).invoke(get_attribute(frame, old, "extend", span), operand)
         return old
-    if isinstance(old, Const) or (isinstance(old, Seq) and old.kind == "tuple"):
+    if isinstance(old, Const | Proxy) or (isinstance(old, Seq) and old.kind == "tuple"):
         try:
             return binary(frame, node.op, old, operand, span)
         except NotKnown as gap:
@@ -137,12 +141,17 @@ def _if(frame: Frame, node: ast.If) -> Jump | None:
     return _any_of(jumps, doubt)
 
 
-def _loop(frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin: Callable[[], object]) -> Jump | None:
+def _loop(
+    frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin: Callable[[], object], counts: bool
+) -> Jump | None:
     """`rounds` prepares each round that is certain, and raises NotKnown. `begin` prepares a round that is not."""
     span = frame.span(node)
     early: list[Jump | None] = []
+    milestones = frame.machine.milestones
     try:
         for count, _ in enumerate(rounds):
+            if counts and frame.machine.milestones != milestones:
+                raise NotKnown(Unknown("it depends on the rounds of the training loop", span))
             jump = run_block(frame, node.body)
             if jump and jump.kinds != _CONTINUE:
                 if not jump.doubt and len(jump.kinds) == 1:
@@ -166,8 +175,41 @@ def _loop(frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin
     return run_block(frame, node.orelse)
 
 
+def _lists_filled(frame: Frame, node: ast.For, parts: list[Part]) -> dict[Seq, list[Part]]:
+    """The lists to which every round only adds, and what they then hold."""
+    filled: dict[Seq, list[Part] | None] = {}
+    for item, tag in parts:
+        _, world = frame.machine.heap.attempt(
+            lambda item=item: assign(frame, node.target, Entry(item)) or run_block(frame, node.body)
+        )
+        for target, state in world.items():
+            if isinstance(target, Seq) and target.kind == "list":
+                before, after = parts_in(target.items, target.lost), parts_in(state.items, state.gap)
+                held = filled.get(target, before)
+                if before is None or after is None or held is None or after[: len(before)] != before:
+                    filled[target] = None
+                else:
+                    filled[target] = held + [Part(own.item, own.tag or tag) for own in after[len(before) :]]
+    return {target: held for target, held in filled.items() if held}
+
+
+def _for_each_sample(frame: Frame, node: ast.For, parts: list[Part]) -> Jump | None:
+    def rounds() -> Iterator[None]:
+        raise NotKnown(Unknown("it depends on the samples of a dataset", frame.span(node.iter)))
+        yield
+
+    filled, items = _lists_filled(frame, node, parts), cycle(part.item for part in parts)
+    jump = _loop(frame, node, rounds(), lambda: assign(frame, node.target, Entry(next(items))), False)
+    for target, held in filled.items():
+        frame.machine.heap.touch(target)
+        target.lost = Many(held, frame.span(node))
+    return jump
+
+
 def _for(frame: Frame, node: ast.For) -> Jump | None:
     source = evaluate(frame, node.iter)
+    if parts := parts_of(frame, source):
+        return _for_each_sample(frame, node, parts)
     held = mutable_among([source, *(source.items if isinstance(source, Seq) else [])])
 
     def rounds() -> Iterator[None]:
@@ -196,7 +238,7 @@ def _for(frame: Frame, node: ast.For) -> Jump | None:
             frame, node.target, Entry(Symbol(f"{source.name}()", span, held) if isinstance(source, Symbol) else item)
         )
 
-    return _loop(frame, node, rounds(), begin)
+    return _loop(frame, node, rounds(), begin, isinstance(source, Const))
 
 
 def _while(frame: Frame, node: ast.While) -> Jump | None:
@@ -206,7 +248,7 @@ def _while(frame: Frame, node: ast.While) -> Jump | None:
         if holds is None:
             raise NotKnown(doubt_about(test, frame.span(node.test)))
 
-    return _loop(frame, node, rounds(), lambda: evaluate(frame, node.test))
+    return _loop(frame, node, rounds(), lambda: evaluate(frame, node.test), True)
 
 
 def _with(frame: Frame, node: ast.With) -> Jump | None:

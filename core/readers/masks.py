@@ -195,7 +195,7 @@ class MaskFiles(LabelSource):
             empty = f"no image in {shown(self.images)} has a mask in {shown(self.masks)}" if self.paired_only else empty
             census.note_problem(empty or f"no file in {shown(self.images)} ends in {self.image_suffix!r}")
         if not census.read:
-            census.alternative = self._with_other_suffixes()
+            census.alternative = self.with_other_suffixes()
         return census
 
     def describer(self) -> Callable[[Image], Mask]:
@@ -218,7 +218,7 @@ class MaskFiles(LabelSource):
             while batch := list(islice(files, 32 * jobs)):
                 yield from zip((path for path, _ in batch), pool.map(read, batch), strict=True)
 
-    def _with_other_suffixes(self) -> MaskFiles | None:
+    def with_other_suffixes(self) -> MaskFiles | None:
         """The one other choice of suffixes, if there is just one, under which every image has its mask."""
         try:
             image_suffixes = [self.image_suffix]

@@ -24,7 +24,7 @@ _MANIFEST, _DONE = "manifest.jsonl", "done"
 
 
 class Record(NamedTuple):
-    """`original` names the saved copy; `before` and `after` are SHA-256 digests."""
+    """`original` names the saved copy; `before` and `after` are SHA-256 digests, or empty for no file."""
 
     path: str
     original: str
@@ -103,9 +103,8 @@ def _stage(entry: str, writes: Sequence[Write], progress: Progress) -> Iterator[
         elif not os.stat(write.path).st_mode & stat.S_IWUSR:
             raise Refusal(f"{shown(write.path)} is read-only; no file was changed")
         else:
-            yield Record(
-                shown(write.path), str(number), storage.digest(original) or "", storage.digest(original + ".new") or ""
-            )
+            after = None if write.deletes else storage.digest(original + ".new")
+            yield Record(shown(write.path), str(number), storage.digest(original) or "", after or "")
         progress("Preparing the repair", number + 1, len(writes))
 
 
@@ -123,7 +122,10 @@ def _commit(entry: str, records: list[Record], progress: Progress) -> None:
                 raise Refusal(f"{record.path} changed while it was being repaired; no file was changed")
             staged = os.path.join(entry, record.original + ".new")
             written.append(record)
-            storage.replace_file(record.path, staged)
+            if record.after:
+                storage.replace_file(record.path, staged)
+            else:
+                os.unlink(record.path)
             os.unlink(staged)
             progress("Writing", len(written), len(records))
     except BaseException:
@@ -150,7 +152,8 @@ def _restore(entry: str, records: list[Record], progress: Progress) -> list[str]
     """Everything is verified before anything is written."""
     current = {record: storage.digest(record.path) for record in records}
     pending = [record for record in records if current[record] != record.before]
-    if edited := [record.path for record in pending if current[record] not in (record.after, None)]:
+    # Only caches are deleted, and one that training has made since is no edit of the user's.
+    if edited := [record.path for record in pending if record.after and current[record] not in (record.after, None)]:
         raise Refusal(
             f"{listed(edited)} changed after the fix, so nothing was restored. To give up those changes, delete the "
             f"file and run `adapt undo` again"

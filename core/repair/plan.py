@@ -65,7 +65,8 @@ def _apply(examiner: Examiner, now: Examination, repair: Repair) -> Examination:
     edits = [change for change in repair.changes if not isinstance(change, Rewrite)]
     try:
         files = now.setup.editor.edit(now.project.files, edits) if edits else now.project.files
-        return examiner.examine(Project(files, now.project.rewrites + rewrites))
+        deletions = tuple(dict.fromkeys([*now.project.deletions, *now.setup.caches]))
+        return examiner.examine(Project(files, now.project.rewrites + rewrites, deletions))
     except (CannotEdit, Refusal) as error:
         raise Rejected(str(error)) from None
 

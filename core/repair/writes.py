@@ -9,7 +9,8 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass
+from typing import BinaryIO
 
 from ..changes import Rewrite
 from ..examine import Project
@@ -20,11 +21,13 @@ MAX_DIFFS = 20
 _BINARY_PROBE = 1024
 
 
-class Write(NamedTuple):
+@dataclass(frozen=True)
+class Write:
     """`produce` reads the old content and writes the new; False means that the file needs no change."""
 
     path: str
     produce: Callable[[BinaryIO, BinaryIO], bool]
+    deletes: bool = False
 
 
 def _edit(path: str, expected: bytes, content: bytes) -> Write:
@@ -61,6 +64,7 @@ def writes_of(project: Project) -> list[Write]:
         for path in rewrite.paths():
             by_file.setdefault(os.path.realpath(path), {})[number] = rewrite
     edits = [_edit(path, files.originals[path], content) for path, content in files.edits.items()]
+    edits += [Write(path, lambda old, new: True, deletes=True) for path in project.deletions if os.path.isfile(path)]
     return edits + [_chain(path, list(rewrites.values())) for path, rewrites in by_file.items()]
 
 
@@ -69,6 +73,9 @@ def preview(writes: Sequence[Write]) -> Iterator[str]:
     changed = 0
     for write in writes:
         name = shown(write.path)
+        if write.deletes:
+            yield f"Would delete the stale cache {name}\n"
+            continue
         try:
             with open_regular(write.path) as old, tempfile.TemporaryFile() as new:
                 if not write.produce(old, new):

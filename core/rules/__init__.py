@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..findings import SEVERITIES, Finding
-from . import categories, checkpoints, counts, declared, ids, ignore, masks, names, notes, splits
+from . import categories, checkpoints, counts, declared, folders, ids, ignore, masks, names, notes, rows, splits
 from .base import Evidence, Rule
 
 SHARED_RULES: tuple[Rule, ...] = (
+    rows.malformed_row,
+    folders.stray_folder,
     masks.multichannel_masks,
     masks.lossy_masks,
     masks.palette_read_as_grey,
@@ -33,6 +35,7 @@ SHARED_RULES: tuple[Rule, ...] = (
     ignore.class_ignored,
     ids.first_class_ignored,
     ids.ids_start_at_one,
+    rows.names_missing,
     ids.stray_label,
     counts.head_too_small,
     counts.head_too_large,

@@ -8,17 +8,24 @@ from ..census import Category, Id
 from ..changes import Repair
 from ..findings import Finding, Trust
 from ..location import Location, shown
-from ..numbering import CategoryPosition
-from ..readers.coco import NO_ISCROWD
+from ..numbering import CategoryPosition, Select
+from ..readers.coco import NO_ISCROWD, CocoFile
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
 from ..wording import found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
 
 
+def _numbers_categories(reading: Reading) -> bool:
+    is_chosen_from = (
+        isinstance(reading.source, CocoFile) and reading.split.step(Select) and reading.split.unlisted_crash
+    )
+    return bool(reading.split.step(CategoryPosition) or is_chosen_from)
+
+
 def category_files(evidence: Evidence[Setup]) -> list[Reading]:
     """One reading per file."""
-    readings = [reading for reading in evidence.readings if reading.split.step(CategoryPosition)]
+    readings = [reading for reading in evidence.readings if _numbers_categories(reading)]
     return list({reading.source: reading for reading in reversed(readings)}.values())[::-1]
 
 

@@ -33,7 +33,9 @@ def wanted_size(evidence: Evidence[Setup], count: Count) -> int | None:
         return None
     reading = evidence.training[0] if evidence.training else None
     step = reading.split.step(CategoryPosition) if reading and reading.split.names else None
-    total = len(reading.kept) + evidence.setup.first_index if reading and step and not step.keep else len(names.values)
+    total = (
+        len(reading.declared) + evidence.setup.first_index if reading and step and not step.keep else len(names.values)
+    )
     if count.covers == "all":
         return total
     things = (
@@ -47,7 +49,9 @@ def _mismatches(evidence: Evidence[Setup]) -> list[Mismatch]:
     for count in evidence.setup.counts:
         size, wanted = count.size, wanted_size(evidence, count)
         is_binary = count.single_output_is_binary and (size, wanted) == (1, 2)
-        if size is None or wanted is None or is_binary or (size > wanted and count.may_be_larger):
+        # Ids with gaps are a part of some larger numbering, whose head it is fair to keep.
+        has_gaps = evidence.names is not None and "" in evidence.names.values[1:]
+        if size is None or wanted is None or is_binary or (size > wanted and (count.may_be_larger or has_gaps)):
             continue
         if size != wanted:
             found.append(Mismatch(count, size, wanted))
@@ -123,7 +127,9 @@ def _report(
     repairs = [_resize(mismatches, is_guess)] if Trust.COVERAGE in evidence.trusted else []
     if not repairs:
         details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
-    message = f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} predicts {size}"
+    if obstacles := [m.head.fixed_because for m in mismatches if m.head.fixed_because]:
+        repairs, details = [], [*details, obstacles[0]]
+    message = f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} {count.verb} {size}"
     if first := evidence.setup.first_index:
         classes = counted(wanted - first, "class")
         message = f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"

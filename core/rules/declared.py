@@ -26,7 +26,7 @@ def _make_room(evidence: Evidence[Setup], reading: Reading) -> list[Repair]:
     if not reading.split.step(NamePosition) or names is None:
         return shift_repairs(evidence, 1)
     entry = Repair("put a background entry first", (names.setting.assign(("__background__", *names.values)),), True)
-    return [entry, *shift_repairs(evidence, 1)] if names.repairable else []
+    return [entry] * names.repairable + shift_repairs(evidence, 1)
 
 
 @rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)

@@ -141,8 +141,8 @@ def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     first = evidence.setup.first_index
     count = evidence.setup.counts[0] if evidence.setup.counts else None
     effects = ["each class is learnt under the next name"] if not switchable and evidence.names else []
-    if losses := _losses(evidence):
-        effects += losses
+    if lost := losses(evidence):
+        effects += lost
     elif count and count.size is not None and top >= count.size:
         effects.append(count.overflow([top], top))
     becomes = "" if strays == [top] or switchable else f" becomes {top}, and"
@@ -161,7 +161,7 @@ def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     )
 
 
-def _losses(evidence: Evidence[Setup]) -> list[str]:
+def losses(evidence: Evidence[Setup]) -> list[str]:
     limit = class_limit(evidence) or 0
     found = ((r.split, r.split.loss_of and r.split.loss_of(r.census, limit)) for r in evidence.readings)
     return [f"in {split}, {loss}" for split, loss in found if loss]
@@ -222,7 +222,7 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
     yield Finding(
         "warning" if is_binary else "error",
         f"the labels hold {values}, which is not among the {counted(limit - first, 'class')} ({first} to {limit - 1})",
-        [*dict.fromkeys(details), *(_losses(evidence) or [effect]), _stray_advice(evidence, reading, strays)],
+        [*dict.fromkeys(details), *(losses(evidence) or [effect]), _stray_advice(evidence, reading, strays)],
         [place.locate() for place in reading.tally(strays).places],
         spoils=Trust.COVERAGE,
     )

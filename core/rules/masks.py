@@ -11,6 +11,7 @@ from ..numbering import indices
 from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
 from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
 from ..space import Role, Setup, Split
+from ..values import pairs_of
 from ..wording import counted, found_in, listed
 from .base import Evidence, Reading, Stage, rule
 from .ids import class_limit, strays_of
@@ -141,7 +142,7 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
     255 is the usual ignore value, so training runs and never sees the foreground. The sign is a background IoU near
     100 with a foreground IoU of 0. A 255 beside real foreground labels is an ordinary ignored pixel, and is fine.
 
-    Unsafe repair, with two classes: rewrite 255 to 1 in every such mask.
+    Unsafe repair, with two classes: map 255 to 1 in the config if it can, or else rewrite every such mask.
     """
     limit = class_limit(evidence)
     readings = [reading for reading in evidence.readings if _white_of(reading) and reading.census.complete]
@@ -156,11 +157,15 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
     foreground = evidence.name_of(1)
     effect = f"{foreground} gets no pixels, and training runs without a message"
     if not any(index in evidence.ignored for index in (255, readings[0].indices[white])):
-        effect = f'training stops with "Target {readings[0].indices[white]} is out of bounds"'
+        counts = evidence.setup.counts
+        effect = counts[0].overflow([readings[0].indices[white] or 0], limit or 0) if counts else "training stops"
     details = [f"{counted(tally.count, 'pixel')} of {white} in {found_in(tally, readings[0].source)}", effect]
     repairs: list[Repair] = []
     is_converted = any(trait.startswith(GREYED) for reading in readings for trait in reading.census.traits)
-    if limit in (1, 2) and evidence.all_read and not is_converted:
+    if limit in (1, 2) and evidence.all_read and (table := readings[0].split.value_map):
+        change = table.assign({**(pairs_of(table.value) or {}), white: 1})
+        repairs.append(Repair(f"map {white} to 1 in {table.key}", (change,), is_guess=True))
+    elif limit in (1, 2) and evidence.all_read and not is_converted:
         mapping: dict[Id, int] = {0: 0, **{_white_of(reading): 1 for reading in readings}}
         rewrite = RelabelMasks(tuple(reading.source for reading in readings), unread_masks(evidence.setup), mapping)
         repairs.append(Repair(f"rewrite {white} to 1 in the masks", (rewrite,)))

@@ -45,7 +45,7 @@ def _mapping(evidence: Evidence[Setup], reading: Reading, new_index: Callable[[i
 def shift_repairs(evidence: Evidence[Setup], amount: int) -> list[Repair]:
     """In the user's loader where every split has one, and otherwise in the files."""
     title = f"add {amount} to every label" if amount > 0 else f"subtract {-amount} from every label"
-    offsets = [split.offset for split in evidence.setup.splits]
-    changes = {offset.address: offset.assign(offset.value + amount) for offset in offsets if offset}
-    in_loader = [Repair(f"{title} as it is loaded", tuple(changes.values()), is_guess=True)] * all(offsets)
+    shifts = [split.shift for split in evidence.setup.splits]
+    changes = {change.address: change for shift in shifts if shift and (change := shift(amount))}
+    in_loader = [Repair(f"{title} as it is loaded", tuple(changes.values()), is_guess=True)] * all(shifts)
     return [*in_loader, *renumber(evidence, title, lambda index: index + amount)]

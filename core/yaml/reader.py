@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, Literal
 
 from ..files import Files
@@ -18,8 +18,6 @@ _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*\s*)*")
 _MAX_DEPTH = 100
 
 Shape = Literal["scalar", "alias", "block", "flow"]
-Scalars = Callable[[str], object]
-"""Gives a plain scalar's value where a dialect differs from PyYAML's, and NotImplemented elsewhere."""
 
 
 class YamlSpan(TextSpan):
@@ -44,10 +42,10 @@ class YamlMap(Map):
 
 
 class _Composer:
-    def __init__(self, source: Source, scalars: Scalars | None) -> None:
+    def __init__(self, source: Source) -> None:
         import yaml
 
-        self.source, self.scalars = source, scalars
+        self.source = source
         self.yaml: Any = yaml
         # Replaced one for one, so that offsets hold. A comment in another encoding must not stop the reading.
         self.loader: Any = yaml.SafeLoader(_UNPRINTABLE.sub("?", source.text))
@@ -103,8 +101,6 @@ class _Composer:
     def _scalar(self, event: Any, span: YamlSpan) -> Value:
         tag = event.tag
         if tag in (None, "!"):
-            if self.scalars and event.implicit[0] and (own := self.scalars(event.value)) is not NotImplemented:
-                return Const(own, span)
             tag = self.loader.resolve(self.yaml.ScalarNode, event.value, event.implicit)
             tag = tag if tag in _PLAIN_TAGS else _CORE + "str"
         if tag not in _PLAIN_TAGS:
@@ -158,8 +154,8 @@ def _opaque(tag: str, span: Span) -> Unknown:
     return Unknown(f"its tag {tag.replace(_CORE, '!!')} would run code", span)
 
 
-def parse_yaml(source: Source, scalars: Scalars | None = None) -> Value:
-    composer = _Composer(source, scalars)
+def parse_yaml(source: Source) -> Value:
+    composer = _Composer(source)
     try:
         return composer.document()
     except composer.yaml.YAMLError as error:
@@ -168,11 +164,11 @@ def parse_yaml(source: Source, scalars: Scalars | None = None) -> Value:
         raise Refusal(f"this is not valid YAML: {getattr(error, 'problem', None) or error}", where) from None
 
 
-def read_mapping(files: Files, path: str, scalars: Scalars | None = None) -> Map:
+def read_mapping(files: Files, path: str) -> Map:
     """A file of settings. The result is shared, so nothing may change it."""
-    key = ("yaml", path, scalars)
+    key = ("yaml", path)
     if key not in files.memo:
-        value = parse_yaml(files.text(path), scalars)
+        value = parse_yaml(files.text(path))
         if isinstance(value, Const) and value.value is None:
             value = YamlMap(None, value.origin)
         if not isinstance(value, Map):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import Any
 
 from ...datafiles import parse_data
@@ -10,10 +11,11 @@ from ...jsontext import members, skip_space
 from ...location import Refusal
 from ...readers.coco import CocoFile
 from ...source import Source, TextSpan
-from ...values import Const, Entry, Map, NotKnown, Unknown, Value, pairs_of, plain, traced
+from ...values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, pairs_of, plain, traced
 from ...yaml.reader import YamlSpan, parse_yaml
 from ..objects import BinaryFile, Call, Model, OpenFile
 from ..operators import members_of
+from .copying import deep_copy
 from .filesystem import read_source
 
 _TRACED_SIZE = 50_000
@@ -86,8 +88,23 @@ def _load_json(call: Call) -> Value:
     return _traced_json(source, data, skip_space(source.text, 0), len(source.text))
 
 
+def dumped_key(path: str) -> str:
+    return f"document {os.path.normpath(path)}"
+
+
+def _dump(call: Call) -> Value:
+    """The data itself is kept, so that a finding about the file can point into the script."""
+    result, sink = Symbol("yaml.dump()", call.span), call.optional(1, "stream")
+    for path in (path for path, own in call.machine.written.items() if own is sink):
+        call.machine.shared[dumped_key(path)] = deep_copy(call.required(0, "data"))
+        call.machine.heap.blur(call.machine.written[path], result)
+    return result
+
+
 MODELS: dict[str, Model] = {
     **{f"yaml.{name}": _load_yaml for name in ("load", "safe_load", "full_load", "unsafe_load")},
+    "yaml.dump": _dump,
+    "yaml.safe_dump": _dump,
     "json.load": _load_json,
     "json.loads": _load_json,
 }

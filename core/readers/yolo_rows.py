@@ -1,0 +1,114 @@
+"""The rows of one YOLO label file. How lenient the loader is with them is its `Dialect`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+# What can be wrong with a row. Each completes "this row ...".
+MARKED = "begins with a byte order mark"
+COMMAS = "has commas between its numbers"
+WORDS = "has text that is no number, such as a class name or a comment"
+FRACTION = "has a class id that is no whole number"
+DECIMAL_ID = "writes its class id with a decimal point"
+OUT_OF_RANGE = "has coordinates outside 0 to 1, such as pixels"
+MIXED = "is a box in a file that also has polygons"
+NOT_A_POLYGON = "is a box, but this task needs polygons"
+COLUMNS = "has the wrong number of columns"
+
+_UNIT = rb"(?:0(?:\.\d*)?|1(?:\.0*)?)"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    shapes: Literal["boxes", "boxes or polygons", "polygons", "poses"] = "boxes"
+    keypoints: tuple[int, int] | None = None
+    """How many an object has, and how many numbers each. Unless poses are needed, such rows pass as boxes."""
+    takes_decimal_ids: bool = False
+    takes_byte_order_mark: bool = False
+    checks_coordinates: bool = False
+    drops_whole_file: bool = False
+    id_is_last: bool = False
+
+    @property
+    def pose_columns(self) -> int | None:
+        return 5 + self.keypoints[0] * self.keypoints[1] if self.keypoints else None
+
+    @property
+    def expected(self) -> str:
+        return {
+            "boxes": "a box has 5 columns",
+            "boxes or polygons": "a box has 5 columns, and a polygon an odd number from 7",
+            "polygons": "a polygon has an odd number of columns from 7",
+            "poses": f"with this kpt_shape a row has {self.pose_columns} columns",
+        }[self.shapes]
+
+
+class Row(NamedTuple):
+    line: int
+    id: int | None
+    fault: str | None
+
+
+@cache
+def regular_rows(dialect: Dialect) -> tuple[re.Pattern[bytes], ...]:
+    """A file in which every line matches one of these has no fault. Each finds the ids."""
+    box, polygon = b"(?: %s){4}" % _UNIT, b"(?: %s %s){3,}" % (_UNIT, _UNIT)
+    count, numbers = dialect.keypoints or (0, 2)
+    pose = box + b"(?: %s %s%s){%d}" % (_UNIT, _UNIT, rb" [012](?:\.0*)?" * (numbers == 3), min(count, 10_000))
+    tails = {"boxes": [box], "boxes or polygons": [box, polygon], "polygons": [polygon], "poses": [pose]}
+    patterns = [] if dialect.id_is_last else tails[dialect.shapes]
+    return tuple(re.compile(rb"^(\d{1,9})%s\r?$" % tail, re.MULTILINE) for tail in patterns)
+
+
+def _shape_fault(dialect: Dialect, numbers: list[float], has_polygons: bool) -> str | None:
+    columns, points = len(numbers), numbers[1:]
+    if columns == dialect.pose_columns and dialect.keypoints:
+        step = dialect.keypoints[1]
+        points = numbers[5::step] + numbers[6::step] if dialect.shapes == "poses" else numbers[1:5]
+        columns = columns if dialect.shapes == "poses" else 5
+    if dialect.shapes == "poses" or dialect.shapes == "boxes":
+        fits = columns == (dialect.pose_columns if dialect.shapes == "poses" else 5)
+    elif columns == 5 and (has_polygons or dialect.shapes == "polygons"):
+        return MIXED if has_polygons else NOT_A_POLYGON
+    else:
+        fits = columns >= 5 and columns % 2 == 1
+    if not fits:
+        return COLUMNS
+    if columns > 5 and dialect.shapes != "poses":  # it is the polygon's box that is checked
+        xs, ys = points[::2], points[1::2]
+        points = [value for own in (xs, ys) for value in ((min(own) + max(own)) / 2, max(own) - min(own))]
+    is_inside = all(-0.01 <= value <= 1.01 for value in points)
+    return OUT_OF_RANGE if dialect.checks_coordinates and not is_inside else None
+
+
+def _row(dialect: Dialect, number: int, words: list[bytes], has_polygons: bool) -> Row:
+    try:
+        numbers = [float(word) for word in words]
+    except ValueError:
+        return Row(number, None, COMMAS if re.search(rb"\d *,", b" ".join(words)) else WORDS)
+    if dialect.id_is_last:
+        words, numbers = words[-1:], numbers[-1:] + numbers[:-1]
+    if not numbers[0].is_integer():
+        return Row(number, None, FRACTION)
+    is_decimal = not dialect.takes_decimal_ids and not words[0].lstrip(b"+-").isdigit()
+    return Row(
+        number, int(numbers[0]), _shape_fault(dialect, numbers, has_polygons) or (DECIMAL_ID if is_decimal else None)
+    )
+
+
+def parse_rows(dialect: Dialect, content: bytes) -> list[Row]:
+    lines = [
+        (n, words)
+        for n, line in enumerate(content.removeprefix(BYTE_ORDER_MARK).splitlines(), 1)
+        if (words := line.split())
+    ]
+    has_polygons = any(len(words) > 6 and len(words) % 2 and len(words) != dialect.pose_columns for _, words in lines)
+    rows = [_row(dialect, number, words, has_polygons) for number, words in lines]
+    if rows and content.startswith(BYTE_ORDER_MARK) and not dialect.takes_byte_order_mark:
+        rows[0] = rows[0]._replace(fault=MARKED)
+    return rows

@@ -1,0 +1,121 @@
+"""Text labels: rows that the loader cannot read, and ids that have outgrown the class list."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from ..census import combined
+from ..changes import Repair
+from ..findings import Finding, Trust
+from ..location import Refusal, shown
+from ..numbering import Select
+from ..readers.listing import listed_lines
+from ..readers.yolo import BAD_ROW, SPOILT, YoloLabels
+from ..readers.yolo_rows import COLUMNS, DECIMAL_ID
+from ..space import Names, Setup
+from ..wording import counted, found_in, listed, quoted
+from .base import Evidence, Reading, Stage, rule
+from .ids import losses, strays_of
+from .renumbering import renumber
+
+
+def _effect(reading: Reading, fault: str) -> Iterator[str]:
+    source, spoilt = reading.source, reading.census.traits.get(SPOILT)
+    if isinstance(source, YoloLabels) and fault == COLUMNS:
+        yield source.dialect.expected
+    effect = reading.split.bad_rows
+    yield effect.get(fault) or effect.get("") or "training stops at that row"
+    if isinstance(source, YoloLabels) and source.dialect.drops_whole_file and spoilt and fault not in effect:
+        images, rows = counted(spoilt.holders, "image"), counted(spoilt.count, "valid row")
+        yield f"in {reading.split}, bad rows cost {images} and {rows}"
+
+
+@rule(Stage.FILES)
+def malformed_row(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A row of a label file is not in the form that the loader reads.
+
+    What counts as malformed, and whether the row, its whole image or the run is lost, is the framework's own matter:
+    one takes `1.0` for an id, and another drops the row. All rows with one kind of fault make one finding.
+
+    Unsafe repair, for ids with a decimal point: write them as whole numbers. Other faults are yours to correct.
+    """
+    readings = list({reading.source: reading for reading in evidence.readings}.values())
+    for trait in dict.fromkeys(t for reading in readings for t in reading.census.traits if t.startswith(BAD_ROW)):
+        holders, fault = (
+            [reading for reading in readings if trait in reading.census.traits],
+            trait.removeprefix(BAD_ROW),
+        )
+        tally = combined(reading.census.traits[trait] for reading in holders)
+        tally.holders = sum(reading.census.traits[trait].holders for reading in holders)
+        repairs = (
+            renumber(evidence, "write each id as a whole number", lambda index: index) if fault == DECIMAL_ID else []
+        )
+        yield Finding(
+            "error",
+            f"{tally.places[0]} {fault}",
+            [
+                f"{counted(tally.count, 'such row')}: {found_in(tally, holders[0].source)}",
+                *dict.fromkeys(line for reading in holders for line in _effect(reading, fault)),
+                *([] if repairs else ["correct these rows, or the program that wrote them"]),
+            ],
+            [place.locate() for place in tally.places],
+            repairs,
+            subject=fault,
+        )
+
+
+def _longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[str, list[str]] | None:
+    """A labelling tool's own list, if it begins with the names and covers every id."""
+    for path in filter(os.path.isfile, (path for split in evidence.setup.splits for path in split.name_files)):
+        try:
+            lines = [line.lstrip("\ufeff") for _, line in listed_lines(path, loose=True)]
+        except Refusal:
+            continue
+        if len(lines) >= needed and tuple(lines[: len(names.values)]) == names.values:
+            return shown(path), lines[len(names.values) :]
+    return None
+
+
+@rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
+def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The ids in text labels go on past the class list, as when a class was added in the labelling tool.
+
+    Depending on the framework and its version, those rows or their whole images are dropped, or training stops.
+
+    Safe repair, if a `classes.txt` beside the labels begins with your names and covers the ids: add its other names.
+    Unsafe repair, if the ids continue without a gap, in two or more files, and 0 is in use: add placeholder names.
+    """
+    names = evidence.names
+    found = [
+        (r, strays)
+        for r in evidence.readings
+        if isinstance(r.source, YoloLabels) and (strays := strays_of(evidence, r))
+    ]
+    beyond = sorted({value for _, strays in found for value in strays if isinstance(value, int)})
+    if names is None or not beyond or beyond[0] < 0 or any(reading.split.step(Select) for reading, _ in found):
+        return
+    tally, total = combined(reading.tally(strays) for reading, strays in found), len(names.values)
+    is_run = beyond == list(range(total, beyond[-1] + 1)) and any(0 in r.census.ids for r in evidence.readings)
+    if longer := _longer_list(evidence, names, beyond[-1] + 1):
+        added, title = longer[1], f"add {quoted(longer[1])} from {longer[0]} to {names.setting.key}"
+    elif is_run and len({place.path for place in tally.places}) > 1:
+        added = [f"class_{value}" for value in beyond]
+        title = f"add {quoted(added)} to {names.setting.key}, for you to rename"
+    else:
+        return
+    peers = [split.names for split in evidence.setup.splits if split.names and split.names.values == names.values]
+    changes = {change.address: change for own in peers for change in own.extended(added)}
+    repair = Repair(title, tuple(changes.values()), is_guess=longer is None)
+    count = evidence.setup.counts[0] if evidence.setup.counts else None
+    yield Finding(
+        "error",
+        f"the labels use the class id {listed(beyond)}, but {names.setting} has only {counted(total, 'name')}",
+        [
+            f"{counted(tally.count, 'row')} in {found_in(tally, found[0][0].source)}",
+            *(losses(evidence) or ([count.overflow(beyond, total)] if count else [])),
+        ],
+        [*names.setting.locate(), *(place.locate() for place in tally.places)],
+        [repair] if names.repairable and (longer or evidence.all_read) else [],
+        spoils=Trust.IDS | Trust.COVERAGE | Trust.COUNTS,
+    )
