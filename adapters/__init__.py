@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 
 from ..core.adapter import Adapter, Fit, Request
@@ -15,8 +16,12 @@ BUILT_IN = {
     "detectron2": ".detectron2",
     "maskrcnn-benchmark": ".maskrcnn_benchmark",
     "r-c3d": ".r_c3d",
+    "ultralytics": ".ultralytics",
+    "yolo-nas": ".yolo_nas",
+    "torch": ".pytorch",
 }
 """Each module has an `ADAPTER`, and is imported on first use."""
+_ALIASES = {"yolo": "ultralytics"}
 
 
 def _plugins() -> dict[str, Adapter]:
@@ -26,6 +31,7 @@ def _plugins() -> dict[str, Adapter]:
 
 
 def by_name(name: str) -> Adapter:
+    name = _ALIASES.get(name, name)
     if name in BUILT_IN:
         return import_module(BUILT_IN[name], __name__).ADAPTER
     plugins = _plugins()
@@ -56,6 +62,8 @@ def detect(request: Request) -> tuple[Adapter, Fit]:
     fitting = [adapter for adapter, fit in fits if fit is best]
     if refusals and best is not Fit.YES:
         raise refusals[0]
+    if best is Fit.NO and os.path.isdir(request.target):
+        raise Refusal(f"{request.target} is a folder without class folders; give a config, a script or a notebook")
     if best is Fit.NO or (best is Fit.YES and len(fitting) > 1):
         problem = "is no training set-up of" if best is Fit.NO else "fits more than one framework:"
         names = listed((adapter.name for adapter in fitting), most=20)

@@ -84,11 +84,9 @@ class Session:
     def open(self, target: str, files: Files) -> tuple[Examiner, str | None]:
         """The examiner, and the framework's name if anything shows which it is."""
         request = Request(target, self._args, self._environment, files)
-        if os.path.isdir(target):
-            raise Refusal(f"{target} is a folder; give a config, a training script or a notebook")
         adapter, fit = (self._adapter, Fit.YES) if self._adapter else adapters.detect(request)
         examiner = Examiner(adapter, request, None if self._config_only else self.scanner, self._ignored)
-        return examiner, adapter.name if fit is Fit.YES else None
+        return examiner, adapter.name if fit > Fit.FRAGMENT else None
 
     def check(self, target: str, project: Project) -> Result:
         framework = self._adapter.name if self._adapter else None

@@ -18,6 +18,9 @@ TARGETS = {
     "detectron2": "train.py",
     "maskrcnn-benchmark": "configs/e2e_mask_rcnn_R_50_FPN_1x.yaml",
     "r-c3d": "trainval_net.py",
+    "ultralytics": "data.yaml",
+    "yolo-nas": "train.py",
+    "torch": "train.py",
 }
 
 

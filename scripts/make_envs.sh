@@ -3,7 +3,7 @@
 # Usage: make_envs.sh [NAME...]     (default: all). Needs micromamba.
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
-(($#)) || set -- openmmlab openmmlab-old detectron2 torch python2
+(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics yolo-nas torch python2
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
@@ -21,6 +21,13 @@ for name; do
       pip_install mmsegmentation==0.30.0 mmdet==2.28.2 "numpy<1.24" "setuptools<80" ;;
     detectron2)
       conda_install python=3.12 "detectron2=0.6=cpu*" "pytorch=*=cpu*" "setuptools<82" ;;
+    ultralytics)
+      conda_install python=3.11 "pytorch=*=cpu*"
+      pip_install ultralytics==8.4.190 ;;
+    yolo-nas)
+      conda_install python=3.10 "pytorch=2.1.*=cpu*" numpy=1.23
+      pip_install super-gradients==3.7.1 numpy==1.23.0 "opencv-python<4.11" "opencv-python-headless<4.11" \
+        "setuptools<70" requests ;;
     torch)
       conda_install python=3.11 "pytorch=*=cpu*"
       pip_install pycocotools pyyaml pandas safetensors

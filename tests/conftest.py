@@ -8,6 +8,7 @@ def _isolated(tmp_path, monkeypatch):
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "DETECTRON2_DATASETS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("ADAPT_DEBUG", "1")
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path / "no settings"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -39,7 +39,7 @@ BAD = {
     "too large": ({"config.py": "#" * 10_000_001}, ["config.py", "limit of 10 MB"]),
     "binary": ({"config.py": PNG}, ["config.py"]),
     "other toolkit": ({"config.py": "default_scope = 'mmpose'"}, ["mmpose"]),
-    "other program": ({"config.py": "import torch\nmodel = torch.nn.Linear(2, 2)"}, ["--framework"]),
+    "other program": ({"config.py": "import keras\nmodel = keras.layers.Dense(2)"}, ["--framework"]),
     "no data": ({"config.py": mmseg.config()}, ["data/images/train", "--config-only"]),
     "no annotation file": ({"config.py": mmdet.config()}, ["data/train.json", "--config-only"]),
     "no names file": ({**DET, "config.py": mmdet.config("gone.txt")}, ["config.py:2", "gone.txt"]),

@@ -1,0 +1,170 @@
+"""Faults peculiar to hand-written training scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.findings import Finding, Trust
+from ...core.location import Location, shown
+from ...core.readers.folders import ClassFolders
+from ...core.readers.masks import PALETTE, MaskFiles
+from ...core.readers.table import SHORT_ROW
+from ...core.rules.base import Evidence, Stage, rule
+from ...core.rules.ids import class_limit
+from ...core.wording import found_in, listed, quoted
+from .setup import TorchSetup
+
+
+@rule(Stage.CONFIG)
+def head_not_replaced(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """The script sets a new head under a name that this model never calls, or only changes `out_features`.
+
+    Either is accepted and does nothing, so the stock head is trained, with its 1,000 outputs.
+
+    There is no repair: assign a new layer to the attribute that the finding names.
+    """
+    for width, count in evidence.setup.widths:
+        if width.unused:
+            name, place, real = width.unused
+            advice = (
+                "assign a new nn.Linear in its place" if name == "out_features" else f"assign the new layer to {real}"
+            )
+            yield Finding(
+                "warning",
+                f"setting {name} does not change the head of {width.owner}, which keeps {count.size} outputs",
+                [f"training runs without a message, but uses {real}", advice],
+                [place.locate()] if place else count.setting.locate(),
+                spoils=Trust.COUNTS,
+            )
+            return
+
+
+@rule(Stage.CONFIG)
+def count_with_pretrained_weights(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """A torchvision builder is given both pretrained weights and a `num_classes` that they were not trained with.
+
+    It stops with "The parameter 'num_classes' expected value ...".
+
+    There is no repair: build the model with its weights, and then replace its last layer.
+    """
+    for width, count in evidence.setup.widths:
+        if width.pretrained and count.size not in (None, width.pretrained):
+            yield Finding(
+                "error",
+                f"{count.setting} is {count.size}, but the weights that are asked for have {width.pretrained} classes",
+                [
+                    "building the model stops with a ValueError",
+                    "leave num_classes out, and replace the last layer afterwards",
+                ],
+                count.setting.locate(),
+                spoils=Trust.COUNTS,
+            )
+            return
+
+
+@rule(Stage.FILES)
+def label_not_convertible(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """The script's own code cannot turn a label into an index: a lookup lacks it, or it is no number.
+
+    Training stops when that sample is drawn. A heading that is read as a row is a common cause.
+
+    There is no repair: correct the row, or the lookup.
+    """
+    for split, ids, error, span in evidence.setup.failures:
+        if reading := evidence.reading_of(split):
+            tally = reading.tally(ids)
+            yield Finding(
+                "error",
+                f"the script cannot make an index of the label {quoted(ids)}",
+                [
+                    f"it is in {found_in(tally, reading.source)}",
+                    f"training stops with a {error} when that sample is drawn",
+                ],
+                [*([span.locate()] if span else []), *(place.locate() for place in tally.places)],
+                subject=split.key,
+                spoils=Trust.COVERAGE,
+            )
+    for reading in evidence.readings:
+        if tally := reading.census.traits.get(SHORT_ROW):
+            details = [f"such rows: {found_in(tally, reading.source)}", "training stops when that sample is drawn"]
+            yield Finding(
+                "error",
+                f"{tally.places[0]} has no label",
+                details,
+                [tally.places[0].locate()],
+                subject=f"{reading.split.key} row",
+            )
+
+
+@rule(Stage.VALUES, needs=Trust.IDS)
+def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """The loader treats a mask as a picture, and so changes its class indices.
+
+    `ToTensor` divides by 255, so that after `.long()` every class is 0. A resize by any method but the nearest
+    neighbour's invents values between those of two classes, along every edge.
+
+    There is no repair: use `PILToTensor` or `np.array`, and `InterpolationMode.NEAREST`.
+    """
+    for route, split in evidence.setup.routes:
+        reading = evidence.reading_of(split)
+        if reading is None or not isinstance(reading.source, MaskFiles):
+            continue
+        raw = sorted(value for value in reading.census.ids if isinstance(value, int))
+        classes = [value for value in raw if value < (class_limit(evidence) or 255)]
+        scaling = next((op for op in route.ops if op.shift is None), None)
+        if len(classes) > 1 and scaling and len({reading.indices[value] for value in classes}) == 1:
+            yield Finding(
+                "error",
+                f"the loader turns the mask values {listed(classes)} all into {reading.indices[classes[0]]}",
+                [
+                    "training runs without a message, and learns one class",
+                    "read masks with np.array or PILToTensor, which do not divide by 255",
+                ],
+                [scaling.span.locate()],
+                spoils=Trust.IDS,
+            )
+            return
+        is_palette = PALETTE in reading.census.traits and route.smoothed_on_picture  # Pillow never mixes those
+        if route.smoothed_at and not is_palette and raw and raw[-1] - raw[0] > 1 and not scaling:
+            is_stray = raw[-1] >= (class_limit(evidence) or 256)
+            yield Finding(
+                "error" if is_stray else "warning",
+                f"this resize mixes the mask values {listed(raw)}, and invents others between them",
+                [
+                    "training stops on them"
+                    if is_stray
+                    else "training runs, but edges are learnt as the classes in between",
+                    "resize masks by the nearest neighbour",
+                ],
+                [route.smoothed_at.locate()],
+            )
+            return
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES)
+def numbered_folders(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """Class folders are named by numbers, and the script reads a predicted index as that number.
+
+    Folders are sorted as text, so 10 comes before 2. Training is consistent, but the number that is shown is wrong.
+
+    There is no repair: look the index up in `dataset.classes`, or pad the names with zeros.
+    """
+    place = evidence.setup.index_read_at
+    for reading in evidence.training[:1] if place else ():
+        names = {index: category.name for index, category in sorted(reading.declared.items())}
+        if not isinstance(reading.source, ClassFolders) or not all(name.isdecimal() for name in names.values()):
+            continue
+        if sorted(names.values(), key=int) != list(names.values()) and place:
+            index = next(index for index, name in names.items() if name != sorted(names.values(), key=int)[index])
+            yield Finding(
+                "warning",
+                f"the folder {names[index]!r} has the index {index}, but the script takes an index for the name",
+                [
+                    f"the folders sort as {quoted(names.values())}",
+                    "look the index up in dataset.classes, or pad the names with zeros",
+                ],
+                [place.locate(), Location(shown(reading.source.root))],
+            )
+
+
+RULES = (head_not_replaced, count_with_pretrained_weights, label_not_convertible, mask_values_changed, numbered_folders)

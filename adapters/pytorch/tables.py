@@ -1,0 +1,333 @@
+"""CSV files and text lists, through pandas, `csv`, or plain splitting. No row is ever read here."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from dataclasses import replace
+from typing import Any
+
+from ...core.census import Id
+from ...core.files import open_regular
+from ...core.python.library.filesystem import path_argument
+from ...core.python.objects import Call, Frame, Instance, Model, Native, OpenFile
+from ...core.python.source import NodeSpan
+from ...core.python.symbolic import Part, Proxy, many, proxy_of
+from ...core.readers.table import Column, Key, Table, cell_value
+from ...core.source import Span
+from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, plain
+from .labels import Label, Route, label_in, on_labels
+
+_FILE_NAME = re.compile(
+    r"\w\.(jpe?g|png|bmp|tiff?|webp|gif|np[yz]|pt|wav|flac|mp[34]|avi|dcm|nii|gz)\b|\w/\w", re.IGNORECASE
+)
+_SAME_ROWS = frozenset({"reset_index", "sample", "copy", "dropna", "sort_values", "sort_index", "drop_duplicates"})
+_PLAIN_OPTIONS = frozenset(
+    {"sep", "delimiter", "header", "names", "delim_whitespace", "encoding", "skiprows", "dtype", "engine", "low_memory"}
+)
+_ALL = slice(None)
+
+
+def first_lines(path: str) -> list[str]:
+    try:
+        with open_regular(path) as file:
+            return file.read(4096).decode(errors="replace").splitlines()[:3]
+    except OSError:
+        return []
+
+
+def is_sample_list(path: str) -> bool:
+    """By its first lines, so that its length plays no part. A list of class names is read as text."""
+    return any(_FILE_NAME.search(line) and len(re.split(r"[\s,;]+", line.strip())) > 1 for line in first_lines(path))
+
+
+def _same(value: Value) -> Native:
+    return Native(lambda call: value)
+
+
+class Rows(Proxy):
+    """A table, or any one of its rows. `changed` holds the columns that the script has assigned."""
+
+    __slots__ = ("changed", "indexer", "is_row", "table")
+
+    def __init__(
+        self, table: Table, origin: Span | None, changed: Map | None = None, is_row: bool = False, indexer: bool = False
+    ) -> None:
+        self.table, self.changed, self.is_row, self.indexer = table, changed or Map(), is_row, indexer
+        super().__init__("it is a row of a table", origin, [self.changed])
+
+    def _view(self, is_row: bool = False, indexer: bool = False, table: Table | None = None) -> Rows:
+        return Rows(
+            table or self.table, self.origin if isinstance(self.origin, Span) else None, self.changed, is_row, indexer
+        )
+
+    def _heading(self, key: Key) -> Key:
+        """One name for a column, however the script refers to it."""
+        lines = first_lines(self.table.path) if self.table.has_heading and not self.table.skipped else []
+        in_file = next(self.table.split(iter(line.lstrip("\ufeff") for line in lines)), (0, list[str]()))[1]
+        headings = self.table.headings or in_file
+        return headings[key] if isinstance(key, int) and -len(headings) <= key < len(headings) else key
+
+    def column(self, key: Key, span: Span | None) -> Value:
+        key = self._heading(key)
+        return self.changed.get(key) or Label(Route(Column(self.table, key)), span)
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Rows) and (other.table, other.changed, other.is_row) == (
+            self.table,
+            self.changed,
+            self.is_row,
+        )
+
+    def truth(self) -> bool:
+        return True
+
+    def parts(self, frame: Frame) -> list[Part] | None:
+        return None if self.is_row else [Part(self._view(is_row=True))]
+
+    def unpack(self, count: int) -> list[Value] | None:
+        return [self.column(place, None) for place in range(count)] if self.is_row else None
+
+    def _filtered(self, test: Label, span: NodeSpan) -> Value:
+        route = test.route
+        node = route.ops[0].span.node if len(route.ops) == 1 else None
+        if (
+            not isinstance(node, ast.Compare)
+            or not isinstance(node.ops[0], ast.Eq | ast.NotEq)
+            or not isinstance(route.source, Column)
+        ):
+            return Unknown("the rows are chosen in a way that is not followed", span)
+        value: Id = cell_value(str(route.ops[0].operand))
+        condition = (route.source.key, value, isinstance(node.ops[0], ast.Eq))
+        if self.changed.entries:
+            return Unknown("rows are chosen after columns were changed", span)
+        return Rows(replace(self.table, conditions=(*self.table.conditions, condition)), span)
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        if isinstance(index, Seq) and index.kind == "tuple" and len(index.items) == 2:
+            rows = self.item(frame, index.items[0], span) if isinstance(index.items[0], Label) else self
+            key = index.items[1]
+            return (
+                rows.column(key.value, span)
+                if isinstance(rows, Rows) and isinstance(key, Const) and isinstance(key.value, Key)
+                else None
+            )
+        if isinstance(index, Label):
+            return self._filtered(index, span)
+        key = index.value if isinstance(index, Const) else None
+        by_place = self.is_row or (not self.indexer and not self.table.has_heading and not self.table.headings)
+        if (isinstance(key, str) and not (self.indexer and not self.is_row)) or (isinstance(key, int) and by_place):
+            return self.column(key, span)
+        if self.is_row or (isinstance(index, Seq) and not index.lost and not self.indexer):
+            return None  # some of the columns
+        if isinstance(index, Symbol) and not self.indexer:
+            return Unknown("the rows are chosen in a way that is not followed", span)
+        is_slice = isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice)
+        return self._view(indexer=self.indexer) if is_slice else self._view(is_row=True)
+
+    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
+        if not isinstance(key, Const) or not isinstance(key.value, Key) or self.indexer or key.value == "columns":
+            frame.machine.heap.blur(
+                self.changed, Unknown("the table is changed here in a way that is not followed", span)
+            )
+        else:
+            frame.machine.heap.put(self.changed, self._heading(key.value), Entry(label_in(frame, value) or value))
+        return True
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("iloc", "loc", "iat", "at", "values"):
+            # After `iloc[rows]` it is not known whether one row is meant or several.
+            return self._view(indexer=True, is_row=self.is_row and name == "values")
+        if name in ("to_numpy", "tolist", "to_dict", "itertuples"):
+            return _same(self._view(indexer=True))
+        if name in _SAME_ROWS:
+            return _same(self)
+        if name == "iterrows":
+            return _same(many([Part(Seq([Unknown("it is a row's number"), self._view(is_row=True)], "tuple"))]))
+        if name == "get":
+            return Native(lambda call: self.column(call.plain(0), call.span))
+        headings = {self._heading(place) for place in range(64)} | self.changed.entries.keys()
+        if name in headings:
+            return self.column(name, span)
+        return (
+            Native(self._other_method)
+            if name in ("drop", "rename", "replace", "fillna", "query")
+            else Symbol(f"pandas.DataFrame().{name}", span)
+        )
+
+    def _other_method(self, call: Call) -> Value:
+        doubt = Unknown("the table is changed here in a way that is not followed", call.span)
+        if "inplace" in call.kwargs:
+            call.machine.heap.blur(self.changed, doubt)
+        return doubt
+
+
+class Line(Proxy):
+    """Any line of a list of samples."""
+
+    __slots__ = ("table",)
+
+    def __init__(self, table: Table, origin: Span | None) -> None:
+        super().__init__("it is a line of a list of samples", origin)
+        self.table = table
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Line) and other.table == self.table
+
+    def truth(self) -> bool:
+        return True
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        return self if isinstance(index, Const) and index.value == slice(None, -1) else None
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("strip", "rstrip", "lstrip"):
+            return _same(self)
+        return Native(lambda call: self._split(call, name == "rsplit")) if name in ("split", "rsplit") else None
+
+    def _split(self, call: Call, from_right: bool) -> Value:
+        delimiter, most = call.plain(0, "sep"), call.plain(1, "maxsplit")
+        row = Rows(replace(self.table, delimiter=delimiter), call.span, is_row=True)
+        if most == 1:
+            other = Unknown("it is the rest of a line", call.span)
+            return Seq(
+                [other, row.column(-1, call.span)]
+                if from_right
+                else [row.column(0, call.span), row.column(1, call.span)],
+                "list",
+            )
+        return row
+
+
+class Lines(Proxy):
+    """An open list of samples, its text, its lines, or a `csv` reader of it. Reading one line skips a heading."""
+
+    __slots__ = ("cell", "is_csv")
+
+    def __init__(self, table: Table, origin: Span | None, is_csv: bool = False) -> None:
+        self.cell, self.is_csv = Map({"table": Entry(Const(table))}), is_csv
+        super().__init__("it is a list of samples", origin, [self.cell])
+
+    @property
+    def table(self) -> Table:
+        return plain(self.cell.entries["table"].value)
+
+    def _one(self, span: Span | None) -> Value:
+        return Rows(self.table, span, is_row=True) if self.is_csv else Line(self.table, span)
+
+    def skip(self, call: Call) -> Value:
+        call.machine.heap.put(self.cell, "table", Entry(Const(replace(self.table, skipped=self.table.skipped + 1))))
+        return Unknown("it is a table's heading", call.span)
+
+    def parts(self, frame: Frame) -> list[Part] | None:
+        known = isinstance(self.cell.entries["table"].value, Const)
+        return [Part(self._one(None))] if known else None
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        if not (isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice)):
+            return self._one(span)
+        key: Any = getattr(index, "value", _ALL)
+        is_heading = key.stop is None and key.start == 1
+        return Lines(replace(self.table, skipped=self.table.skipped + is_heading), span, self.is_csv)
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("read", "readlines", "splitlines", "strip", "rstrip", "split", "close", "copy", "sort"):
+            return _same(self)
+        return Native(self.skip) if name in ("readline", "pop") else Symbol(f"io.TextIO().{name}", span)
+
+
+def open_list(path: str, span: Span) -> Lines:
+    return Lines(Table(os.path.normpath(path), None, quoting=False, encoding="utf-8"), span)
+
+
+def _csv_reader(has_heading: bool) -> Model:
+    def model(call: Call) -> Value:
+        file = call.required(0, "f")
+        path = file.source.path if isinstance(file, OpenFile) else getattr(file, "path", None)
+        if isinstance(file, Lines):
+            table = file.table
+        elif isinstance(path, str):
+            table = Table(
+                os.path.normpath(path),
+                skipped=len(file.source.lines()) - len(file.items) if isinstance(file, OpenFile) else 0,
+            )
+        else:
+            return file if isinstance(file, Unknown) else Unknown("it is not read from a file", call.span)
+        names = call.plain(1, "fieldnames") if has_heading else None
+        table = replace(table, delimiter=call.plain(None, "delimiter", ","), quoting=True, encoding="utf-8-sig")
+        return Lines(
+            replace(table, has_heading=has_heading and not names, headings=names and tuple(names)),
+            call.span,
+            is_csv=True,
+        )
+
+    return model
+
+
+def _read_csv(default: str) -> Model:
+    def model(call: Call) -> Value:
+        if call.rest or call.kwargs.keys() - _PLAIN_OPTIONS - {"filepath_or_buffer"}:
+            raise NotKnown(Unknown("the table is read with options that are not followed", call.span))
+        delimiter = call.plain(1, "sep") or call.plain(None, "delimiter") or default
+        is_spaced = call.plain(None, "delim_whitespace") or delimiter == r"\s+"
+        names, skipped = call.plain(None, "names"), call.plain(None, "skiprows", 0)
+        heading = call.plain(None, "header", None if names else 0)
+        if (len(delimiter) > 1 and not is_spaced) or heading not in (None, 0, "infer") or not isinstance(skipped, int):
+            raise NotKnown(Unknown("the table is read with options that are not followed", call.span))
+        path, encoding = path_argument(call, 0, "filepath_or_buffer"), call.plain(None, "encoding") or "utf-8-sig"
+        table = Table(os.path.normpath(path), None if is_spaced else delimiter, True, skipped, heading is not None)
+        return Rows(
+            replace(table, headings=names and tuple(names), encoding=re.sub("(?i)^utf-?8$", "utf-8-sig", encoding)),
+            call.span,
+        )
+
+    return model
+
+
+def _split_at_random(call: Call) -> Value:
+    """Either part may get any label."""
+    pieces = [own if proxy_of(own) else Symbol("sklearn.split()", call.span) for own in call.args]
+    return Seq([piece for piece in pieces for _ in range(2)], "list", call.span)
+
+
+def _label_encoder(call: Call) -> Value:
+    encoder = Instance(None, Map(), call.span)
+
+    def fit(label: Label, later: Call) -> Value:
+        values = sorted(label.distinct(later), key=lambda value: (isinstance(value, str), value))
+        later.machine.heap.put(encoder.members, "classes_", Entry(Seq([Const(value) for value in values])))
+        return encoder
+
+    def transform(label: Label, later: Call) -> Value:
+        classes = plain(encoder.members.get("classes_") or Unknown("the encoder was not fitted", later.span))
+        return (
+            label.as_key(later.frame, Map({name: Entry(Const(n)) for n, name in enumerate(classes)}), later.span)
+            or label
+        )
+
+    def both(label: Label, later: Call) -> Value:
+        fit(label, later)
+        return transform(label, later)
+
+    methods = {"fit": fit, "transform": transform, "fit_transform": both}
+    encoder.members.entries.update((name, Entry(Native(on_labels(method)))) for name, method in methods.items())
+    encoder.members.rest = Symbol("sklearn.LabelEncoder()", call.span)
+    return encoder
+
+
+def _factorize(label: Label, call: Call) -> Value:
+    return Seq(
+        [label.ranked(call, bool(call.plain(None, "sort"))), Seq([Const(own) for own in label.distinct(call)])], "tuple"
+    )
+
+
+MODELS: dict[str, Model] = {
+    "csv.reader": _csv_reader(has_heading=False),
+    "csv.DictReader": _csv_reader(has_heading=True),
+    "pandas.read_csv": _read_csv(","),
+    "pandas.read_table": _read_csv("\t"),
+    "pandas.factorize": on_labels(_factorize),
+    "sklearn.*.train_test_split": _split_at_random,
+    "sklearn.*.LabelEncoder": _label_encoder,
+}

@@ -1,0 +1,89 @@
+"""torchvision's and albumentations' transforms, as far as they touch labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ...core.python.objects import Call, Model, Native
+from ...core.python.operators import members_of
+from ...core.readers.masks import MaskFiles
+from ...core.values import Entry, Map, Seq, Symbol, Unknown, Value
+from .labels import Label, Op, resized
+
+_MOVE_PIXELS = "CenterCrop RandomCrop RandomHorizontalFlip RandomVerticalFlip PILToTensor ToImage ToPureTensor"
+_FUNCTIONS_THAT_MOVE = "crop center_crop hflip vflip pil_to_tensor to_image"
+Change = Callable[[Label, Call], Value]
+
+
+def _scaled(label: Label, call: Call) -> Value:
+    """`ToTensor` divides bytes by 255. Wider types, which a cast has made, pass unchanged."""
+    route = label.route
+    if any(op.shift == 0 for op in route.ops):
+        return Unknown("whether ToTensor divides it by 255 depends on its type", call.span)
+    return Label(
+        replace(route.then(Op(lambda value, raw: value / 255, call.span)), is_picture=False, site=None), call.span
+    )
+
+
+def _applied(change: Change | None, call: Call) -> Value:
+    """Of several inputs only the first is a picture to be changed. The others are its targets, which only move."""
+    if len(call.args) != 1:
+        return Seq([Symbol("torch.Tensor()", call.span), *call.args[1:]], "tuple", call.span)
+    given = call.args[0]
+    is_mask = isinstance(given, Label) and isinstance(given.route.source, MaskFiles)
+    return (
+        change(given, call) if change and isinstance(given, Label) and is_mask else Symbol("torch.Tensor()", call.span)
+    )
+
+
+def _transform(change: Change | None) -> Model:
+    return lambda call: Native(partial(_applied, change))
+
+
+def _resize(making: Call) -> Value:
+    method = making.optional(1, "interpolation")
+    return Native(partial(_applied, lambda label, call: resized(label, making, method)))
+
+
+def _compose(making: Call) -> Value:
+    given = making.required(0, "transforms")
+
+    def run(call: Call) -> Value:
+        values = call.args
+        for step in members_of(call.frame, given):
+            if isinstance(step, Symbol) and len(values) > 1 and step.name.startswith("torchvision"):
+                values = [Symbol("torch.Tensor()", call.span), *values[1:]]
+                continue
+            result = call.invoke(step, *values)
+            values = members_of(call.frame, result) if len(values) > 1 else [result]
+        return values[0] if len(values) == 1 else Seq(values, "tuple", call.span)
+
+    return Native(run)
+
+
+def _function(change: Change) -> Model:
+    return lambda call: _applied(change, Call(call.frame, call.span, call.args[:1], call.kwargs))
+
+
+def _resize_function(call: Call) -> Value:
+    return _function(lambda label, _: resized(label, call, call.optional(2, "interpolation")))(call)
+
+
+def _albumentations(making: Call) -> Value:
+    """Masks and label lists come back with their values, since it resizes them by the nearest neighbour."""
+    return Native(lambda call: Map({**call.kwargs, "image": Entry(Symbol("numpy.array()", call.span))}, call.span))
+
+
+MODELS: dict[str, Model] = {
+    **{f"torchvision.*.{name}": _transform(lambda label, call: label) for name in _MOVE_PIXELS.split()},
+    **{f"torchvision.*.{name}": _function(lambda label, call: label) for name in _FUNCTIONS_THAT_MOVE.split()},
+    "torchvision.*.ToTensor": _transform(_scaled),
+    "torchvision.*.to_tensor": _function(_scaled),
+    "torchvision.*.Resize": _resize,
+    "torchvision.*.resize": _resize_function,
+    "torchvision.*.Compose": _compose,
+    "torchvision.*.Lambda": lambda call: call.required(0, "lambd"),
+    "albumentations.Compose": _albumentations,
+}

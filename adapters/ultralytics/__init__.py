@@ -1,0 +1,27 @@
+"""Ultralytics YOLO and YOLOv5. A row's first column is the index, and the head is sized from the dataset's names."""
+
+from __future__ import annotations
+
+import os
+
+from ...core.adapter import Adapter, Fit, Request
+from ...core.python.program import imports
+from ...core.yaml.reader import is_yaml, read_mapping
+from .classify import has_class_folders, val_class_unknown
+from .command import is_yolov5_script
+from .name_rules import NAME_RULES
+from .setup import keypoint_shape, read
+
+
+def fit(request: Request) -> Fit:
+    if os.path.isdir(request.target):
+        is_ours = has_class_folders(request.target) or "classify" in request.args
+    elif is_yaml(request.target):
+        keys = read_mapping(request.files, request.target).entries.keys()
+        is_ours = "Dir" not in keys and bool(keys & {"train", "val"}) and bool(keys & {"names", "nc"})
+    else:
+        is_ours = is_yolov5_script(request.target) or imports(request, "ultralytics")
+    return Fit.YES if is_ours else Fit.NO
+
+
+ADAPTER = Adapter("ultralytics", fit, read, (*NAME_RULES, keypoint_shape, val_class_unknown))

@@ -1,0 +1,216 @@
+"""What a training run is asked to do, from the `yolo` command's words, YOLOv5's flags, or a script."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from ...core.adapter import Request
+from ...core.location import Location, Refusal, shown
+from ...core.python.library.documents import dumped_key
+from ...core.python.library.filesystem import written_text
+from ...core.python.methods import entries_of
+from ...core.python.objects import Call, Instance, Model, Native
+from ...core.python.program import Program, is_program
+from ...core.source import Source
+from ...core.space import Unread
+from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, descend, plain
+from ...core.yaml.reader import parse_yaml, read_mapping
+from ..omegaconf import override_value
+
+LATEST = (8, 4, 190)
+_SUFFIXES = {
+    "-sem": "semantic",
+    "-seg": "segment",
+    "-cls": "classify",
+    "-pose": "pose",
+    "-obb": "obb",
+    "-depth": "depth",
+}
+_TASKS = ("detect", *_SUFFIXES.values())
+_HEADS = {"semantic": "semantic", "segment": "segment", "pose": "pose", "obb": "obb", "classify": "classify"}
+_MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOv10")
+_YOLOV5_FLAGS = (
+    "--data",
+    "--weights",
+    "--single-cls",
+    "--img",
+    "--imgsz",
+    "--epochs",
+    "--batch-size",
+    "--batch",
+    "--cfg",
+)
+
+
+@dataclass
+class Command:
+    """`folder` is the working folder of the training run. `root` is set for YOLOv5: it is the repository's."""
+
+    options: Map
+    folder: str
+    version: tuple[int, ...]
+    root: str | None = None
+    datasets_dir: str | None = None
+    document: Value | None = None
+    """The data file's content, if the script itself writes it."""
+    own_paths: set[str] = field(default_factory=set[str])
+    unread: list[Unread] = field(default_factory=list[Unread])
+
+    def option(self, name: str) -> object:
+        """Raises NotKnown."""
+        value = self.options.get(name)
+        return None if value is None else plain(value)
+
+    def task(self, request: Request) -> str | None:
+        """None if nothing says which it is."""
+        with suppress(NotKnown):
+            if (task := self.option("task")) in _TASKS:
+                return str(task)
+            model = str(self.option("model") or "")
+            with suppress(Refusal):
+                head = (
+                    read_mapping(request.files, os.path.join(self.folder, model)).get("head")
+                    if model.endswith(".yaml")
+                    else None
+                )
+                last = str(plain(head)[-1][-2]).lower() if head else ""
+                if named := next((task for word, task in _HEADS.items() if word in last), None):
+                    return named
+            stem, parts = PurePath(model).stem, PurePath(model).parts
+            named = (task for suffix, task in _SUFFIXES.items() if suffix in stem or task in parts)
+            return next(named, "detect" if stem.startswith(("yolo", "rtdetr")) else None)
+        return None
+
+
+def _is_yolov5_root(folder: str) -> bool:
+    return all(
+        os.path.isfile(os.path.join(folder, *parts)) for parts in (("utils", "general.py"), ("models", "yolo.py"))
+    )
+
+
+def _yolov5_root(script: str) -> str | None:
+    folder = os.path.dirname(os.path.abspath(script))
+    return next(filter(_is_yolov5_root, (folder, os.path.dirname(folder))), None)
+
+
+def is_yolov5_script(path: str) -> bool:
+    return os.path.basename(path) == "train.py" and _yolov5_root(path) is not None
+
+
+def yolov5_options(args: Sequence[str], script: str = "") -> Map:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--data")
+    parser.add_argument("--single-cls", action="store_true")
+    try:
+        given = vars(parser.parse_known_args(args)[0])
+    except argparse.ArgumentError as error:
+        raise Refusal(f"the training command's arguments cannot be parsed: {error}") from None
+    folder = os.path.basename(os.path.dirname(os.path.abspath(script)))
+    given["task"] = folder if script and folder in ("segment", "classify") else None
+    return Map({key: Entry(Const(value, Outside("the command line"))) for key, value in given.items() if value})
+
+
+def command_options(args: Sequence[str]) -> Map:
+    """The words after `yolo`. Spaces around `=` are allowed there."""
+    options, origin = Map(), Outside("the command line")
+    for word in "\0".join(args).replace("\0=", "=").replace("=\0", "=").split("\0"):
+        key, has_value, text = word.lstrip("-").rstrip(",").partition("=")
+        if has_value:
+            value = Const(text, origin) if key in ("data", "model", "cfg") else override_value(text, origin)
+            options.entries[key] = Entry(Const(None, origin) if text.lower() == "none" else value)
+        elif key in _TASKS or key == "single_cls":
+            options.entries["task" if key in _TASKS else key] = Entry(Const(key if key in _TASKS else True, origin))
+    return options
+
+
+def _stored_datasets_dir() -> str | None:
+    home, chosen = os.path.expanduser("~"), os.environ.get("YOLO_CONFIG_DIR")
+    folders = [os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")]
+    folders += [os.path.join(home, "AppData", "Roaming"), os.path.join(home, "Library", "Application Support")]
+    paths = [os.path.join(folder, "Ultralytics", "settings.json") for folder in ([chosen] if chosen else folders)]
+    for path in filter(os.path.isfile, paths + [os.path.join(chosen or "", "settings.json")] * bool(chosen)):
+        with suppress(OSError, ValueError, LookupError, TypeError), open(path, encoding="utf-8") as file:
+            return str(json.load(file)["datasets_dir"])
+    return None
+
+
+class _Script:
+    def __init__(self, request: Request, command: Command) -> None:
+        self.command, self.program = command, Program(request, ("ultralytics", "roboflow"))
+        self.trainings: list[Call] = []
+        models: dict[str, Model] = {"settings.update": self._settings, **dict.fromkeys(_MODEL_CLASSES, self._model)}
+        self.program.machine.models.update((f"ultralytics.*.{name}", model) for name, model in models.items())
+
+    def _settings(self, call: Call) -> Value:
+        if entry := entries_of(call, 0).get("datasets_dir"):
+            self.command.datasets_dir = call.machine.path(str(plain(entry.value)))
+        return Const(None)
+
+    def _model(self, making: Call) -> Value:
+        given = {name: entry for place, name in enumerate(("model", "task")) if (entry := making.entry(place, name))}
+        model = Instance(None, Map(), making.span)
+        methods: dict[str, Model] = {
+            "train": lambda call: self._train(call, given),
+            "load": lambda call: model,
+            "to": lambda call: model,
+        }
+        model.members.entries.update((name, Entry(Native(method))) for name, method in methods.items())
+        model.members.rest = Symbol("ultralytics.YOLO()", making.span)
+        return model
+
+    def _train(self, call: Call, given: dict[str, Entry]) -> Value:
+        if not self.trainings:
+            command = self.command
+            command.options, command.folder = Map({**call.kwargs, **given}), call.machine.folder
+            command.options.rest = call.rest
+            with suppress(NotKnown):
+                path = call.machine.path(str(command.option("data")))
+                command.document = call.machine.shared.get(dumped_key(path))
+                if command.document is None and (text := written_text(call, path)) is not None:
+                    command.document = parse_yaml(Source(path, text.encode(errors="replace")))
+                    command.unread.append(Unread(f"the script writes {shown(path)}, so that text was read", (), False))
+        self.trainings.append(call)
+        return Symbol("ultralytics.results()", call.span)
+
+    def run(self, args: Sequence[str]) -> None:
+        self.program.run(args)
+        command = self.command
+        command.own_paths = self.program.own_paths
+        command.unread += self.program.remarks(bool(self.trainings))
+        data = {str(getattr(descend(Map({**call.kwargs}), ("data",)), "value", "")): call for call in self.trainings}
+        if others := tuple(call.span.locate() for call in list(data.values())[1:]):
+            command.unread.append(Unread("the script trains on several datasets; only the first was checked", others))
+        if not self.trainings:
+            command.unread.append(
+                Unread("no call of train() was found in this program", (Location(shown(self.program.path)),))
+            )
+
+
+def read_command(request: Request) -> Command:
+    version = request.environment.version("ultralytics") or LATEST
+    command = Command(Map(), os.getcwd(), version, datasets_dir=_stored_datasets_dir())
+    if is_yolov5_script(request.target):
+        command.options, command.root = yolov5_options(request.args, request.target), _yolov5_root(request.target)
+        command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
+    elif is_program(request.target):
+        _Script(request, command).run(request.args)
+    else:
+        has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
+        root = next(filter(_is_yolov5_root, (os.getcwd(), *[os.path.abspath("yolov5")] * has_flags)), None)
+        is_yolov5 = has_flags or (root is not None and not request.args)
+        command.options = yolov5_options(request.args) if is_yolov5 else command_options(request.args)
+        command.root = (root or os.getcwd()) if is_yolov5 else None
+        command.options.entries["data"] = Entry(Const(request.target))
+    with suppress(NotKnown):
+        if path := command.option("cfg"):
+            defaults = read_mapping(request.files, os.path.join(command.folder, str(path))).entries
+            command.options.entries = {
+                k: e for k, e in defaults.items() if k not in ("model", "task")
+            } | command.options.entries
+    return command

@@ -1,0 +1,182 @@
+"""The dataset's YAML file: its names, and the images and labels of each split."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...core.adapter import Request
+from ...core.changes import Assign
+from ...core.editor import ConfigEditor
+from ...core.location import Location, Refusal, shown
+from ...core.python import splices
+from ...core.readers.listing import files_below, listed_lines
+from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
+from ...core.readers.yolo import YoloLabels
+from ...core.source import Edit
+from ...core.tree import TracedConfig
+from ...core.values import Address, Map, NotKnown, Unknown, one_or_many
+from ...core.yaml import splices as yaml_splices
+from ...core.yaml.reader import is_yaml, read_mapping
+from .command import Command, read_command
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+IMAGE_SUFFIXES = tuple(f".{name}" for name in "png jpg jpeg avif bmp dng heic heif jp2 mpo tif tiff webp".split())
+
+
+@dataclass
+class DataFile(TracedConfig):
+    """`path` is that of the YAML file or, for classification, of the folder. It is Unknown if nothing names one."""
+
+    command: Command = field(kw_only=True)
+    path: str | Unknown = ""
+
+    def root(self) -> str:
+        assert isinstance(self.path, str)
+        command, given = self.command, self.setting(("path",)).value
+        given = None if given in (None, "", "None") else str(given)
+        if command.root:
+            return os.path.join(command.root, given or "")
+        here = os.path.join(command.folder, given) if given else os.path.dirname(self.path)
+        stored = os.path.join(command.datasets_dir or os.path.join(command.folder, "datasets"), given or "")
+        if not given or os.path.isabs(given):
+            return here
+        is_old = command.version < (8, 3)
+        return stored if is_old or (not os.path.exists(here) and os.path.exists(stored)) else here
+
+    def places(self, key: str) -> tuple[str, ...]:
+        value, root = self.setting((key,)).value, self.root()
+        paths = [os.path.join(root, str(part)) for part in one_or_many(value) if part and part != "None"]
+        if isinstance(value, str) and value.startswith("../") and not os.path.exists(paths[0]):
+            paths = [os.path.join(root, value[3:])]
+        return tuple(os.path.realpath(path) if "\0" not in path else path for path in paths)
+
+
+def _find(request: Request, command: Command, given: str) -> str:
+    path = os.path.join(command.folder, given)
+    if os.path.exists(path) or command.document:
+        return os.path.abspath(path)
+    package = request.environment.package("ultralytics")
+    folders = [
+        command.root and os.path.join(command.root, "data"),
+        package and os.path.join(package, "cfg", "datasets"),
+    ]
+    folders += [command.datasets_dir]
+    others = (os.path.join(folder, given) for folder in folders if folder)
+    return os.path.abspath(next(filter(os.path.exists, others), path))
+
+
+def read_data_file(request: Request) -> DataFile:
+    command = read_command(request)
+    config = DataFile(Map(), set(), command=command)
+    try:
+        given = command.option("data")
+        config.path = _find(request, command, str(given)) if given else Unknown("no data= is given")
+    except NotKnown as gap:
+        config.path = gap.unknown
+    if isinstance(command.document, Map):
+        config.tree, config.own_paths = command.document, command.own_paths
+    elif isinstance(config.path, str):
+        if os.path.isdir(config.path) and command.task(request) not in ("classify", None):
+            config.path = next(iter(glob.glob(os.path.join(glob.escape(config.path), "*.y*ml"))), config.path)
+        if is_yaml(config.path) or not (os.path.isdir(config.path) or command.task(request) == "classify"):
+            config.tree = read_mapping(request.files, config.path)
+            is_packaged = f"{os.sep}ultralytics{os.sep}cfg{os.sep}" in config.path
+            config.own_paths = set() if is_packaged else {config.path}
+    return config
+
+
+@dataclass(frozen=True)
+class DataEditor(ConfigEditor[DataFile]):
+    def to_assign(self, config: DataFile, change: Assign) -> Iterator[Edit]:
+        yield from super().to_assign(config, change)
+        if config.get(*change.address) is None:
+            yield from yaml_splices.additions(config.tree, change.address, change.value)
+            yield from splices.additions(config.tree.origin, change.address[-1], change.value)
+
+    def may_change(self, config: DataFile, address: Address, meant: list[Address]) -> bool:
+        return address[0] in ("nc", "names") or super().may_change(config, address, meant)
+
+
+@dataclass(frozen=True)
+class Images:
+    """`places` are folders, searched at any depth, and text files of paths."""
+
+    places: tuple[str, ...]
+    folder: str
+
+    def paths(self) -> list[str]:
+        found: list[str] = []
+        for place in self.places:
+            if os.path.isfile(place):
+                lines = (line.lstrip("\ufeff") for _, line in listed_lines(place, loose=True))
+                found += [os.path.dirname(place) + line[1:] if line.startswith("./") else line for line in lines]
+            else:
+                prefix = os.path.join(place, "")
+                found += [prefix + name for name in files_below(place, lambda name, _: not name.startswith("."))]
+        images = sorted(path.replace("/", os.sep) for path in found if path.lower().endswith(IMAGE_SUFFIXES))
+        if not images:
+            raise Refusal(f"no image was found in {', '.join(map(shown, self.places))}")
+        return images
+
+    def beside(self, folder_name: str, suffix: str) -> list[str]:
+        """Only the last `/images/` of a path is replaced, and only if it has a slash before it."""
+        old, new = f"{os.sep}images{os.sep}", f"{os.sep}{folder_name}{os.sep}"
+        stems = (new.join(path.rsplit(old, 1)).rpartition(".")[0] for path in self.paths())
+        return [(stem if os.path.isabs(stem) else os.path.join(self.folder, stem)) + suffix for stem in stems]
+
+    def label_folder(self, folder_name: str) -> str:
+        """Without listing anything, so it is the place itself for a text file."""
+        place, old = os.path.join(self.places[0], ""), f"{os.sep}images{os.sep}"
+        return os.path.normpath(f"{os.sep}{folder_name}{os.sep}".join(place.rsplit(old, 1)))
+
+
+@dataclass(frozen=True)
+class TextLabels(YoloLabels):
+    images: Images
+    is_required: bool
+
+    @property
+    def where(self) -> str:
+        return self.images.label_folder("labels") if os.path.isdir(self.images.places[0]) else self.images.places[0]
+
+    def files(self) -> list[str]:
+        return self.images.beside("labels", ".txt")
+
+    def without_labels(self, first: str) -> str | None:
+        problem = super().without_labels(first)
+        return f'{problem}, so training stops with "No labels found"' if self.is_required else None
+
+
+def _describe(image: Image) -> Mask:
+    """Palette files give their indices, unless the palette is grey. Colour files give their brightness."""
+    palette = image.getpalette() or []
+    if len(image.getbands()) == 1 and (image.mode != "P" or not palette[::3] == palette[1::3] == palette[2::3]):
+        return describe(image)
+    mask = describe_as_grey(image)
+    return mask._replace(traits=tuple(GREYED + "grey" if trait == GREYED + "P" else trait for trait in mask.traits))
+
+
+@dataclass(frozen=True)
+class SemanticMasks(MaskFiles):
+    """`mask_suffix` is tried first, and then the other picture suffixes. An image without a mask is dropped."""
+
+    pictures: Images = field(kw_only=True)
+    folder_name: str = field(kw_only=True)
+
+    def files(self) -> Iterator[tuple[str, Location | None]]:
+        stems = self.pictures.beside(self.folder_name, "")
+        found = (next(filter(os.path.isfile, (stem + own for own in IMAGE_SUFFIXES)), None) for stem in stems)
+        masks = [(path, None) for path in found if path]
+        return iter(masks or [(stems[0] + self.mask_suffix, None)])
+
+    def describer(self) -> Callable[[Image], Mask]:
+        return _describe
+
+    def with_other_suffixes(self) -> MaskFiles | None:
+        return None

@@ -1,0 +1,179 @@
+"""Faults in how the data file writes `names` and `nc`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ...core.changes import Assign, Repair
+from ...core.findings import Finding, Trust
+from ...core.rules.base import Evidence, Stage, rule
+from ...core.rules.renumbering import renumber
+from ...core.values import Const, walk
+from ...core.wording import counted, listed, quoted
+from ...core.yaml.reader import YamlMap, YamlSpan
+from .setup import YoloSetup, written_count, written_names
+
+_SPOILS = Trust.NAMES | Trust.IDS | Trust.COUNTS
+
+
+def _used(evidence: Evidence[YoloSetup]) -> set[int]:
+    return {index for reading in evidence.with_tests for index in reading.indices.values() if index is not None} - {255}
+
+
+def _renumbered_keys(evidence: Evidence[YoloSetup], names: dict[int, str]) -> list[Repair]:
+    """The labels show whether they follow the keys, or the names' places."""
+    keys, used = sorted(names), _used(evidence)
+    change = Assign(("names",), {keys.index(key): name for key, name in names.items()})
+    title = f"number the names 0 to {len(keys) - 1}"
+    if evidence.setup.single_class:
+        return [Repair(title, (change,))]
+    if used <= set(keys) and any(keys.index(key) != key for key in used):
+        rewrites = renumber(evidence, "and the labels with them", lambda key: keys.index(key) if key in keys else key)
+        return [Repair(f"{title}, {repair.title}", (change, *repair.changes)) for repair in rewrites]
+    is_certain = evidence.all_read and 0 in used and keys == list(range(1, len(keys) + 1))
+    return [Repair(title, (change,), is_guess=not is_certain)] if used <= set(range(len(keys))) else []
+
+
+@rule(Stage.CONFIG)
+def name_keys(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
+    """The keys of `names` are not 0 to N-1, each once.
+
+    Keys from 1, or with gaps, stop training. A key written twice silently loses a name, and a key of -1 leaves the
+    last index without one.
+
+    Safe repair, for keys from 1 with labels from 0: renumber the keys. Unsafe repair, where the labels share the
+    keys' numbers: renumber both.
+    """
+    config = evidence.setup.config
+    node, setting, names = config.get("names"), config.setting(("names",)), written_names(config)
+    if names and isinstance(node, YamlMap) and node.overwritten:
+        key, entry = node.overwritten[0]
+        is_beyond = max(_used(evidence), default=0) >= len(names) or max(names) >= len(names)
+        lost = getattr(entry.value, "value", "")
+        details = [
+            f"the last one wins, so {lost!r} is lost and the count is {len(names)}",
+            "give each name its own key",
+        ]
+        where = [entry.key.locate("the first")] if entry.key else []
+        yield Finding(
+            "error" if is_beyond else "warning", f"names has the key {key} twice", details, where, spoils=_SPOILS
+        )
+    elif names and min(names) < 0 and max(names) < len(names):
+        details = [
+            f"it is counted as a class, so index {len(names) - 1} has no name",
+            "remove it: background needs no entry",
+        ]
+        yield Finding("warning", f"names has the key {min(names)}", details, setting.locate())
+    elif names and max(names) >= len(names):
+        repairs = _renumbered_keys(evidence, names)
+        yield Finding(
+            "error",
+            f"names has the keys {listed(sorted(names))}, but {counted(len(names), 'class')} must be "
+            f"numbered 0 to {len(names) - 1}",
+            [
+                'training stops with "...-class dataset requires class indices ..."',
+                *([] if repairs else ["renumber them"]),
+            ],
+            setting.locate(),
+            repairs,
+            spoils=_SPOILS,
+        )
+
+
+@rule(Stage.CONFIG)
+def names_malformed(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
+    """`names` is no list of names: it is a file name or other text, its commas are missing, or its keys are words.
+
+    Training stops on text. `[a b c]` is accepted as one class, and then every image with another id is dropped.
+
+    Unsafe repair, for missing commas: split at the spaces.
+    """
+    config = evidence.setup.config
+    setting, names = config.setting(("names",)), written_names(config)
+    if names is None and (setting.value is not None or (config.command.root and not setting.unknown)):
+        details = ["training stops before the first step", "write the names here, as in names: [cat, dog]"]
+        yield Finding(
+            "error", "names is neither a list nor a mapping from numbers", details, setting.locate(), spoils=_SPOILS
+        )
+    words = names[0].split() if names and list(names) == [0] else []
+    if words[1:] and (0 < max(_used(evidence), default=0) < len(words) or written_count(config) == len(words)):
+        yield Finding(
+            "error",
+            f"names has the one class {' '.join(words)!r}, because its commas are missing",
+            ["training stops, or drops every image that has another id than 0"],
+            setting.locate(),
+            [Repair(f"write {quoted(words)} as separate names", (setting.assign(words),), is_guess=True)],
+            spoils=_SPOILS,
+        )
+
+
+@rule(Stage.NAMES_GIVEN, needs=Trust.NAMES)
+def name_changed_by_yaml(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
+    """A name without quotes is read as something else: `on` and `no` as booleans, `007` or `1.10` as numbers.
+
+    The indices are right, but predictions and scores carry the changed name.
+
+    Safe repair: put it in quotes.
+    """
+    config = evidence.setup.config
+    changed = [
+        (address, node.origin, str(node.value))
+        for address, node in walk(config.get("names") or Const(None), ("names",))
+        if len(address) == 2 and isinstance(node, Const) and not isinstance(node.value, str)
+        if isinstance(node.origin, YamlSpan) and node.origin.text not in ("", str(node.value))
+    ]
+    if changed:
+        yield Finding(
+            "warning",
+            "in names, YAML reads " + listed(f"{span.text} as {name}" for _, span, name in changed),
+            ["training runs, but predictions and scores carry the changed names"],
+            [span.locate() for _, span, _ in changed[:3]],
+            [Repair("put them in quotes", tuple(Assign(address, span.text) for address, span, _ in changed))],
+            spoils=Trust.SPLITS,
+        )
+
+
+@rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
+def name_repeated(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
+    """Two indices have the same name.
+
+    They are trained as two classes that cannot be told apart in any report. There is no repair: rename one, or merge
+    their labels.
+    """
+    names = written_names(evidence.setup.config) or {}
+    if (
+        repeats := [name for name, times in Counter(names.values()).items() if times > 1]
+    ) and not evidence.setup.single_class:
+        details = ["training runs, and learns them as separate classes", "rename one, or give their labels one id"]
+        yield Finding(
+            "warning",
+            f"names has {quoted(repeats)} more than once",
+            details,
+            evidence.setup.config.setting(("names",)).locate(),
+        )
+
+
+@rule(Stage.COUNTS, needs=Trust.COUNTS)
+def nc_differs_from_names(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
+    """The data file has both `nc` and `names`, and they do not agree.
+
+    Training stops with "'names' length ... and 'nc: ...' must match". YOLOv5 ignores `nc`, and `nc` in a model file
+    or a checkpoint is always overridden, so neither is a fault.
+
+    Safe repair, if every label fits the names: set `nc`.
+    """
+    config = evidence.setup.config
+    names, count, setting = written_names(config), written_count(config), config.setting(("nc",))
+    if names and count not in (None, len(names)) and not config.command.root:
+        repair = Repair(f"set nc to {len(names)}", (setting.assign(len(names)),), is_guess=not evidence.all_read)
+        yield Finding(
+            "error",
+            f"nc is {count}, but names has {counted(len(names), 'entry')}",
+            [f"training stops with \"'names' length {len(names)} and 'nc: {count}' must match\""],
+            [*setting.locate(), *config.setting(("names",)).locate()],
+            [repair] if Trust.COVERAGE in evidence.trusted else [],
+        )
+
+
+NAME_RULES = (name_keys, names_malformed, name_changed_by_yaml, name_repeated, nc_differs_from_names)

@@ -1,0 +1,111 @@
+"""Faults peculiar to super-gradients' dataset and metric arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.changes import Repair
+from ...core.findings import Finding, Trust
+from ...core.location import Location, shown
+from ...core.numbering import CategoryPosition
+from ...core.rules.base import Evidence, Stage, rule
+from ...core.values import items_of, pairs_of
+from ...core.wording import counted, found_in, listed, quoted
+from .setup import NasSetup
+
+
+@rule(Stage.NAMES_GIVEN)
+def ignored_id_in_use(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
+    """`class_ids_to_ignore` names a category that has annotations, or one that the file does not declare.
+
+    It is right only for an unused category, such as the parent in a Roboflow export. With annotations it silently
+    gives later boxes the wrong labels, and an undeclared id stops the loader.
+
+    There is no repair: leave a used class out with `class_inclusion_list`.
+    """
+    for split, ignored, _ in evidence.setup.coco:
+        census, ids = evidence.censuses.get(split.source) if split.source else None, items_of(ignored.value) or []
+        if census is None or not census.read or split.source is None:
+            continue
+        path, declared = shown(split.source.where), [category.id for category in census.categories]
+        if used := [value for value in ids if value in census.ids and value in declared]:
+            details = [f"it is in {found_in(census.ids[used[0]], split.source)}", split.unlisted_crash or ""]
+            details.append("name the classes to keep in class_inclusion_list instead")
+            message = f"{ignored.key} has {listed(used)}, which annotations of {path} use"
+        elif absent := [value for value in ids if value not in declared]:
+            details = ["loading stops with a ValueError", "remove it from the list"]
+            message = f"{ignored.key} has {listed(absent)}, which {path} does not declare"
+        else:
+            continue
+        yield Finding("error", message, details, [*ignored.locate(), Location(path)], subject=path, spoils=Trust.NAMES)
+
+
+@rule(Stage.NAMES_GIVEN)
+def class_list_differs_from_file(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
+    """`all_classes_list` is not the annotation file's list, or `class_inclusion_list` names a class that is not there.
+
+    A list of another length, or an unknown name, stops the loader. A list of the same length renames the categories
+    by their place, so the same names in another order put every name on the wrong class.
+
+    Safe repair, for another order: write the file's.
+    """
+    for split, _, given in evidence.setup.coco:
+        census, step = evidence.censuses.get(split.source) if split.source else None, split.step(CategoryPosition)
+        names = items_of(given.value)
+        if not names or not census or not census.read or not step or not split.source:
+            continue
+        ours, path = [category.name for category in step.kept(census)], shown(split.source.where)
+        if len(names) != len(ours):
+            message = f"{given} has {counted(len(names), 'name')}, but {path} has {counted(len(ours), 'category')}"
+            details = [f"loading stops; the file has {quoted(ours)}", "to train on fewer, use class_inclusion_list"]
+            yield Finding("error", message, details, given.locate(), subject=path, spoils=Trust.NAMES)
+        elif names != ours and sorted(map(str, names)) == sorted(ours):
+            details = [f"by id the file has {quoted(ours)}", "training runs, but predictions carry the wrong names"]
+            repair = Repair("list the names in the order of their ids", (given.assign(ours),))
+            yield Finding("error", f"{given} is in another order than {path}", details, given.locate(), [repair], path)
+    for chosen, available in evidence.setup.inclusions:
+        if unknown := [name for name in items_of(chosen.value) or () if name not in available]:
+            details = [f"the classes are {quoted(available)}", "loading stops with a DatasetValidationException"]
+            yield Finding(
+                "error",
+                f"{chosen} has {quoted(unknown)}, which is no class",
+                details,
+                chosen.locate(),
+                spoils=Trust.NAMES,
+            )
+            return
+
+
+@rule(Stage.NAMES_GIVEN)
+def names_as_mapping(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
+    """The class names are a mapping, as Ultralytics writes them, and here its keys become the names.
+
+    Training runs, and predictions are named 0, 1, 2. Safe repair, for keys from 0: write the names as a list.
+    """
+    setting = evidence.names.setting if evidence.names else None
+    if setting and (pairs := pairs_of(setting.value)) and all(isinstance(key, int) for key in pairs):
+        is_clear = sorted(pairs) == list(range(len(pairs)))
+        yield Finding(
+            "warning",
+            f"{setting} is a mapping, so the classes are named {listed(pairs)}",
+            ["training runs, but predictions carry these numbers as their names"],
+            setting.locate(),
+            [Repair("write the names as a list", (setting.assign([pairs[key] for key in sorted(pairs)]),))] * is_clear,
+        )
+
+
+@rule(Stage.LOSSES, needs=Trust.COUNTS)
+def metric_names_length(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
+    """A metric's `class_names` has another length than its `num_cls`.
+
+    The metric stops when it is made. There is no repair: pass the dataset's own class list.
+    """
+    for names, count in evidence.setup.metric_names:
+        if (items := items_of(names.value)) and isinstance(count.value, int) and len(items) != count.value:
+            message = f"{names} has {counted(len(items), 'name')}, but {count.key} is {count.value}"
+            yield Finding(
+                "error", message, ["the metric stops", "give one name per class"], names.locate(), subject=names.key
+            )
+
+
+RULES = (ignored_id_in_use, class_list_differs_from_file, names_as_mapping, metric_names_length)

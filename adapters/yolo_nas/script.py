@@ -1,0 +1,274 @@
+"""A script or notebook, up to its call of `Trainer.train`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+
+from ...core.adapter import Request
+from ...core.location import Location, Refusal, shown
+from ...core.numbering import CategoryPosition
+from ...core.python.arguments import ScriptConfig, ScriptEditor
+from ...core.python.library.copying import deep_copy
+from ...core.python.objects import Call, Instance, Model, Native
+from ...core.python.program import Program
+from ...core.source import Span
+from ...core.space import Role, Setting, Unread, unread
+from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend, plain, traced
+from ...core.yaml.reader import read_mapping
+from . import setup as nas
+from .recipe import packaged_recipes
+
+_KIND, _GIVEN = "kind of part", "arguments of part"  # no attribute has a space in its name
+_LOADER_DEFAULTS = {
+    nas.TEXT: "coco_detection_yolo_format_base_dataset_params.yaml",
+    nas.COCO_2017: "coco_detection_dataset_params.yaml",
+    nas.ROBOFLOW: "roboflow_detection_dataset_params.yaml",
+}
+_LOADERS = (
+    *("coco_detection_yolo_format_{}", "roboflow_{}_yolox", "coco2017_{}"),
+    *(f"coco2017_{{}}_{model}" for model in ("yolo_nas", "ppyoloe", "yolox")),
+)
+_BY_HAND = Unknown("it is none of super-gradients' own detection datasets")
+
+
+def _part(kind: str, given: Map, span: Span) -> Instance:
+    """A library object of which only its kind and arguments are known."""
+    members = Map({_KIND: Entry(Const(kind)), _GIVEN: Entry(given)})
+    members.rest = Symbol(f"super_gradients.{kind}()", span)
+    return Instance(None, members, span)
+
+
+def _arguments(call: Call, names: tuple[str, ...]) -> Map:
+    given = Map(
+        {**{name: entry for place, name in enumerate(names) if (entry := call.entry(place, name))}, **call.kwargs},
+        call.span,
+    )
+    given.rest = call.rest
+    return given
+
+
+def _unpacked(value: Value | None) -> tuple[str, Map] | None:
+    members = value.members if isinstance(value, Instance) else None
+    kind, given = child(members, _KIND), child(members, _GIVEN)
+    return (str(kind.value), given) if isinstance(kind, Const) and isinstance(given, Map) else None
+
+
+class _Script:
+    def __init__(self, request: Request) -> None:
+        self.request, self.program = request, Program(request, ("super_gradients", "roboflow", "hydra", "omegaconf"))
+        self.trainings: list[Map] = []
+        self.datasets: list[Value] = []
+        self.folder = os.getcwd()
+        models: dict[str, Model] = {
+            **{kind: partial(self._dataset_call, kind) for kind in nas.POSITIONS},
+            **{
+                own.format(split): partial(self._loader_call, own.format(split))
+                for own in _LOADERS
+                for split in ("train", "val")
+            },
+            **{kind: partial(self._simple, kind, "num_classes") for kind in nas.LOSSES},
+            **{kind: partial(self._simple, kind, "num_cls") for kind in nas.METRICS},
+            "models.get": self._model,
+            "dataloaders.get": self._get_loader,
+            "Trainer().train": self._train,
+        }
+        self.program.machine.models.update((f"super_gradients.*.{name}", model) for name, model in models.items())
+        self.program.machine.models["torch.*.DataLoader"] = lambda call: self._loader(call.required(0, "dataset"), call)
+
+    def _simple(self, kind: str, first: str, call: Call) -> Value:
+        return _part(kind, _arguments(call, (first,)), call.span)
+
+    def _model(self, call: Call) -> Value:
+        given = _arguments(call, ("model_name", "arch_params", "num_classes"))
+        model = _part("models.get", given, call.span)
+
+        def replace_head(later: Call) -> Value:
+            if entry := later.entry(0, "new_num_classes"):
+                later.machine.heap.put(given, "num_classes", entry)
+            return Const(None)
+
+        methods: dict[str, Model] = {
+            **dict.fromkeys(("to", "cuda", "cpu", "train", "eval"), lambda call: model),
+            "replace_head": replace_head,
+        }
+        model.members.entries.update((name, Entry(Native(method))) for name, method in methods.items())
+        return model
+
+    def _dataset(self, kind: str, given: Map, call: Call) -> Value:
+        """It knows its `classes`, since scripts often count them."""
+        dataset, setup = (
+            _part(kind, given, call.span),
+            nas.NasSetup(ScriptEditor(self.request, _config), request=self.request, folder=call.machine.folder),
+        )
+        nas.add_dataset(setup, Role.TRAIN, kind, kind, _parameters(ScriptConfig(Map(), set()), kind, given))
+        split = setup.splits[0]
+        census = self.request.census(split.source) if split.source and not split.names else None
+        step = split.step(CategoryPosition)
+        names = split.names.values if split.names else [c.name for c in step.kept(census)] if step and census else None
+        dataset.members.entries["classes"] = Entry(
+            traced(list(names), call.span) if names else Unknown("the classes were not read", call.span)
+        )
+        self.datasets.append(dataset)
+        return dataset
+
+    def _dataset_call(self, kind: str, call: Call) -> Value:
+        return self._dataset(kind, _arguments(call, nas.POSITIONS[kind]), call)
+
+    def _loader(self, dataset: Value, call: Call) -> Value:
+        loader = _part("DataLoader", Map({"dataset": Entry(dataset)}), call.span)
+        loader.members.entries["dataset"] = Entry(dataset)
+        return loader
+
+    def _defaults(self, kind: str, name: str) -> Map:
+        """A named loader merges the user's keys over those of a packaged file."""
+        split = "train" if "train" in name else "val"
+        stock = {"classes": [f"COCO class {index}" for index in range(nas.STOCK_CLASSES)]} if kind == nas.TEXT else {}
+        stock |= {"json_file": f"instances_{split}2017.json", "split": "train" if split == "train" else "valid"}
+        defaults = traced(stock)
+        with suppress(Refusal):
+            if folder := packaged_recipes(self.request):
+                document = read_mapping(
+                    self.request.files, os.path.join(folder, "dataset_params", _LOADER_DEFAULTS[kind])
+                )
+                classes = descend(document, (f"{split}_dataset_params", "classes"))
+                defaults = traced(stock | {"classes": plain(classes)}) if classes else defaults
+        assert isinstance(defaults, Map)
+        return defaults
+
+    def _named_loader(self, name: str, parameters: Value | None, call: Call) -> Value:
+        kind, given = (
+            nas.dataset_of_loader(name),
+            deep_copy(parameters) if isinstance(parameters, Map | Unknown) else Map(None, call.span),
+        )
+        if kind is None or not isinstance(given, Map):
+            return self._loader(given if isinstance(given, Unknown) else _BY_HAND, call)
+        given.entries = ({} if given.rest else self._defaults(kind, name).entries) | given.entries
+        return self._loader(self._dataset(kind, given, call), call)
+
+    def _loader_call(self, name: str, call: Call) -> Value:
+        return self._named_loader(name, call.optional(0, "dataset_params"), call)
+
+    def _get_loader(self, call: Call) -> Value:
+        dataset, parameters = call.optional(3, "dataset"), call.optional(1, "dataset_params")
+        kind = getattr(child(call.optional(2, "dataloader_params"), "dataset"), "value", None)
+        if kind in nas.POSITIONS and isinstance(parameters, Map):
+            dataset = self._dataset(kind, parameters, call)
+        return (
+            self._loader(dataset, call) if dataset else self._named_loader(str(call.plain(0, "name")), parameters, call)
+        )
+
+    def _train(self, call: Call) -> Value:
+        given = deep_copy(_arguments(call, ("model", "training_params", "train_loader", "valid_loader")))
+        assert isinstance(given, Map)
+        self.folder = self.folder if self.trainings else call.machine.folder
+        self.trainings.append(given)
+        return Symbol("super_gradients.results()", call.span)
+
+
+def _argument(config: ScriptConfig, owner: str, given: Value | None, name: str, default: object = None) -> Setting:
+    entry = given.entries.get(name) if isinstance(given, Map) else None
+    gap = None if entry else child(given, name)
+    holder = given.origin if isinstance(given, Map) and isinstance(given.origin, Span) else None
+    return config.argument(owner, name, Entry(gap) if gap else entry, holder, default)
+
+
+def _parameters(config: ScriptConfig, owner: str, given: Map) -> nas.Parameters:
+    return cache(partial(_argument, config, owner, given))
+
+
+def _head(config: ScriptConfig, setup: nas.NasSetup, model: Value | None) -> Setting | None:
+    _, given = _unpacked(model) or ("", None)
+    if given is None:
+        reason = (
+            model if isinstance(model, Unknown) else Unknown("it does not come from models.get", model and model.origin)
+        )
+        setup.unread.append(unread("the model", reason))
+        return None
+    name = given.get("model_name")
+    architecture = name.value if isinstance(name, Const) else name.name if isinstance(name, Symbol) else "yolo_nas"
+    if not nas.is_detector(architecture):
+        setup.unread.append(Unread(f"{architecture} is no YOLO-NAS, PP-YOLOE or YOLOX detector"))
+        return None
+    is_in_arch = "num_classes" not in given.entries and isinstance(
+        descend(given, ("arch_params", "num_classes")), Const
+    )
+    setting = _argument(
+        config, "models.get", given.get("arch_params") if is_in_arch else given, "num_classes", nas.STOCK_CLASSES
+    )
+    return replace(setting, value=nas.STOCK_CLASSES) if setting.value is None and not setting.unknown else setting
+
+
+def _named_parts(value: Value | None, kinds: tuple[str, ...]) -> list[tuple[str, Value]]:
+    """A loss or metric is an object, or a dict from its name to its arguments."""
+    parts = value.items if isinstance(value, Seq) and not value.lost else [value]
+    found: list[tuple[str, Value]] = [own for part in parts if (own := _unpacked(part))]
+    return found + [
+        (kind, given) for part in parts if isinstance(part, Map) for kind in kinds if (given := part.get(kind))
+    ]
+
+
+def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map) -> None:
+    head, parameters = _head(config, setup, training.get("model")), training.get("training_params")
+    if head is None:
+        return
+    loss, listed = child(parameters, "loss"), child(parameters, "valid_metrics_list")
+    named = [(str(loss.value), child(parameters, "criterion_params") or Map())] if isinstance(loss, Const) else []
+    losses = [
+        _argument(config, kind, given, "num_classes")
+        for kind, given in named + _named_parts(loss, nas.LOSSES)
+        if kind in nas.LOSSES
+    ]
+    metrics: list[Setting] = []
+    for kind, given in _named_parts(listed, nas.METRICS):
+        metrics.append(_argument(config, kind, given, "num_cls"))
+        setup.metric_names.append((_argument(config, kind, given, "class_names"), metrics[-1]))
+    nas.add_counts(setup, head, losses, metrics)
+    setup.unread += [
+        unread(name, gap) for name, gap in (("the loss", loss), ("the metrics", listed)) if isinstance(gap, Unknown)
+    ]
+
+
+def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
+    script = _Script(request)
+    script.program.run(request.args)
+    config = ScriptConfig(Map(), script.program.own_paths)
+    setup = nas.NasSetup(ScriptEditor(request, _config), request=request, folder=script.folder)
+    setup.unread += script.program.remarks(bool(script.trainings))
+    if not script.trainings:
+        setup.unread.append(
+            Unread("no call of Trainer.train was found in this program", (Location(shown(request.target)),))
+        )
+        return config, setup
+    training = script.trainings[0]
+    _add_counts(config, setup, training)
+    if not setup.counts and not isinstance(training.get("model"), Unknown):
+        return config, setup
+    for key, role in (("train_loader", Role.TRAIN), ("valid_loader", Role.VALIDATION)):
+        loader = _unpacked(given := training.get(key))
+        dataset = loader[1].get("dataset") if loader else given
+        kind, parameters = _unpacked(dataset) or (dataset if isinstance(dataset, Unknown) else _BY_HAND, Map())
+        nas.add_dataset(setup, role, key, kind, _parameters(config, key, parameters))
+    for kind, parameters in filter(None, map(_unpacked, script.datasets)):
+        if not any(_is_same(parameters, own) for own in _datasets_of(training)):
+            nas.add_dataset(setup, Role.TEST, "test set", kind, _parameters(config, "test set", parameters))
+    return config, setup
+
+
+def _datasets_of(training: Map) -> list[Map]:
+    loaders = (_unpacked(training.get(key)) for key in ("train_loader", "valid_loader"))
+    return [dataset[1] for loader in loaders if loader and (dataset := _unpacked(loader[1].get("dataset")))]
+
+
+def _is_same(one: Map, other: Map) -> bool:
+    return all(one.get(key) is other.get(key) for key in ("labels_dir", "json_annotation_file", "json_file", "split"))
+
+
+def _config(request: Request) -> ScriptConfig:
+    return _read(request)[0]
+
+
+def read_script(request: Request) -> nas.NasSetup:
+    return _read(request)[1]

@@ -1,0 +1,247 @@
+"""What scripts, recipes and the wrapper's data file all come down to: datasets, a head, a loss and metrics."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ...core.adapter import Request
+from ...core.census import Census, Id
+from ...core.numbering import CategoryPosition, NamePosition, Select
+from ...core.readers.coco import CocoFile
+from ...core.readers.listing import entries_in
+from ...core.readers.voc import VocFiles
+from ...core.readers.yolo import YoloLabels
+from ...core.readers.yolo_rows import Dialect
+from ...core.space import Count, Names, Role, Setting, Setup, Split, unread
+from ...core.values import NotKnown, Unknown, items_of, pairs_of
+from ...core.wording import counted
+
+TEXT, COCO, PASCAL = (
+    "YoloDarknetFormatDetectionDataset",
+    "COCOFormatDetectionDataset",
+    "PascalVOCFormatDetectionDataset",
+)
+COCO_2017, ROBOFLOW = "COCODetectionDataset", "RoboflowDetectionDataset"
+POSITIONS = {
+    TEXT: ("data_dir", "images_dir", "labels_dir", "classes", "class_ids_to_ignore", "ignore_invalid_labels"),
+    COCO: ("data_dir", "json_annotation_file", "images_dir", "with_crowd", "class_ids_to_ignore"),
+    COCO_2017: ("json_file", "subdir"),
+    ROBOFLOW: ("data_dir", "dataset_name", "split"),
+    PASCAL: ("data_dir", "images_dir", "labels_dir"),
+}
+"""Each dataset class's leading parameters."""
+LOSSES = (
+    "PPYoloELoss",
+    "ppyoloe_loss",
+    "YoloXDetectionLoss",
+    "YoloXFastDetectionLoss",
+    "yolox_loss",
+    "yolox_fast_loss",
+)
+METRICS = ("DetectionMetrics", "DetectionMetrics_050", "DetectionMetrics_075", "DetectionMetrics_050_095")
+LATEST = (3, 7, 1)
+STOCK_CLASSES = 80
+
+_IMAGES = ("bmp", "dng", "jpeg", "jpg", "mpo", "pfm", "pgm", "png", "ppm", "tif", "tiff", "webp")
+_GPU = '; on a GPU, "device-side assert triggered"'
+_UNEVEN = 'the head and the loss differ, so the first step stops with "Class values must be smaller" or a size mismatch'
+_SHIFTED = "its label is removed but its box is not, so every later box silently takes another annotation's label"
+
+Parameters = Callable[[str], Setting]
+"""Gives a dataset's argument by name."""
+
+
+class CocoUse(NamedTuple):
+    split: Split
+    ignored: Setting
+    all_classes: Setting
+
+
+@dataclass
+class NasSetup(Setup):
+    request: Request = field(kw_only=True)
+    folder: str = field(default_factory=os.getcwd)
+    coco: list[CocoUse] = field(default_factory=list[CocoUse])
+    inclusions: list[tuple[Setting, Sequence[str]]] = field(default_factory=list[tuple[Setting, Sequence[str]]])
+    """Each inclusion list, with the names that it chooses from."""
+    metric_names: list[tuple[Setting, Setting]] = field(default_factory=list[tuple[Setting, Setting]])
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return self.request.environment.version("super_gradients") or LATEST
+
+
+def is_detector(architecture: object) -> bool:
+    """The others of super-gradients' models count in other ways."""
+    name = str(architecture).lower().rpartition(".")[2]
+    return name.startswith(("yolo_nas", "ppyoloe", "pp_yoloe", "yolox")) and "pose" not in name
+
+
+def dataset_of_loader(name: str) -> str | None:
+    if name.startswith("coco2017_") and "pose" not in name and "rescoring" not in name:
+        return COCO_2017
+    return TEXT if name.startswith("coco_detection_yolo_format") else ROBOFLOW if name.startswith("roboflow_") else None
+
+
+@dataclass(frozen=True)
+class PairedLabels(YoloLabels):
+    """Neither folder is searched in depth, and an image without a label file is left out."""
+
+    images: str
+    labels: str
+
+    @property
+    def where(self) -> str:
+        return self.labels
+
+    def files(self) -> list[str]:
+        stems = {os.path.splitext(name)[0] for name, _ in entries_in(self.images) if name.lower().endswith(_IMAGES)}
+        names = (name for name, _ in entries_in(self.labels) if name.endswith(".txt") and name[:-4] in stems)
+        return [os.path.join(self.labels, name) for name in names]
+
+
+def _out_of_bounds(indices: Sequence[int], size: int) -> str:
+    return f'training stops with "index {max(indices)} is out of bounds" or "Class values must be non-negative"{_GPU}'
+
+
+def _metric_overflow(indices: Sequence[int], size: int) -> str:
+    return f'after the first epoch, validation stops with "index {max(indices)} is out of bounds for axis 0"'
+
+
+def _dropped_rows(census: Census, classes: int) -> str | None:
+    rows = sum(tally.count for raw, tally in census.ids.items() if raw not in range(classes))
+    return (
+        f'training drops {counted(rows, "box")}, logs "invalid bbox that were ignored", and goes on' if rows else None
+    )
+
+
+def _known(parameters: Parameters, name: str, default: object = None) -> str:
+    setting = parameters(name)
+    if setting.unknown or (setting.value is None and default is None):
+        raise NotKnown(setting.unknown or Unknown(f"{name} is not given", setting.span))
+    return str(default if setting.value is None else setting.value)
+
+
+def _names(setting: Setting, is_repairable: bool = True) -> Names | None:
+    """A mapping is iterated, so its keys are the names."""
+    if setting.unknown:
+        raise NotKnown(setting.unknown)
+    items = items_of(setting.value) or list(pairs_of(setting.value) or ())
+    return Names(tuple(map(str, items)), setting, stock=not setting.own, repairable=is_repairable) if items else None
+
+
+def _including(setup: NasSetup, split: Split, chosen: Names, available: Sequence[str], ids: Sequence[Id]) -> Split:
+    """The index becomes the place in the inclusion list, and other boxes go."""
+    setup.inclusions.append((chosen.setting, available))
+    pairs = zip(ids, available, strict=True)
+    table: dict[Id, Id] = {raw: chosen.values.index(name) for raw, name in pairs if name in chosen.values}
+    is_text = isinstance(split.source, YoloLabels)
+    step = Select(table, len(available) if is_text else None)
+
+    def loss(census: Census, classes: int) -> str | None:
+        return _dropped_rows(census, len(available))
+
+    return replace(split, names=chosen, steps=(step,), loss_of=loss if split.loss_of else None)
+
+
+def _text_split(setup: NasSetup, split: Split, parameters: Parameters, root: str, dialect: Dialect) -> Split:
+    images, labels = (
+        os.path.normpath(os.path.join(root, _known(parameters, f"{own}_dir"))) for own in ("images", "labels")
+    )
+    drops = parameters("ignore_invalid_labels").value is not False and not dialect.id_is_last
+    effect = (
+        'the row is dropped; the only trace is "invalid bbox that were ignored" in the log'
+        if drops
+        else "loading stops"
+    )
+    return replace(
+        split,
+        source=PairedLabels(dialect, images, labels),
+        bad_rows={"": effect},
+        loss_of=_dropped_rows if drops and setup.version >= (3, 4) else None,
+        extra_crash="validation stops",
+        name_files=tuple(os.path.join(folder, "classes.txt") for folder in (labels, os.path.dirname(labels), root)),
+    )
+
+
+def _annotation_file(kind: str, parameters: Parameters) -> str:
+    if kind == ROBOFLOW:
+        return os.path.join(_known(parameters, "dataset_name"), _known(parameters, "split"), "_annotations.coco.json")
+    if kind == COCO_2017:
+        return os.path.join("annotations", _known(parameters, "json_file", "instances_train2017.json"))
+    return _known(parameters, "json_annotation_file")
+
+
+def _coco_split(
+    setup: NasSetup, split: Split, kind: str, parameters: Parameters, root: str, chosen: Names | None
+) -> Split:
+    ignored = parameters("class_ids_to_ignore")
+    ignored = replace(ignored, value=[0]) if kind == ROBOFLOW else ignored
+    if ignored.unknown:
+        raise NotKnown(ignored.unknown)
+    path = os.path.normpath(os.path.join(root, _annotation_file(kind, parameters)))
+    source, step = (
+        CocoFile(path, needs_iscrowd=True, with_crowds=True),
+        CategoryPosition(None, True, tuple(items_of(ignored.value) or ())),
+    )
+    crash = _SHIFTED if setup.version >= (3, 6, 1) else 'loading stops with "ValueError: ... is not in list"'
+    split = replace(
+        split, source=source, steps=(step,), unlisted_crash=crash, extra_crash="validation stops with an IndexError"
+    )
+    setup.coco.append(CocoUse(split, ignored, parameters("all_classes_list")))
+    census = setup.request.census(source)
+    if not census or not census.read:
+        return replace(split, names=chosen or _names(parameters("all_classes_list"), False))
+    kept, renamed = step.kept(census), items_of(parameters("all_classes_list").value) or []
+    available = renamed if len(renamed) == len(kept) else [category.name for category in kept]
+    return _including(setup, split, chosen, available, [category.id for category in kept]) if chosen else split
+
+
+def _split(setup: NasSetup, split: Split, kind: str, parameters: Parameters) -> Split:
+    chosen = _names(parameters("class_inclusion_list"), False)
+    names = (
+        None if kind not in (TEXT, PASCAL) else _names(parameters("classes" if kind == TEXT else "all_classes_list"))
+    )
+    split = replace(split, names=chosen or names)
+    try:
+        root = os.path.join(setup.folder, _known(parameters, "data_dir"))
+        if kind not in (TEXT, PASCAL):
+            return _coco_split(setup, split, kind, parameters, root, chosen)
+        if kind == PASCAL and _known(parameters, "label_file_ext", "xml") == "xml":
+            source = VocFiles(os.path.normpath(os.path.join(root, _known(parameters, "labels_dir"))), None)
+            return replace(split, source=source, steps=(NamePosition(split.names.values if split.names else ()),))
+        dialect = Dialect(takes_decimal_ids=True, id_is_last=True) if kind == PASCAL else Dialect()
+        split = _text_split(setup, split, parameters, root, dialect)
+    except NotKnown as gap:
+        setup.unread.append(unread(f"the labels of {split.key}", gap.unknown))
+        return split
+    return _including(setup, split, chosen, names.values, range(len(names.values))) if chosen and names else split
+
+
+def add_dataset(setup: NasSetup, role: Role, key: str, kind: str | Unknown, parameters: Parameters) -> None:
+    split = Split(role, key, None)
+    try:
+        if isinstance(kind, Unknown):
+            raise NotKnown(kind)
+        split = _split(setup, split, kind, parameters)
+    except NotKnown as gap:
+        setup.unread += [unread(f"the labels of {key}", gap.unknown)] * (role is not Role.TEST)
+    setup.splits.append(split)
+
+
+def add_counts(setup: NasSetup, head: Setting, losses: Sequence[Setting], metrics: Sequence[Setting]) -> None:
+    """Settings that are one and the same, by interpolation, count once."""
+    known = [setting.value for setting in (head, *losses) if isinstance(setting.value, int)]
+    exact = _UNEVEN if len(set(known)) > 1 else None
+    counts = [Count(head, _out_of_bounds, "training runs, with outputs that have no name", exact=exact)]
+    counts += [replace(counts[0], setting=setting, verb="expects") for setting in losses]
+    counts += [
+        Count(s, _metric_overflow, "training runs, but the metric counts classes that do not exist", verb="expects")
+        for s in metrics
+    ]
+    setup.counts = list({count.setting.address: count for count in reversed(counts)}.values())[::-1]
+    setup.counts.sort(key=lambda count: count.setting.address != head.address)
+    setup.unread += [unread(count.setting.key, gap) for count in setup.counts if (gap := count.setting.unknown)]
