@@ -18,6 +18,8 @@ class Assign:
     address: Address
     value: object
     literal: Span | None = None
+    counts_background: bool = False
+    """Only then is `len(classes) + 1` a fair way to write it."""
 
 
 @dataclass(frozen=True)

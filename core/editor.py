@@ -59,7 +59,7 @@ class ConfigEditor(Generic[C]):
     def to_assign(self, config: C, change: Assign) -> Iterator[Edit]:
         old, entry = descend(config.tree, change.address), config.entry(change.address)
         if old is not None:
-            yield from splices.rewrites(old, change.value)
+            yield from splices.rewrites(old, change.value, change.counts_background)
             yield from yaml_splices.rewrites(old, change.value)
         if entry and isinstance(entry.site, NodeSpan):
             yield splices.replace(entry.site, change.value)

@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 from classadapt.cli.main import main
-from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, r_c3d
+from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, pytorch, r_c3d, ultralytics, yolo_nas
 from run_cases import ENVS, Trial
 
 TESTS = Path(__file__).parent
@@ -25,6 +25,9 @@ ROWS = {
         "detectron2": detectron2.ROWS,
         "maskrcnn-benchmark": maskrcnn_benchmark.ROWS,
         "r-c3d": r_c3d.ROWS,
+        "ultralytics": ultralytics.ROWS,
+        "yolo-nas": yolo_nas.ROWS,
+        "torch": pytorch.ROWS,
     }.items()
     for row in rows
 }

@@ -109,3 +109,23 @@ def voc(*images):
         files[f"data/VOC2007/Annotations/{number}.xml"] = voc_xml(names)
         files[f"data/VOC2007/JPEGImages/{number}.jpg"] = Image.new("RGB", (64, 64), "grey")
     return files
+
+
+def rows(*ids, tail=None):
+    """The boxes differ, since Ultralytics drops a repeated row."""
+    return "".join(f"{own} {tail or f'0.5 0.5 0.4 0.4{number}'}\n" for number, own in enumerate(ids))
+
+
+def yolo(train, val=((0, 1, 2),), root="data"):
+    """One image for each item: the ids of its boxes, or the text of its label file."""
+    files = {}
+    for split, items in (("train", train), ("val", val)):
+        for number, item in enumerate(items):
+            files[f"{root}/images/{split}/{number}.jpg"] = Image.new("RGB", (64, 64), "grey")
+            files[f"{root}/labels/{split}/{number}.txt"] = item if isinstance(item, str | bytes) else rows(*item)
+    return files
+
+
+def folders(root, *names):
+    """Two pictures in each class folder."""
+    return {f"{root}/{name}/{number}.png": Image.new("RGB", (32, 32), "grey") for name in names for number in (0, 1)}

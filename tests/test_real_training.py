@@ -61,12 +61,17 @@ def test_the_framework_agrees(name, verdicts):
     verdicts = verdicts(name.partition("/")[0])
     before, case = verdicts[f"{name}.before"]
     observed = "Error" if case.get("framework_does") == "crashes" else "trains"
+    observed = None if before.get("rows_dropped") else observed  # where an older release crashed
     expected = ROWS[name][0].real if name in ROWS else observed
     if expected:  # None where untrained weights decide whether validation stops
         assert expected in (before["error"] or before["outcome"])
+    wanted = ROWS[name][0].before if name in ROWS else {}
+    assert fits({key: before.get(key) for key in wanted}, wanted), before
     if case["fix"] != "none":
         after, _ = verdicts[f"{name}.after"]
         assert after["outcome"] == "trains", after["error"]
+        assert not after.get("rows_dropped")
+        assert not any(after.get("images_dropped", {}).values())
         assert case["num_classes_after"] in (None, after.get("head", case["num_classes_after"]))
         wanted = case.get("oracle_after", {})
         assert fits({key: after.get(key) for key in wanted}, wanted), after

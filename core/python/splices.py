@@ -46,7 +46,7 @@ def replace(span: Span, value: object) -> Edit:
     return Edit(source, [Splice(start, end, code)])
 
 
-def rewrites(old: Value, new: object) -> Iterator[Edit]:
+def rewrites(old: Value, new: object, counts_background: bool = False) -> Iterator[Edit]:
     """Changes to the place where a value was written, the smallest first."""
     span, number = old.origin, new if type(new) is int else None
     if isinstance(old, Seq) and isinstance(new, list | tuple) and not old.lost:
@@ -64,7 +64,7 @@ def rewrites(old: Value, new: object) -> Iterator[Edit]:
     if isinstance(span.node, ast.Constant) and isinstance(span.node.value, str) and number is not None:
         yield replace(span, str(number))  # a number that the program parses from text
     if isinstance(old, Const) and type(old.value) is int and number is not None:
-        yield from _adjustments(old, span, number - old.value)
+        yield from _adjustments(old, span, number - old.value, counts_background)
     if isinstance(old, Const) and new == (old.value,):
         yield Edit(
             span.source,
@@ -77,14 +77,14 @@ def rewrites(old: Value, new: object) -> Iterator[Edit]:
     yield replace(span, cast("object", new))
 
 
-def _adjustments(old: Const, span: NodeSpan, difference: int) -> Iterator[Edit]:
+def _adjustments(old: Const, span: NodeSpan, difference: int, counts_background: bool) -> Iterator[Edit]:
     """Keep the reasoning: `3 + 1` becomes `5 + 1`, and `len(classes)` becomes `len(classes) + 1`."""
     if isinstance(old, Sum):
         for term in sorted(old.terms, key=lambda term: -term.value):
             if isinstance(term.origin, NodeSpan) and isinstance(term.origin.node, ast.Constant):
                 yield replace(term.origin, term.value + difference)
                 return
-    if difference == 1 and isinstance(span.node, ast.Call) and span.text.startswith("len("):
+    if counts_background and difference == 1 and isinstance(span.node, ast.Call) and span.text.startswith("len("):
         yield Edit(span.source, [span.replaced_by(f"{span.text} + 1")])
 
 

@@ -86,12 +86,12 @@ def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | N
     return next((count.exact for count in wrong if count.exact), None)
 
 
-def _resize(mismatches: Sequence[Mismatch], is_guess: bool) -> Repair:
+def _resize(mismatches: Sequence[Mismatch], is_guess: bool, counts_background: bool) -> Repair:
     keys = [mismatch.head.setting.key for mismatch in mismatches]
     sizes = {mismatch.wanted for mismatch in mismatches}
     subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)}")
     each = listed(f"{mismatch.head.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
-    changes = tuple(mismatch.head.setting.assign(mismatch.wanted) for mismatch in mismatches)
+    changes = tuple(replace(m.head.setting.assign(m.wanted), counts_background=counts_background) for m in mismatches)
     return Repair(f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}", changes, is_guess)
 
 
@@ -124,7 +124,8 @@ def _report(
         )
     predictor = "the model" if count is main else dotted(count.setting.address[:-1]) or count.setting.key
     is_guess = is_guess or any(m.size > m.wanted and m.head.shrinking_is_guess for m in mismatches)
-    repairs = [_resize(mismatches, is_guess)] if Trust.COVERAGE in evidence.trusted else []
+    has_background = bool(evidence.setup.first_index) or evidence.names.values[:1] == (0,)
+    repairs = [_resize(mismatches, is_guess, has_background)] if Trust.COVERAGE in evidence.trusted else []
     if not repairs:
         details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
     if obstacles := [m.head.fixed_because for m in mismatches if m.head.fixed_because]:
@@ -191,6 +192,13 @@ def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
     yield replace(finding, locations=[*finding.locations, *(at.locate() for at in reading.tally(values).places)])
 
 
+def _claimed(evidence: Evidence[Setup]) -> int:
+    """The most classes that any one file declares or uses. Another rule reports it if that is above the names."""
+    readings = [r for r in evidence.readings if r.declared and not r.split.names]
+    undeclared = [len(r.census.ids.keys() - {category.id for category in r.census.categories}) for r in readings]
+    return max((max(r.declared) + 1 + extra for r, extra in zip(readings, undeclared, strict=True)), default=0)
+
+
 @rule(Stage.COUNTS, needs=Trust.NAMES | Trust.COUNTS)
 def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """A head has more classes than the dataset names.
@@ -206,6 +214,8 @@ def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
     # If the spare outputs are in use, it is a name that is missing, and `stray-label` has said so.
     strays = (r.indices[value] or 0 for r in evidence.readings for value in strays_of(evidence, r))
     if Trust.COVERAGE not in evidence.trusted and any(index < mismatches[0].size for index in strays):
+        return
+    if mismatches[0].size <= _claimed(evidence) and not _crash(evidence, mismatches):
         return
     details = [] if _crash(evidence, mismatches) else [mismatches[0].head.surplus]
     yield _report(evidence, mismatches, "warning", details, proven=evidence.all_read)

@@ -199,7 +199,9 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Only you know what was meant, so there is no repair, and no head is resized while a stray remains.
     """
-    found = [(reading, strays) for reading in evidence.readings if (strays := strays_of(evidence, reading))]
+    is_explained = Trust.COVERAGE not in evidence.trusted  # a split that declares more classes has been reported
+    readings = [reading for reading in evidence.readings if not (is_explained and reading.declared)]
+    found = [(reading, strays) for reading in readings if (strays := strays_of(evidence, reading))]
     if not found:
         return
     details: list[str] = []

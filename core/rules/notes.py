@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..findings import Finding, Trust
 from ..space import Setup
-from ..wording import counted, quoted
+from ..wording import quoted
 from .base import Evidence, Stage, rule
 
 
@@ -37,8 +37,13 @@ def class_without_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
         used = {index for reading in evidence.training for index in reading.indices.values()} | evidence.ignored
         used |= set(range(evidence.setup.first_index))
         empty = [name for index, name in enumerate(evidence.names.values) if name and index not in used]
-        if empty:
-            yield Finding("note", f"no training label has {counted(len(empty), 'class')}: {quoted(empty)}")
+        taught = {
+            evidence.names.values[index]
+            for index in used
+            if isinstance(index, int) and 0 <= index < len(evidence.names.values)
+        }
+        if empty := [name for name in empty if name not in taught]:
+            yield Finding("note", f"the training set has no label of {quoted(empty)}")
 
 
 @rule(Stage.NOTES)

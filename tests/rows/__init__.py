@@ -18,6 +18,8 @@ class Row:
     mentions: tuple = ()
     after: dict = field(default_factory=dict)
     """What the oracle must print for the repaired project."""
+    before: dict = field(default_factory=dict)
+    """What it must print for the project as it stands, where "trains" alone would prove little."""
     args: tuple = ()
     opaque: bool = False
     also: tuple = ()
