@@ -9,7 +9,7 @@ from ..yacs.config import YacsEditor
 from ..yacs.detection import framework_of
 from ..yacs.setup import RULES
 from .heads import add_heads
-from .rules import keypoint_count, preset_names_differ
+from .rules import keypoint_count, predictor_count_differs, preset_names_differ
 from .setup import D2Setup
 from .target import read_target
 
@@ -29,4 +29,4 @@ def read(request: Request) -> D2Setup:
     return setup
 
 
-ADAPTER = Adapter("detectron2", fit, read, (*RULES, preset_names_differ, keypoint_count))
+ADAPTER = Adapter("detectron2", fit, read, (*RULES, preset_names_differ, keypoint_count, predictor_count_differs))

@@ -21,6 +21,7 @@ from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Va
 
 _DATASETS, _METADATA = "detectron2 datasets", "detectron2 metadata"
 _FILE_NAMES = "names in the file"
+_MAY_LOAD = ("detectron2.data", "detectron2.evaluation", "detectron2.engine.Default")
 CONFLICT = "conflict"
 """A Metadata keeps a second, different value for a key under (CONFLICT, key)."""
 
@@ -91,7 +92,7 @@ class Metadata(Record):
 class LazyNames(Value):
     __slots__ = ("run",)
 
-    def __init__(self, run: Callable[[], Value]) -> None:
+    def __init__(self, run: Callable[[], Value | None]) -> None:
         super().__init__()
         self.run = run
 
@@ -99,6 +100,12 @@ class LazyNames(Value):
 def _shared(machine: Interpreter, name: str) -> Map:
     catalog = machine.shared[name]
     assert isinstance(catalog, Map)
+    return catalog
+
+
+def _catalog(machine: Interpreter) -> Catalog:
+    catalog = machine.shared[_DATASETS]
+    assert isinstance(catalog, Catalog)
     return catalog
 
 
@@ -113,8 +120,7 @@ def metadata_of(machine: Interpreter, name: Hashable) -> Value:
 
 
 def _register(call: Call, name: Value, loader: Value) -> None:
-    catalog = _shared(call.machine, _DATASETS)
-    assert isinstance(catalog, Catalog)
+    catalog = _catalog(call.machine)
     try:
         key = key_of(name)
     except NotKnown as gap:
@@ -131,7 +137,9 @@ def _register(call: Call, name: Value, loader: Value) -> None:
 
 
 def _load(call: Call) -> Value:
-    loader = _shared(call.machine, _DATASETS).get(key_of(call.required(1, "name")))
+    catalog, name = _catalog(call.machine), call.required(1, "name")
+    loader = catalog.get(name.value) if isinstance(name, Const) else None
+    catalog.may_all_be_loaded |= not isinstance(loader, Native)
     return call.invoke(loader) if isinstance(loader, Native) else Unknown("it is a dataset", call.span)
 
 
@@ -146,7 +154,7 @@ def _names(call: Call) -> Value:
 
 
 class Catalog(Record):
-    __slots__ = ("read_built_ins", "repeated")
+    __slots__ = ("asked_early", "may_all_be_loaded", "read_built_ins", "repeated", "unloaded")
     methods: ClassVar[Mapping[str, Model]] = {
         "register": lambda call: _register(call, call.required(1, "name"), call.required(2, "func")) or Const(None),
         "get": _load,
@@ -158,6 +166,16 @@ class Catalog(Record):
         super().__init__(entries, origin)
         self.repeated: list[tuple[str, Span]] = []
         self.read_built_ins: Callable[[], None] = lambda: None
+        self.unloaded: set[Hashable] = set()
+        self.may_all_be_loaded = False
+        self.asked_early: list[Hashable] = []
+        """The datasets whose names were asked for before loading had filled them in."""
+
+    def is_unloaded(self, machine: Interpreter, name: Hashable) -> bool:
+        """Certainly, since no call so far can have opened it."""
+        calls = (called for called, _ in machine.recorded)
+        may_load = any(not called or called.startswith(_MAY_LOAD) for called in calls) or machine.importer.missing
+        return name in self.unloaded and not self.may_all_be_loaded and not may_load
 
     def entry_of(self, name: Hashable) -> Entry | None:
         if name not in self.entries or self.entries[name].site is None:
@@ -189,15 +207,19 @@ def _coco(call: Call, position: int, name: str, dataset: Value | None) -> Labels
     source = CocoFile(os.path.normpath(path_argument(call, position, name)), with_crowds=True)
     if dataset is None or plain(dataset) is None:
         return Labels(source, is_mapped=False)
-    machine, span = call.machine, call.span
+    machine, span, key = call.machine, call.span, key_of(dataset)
+    _catalog(machine).unloaded.discard(key)
 
-    def names() -> Value:
+    def names() -> Value | None:
+        if _catalog(machine).is_unloaded(machine, key):
+            _catalog(machine).asked_early.append(key)
+            return None
         census = machine.census(source)
         if census is None or not census.read:
             return Unknown("it comes from an annotation file that was not read", span)
         return traced([category.name for category in CategoryPosition(None, sort_by_id=True).kept(census)], span)
 
-    if isinstance(metadata := metadata_of(machine, key_of(dataset)), Map):
+    if isinstance(metadata := metadata_of(machine, key), Map):
         metadata.entries[_FILE_NAMES] = Entry(LazyNames(names))
     return Labels(source)
 
@@ -233,7 +255,14 @@ def _enter(call: Call, name: Value, labels: Callable[[], Labels], metadata: Valu
         loader = giving(labels(), call.span)
     except NotKnown as gap:
         loader = giving(Unknown(gap.unknown.reason, gap.unknown.origin or call.span))
-    _register(call, name, loader)
+    unloaded = _catalog(call.machine).unloaded
+
+    def load(later: Call) -> Value:
+        unloaded.discard(getattr(name, "value", None))
+        return loader.run(later)
+
+    _register(call, name, Native(load))
+    unloaded.add(key_of(name))
     if isinstance(target := metadata_of(call.machine, key_of(name)), Map):
         given = metadata.entries if isinstance(metadata, Map) else {}
         rest = metadata if isinstance(metadata, Unknown) else None

@@ -10,10 +10,12 @@ from functools import partial
 from ...core.location import Refusal, shown
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Role, Setting, Setup, Unread, unread
-from ...core.values import Address, Const, Map, Unknown, descend, walk
+from ...core.values import Address, Map, Unknown, descend, walk
 from ..omegaconf import Interpolator
-from .setup import D2Setup, Keypoints
-from .splits import add_splits, find_datasets, metadata_setting
+from ..yacs.setup import Fault
+from .registration import find_datasets
+from .setup import D2Setup, Keypoints, Predictor
+from .splits import add_splits, metadata_setting
 from .target import D2Config
 
 ROI, RETINANET, SEMANTIC, FCOS, TENSOR_MASK, POINT = (
@@ -92,17 +94,15 @@ def _note_no_head(setup: D2Setup, architecture: Setting) -> None:
         setup.unread.append(Unread(message, architecture.locate()))
 
 
-def _lazy_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
-    config, follow = setup.config, Interpolator(setup.config.tree).follow
+def _lazy_heads(setup: D2Setup, config: D2Config) -> tuple[list[Count], list[Count]]:
+    follow = Interpolator(config.tree).follow
 
     def settings_below(*root: str, key: str = "num_classes") -> list[Setting]:
         """The outermost first. Those that follow another by interpolation are that one."""
         found = [address for address, _ in walk(config.get(*root) or Map(), root) if address[-1] == key]
         return [setup.watch(address) for address in dict.fromkeys(follow(own)[0] for own in sorted(found, key=len))]
 
-    target = config.get("model", "_target_")
-    name = target.value if isinstance(target, Const) else getattr(target, "name", "")
-    kind = str(name).rpartition(".")[2]
+    target, kind = config.get("model", "_target_"), config.lazy_model.rpartition(".")[2]
     is_dense = kind in ("RetinaNet", "FCOS")
     things = settings_below("model") if is_dense else settings_below("model", "roi_heads")
     stuff = settings_below("model", "sem_seg_head") if kind in _STUFF else []
@@ -142,17 +142,36 @@ def _add_checkpoint(setup: D2Setup, head: Count) -> None:
         setup.checkpoints.append(Checkpoint(shown(path), head, found[1] - 1, found[0], None, "", setting.locate()))
 
 
+def _note_no_training_set(setup: D2Setup, config: D2Config) -> None:
+    setting = config.setting(("DATASETS", "TRAIN"))
+    if config.used_at and setting.value in ((), []):
+        details = ["training stops before its first step", "name a registered dataset there"]
+        where = setting.locate() or [config.used_at.locate()]
+        setup.unavailable.append(Fault(f"{setting.key} names no dataset", details, where))
+    elif not any(part.matters for part in setup.unread):
+        setup.unread.append(Unread("this config names no training set; check one that does"))
+
+
+def _add_predictors(setup: D2Setup, config: D2Config, heads: list[Count]) -> None:
+    architecture = ("MODEL", "META_ARCHITECTURE")
+    for name, call in config.predictors.items():
+        if config.setting((name, *architecture)).value == config.setting(architecture).value:
+            pairs = ((head.setting, config.setting((name, *head.setting.address))) for head in heads)
+            setup.predictors += [Predictor(trained, own, call) for trained, own in pairs]
+
+
 def add_heads(setup: D2Setup) -> None:
     config = setup.config
     assert isinstance(config, D2Config)
     if config.is_lazy and descend(config.tree, ("model",)) is None:
         setup.unread += [] if setup.unread else [Unread("this config has no model; check the one that uses it")]
         return
-    things, stuff = _lazy_heads(setup) if config.is_lazy else _yacs_heads(setup)
+    things, stuff = _lazy_heads(setup, config) if config.is_lazy else _yacs_heads(setup)
     setup.counts = things or stuff
+    _add_predictors(setup, config, [*things, *stuff])
     named = _named_datasets(setup, config.is_lazy)
-    if setup.counts and not named and not any(part.matters for part in setup.unread):
-        setup.unread.append(Unread("this config names no training set; check one that does"))
+    if setup.counts and not named:
+        _note_no_training_set(setup, config)
     datasets = find_datasets(setup, named if setup.counts else [])
     add_splits(setup, setup, datasets, "thing" if things else "stuff")
     if things and stuff:

@@ -14,6 +14,7 @@ from ...core.python.imports import MAX_DEPTH
 from ...core.source import Span
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
 from ...core.yaml.reader import read_mapping
+from ..yacs.node import is_empty_block
 
 LIBRARIES = frozenset({"detectron2", "fvcore", "yacs", "iopath", "omegaconf", "hydra", "timm", "fiftyone", "roboflow"})
 ZOO = os.path.join(os.sep, "detectron2 model zoo")
@@ -57,6 +58,8 @@ def _overlaid(base: Map, child: Map) -> Map:
     entries = dict(base.entries)
     for key, entry in child.entries.items():
         old, new = base.get(key), entry.value
+        if isinstance(old, Map) and is_empty_block(new):
+            continue
         entries[key] = entry._replace(
             value=_overlaid(old, new) if isinstance(old, Map) and isinstance(new, Map) else new
         )

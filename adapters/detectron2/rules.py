@@ -99,3 +99,24 @@ def keypoint_count(evidence: Evidence[Setup]) -> Iterator[Finding]:
             [Repair(f"set {keypoints.head.key} to {wanted}", (keypoints.head.assign(wanted),))],
         )
     yield from _lists_of_other_length(evidence, keypoints, wanted) if wanted else ()
+
+
+@rule(Stage.LOSSES, needs=Trust.NAMES | Trust.IDS | Trust.COUNTS)
+def predictor_count_differs(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A `DefaultPredictor` loads the weights that the script has trained, but its config has another count.
+
+    Training is sound. The predictor then skips the last layers with no more than a line in the log, and predicts with
+    random weights. It counts only if its `MODEL.WEIGHTS` lies in the training's `OUTPUT_DIR`.
+
+    Safe repair: copy the training value.
+    """
+    for trained, own, call in evidence.setup.predictors if isinstance(evidence.setup, D2Setup) else ():
+        if isinstance(trained.value, int) and isinstance(own.value, int) and own.value != trained.value:
+            yield Finding(
+                "warning",
+                f"the predictor's {trained.key} is {own.value}, but its weights are trained with {trained.value}",
+                ['it logs "Skip loading parameter", and predicts with a random last layer'],
+                [*(own.locate() if own.own else ()), call.locate(), *trained.locate()],
+                [Repair(f"set the predictor's count to {trained.value}", (own.assign(trained.value),))],
+                subject=own.key,
+            )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from ...core.adapter import Request
 from ...core.location import Refusal
@@ -16,27 +15,23 @@ from ...core.python.library.copying import deep_copy
 from ...core.python.objects import Call, Model, Raised
 from ...core.python.operators import members_of
 from ...core.python.program import Program
-from ...core.python.source import NodeSpan, PythonSource
+from ...core.python.source import PythonSource
 from ...core.values import (
     Const,
     Map,
-    NotKnown,
     Outside,
     Symbol,
     Unknown,
     Value,
     descend,
-    one_or_many,
-    plain,
     traced,
 )
 from ..yacs.node import Merge, Merging, as_node, merge, new_node
 from . import builtin, catalog
-from .catalog import Labels
+from .handovers import Handover, Handovers
 from .lazy import LazyLoader
 from .package import LIBRARIES, YamlLoader, package_file, table, zoo_path
 
-_LAZY_TRAINING_SET = ("dataloader", "train", "dataset", "names")
 _ARGUMENTS: dict[str, dict[str, object]] = {
     "--config-file": {"default": ""},
     "--resume": {"action": "store_true"},
@@ -48,22 +43,6 @@ _EXTENSIONS: dict[str, dict[str, object]] = {
     "add_pointrend_config": {"POINT_HEAD": {"NUM_CLASSES": 80}, "ROI_MASK_HEAD": {"POINT_HEAD_ON": False}},
     "add_tensormask_config": {"TENSOR_MASK": {"NUM_CLASSES": 80}},
 }
-
-
-@dataclass
-class Training:
-    """The config as it stood when it was handed over, and what its datasets' functions gave at that moment."""
-
-    tree: Map
-    call: NodeSpan
-    merges: list[Merge]
-    labels: dict[str, Labels | Unknown] = field(default_factory=dict[str, Labels | Unknown])
-
-    def dataset_names(self) -> list[str]:
-        values = (descend(self.tree, address) for address in (("DATASETS", "TRAIN"), _LAZY_TRAINING_SET))
-        with suppress(NotKnown):
-            return [str(name) for value in values if value for name in one_or_many(plain(value))]
-        return []
 
 
 def stock_defaults(request: Request) -> Map:
@@ -94,10 +73,8 @@ class Session:
         self.defaults = deep_copy(stock_defaults(request))
         self.made: list[Map] = []
         self.lazy_loads: list[tuple[Merge, Map]] = []
-        self.trainings: list[Training] = []
-        self.lost_config: Unknown | None = None
+        self.handovers = Handovers(self.program, self.merging, self.datasets)
         self.evaluated: list[str] = []
-        self.predicts = False
         self._add_models()
 
     def _add_models(self) -> None:
@@ -108,12 +85,8 @@ class Session:
             "model_zoo.get_config": self._zoo_config,
             "default_argument_parser": lambda call: parser_with(call, _ARGUMENTS),
             "launch": self._launch,
-            "DefaultTrainer": lambda call: self._train(call, 0),
-            "DefaultTrainer().__init__": lambda call: self._train(call, 1),
-            "build_detection_train_loader": lambda call: self._train(call, 0),
             "build_detection_test_loader": lambda call: self._evaluate(call, 1),
             "COCOEvaluator": lambda call: self._evaluate(call, 0),
-            "DefaultPredictor": self._predict,
             "instantiate": self._instantiate,
         }
         self.machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
@@ -158,38 +131,23 @@ class Session:
         given = call.optional(5, "args")
         return call.invoke(call.required(0, "main_func"), *(members_of(call.frame, given) if given else ()))
 
-    def _train(self, call: Call, position: int) -> Value:
-        given = call.optional(position, "cfg")
-        if isinstance(given, Map) and "MODEL" in given.entries and isinstance(tree := deep_copy(given), Map):
-            training = Training(tree, call.span, list(self.merging.files))
-            self.trainings.append(training)
-            for name in training.dataset_names():
-                if entry := self.datasets.entry_of(name):
-                    training.labels[name] = catalog.labels_of(self.machine, entry)
-        elif isinstance(given, Unknown):
-            self.lost_config = self.lost_config or Unknown(given.reason, call.span)
-        return Symbol("detectron2.engine.DefaultTrainer()", call.span)
-
     def _instantiate(self, call: Call) -> Value:
-        given = call.required(0, "cfg")
+        given, self.datasets.may_all_be_loaded = call.required(0, "cfg"), True
         for loaded, tree in reversed(self.lazy_loads):
-            if not self.trainings and descend(tree, ("dataloader", "train")) is given:
-                self.trainings.append(Training(tree, call.span, [loaded]))
+            if not self.handovers.trainers and descend(tree, ("dataloader", "train")) is given:
+                self.handovers.trainers.append(Handover(tree, call.span, [loaded]))
         return Symbol("detectron2.instance()", call.span)
 
     def _evaluate(self, call: Call, position: int) -> Value:
+        self.datasets.may_all_be_loaded = True
         if isinstance(name := call.optional(position, "dataset_name"), Const) and isinstance(name.value, str):
             self.evaluated.append(name.value)
         return Symbol("detectron2.evaluation()", call.span)
 
-    def _predict(self, call: Call) -> Value:
-        self.predicts = True
-        return Symbol("detectron2.engine.DefaultPredictor()", call.span)
-
     @property
     def registration_doubt(self) -> Unknown | None:
         """Why there may be datasets that this reading has not seen being registered."""
-        if self.program.source is None or not self.trainings:
+        if self.program.source is None or not self.handovers.trainings():
             return Unknown(
                 "no training script that registers it was found; check the script, with -- --config-file FILE"
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...core.source import Span
 from ...core.space import Setting
 from ..yacs.setup import YacsSetup
 from .session import Session
@@ -26,8 +27,17 @@ class Keypoints(NamedTuple):
     sigmas: Setting | None
 
 
+class Predictor(NamedTuple):
+    """A head's count in training, and in a predictor that loads the trained weights."""
+
+    trained: Setting
+    own: Setting
+    call: Span
+
+
 @dataclass
 class D2Setup(YacsSetup):
     run: Session = field(kw_only=True)
     presets: list[Preset] = field(default_factory=list[Preset])
+    predictors: list[Predictor] = field(default_factory=list[Predictor])
     keypoints: Keypoints | None = None

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
-import os
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ...core.location import shown
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
+from ...core.rules.spelling import folded
 from ...core.space import Names, Role, Setting, Setup, Split, unread
 from ...core.values import Entry, Map, Unknown, items_of
-from ...core.wording import quoted
-from ..yacs.setup import Unavailable
-from . import catalog
-from .catalog import CONFLICT, Labels
+from .catalog import CONFLICT
+from .registration import Dataset
 from .setup import D2Setup, Preset
 from .target import D2Config
 
@@ -23,57 +21,6 @@ _UNDECLARED = 'loading stops with "KeyError: Encountered category_id=... but thi
 _UNLISTED = 'loading stops with "ValueError: ... is not in list"'
 _DIFFER = "training stops with \"Datasets have different metadata 'thing_classes'\""
 _GAP = 'evaluation stops with "A prediction has class=..., but the dataset only has ..." once that class is predicted'
-
-
-class Dataset(NamedTuple):
-    name: str
-    role: Role
-    labels: Labels | Unknown
-    metadata: Map
-    is_built_in: bool
-    named_at: Setting | None = None
-
-
-def _not_registered(setup: D2Setup, name: str, setting: Setting) -> Unavailable:
-    entries = setup.run.datasets.entries
-    own = [str(known) for known, entry in entries.items() if entry.site]
-    near = difflib.get_close_matches(name, [str(known) for known in entries], n=1)
-    details = [
-        f"the script registers {quoted(own, 12)}" if own else "the script registers no dataset",
-        f"training stops with \"Dataset '{name}' is not registered!\"",
-        f"did you mean {near[0]!r}?" if near else "register it before the trainer is made",
-    ]
-    return Unavailable(f"{setting} names {name!r}, which is not registered", details, setting.locate())
-
-
-def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> list[Dataset]:
-    config, run = setup.config, setup.run
-    assert isinstance(config, D2Config)
-    found: list[Dataset] = []
-    for name, role, setting in named:
-        entry, doubt = run.datasets.entry_of(name), run.registration_doubt
-        if entry is None and doubt is None:
-            setup.unavailable.append(_not_registered(setup, name, setting))
-        early = config.training.labels.get(name) if config.training else None
-        labels = early or (catalog.labels_of(run.machine, entry) if entry else doubt or Unknown("it is not registered"))
-        metadata = catalog.metadata_of(run.machine, name)
-        is_built_in = entry is not None and entry.site is None and not isinstance(entry.value, Unknown)
-        found.append(
-            Dataset(name, role, labels, metadata if isinstance(metadata, Map) else Map(), is_built_in, setting)
-        )
-    for name in dict.fromkeys(run.evaluated):  # often done by hand after training
-        entry = run.datasets.entry_of(name)
-        labels = catalog.labels_of(run.machine, entry) if entry and entry.site else None
-        is_there = isinstance(labels, Labels) and labels.boxes and os.path.exists(labels.boxes.where)
-        if labels and is_there and all(name != dataset.name for dataset in found):
-            found.append(Dataset(name, Role.VALIDATION, labels, Map(), False))
-    for name, span in run.datasets.repeated:
-        details = [
-            f"the script stops with \"Dataset '{name}' is already registered!\"",
-            "register it once, or choose a new name",
-        ]
-        setup.unavailable.append(Unavailable(f"{name!r} is registered twice", details, [span.locate()]))
-    return found
 
 
 def metadata_setting(setup: D2Setup, dataset: Dataset, key: str) -> Setting:
@@ -86,6 +33,16 @@ def metadata_setting(setup: D2Setup, dataset: Dataset, key: str) -> Setting:
 def _names(setting: Setting, dataset: Dataset) -> Names | None:
     items = items_of(setting.value)
     return Names(tuple(map(str, items)), setting, stock=dataset.is_built_in, repairable=False) if items else None
+
+
+def _ends_in_background(setup: D2Setup, names: Sequence[str]) -> bool:
+    """A last entry that the count leaves out has the background's index, so it is rightly called that."""
+    size = setup.num_classes
+    return size is not None and 0 < size < len(names) and folded(names[-1]).strip("_") in ("background", "bg")
+
+
+def _things(setup: D2Setup, names: Names) -> Names:
+    return replace(names, values=names.values[:-1]) if _ends_in_background(setup, names.values) else names
 
 
 def _note_conflict(setup: D2Setup, dataset: Dataset, key: str) -> None:
@@ -115,6 +72,8 @@ def _coco_split(setup: D2Setup, dataset: Dataset, split: Split, source: CocoFile
                 )
             )
         split = replace(split, names=None)
+    if census and _ends_in_background(setup, [category.name for category in step.kept(census)]):
+        step = replace(step, skip_ids=(step.kept(census)[-1].id,))
     is_training = dataset.role is Role.TRAIN
     return replace(
         split,
@@ -131,7 +90,7 @@ def _split(setup: D2Setup, dataset: Dataset, kind: Literal["thing", "stuff"]) ->
     labels, names = dataset.labels, _names(metadata_setting(setup, dataset, f"{kind}_classes"), dataset)
     split = Split(dataset.role, dataset.name, names)
     if isinstance(labels, Unknown):
-        return split
+        return replace(split, names=_things(setup, names) if names and kind == "thing" else names)
     if kind == "stuff":
         return replace(split, source=labels.masks, void=metadata_setting(setup, dataset, "ignore_label"))
     if isinstance(labels.boxes, CocoFile):
@@ -143,6 +102,8 @@ def _split(setup: D2Setup, dataset: Dataset, kind: Literal["thing", "stuff"]) ->
     )
     if (names := _names(setting, dataset)) is None:
         return setting.unknown or Unknown("its class_names is not a list", setting.span)
+    census = setup.run.request.census(labels.boxes)
+    names = names if census and names.values[-1] in census.ids else _things(setup, names)
     return replace(
         split, names=names, source=labels.boxes, steps=(NamePosition(names.values),), unlisted_crash=_UNLISTED
     )
@@ -155,7 +116,10 @@ def _reads_masks_itself(setup: D2Setup) -> bool:
 
 
 def add_splits(setup: D2Setup, space: Setup, datasets: list[Dataset], kind: Literal["thing", "stuff"]) -> None:
+    training = setup.config.training if isinstance(setup.config, D2Config) else None
     for dataset in datasets:
+        if training and training.mapper_doubt and dataset.role is Role.TRAIN:
+            dataset = dataset._replace(labels=training.mapper_doubt, metadata=Map())
         if kind == "stuff" and _reads_masks_itself(setup):
             dataset = dataset._replace(labels=Unknown("your own code opens the masks"))
         split = _split(setup, dataset, kind)

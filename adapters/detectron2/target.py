@@ -12,26 +12,54 @@ from dataclasses import dataclass, field
 from ...core.adapter import Request
 from ...core.location import Location, Refusal, shown
 from ...core.python.program import imports
+from ...core.python.source import NodeSpan
 from ...core.space import Unread
-from ...core.values import Map, Outside
+from ...core.values import Address, Const, Map, Outside, descend
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..yacs.config import YacsConfig
 from ..yacs.detection import folders_around
 from ..yacs.node import merge, merge_options, trailing_options
+from .handovers import Handover
 from .lazy import apply_overrides
-from .session import Session, Training, stock_defaults
+from .session import Session, stock_defaults
 
 _MAX_SCRIPTS = 6
+_TWO_STAGE = ("GeneralizedRCNN", "PanopticFPN", "SemanticSegmentor")
 
 
 @dataclass
 class D2Config(YacsConfig):
     run: Session = field(kw_only=True)
-    training: Training | None = None
+    training: Handover | None = None
+    predictors: dict[str, NodeSpan] = field(default_factory=dict[str, NodeSpan])
+    """The keys under which the tree holds their configs."""
 
     @property
     def is_lazy(self) -> bool:
         return "MODEL" not in self.tree.entries
+
+    @property
+    def lazy_model(self) -> str:
+        """The dotted name of a LazyConfig's model class."""
+        target = self.get("model", "_target_")
+        return str(target.value if isinstance(target, Const) else getattr(target, "name", ""))
+
+    def _is_surplus_argument(self, address: Address) -> bool:
+        """These models leave the count to their heads."""
+        if address != ("model", "num_classes") or not self.is_lazy:
+            return False
+        target = self.get("model", "_target_")
+        is_from_table = isinstance(target, Const) and target.origin is None
+        return (is_from_table or self.lazy_model.startswith("detectron2.")) and self.lazy_model.endswith(_TWO_STAGE)
+
+    def is_slip_for(self, address: Address, meant: Address) -> bool:
+        is_surplus = self._is_surplus_argument(address) and meant[-1] == "num_classes" and meant != address
+        return is_surplus or super().is_slip_for(address, meant)
+
+    def crash_of(self, address: Address) -> str | None:
+        if self._is_surplus_argument(address):
+            return 'building the model stops with "unexpected keyword argument"'
+        return super().crash_of(address)
 
 
 def _scripts_for(request: Request) -> list[str]:
@@ -48,21 +76,23 @@ def _scripts_for(request: Request) -> list[str]:
     return found[:_MAX_SCRIPTS]
 
 
-def _launches(request: Request) -> Iterator[tuple[Session, Training]]:
+def _launches(request: Request) -> Iterator[tuple[Session, Handover]]:
     """Each script that, given the target, trains it."""
     target = os.path.abspath(request.target)
     for script in _scripts_for(request):
         run = Session(request, script)
         with suppress(Refusal):  # reading the target on its own reports what is wrong with it
             run.program.run(["--config-file", target, *request.args])
-            ours = (t for t in run.trainings if any(os.path.normpath(own.path) == target for own in t.merges))
+            ours = (
+                t for t in run.handovers.trainings() if any(os.path.normpath(own.path) == target for own in t.merges)
+            )
             if training := next(ours, None):
                 yield run, training
 
 
-def _best_launch(request: Request) -> tuple[Session, Training] | None:
+def _best_launch(request: Request) -> tuple[Session, Handover] | None:
     """The first script that knows the config's keys and datasets, or else the one that comes nearest."""
-    ranked: list[tuple[tuple[int, int], Session, Training]] = []
+    ranked: list[tuple[tuple[int, int], Session, Handover]] = []
     for run, training in _launches(request):
         lacking = sum(run.datasets.entry_of(name) is None for name in training.dataset_names())
         ranked.append(((lacking, len(run.merging.rejected)), run, training))
@@ -71,9 +101,10 @@ def _best_launch(request: Request) -> tuple[Session, Training] | None:
     return min(ranked, key=lambda own: own[0])[1:] if ranked else None
 
 
-def _config(run: Session, tree: Map, training: Training | None, own: set[str]) -> D2Config:
+def _config(run: Session, tree: Map, training: Handover | None, own: set[str]) -> D2Config:
     config = D2Config(tree, own, stock_defaults(run.request), run=run, training=training)
-    config.rejected = run.merging.rejected
+    config.rejected, config.replaced = run.merging.rejected, run.merging.replaced
+    config.live = training.live if training else None
     handed = ((name, call) for name, call in run.machine.recorded if not name.startswith(("detectron2", "builtins")))
     # A script that rejects keys of other kinds is not the one that this config is meant for.
     is_foreign = any("CLASS" not in str(address[-1]).upper() for address in config.rejected)
@@ -111,11 +142,11 @@ def _read_config(request: Request, alone: Session, tree: Map) -> D2Config:
 def _read_script(request: Request) -> D2Config:
     run = Session(request, request.target)
     run.program.run(request.args)
-    training = run.trainings[0] if run.trainings else None
-    if training is None and run.lost_config:
-        where = getattr(run.lost_config.origin, "locate", lambda: None)()
-        raise Refusal(f"cannot tell which config is trained: {run.lost_config.reason}", where)
-    untrained = [] if run.predicts else [*run.made, *(tree for _, tree in run.lazy_loads)]
+    training, *later = run.handovers.trainings() or [None]
+    if training is None and (lost := run.handovers.lost_config):
+        where = getattr(lost.origin, "locate", lambda: None)()
+        raise Refusal(f"cannot tell which config is trained: {lost.reason}", where)
+    untrained = [] if run.handovers.predicts else [*run.made, *(tree for _, tree in run.lazy_loads)]
     if training is None and not untrained:
         config = _config(run, Map(), None, set())
         config.unread += [Unread("no training was found in this program", (Location(shown(request.target)),))]
@@ -124,17 +155,27 @@ def _read_script(request: Request) -> D2Config:
     config.unread += run.program.remarks(training is not None)
     config.merges, config.used_at = (training.merges, training.call) if training else (run.merging.files, None)
     config.own_paths -= {own.path for own in config.merges}
-    if others := [own.call.locate() for own in run.trainings[1:] if _differs(own, run.trainings[0])]:
+    if others := [own.call.locate() for own in later if own and training and not own.repeats(training)]:
         config.unread.append(Unread("the script trains more than once; only the first run was checked", tuple(others)))
+    if training and not config.is_lazy:
+        _add_predictors(config, training)
     if launched := [own for own in config.merges if own.from_arguments]:  # a launcher, which every config shares
         config.merges, config.used_at = [], None
         return _overridden_in(config, launched[-1].path)
     return config
 
 
-def _differs(one: Training, other: Training) -> bool:
-    """A trainer and its data loader are both handed the config, and a second loader often holds the validation set."""
-    return one.call.text.partition("(")[0] == other.call.text.partition("(")[0] and "loader" not in one.call.text
+def _add_predictors(config: D2Config, training: Handover) -> None:
+    """The models of the predictors that load this training's weights join the tree, so that they can be repaired."""
+    folder = config.setting(("OUTPUT_DIR",)).value
+    for predictor in config.run.handovers.predictors_after(training) if isinstance(folder, str) else ():
+        weights, model = descend(predictor.tree, ("MODEL", "WEIGHTS")), predictor.tree.entries["MODEL"]
+        path = weights.value if isinstance(weights, Const) else None
+        is_result = isinstance(path, str) and os.path.abspath(os.path.dirname(path)) == os.path.abspath(folder)
+        if is_result and path != config.setting(("MODEL", "WEIGHTS")).value:
+            name = f"predictor{len(config.predictors) + 1 if config.predictors else ''}"
+            config.put((name, "MODEL"), model)
+            config.predictors[name] = predictor.call
 
 
 def read_target(request: Request) -> D2Config:
@@ -148,6 +189,6 @@ def read_target(request: Request) -> D2Config:
         return _read_config(request, alone, tree)
     if path.endswith(".py") and not re.search(rb"\bget_cfg\b|\bdetectron2\.engine\b", request.files.read(path)):
         tree = alone.lazy.load(path)
-        if not alone.made and not alone.trainings and tree.entries.keys() & {"model", "dataloader"}:
+        if not alone.made and not alone.handovers.trainings() and tree.entries.keys() & {"model", "dataloader"}:
             return _read_config(request, alone, tree)
     return _read_script(request)

@@ -29,7 +29,7 @@ def fit(request: Request) -> Fit:
 def read(request: Request) -> YacsSetup:
     config = read_target(request)
     setup = YacsSetup(YacsEditor(request, read_target), config=config, first_index=1, unread=list(config.unread))
-    if add_heads(setup, request.files):
+    if add_heads(setup, config):
         add_splits(setup, config)
     return setup
 

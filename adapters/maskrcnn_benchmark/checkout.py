@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.location import Location, Refusal, shown
 from ...core.python.interpreter import Interpreter
 from ...core.python.library.copying import deep_copy
-from ...core.python.objects import Call, Raised
+from ...core.python.objects import Call, Module, Raised
 from ...core.python.program import Program
 from ...core.python.source import PythonSource
 from ...core.space import Unread
@@ -19,6 +20,7 @@ from ..yacs.config import YacsConfig
 from ..yacs.detection import benchmark_packages
 from ..yacs.node import Merging, as_node, merge, merge_options, trailing_options
 
+_LAUNCHER = ("tools", "train_net.py")
 _STOCK_DEFAULTS = {
     "MODEL": {"ROI_BOX_HEAD": {"NUM_CLASSES": 81}, "RETINANET": {"NUM_CLASSES": 81}},
     "DATASETS": {"TRAIN": (), "TEST": ()},
@@ -30,10 +32,11 @@ class BenchmarkConfig(YacsConfig):
     machine: Interpreter = field(kw_only=True)
     package: str | None = None
     validates: bool = True
+    script: str | None = None
 
-    def module_scope(self, path: str) -> Map:
-        """One file of the checkout. Its imports from the package are not followed."""
-        scope = Map()
+    def module_scope(self, path: str, scope: Map | None = None) -> Map:
+        """One file of the checkout. Its imports from the package are not followed, but for the catalog."""
+        scope = scope or Map()
         try:
             self.machine.run(PythonSource(path, self.machine.files.read(path)), scope, "checkout_module")
         except Raised as stop:
@@ -41,11 +44,27 @@ class BenchmarkConfig(YacsConfig):
         return scope
 
 
-def _start(request: Request) -> tuple[Program, BenchmarkConfig, Merging]:
+def _offer_catalog(config: BenchmarkConfig, package: str) -> None:
+    """A catalog of the user's own often imports the checkout's, and adds to it."""
+    module = Module(f"{os.path.basename(package)}.config.paths_catalog", Map(), None)
+
+    def imported(name: str) -> Module | None:
+        if name == module.name and not module.members.entries:
+            with config.machine.heap.unconditionally():
+                config.module_scope(os.path.join(package, "config", "paths_catalog.py"), module.members)
+        return module if name == module.name else None
+
+    config.machine.importer.stand_ins = imported
+    config.machine.resolvers.append(imported)
+
+
+def _start(request: Request, script: str | None = None) -> tuple[Program, BenchmarkConfig, Merging]:
     packages = benchmark_packages(request)
-    program = Program(request, {"yacs", "apex", "maskrcnn_benchmark", *map(os.path.basename, packages)})
+    program = Program(request, {"yacs", "apex", "maskrcnn_benchmark", *map(os.path.basename, packages)}, script)
     merging = Merging(program.machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
     config = BenchmarkConfig(Map(), set(), machine=program.machine, package=next(iter(packages), None))
+    if config.package:
+        _offer_catalog(config, config.package)
     tree = (
         config.module_scope(os.path.join(config.package, "config", "defaults.py")).get("_C") if config.package else None
     )
@@ -56,6 +75,7 @@ def _start(request: Request) -> tuple[Program, BenchmarkConfig, Merging]:
     defaults = deep_copy(tree)
     assert isinstance(tree, Map) and isinstance(defaults, Map)
     config.tree, config.defaults, config.rejected = tree, defaults, merging.rejected
+    config.replaced = merging.replaced
     config.validates = "--skip-test" not in request.args
     return program, config, merging
 
@@ -67,6 +87,7 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
     def build(call: Call) -> Symbol:
         if config.used_at is None and isinstance(tree := deep_copy(call.required(0, "cfg")), Map):
             config.tree, config.used_at, config.merges = tree, call.span, list(merging.files)
+            config.live = live
         return Symbol(f"{package}.model()", call.span)
 
     machine.resolvers.append(
@@ -74,6 +95,7 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
     )
     machine.models[f"{package}.*.build_detection_model"] = build
     program.run(request.args)
+    config.script = program.path
     config.merges = config.merges or merging.files
     if not config.merges and config.used_at is None:
         raise Refusal("no config is merged in this script; check the YAML file itself", Location(shown(request.target)))
@@ -82,19 +104,33 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
     return next((own.path for own in config.merges if own.from_arguments), None)
 
 
+def _launched(request: Request, package: str | None) -> BenchmarkConfig | None:
+    """The target as the checkout's own training script leaves it, if that script can be followed."""
+    script, target = os.path.join(os.path.dirname(package or ""), *_LAUNCHER), os.path.abspath(request.target)
+    if not package or not os.path.isfile(script):
+        return None
+    launch = replace(request, target=script, args=("--config-file", target, *request.args))
+    with suppress(Refusal):  # reading the target on its own reports what is wrong with it
+        program, config, merging = _start(request, script)
+        path = _run_script(launch, program, config, merging)
+        if config.used_at and path and os.path.normpath(path) == target:
+            config.own_paths = set()
+            return config
+    return None
+
+
 def read_target(request: Request) -> BenchmarkConfig:
     program, config, merging = _start(request)
-    if is_yaml(request.target):
+    if not is_yaml(request.target):
+        path = _run_script(request, program, config, merging)
+    elif launched := _launched(request, config.package):
+        path, config = request.target, launched
+    else:
         path = request.target
-        document = read_mapping(request.files, os.path.abspath(path))
-        if entry := document.entries.get("_BASE_"):
-            problem = 'maskrcnn-benchmark has no _BASE_, and stops with "Non-existent config key"; write the keys out'
-            raise Refusal(problem, entry.key.locate() if entry.key else None)
-        merge(program.machine, config.tree, document)
+        merge(program.machine, config.tree, read_mapping(request.files, os.path.abspath(path)))
         merge_options(program.machine, config.tree, trailing_options(request.args))
-    elif path := _run_script(request, program, config, merging):  # a launcher, which every config shares
+    if path:  # a script that is given its config is a launcher, which every config shares
         config.merges, config.used_at = [], None
-    if path:
         config.document = read_mapping(request.files, os.path.abspath(path))
         config.own_paths.add(os.path.abspath(path))
     return config

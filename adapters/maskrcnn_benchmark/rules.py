@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core.findings import Finding, Trust
+from ...core.readers.voc import VocFiles
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.space import Setup
 from ...core.wording import found_in, quoted
@@ -20,7 +21,8 @@ def capitalised_class(evidence: Evidence[Setup]) -> Iterator[Finding]:
     There is no repair, since every config shares `voc.py`: write the entry in lower case there.
     """
     names = evidence.names
-    if names is None or names.from_labels:
+    sources = (split.source for split in evidence.setup.splits)
+    if names is None or names.from_labels or not any(isinstance(own, VocFiles) and own.lowers_names for own in sources):
         return
     odd = {name: name.lower().strip() for name in names.values[1:] if name.lower().strip() not in names.values}
     uses = [(r, r.census.ids[plain]) for plain in odd.values() for r in evidence.readings if plain in r.census.ids]

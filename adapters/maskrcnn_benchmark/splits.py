@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 from dataclasses import replace
 
 from ...core.location import Refusal, shown
 from ...core.numbering import CategoryPosition, NamePosition, Shift
 from ...core.python.attributes import get_attribute
-from ...core.python.imports import find_definition
 from ...core.python.objects import Class, Function, Raised
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
-from ...core.space import Names, Role, Setting, Split, Unread, unread
-from ...core.values import Const, Map, NotKnown, Unknown, Value, descend, items_of, plain
+from ...core.space import Role, Setting, Split, Unread, unread
+from ...core.values import Const, Map, NotKnown, Unknown, Value, descend, plain
 from ...core.wording import quoted
-from ..yacs.setup import Unavailable, YacsSetup
+from ..yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
+from .voc import voc_loader
 
 _KEY_ERROR = "training stops with a KeyError when that image is drawn"
 _GAP = "evaluation stops with a KeyError once a class that this file lacks is predicted"
@@ -30,7 +31,7 @@ def _catalog(config: BenchmarkConfig) -> Value:
     return config.module_scope(os.path.abspath(path)).get("DatasetCatalog") or Unknown(f"{path} has no DatasetCatalog")
 
 
-def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Unavailable:
+def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Fault:
     entries, getter = catalog.find("DATASETS"), catalog.find("get")
     known = [str(key) for key in entries.entries] if isinstance(entries, Map) else []
     where = shown(stop.span.source.path)
@@ -41,26 +42,12 @@ def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Unava
             f"the loader is chosen by a word in the name: {quoted(words)}",
             f"put the right word into the name, both here and in {where}",
         ]
-        return Unavailable(f"{where} has no loader for {name!r}", details, [*setting.locate(), stop.span.locate()])
+        return Fault(f"{where} has no loader for {name!r}", details, [*setting.locate(), stop.span.locate()])
     problem = f"its entry lacks {stop.message}" if name in known else f"the catalog has {quoted(reversed(known), 8)}"
-    details = [problem, f"training stops with a {stop.kind}", f"add it to DATASETS in {where}, or correct the name"]
-    return Unavailable(f"{setting} names {name!r}, which {where} cannot give", details, setting.locate())
-
-
-def _voc_names(config: BenchmarkConfig) -> Names | Unknown:
-    folder = os.path.join(config.package or "", "data", "datasets")
-    path = find_definition(config.machine.files, folder, "PascalVOCDataset") if config.package else None
-    dataset = config.module_scope(path).get("PascalVOCDataset") if path else None
-    classes = dataset.find("CLASSES") if isinstance(dataset, Class) else None
-    if classes is None:
-        return Unknown("PascalVOCDataset.CLASSES was not found in the checkout")
-    setting = replace(config.describe(("PascalVOCDataset.CLASSES",), classes), supplier=None)
-    items = items_of(setting.value)
-    return (
-        Names(tuple(map(str, items)), setting, repairable=False)
-        if items
-        else setting.unknown or Unknown("CLASSES is no tuple")
-    )
+    near = [] if name in known else difflib.get_close_matches(name, known, n=1)
+    advice = f"did you mean {near[0]!r}? If not, add" if near else "correct the name, or add"
+    details = [problem, f"training stops with a {stop.kind}", f"{advice} it to DATASETS in {where}"]
+    return Fault(f"{setting} names {name!r}, which {where} cannot give", details, setting.locate())
 
 
 def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
@@ -76,12 +63,15 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
         )
     if factory != "PascalVOCDataset":
         raise NotKnown(Unknown(f"{factory} has a format of its own", answer.origin))
-    if isinstance(names := _voc_names(config), Unknown):
-        raise NotKnown(names)
-    folder = config.machine.path(given("args", "data_dir"))
-    listing = os.path.join(folder, "ImageSets", "Main", given("args", "split") + ".txt")
-    files = VocFiles(os.path.join(folder, "Annotations"), listing, lowers_names=True, skips_difficult=is_training)
-    return replace(split, names=names, source=files, steps=(NamePosition(names.values),), unlisted_crash=_KEY_ERROR)
+    loader, folder = voc_loader(config), config.machine.path(given("args", "data_dir"))
+    files = VocFiles(
+        os.path.join(folder, "Annotations"),
+        os.path.join(folder, "ImageSets", "Main", given("args", "split") + ".txt"),
+        lowers_names=loader.lowers_names,
+        skips_difficult=is_training and loader.skips_difficult,
+    )
+    steps, crash = (NamePosition(loader.names.values),), None if loader.skips_unlisted else _KEY_ERROR
+    return replace(split, names=loader.names, source=files, steps=steps, unlisted_crash=crash)
 
 
 def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.adapter import Request
 from ...core.location import Refusal
+from ...core.python.heap import reachable
 from ...core.python.library.filesystem import path_argument
 from ...core.python.objects import Call, Module, Native, OpenFile, Sink
 from ...core.python.program import Program
 from ...core.source import Source, Span
 from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from . import arrays
 from .annotations import CLASS_LIST, ActivityNet, Annotations, Charades, Thumos
+from .arrays import Labels, Segments, Trace
 
 SCRIPT = "generate_roidb_training.py"
 _PROBE = 7
@@ -24,6 +28,8 @@ class Recipe(NamedTuple):
     fps: float | None = None
     ambiguous_at: Span | None = None
     """The call that adds the Ambiguous segments."""
+    doubt: str | None = None
+    """Why the annotations cannot be held against the pickle."""
 
 
 class _Json(Unknown):
@@ -41,6 +47,10 @@ class _Generator:
         self.program = Program(request, ("cPickle", "h5py"), path)
         self.recipe = Recipe()
         machine = self.program.machine
+        self._trace = Trace()
+        self._written: list[Value] = []
+        arrays.install(machine, self._trace)
+        machine.models.update(dict.fromkeys(("pickle.dump", "cPickle.dump"), self._dump))
         machine.folder = os.path.dirname(path)
         util = machine.importer.load_path(machine, os.path.join(machine.folder, "util"), "util", None)
         self._real = dict(util.members.entries) if util else {}
@@ -58,10 +68,28 @@ class _Generator:
     def _nothing(self, call: Call) -> Value:
         return Symbol("util.result()", call.span)
 
+    def _dump(self, call: Call) -> Value:
+        windows = (own for own in reachable(call.args[:1]) if isinstance(own, Map))
+        self._written += [own.entries["gt_classes"].value for own in windows if "gt_classes" in own.entries]
+        return Const(None)
+
+    def _table(self) -> Value:
+        return Segments(self._trace, Labels(self._trace))
+
+    def with_own_changes(self) -> Recipe:
+        """Takes in what the script itself adds to the parser's labels."""
+        offsets = {own.offset if isinstance(own, Labels) else None for own in self._written}
+        lists, where = self.recipe.annotations, self._trace.changed_at
+        if where is None:
+            return self.recipe
+        if isinstance(lists, Thumos) and len(offsets) == 1 and (offset := offsets.pop()):
+            return self.recipe._replace(annotations=replace(lists, offset=lists.offset + offset))
+        return self.recipe._replace(annotations=None, doubt=f"{where.locate()} changes the labels on their way into it")
+
     def _segments(self, call: Call) -> Value:
         if isinstance(data := call.required(1, "data"), _Json) and not self.recipe.annotations:
             self.recipe = Recipe(ActivityNet(os.path.normpath(data.path), call.plain(0, "split")))
-        return self._nothing(call)
+        return self._table()
 
     def _parser(self, call: Call) -> Value:
         folder, split = os.path.normpath(path_argument(call, 0, "meta_dir")), str(call.plain(1, "split"))
@@ -75,7 +103,7 @@ class _Generator:
             adds_ambiguous = len(labels) > 1 if labels else bool(call.plain(2, "use_ambiguous"))
             annotations = Thumos(folder, split, labels[0] - _PROBE if labels else 0)
             self.recipe = Recipe(annotations, None, call.span if adds_ambiguous else None)
-        return self._nothing(call)
+        return self._table()
 
     def _probe(self, call: Call) -> list[int]:
         """The labels that the user's own parser makes of a list with one class. People add 1 there, for instance."""
@@ -105,4 +133,4 @@ def read_recipe(request: Request, folders: list[str]) -> Recipe:
         generator.program.run([])
     fps = generator.program.scope.get("FPS")
     is_known = isinstance(fps, Const) and isinstance(fps.value, int | float) and fps.value > 0
-    return generator.recipe._replace(fps=plain(fps) if fps and is_known else None)
+    return generator.with_own_changes()._replace(fps=plain(fps) if fps and is_known else None)

@@ -11,6 +11,7 @@ from ...core.findings import Finding, Trust
 from ...core.location import Location, Refusal, shown
 from ...core.rules.base import Evidence, Reading, Stage, rule
 from ...core.wording import found_in, listed, quoted
+from ..yacs.empty import empty_training_set
 from .annotations import AMBIGUOUS, Thumos, class_list
 from .generator import SCRIPT
 from .roidb import LEFT_OUT, MISLABELLED
@@ -150,8 +151,12 @@ def test_count_differs(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
             f"{TESTING} sets num_classes to {wrong[0].value}, but training uses {size}",
             ['training runs, but testing then stops with "size mismatch for RCNN_cls_score.weight"'],
             wrong[-1].locate(),
-            [Repair(f"set it to {size} in {TESTING} too", tuple(setting.assign(size) for setting in reversed(wrong)))],
+            [
+                Repair(
+                    f"set the count for testing to {size}", tuple(setting.assign(size) for setting in reversed(wrong))
+                )
+            ],
         )
 
 
-RULES = (ambiguous_label, stale_pickle, shared_class_number, test_list_differs, test_count_differs)
+RULES = (empty_training_set, ambiguous_label, stale_pickle, shared_class_number, test_list_differs, test_count_differs)

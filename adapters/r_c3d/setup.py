@@ -7,12 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...core.adapter import Request
-from ...core.census import Category
-from ...core.location import Refusal, shown
+from ...core.census import Category, Census
+from ...core.location import Location, Refusal, shown
+from ...core.numbering import Shift
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread
 from ...core.values import Const, Unknown
+from ...core.wording import counted
+from ..yacs.setup import unless_whole
 from .generator import SCRIPT, Recipe, read_recipe
+from .minibatch import label_shift
 from .roidb import UNREAD, Roidb
 from .scripts import KEY, TEST_COUNTS, TRAIN_COUNT, ScriptEditor, Scripts, read_scripts
 
@@ -49,17 +53,29 @@ def _add_checkpoints(setup: Setup, config: Scripts) -> None:
             setup.checkpoints.append(Checkpoint(shown(path), setup.counts[0], found[1], found[0], crash, advice))
 
 
-def _listed_names(recipe: Recipe) -> Names | None:
+def _listed_names(recipe: Recipe, shift: int) -> Names | None:
     """What the annotations alone say, for when the pickle is not read."""
     try:
         categories: list[Category] = recipe.annotations.read().categories if recipe.annotations else []
     except Refusal:
         return None
-    by_label = {category.id: category.name for category in categories if category.id}
+    by_label = {own.id + shift: own.name for own in categories if isinstance(own.id, int) and own.id + shift}
     if not recipe.annotations or not by_label or by_label.keys() != set(range(1, len(by_label) + 1)):
         return None
     values = ("background", *(by_label[label] for label in range(1, len(by_label) + 1)))
     return Names(values, Setting((shown(recipe.annotations.where),), values), repairable=False)
+
+
+def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
+    """Numbers with gaps are no fault while they fit, since they may be a part of a larger numbering."""
+    numbers = {own.id + shift for own in census.categories if isinstance(own.id, int)} - {0}
+    size, top = setup.num_classes, max(numbers, default=0)
+    if size is not None and len(numbers) < top < size:
+        message = (
+            f"{path} numbers {counted(len(numbers), 'class')} up to {top}, which was taken as meant; that leaves "
+            f"{counted(size - 1 - len(numbers), 'output')} of {size} unused"
+        )
+        setup.unread.append(Unread(message, (Location(path),), matters=False))
 
 
 def read(request: Request) -> RC3DSetup:
@@ -69,22 +85,29 @@ def read(request: Request) -> RC3DSetup:
     setup.unread += config.unread
     if gap := setup.counts[0].setting.unknown:
         setup.unread.append(unread(KEY, gap))
+    else:
+        setup.unread += unless_whole(setup.counts[0].setting)
     _add_checkpoints(setup, config)
-    path = config.training.roidb
-    if isinstance(path, Unknown):
-        setup.unread.append(unread("the labels", path))
+    root = os.path.dirname(config.training.program.path)
+    path, shift = config.training.roidb, label_shift(request, root)
+    if isinstance(path, Unknown) or isinstance(shift, Unknown):
+        setup.unread += [unread("the labels", gap) for gap in (path, shift) if isinstance(gap, Unknown)]
         return setup
     folder = os.path.dirname(path := os.path.normpath(path))
-    beside_script = os.path.join(os.path.dirname(config.training.program.path), "preprocess", os.path.basename(folder))
+    beside_script = os.path.join(root, "preprocess", os.path.basename(folder))
     setup.recipe = recipe = read_recipe(request, [folder, beside_script])
     source = Roidb(path, recipe.annotations, recipe.fps)
     census = request.census(source)
     is_read = census is not None and census.read
-    setup.splits.append(Split(Role.TRAIN, shown(path), None if is_read else _listed_names(recipe), source))
+    names, steps = None if is_read else _listed_names(recipe, shift), (Shift(shift),) if shift else ()
+    setup.splits.append(Split(Role.TRAIN, shown(path), names, source, steps))
+    if census:
+        _note_gaps(setup, census, shift, shown(source.names_in))
     if census and is_read and not census.categories:
         missing = (
             f"{shown(recipe.annotations.where)} is not here" if recipe.annotations else f"no {SCRIPT} shows its source"
         )
         reason = next((trait.removeprefix(UNREAD) for trait in census.traits if trait.startswith(UNREAD)), missing)
+        reason = recipe.doubt or reason
         setup.unread.append(Unread(f"the pickle alone was judged, because {reason}", (), matters=False))
     return setup

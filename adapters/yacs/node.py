@@ -12,9 +12,11 @@ from ...core.python.interpreter import Interpreter
 from ...core.python.library.copying import deep_copy
 from ...core.python.library.filesystem import path_argument
 from ...core.python.methods import entries_of, map_mutator
-from ...core.python.objects import Call, Model, Record
+from ...core.python.objects import Call, Frame, Model, Record
 from ...core.python.operators import members_of
 from ...core.python.source import NodeSpan
+from ...core.python.symbolic import Proxy
+from ...core.rules.spelling import is_misspelling
 from ...core.source import Span
 from ...core.values import Address, Const, Entry, Map, Outside, Seq, Symbol, Unknown, Value, dotted, plain, traced
 
@@ -29,15 +31,19 @@ class Merge(NamedTuple):
 
 
 class Merging(Value):
-    """How one reading loads files, and what it has merged. `rejected` are keys that the node did not have."""
+    """How one reading loads files, and what it has merged.
 
-    __slots__ = ("files", "load", "rejected")
+    `rejected` are keys that the node did not have, and `replaced` the counts that a merge overwrote.
+    """
+
+    __slots__ = ("files", "load", "rejected", "replaced")
 
     def __init__(self, machine: Interpreter, load: Callable[[str], Map]) -> None:
         super().__init__()
         self.load = load
         self.files: list[Merge] = []
         self.rejected: list[Address] = []
+        self.replaced: list[tuple[Address, Entry]] = []
         machine.shared["yacs"] = self
         machine.models.update(dict.fromkeys(("yacs.*.CfgNode", "fvcore.*.CfgNode"), new_node))
 
@@ -76,9 +82,16 @@ def _refuse_mismatch(address: Address, old: Value | None, new: Value) -> None:
         raise Refusal(f'training stops with "Type mismatch", because {dotted(address)} must be {advice}', where)
 
 
+def is_empty_block(value: Value | None) -> bool:
+    """What YAML makes of a heading with nothing under it. It is read as changing nothing, so that it can be filled."""
+    return isinstance(value, Const) and value.value is None
+
+
 def merge(machine: Interpreter, target: Map, source: Map, address: Address = ()) -> None:
     for key, entry in source.entries.items():
-        here, old, new = (*address, key), target.get(key), decoded(entry.value)
+        here, old, new = (*address, key), present(target.get(key)), decoded(entry.value)
+        if isinstance(old, Map) and is_empty_block(new):
+            continue
         is_rejected = old is None and _OPEN not in target.entries
         if isinstance(new, Map):
             if not isinstance(old, Map):
@@ -90,6 +103,8 @@ def merge(machine: Interpreter, target: Map, source: Map, address: Address = ())
             continue
         _refuse_mismatch(here, old, new)
         _merging(machine).rejected += [here] * is_rejected
+        if key == "NUM_CLASSES" and key in target.entries:
+            _merging(machine).replaced.append((here, target.entries[key]))
         machine.heap.put(target, key, entry._replace(value=deep_copy(new)))
     if source.rest:
         machine.heap.touch(target)
@@ -175,6 +190,39 @@ class CfgNode(Record):
             lambda call: Symbol("yacs.result()", call.span),
         ),
     }
+
+    def get(self, key: Hashable) -> Value | None:
+        if (found := super().get(key)) or not isinstance(key, str):
+            return found
+        sections = ((name, entry.value) for name, entry in self.entries.items())
+        heads = (str(name) for name, own in sections if isinstance(own, Map) and "NUM_CLASSES" in own.entries)
+        return _NoSuchHead(self, key) if any(is_misspelling(key, head) for head in heads) else None
+
+
+class MisspeltHead(CfgNode):
+    """Holds what a script assigns under a section that does not exist. The real script stops there."""
+
+    __slots__ = ()
+
+
+class _NoSuchHead(Proxy):
+    __slots__ = ("name", "parent")
+
+    def __init__(self, parent: Map, name: str) -> None:
+        super().__init__(f"there is no section {name}")
+        self.parent, self.name = parent, name
+
+    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
+        if not isinstance(key, Const) or frame.machine.try_depth or frame.machine.heap.in_doubt:
+            return False
+        section = MisspeltHead({key.value: Entry(value, None, span)})
+        frame.machine.heap.put(self.parent, self.name, Entry(section))
+        return True
+
+
+def present(value: Value | None) -> Value | None:
+    """What a lookup found, without the stand-in for a misspelt section."""
+    return None if isinstance(value, _NoSuchHead) else value
 
 
 def as_node(value: Value) -> Value:

@@ -11,17 +11,28 @@ from ...core.findings import Finding, Trust
 from ...core.location import Location
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.counts import wanted_size
-from ...core.space import Role, Setting, Setup, unread
-from ...core.values import Address, dotted, one_or_many
+from ...core.source import Span
+from ...core.space import Role, Setting, Setup, Unread, unread
+from ...core.values import Address, descend, dotted, items_of, one_or_many
 from .config import YacsConfig
+from .empty import empty_training_set
+from .node import is_empty_block
 
 
-class Unavailable(NamedTuple):
-    """A dataset name that training cannot look up."""
+class Fault(NamedTuple):
+    """An error that is found while the config is read."""
 
     message: str
     details: Sequence[str]
     locations: Sequence[Location]
+
+
+def unless_whole(count: Setting) -> list[Unread]:
+    if isinstance(count.value, int):
+        return []
+    items = items_of(count.value)
+    advice = "remove the comma or brackets around it" if items and len(items) == 1 else "write a plain number there"
+    return [Unread(f"{count} is {count.value!r}, which is no integer, so it was not checked; {advice}", count.locate())]
 
 
 @dataclass
@@ -29,7 +40,10 @@ class YacsSetup(Setup):
     config: YacsConfig = field(kw_only=True)
     watched: list[Address] = field(default_factory=list[Address])
     """The keys that bear on classes, and that this model reads."""
-    unavailable: list[Unavailable] = field(default_factory=list[Unavailable])
+    unavailable: list[Fault] = field(default_factory=list[Fault])
+    """Dataset names that training cannot look up."""
+    foreign_keys: list[Fault] = field(default_factory=list[Fault])
+    """Keys of another framework, without which the count cannot be known."""
 
     def watch(self, address: Address, default: object = None) -> Setting:
         """Says so in a note if the value is not known."""
@@ -37,12 +51,22 @@ class YacsSetup(Setup):
         self.watched.append(address)
         if setting.unknown:
             self.unread.append(unread(setting.key, setting.unknown))
+        elif str(address[-1]).upper() in ("NUM_CLASSES", "NUM_KEYPOINTS"):
+            self.unread += unless_whole(setting)
+        block = descend(self.config.document, address[:-1])
+        if address[:-1] and block and is_empty_block(block) and isinstance(block.origin, Span):
+            message = f'{dotted(address[:-1])} has no keys, so training stops with "Type mismatch"; fill or remove it'
+            self.unread.append(Unread(message, (block.origin.locate(),), matters=False))
         return setting
 
     def decoys(self, address: Address, rivals: Sequence[Address]) -> tuple[Setting, ...]:
-        """Counts that the user set for another architecture, or under a key that does not exist."""
+        """Counts that the user set for another architecture, under a key that does not exist, or in vain."""
         others = (self.config.setting(rival) for rival in rivals if rival != address)
-        return (*(setting for setting in others if setting.own), *self.config.slips_for(address))
+        return (
+            *(setting for setting in others if setting.own),
+            *self.config.slips_for(address),
+            *self.config.overridden(address),
+        )
 
     def dataset_names(self, address: Address, role: Role) -> list[tuple[str, Role, Setting]]:
         setting = self.watch(address, ())
@@ -62,16 +86,21 @@ def unknown_key(evidence: Evidence[Setup]) -> Iterator[Finding]:
     setup = evidence.setup
     if not isinstance(setup, YacsSetup):
         return
+    for fault in setup.foreign_keys:
+        yield Finding("error", *fault, subject=fault.message, spoils=Trust.COUNTS)
     slips = {slip.address: (slip, meant) for meant in reversed(setup.watched) for slip in setup.config.slips_for(meant)}
     for slip, meant in slips.values():
-        actual, crashes = setup.config.setting(meant), slip.address in setup.config.rejected
+        actual, crashes = setup.config.setting(meant), setup.config.crash_of(slip.address)
         is_judged = any(c.setting.address == meant and wanted_size(evidence, c) is not None for c in setup.counts)
         is_harmless = not crashes and (is_judged or actual.value == slip.value)
         effect = f"it is accepted without a message and does nothing, so {actual.key} stays {actual.value!r}"
+        message = f"there is no key {slip.key}; the one that is read is {dotted(meant)}"
+        if slip.key == dotted(meant):
+            message = f"{slip.key} is written as one key with dots, but a YAML file must nest its parts"
         yield Finding(
             "error" if crashes else "note" if is_harmless else "warning",
-            f"there is no key {slip.key}; the one that is read is {dotted(meant)}",
-            ['training stops with "Non-existent config key"' if crashes else effect],
+            message,
+            [crashes or effect],
             slip.locate(),
             [] if is_harmless else [Repair(f"move the value to {dotted(meant)}", (Move(slip.address, meant),))],
             subject=slip.key,
@@ -84,7 +113,8 @@ def dataset_not_available(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The config names a dataset that the catalog cannot give, or a name is registered twice.
 
     Training stops before the first step or, for a test set, when it is first evaluated. The finding lists the names
-    that do exist.
+    that do exist. In Detectron2 this covers a dataset that is registered after the trainer is made, one whose
+    `thing_classes` are read before it is loaded, and a base config's built-in dataset that was left in place.
 
     There is no repair, since only you know which dataset was meant.
     """
@@ -92,4 +122,4 @@ def dataset_not_available(evidence: Evidence[Setup]) -> Iterator[Finding]:
         yield Finding("error", *fault, subject=fault.message)
 
 
-RULES = (unknown_key, dataset_not_available)
+RULES = (unknown_key, dataset_not_available, empty_training_set)

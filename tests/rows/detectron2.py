@@ -133,6 +133,43 @@ SHIFTING = """def shifted():
     return records
 DatasetCatalog.register("food_train", shifted)
 """
+LOADERS = "from detectron2.data import build_detection_train_loader, get_detection_dataset_dicts, DatasetMapper\n"
+VALIDATION_LOSS = (
+    f'{LOADERS}other = cfg.clone()\nother.DATASETS.TRAIN = ("food_val",)\nbuild_detection_train_loader(other)\n'
+)
+OWN_LOOP = f"""{LOADERS}from detectron2.engine import SimpleTrainer
+from detectron2.modeling import build_model
+from detectron2.solver import build_optimizer
+model = build_model(cfg)
+{COUNT}3
+trainer = SimpleTrainer(model, build_detection_train_loader(cfg), build_optimizer(cfg, model))
+"""
+MAPPER = """def mapper(record):
+    record = DatasetMapper(cfg, True)(record)
+    {}
+    return record
+"""
+PREDICTOR = f"""from detectron2.engine import DefaultPredictor
+cfg = get_cfg()
+cfg.merge_from_file(model_zoo.get_config_file("{FASTER}"))
+cfg.MODEL.WEIGHTS = {{}}
+{{}}
+DefaultPredictor(cfg)
+"""
+RESULT = 'os.path.join(cfg.OUTPUT_DIR, "model_final.pth")'
+
+
+def own_loader(count, result, first=""):
+    trainer = (
+        f"{COUNT}{count}\n{LOADERS}{first}class Trainer(DefaultTrainer):\n"
+        f"    @classmethod\n    def build_train_loader(cls, cfg):\n        return {result}\n"
+    )
+    return script(trainer, test="()").replace("= DefaultTrainer(", "= Trainer(")
+
+
+def mapped(count, change):
+    return own_loader(count, "build_detection_train_loader(cfg, mapper=mapper)", MAPPER.format(change))
+
 
 ROWS = [
     row("right", script(), PLAIN, "clean", count=3),
@@ -158,7 +195,7 @@ ROWS = [
         script("", zoo="PascalVOC-Detection/faster_rcnn_R_50_FPN.yaml", first=COUNT + "3"),
         PLAIN,
         "warning head-too-large safe",
-        mentions=("20",),
+        mentions=("20", "no effect"),
         after=THREE,
     ),
     row(
@@ -339,6 +376,136 @@ ROWS = [
         opaque=True,
         after=THREE,
     ),
+    row(
+        "loader-for-a-validation-loss",
+        script(f"{COUNT}2\n{VALIDATION_LOSS}", test="()"),
+        boxes(ABC, ABC[:2]),
+        "error head-too-small safe",
+        after=THREE,
+    ),
+    row("preview-before-the-count", script(f"{LOADERS}build_detection_train_loader(cfg)\n{COUNT}3"), PLAIN, "clean"),
+    row(
+        "model-built-before-the-count",
+        script(COUNT + "2").replace("trainer = DefaultTrainer(cfg)\n", OWN_LOOP),
+        PLAIN,
+        "error head-too-small safe",
+        mentions=("no effect",),
+        after=THREE,
+    ),
+    row(
+        "predictor-repaired-along",
+        script(COUNT + "2") + PREDICTOR.format(RESULT, COUNT + "2"),
+        PLAIN,
+        "error head-too-small safe",
+        mentions=("predictor",),
+        after=THREE,
+    ),
+    row(
+        "predictor-left-at-80",
+        script() + PREDICTOR.format(RESULT, ""),
+        PLAIN,
+        "warning predictor-count-differs safe",
+        after=THREE,
+    ),
+    row("predictor-of-other-weights", script() + PREDICTOR.format('"zoo/model_final.pth"', ""), PLAIN, "clean"),
+    row(
+        "own-loader-names-another-set",
+        own_loader(2, 'build_detection_train_loader(cfg, dataset=get_detection_dataset_dicts("food_val"))'),
+        boxes(ABC[:2], ABC),
+        "error head-too-small safe",
+        after=THREE,
+    ),
+    row(
+        "own-loader-with-own-records",
+        own_loader(3, 'build_detection_train_loader(cfg, dataset=[r for r in DatasetCatalog.get("food_val")])'),
+        boxes(ABC[:2], ABC),
+        "clean",
+        opaque=True,
+    ),
+    row(
+        "own-loader-is-the-usual-one",
+        own_loader(2, "super().build_train_loader(cfg)"),
+        PLAIN,
+        "error head-too-small safe",
+        after=THREE,
+    ),
+    row("mapper-merges-classes", mapped(1, 'record["instances"].gt_classes[:] = 0'), PLAIN, "clean", opaque=True),
+    row(
+        "mapper-leaves-labels",
+        mapped(2, 'record["image"] = record["image"] // 2'),
+        PLAIN,
+        "error head-too-small safe",
+        after=THREE,
+    ),
+    row(
+        "second-run-by-another-class",
+        script() + f"class Other(DefaultTrainer):\n    pass\n{COUNT}2\nOther(cfg).train()\n",
+        PLAIN,
+        "clean",
+        opaque=True,
+    ),
+    row("second-run-resumes", script() + "cfg.SOLVER.MAX_ITER = 9\nDefaultTrainer(cfg).train()\n", PLAIN, "clean"),
+    row(
+        "registered-too-late",
+        script(register="") + REGISTER,
+        PLAIN,
+        "error dataset-not-available none",
+        "not registered",
+        mentions=("only after",),
+    ),
+    row(
+        "names-read-before-loading",
+        script(COUNT + 'len(MetadataCatalog.get("food_train").thing_classes)'),
+        PLAIN,
+        "error dataset-not-available none",
+        "does not exist in the metadata",
+        mentions=("DatasetCatalog.get",),
+    ),
+    row("no-annotations", script(), boxes(coco(ABC, []), ABC), "error empty-training-set none", "No valid data"),
+    row("no-training-set", script(train="()"), PLAIN, "error dataset-not-available none", "AssertionError"),
+    row(
+        "background-named-last",
+        script(
+            register=SHIFTING + f'MetadataCatalog.get("food_train").thing_classes = {[*ABC, "background"]}', test="()"
+        ),
+        PLAIN,
+        "clean",
+        opaque=True,
+    ),
+    row("background-category-last", script(), boxes([*ABC, "background"]), "clean", count=3),
+    row("voc-background-last", pascal_script((*ABC, "background"), 3), pascal(ABC, ABC), "clean", count=3),
+    row("count-as-text", script(COUNT + '"3"'), PLAIN, "clean", "TypeError", opaque=True),
+    row(
+        "training-set-left-at-coco",
+        script().replace("cfg.DATASETS.TRAIN", "# cfg.DATASETS.TRAIN"),
+        PLAIN,
+        "error dataset-not-available none",
+        "instances_train2017.json",
+        mentions=("DATASETS.TRAIN", "food_train"),
+    ),
+    row(
+        "test-set-left-at-coco",
+        script().replace("DATASETS.TEST", "DATASETS.VAL"),
+        PLAIN,
+        "error dataset-not-available none",
+        mentions=("DATASETS.TEST", "DATASETS.VAL"),
+    ),
+    row(
+        "set-after-the-trainer",
+        script("").replace("trainer.train()", f"{COUNT}3\ntrainer.train()"),
+        PLAIN,
+        "warning head-too-large safe",
+        mentions=("no effect",),
+        after=THREE,
+    ),
+    row(
+        "misspelt-section",
+        script("cfg.MODEL.ROI_HEAD.NUM_CLASSES = 3"),
+        PLAIN,
+        "error unknown-key safe",
+        "AttributeError",
+        after=THREE,
+    ),
     row("voc-short", pascal_script(ABC, 2), pascal(ABC, ABC), "error head-too-small safe", after={"head": 3}),
     row(
         "voc-name-missing",
@@ -426,6 +593,22 @@ ROWS = [
         "MODEL:\n  ROI_HEADS:\n    NUM_CLASSES: 3\nMODEL:\n  MASK_ON: False\n",
         "error head-too-small safe",
         "Target 2",
+        mentions=("no effect",),
+        after=THREE,
+    ),
+    yaml_row(
+        "key-with-dots",
+        "MODEL.ROI_HEADS.NUM_CLASSES: 3\n",
+        "error unknown-key safe",
+        "Non-existent config key",
+        mentions=("nest",),
+        after=THREE,
+    ),
+    yaml_row(
+        "empty-block",
+        "MODEL:\n  ROI_HEADS:\n    # NUM_CLASSES: 2\n",
+        "error head-too-small safe",
+        "Type mismatch",
         after=THREE,
     ),
     yaml_row("count-in-quotes", 'MODEL:\n  ROI_HEADS:\n    NUM_CLASSES: "3"\n', "clean", count=3),
@@ -458,6 +641,14 @@ ROWS = [
         LAZY_LAUNCHER,
         "error head-too-large safe",
         "out of bounds",
+        after=THREE,
+    ),
+    Row(
+        "lazy-count-on-the-model",
+        lazy("mask_rcnn_fpn", "model.num_classes = 3"),
+        LAZY_LAUNCHER,
+        "error unknown-key safe",
+        "unexpected keyword argument",
         after=THREE,
     ),
     Row("lazy-override", lazy("retinanet", ""), LAZY_LAUNCHER, "clean", args=("--", "model.num_classes=3"), count=3),

@@ -69,6 +69,45 @@ SCRIPT = (
     "from maskrcnn_benchmark.modeling.detector import build_detection_model\n"
     'cfg.merge_from_file("configs/a.yaml")\nmodel = build_detection_model(cfg)\n'
 )
+LAUNCHER = """import argparse
+from maskrcnn_benchmark.config import cfg
+from maskrcnn_benchmark.modeling.detector import build_detection_model
+parser = argparse.ArgumentParser()
+parser.add_argument("--config-file")
+cfg.merge_from_file(parser.parse_args().config_file)
+{}
+build_detection_model(cfg)
+"""
+PARSER = """
+    def __init__(self, folder, split):
+        self.numbers = {{name: number for number, name in enumerate(self.CLASSES)}}
+
+    def _preprocess_annotation(self, root):
+        names = [item.find("name").text for item in root.iter("object")]
+        return {{"labels": [{}]}}
+"""
+EXTENDED_CATALOG = (
+    "from maskrcnn_benchmark.config.paths_catalog import DatasetCatalog\n"
+    'DatasetCatalog.DATASETS["coco_food"] = dict(img_dir="images", ann_file="train.json")\n'
+)
+CAPITALS = tuple(name.title() for name in ABC)
+
+
+def launcher(count=None):
+    line = f"cfg.MODEL.ROI_BOX_HEAD.NUM_CLASSES = {count}" if count else ""
+    return {"tools/train_net.py": LAUNCHER.format(line), **PLAIN}
+
+
+def own_parser(labels, classes, names):
+    files = pascal(("__background__", *classes), names)
+    files["maskrcnn_benchmark/data/datasets/voc.py"] += PARSER.format(labels)
+    return files
+
+
+def own_weight_loading(line):
+    code = f"def load(model, saved):\n    model.load_state_dict({line})\n"
+    return {"maskrcnn_benchmark/utils/checkpoint.py": code, "w.pkl": weights(cls_score_w=81), **PLAIN}
+
 
 ROWS = [
     row("right", config(), PLAIN, "clean", count=4),
@@ -180,7 +219,7 @@ ROWS = [
         config(train='("coco_trian",)'),
         PLAIN,
         "error dataset-not-available none",
-        mentions=("coco_train",),
+        mentions=("did you mean 'coco_train'",),
     ),
     row("own-branch", config(train='("food",)'), {**checkout(catalog=OWN_BRANCH), **PLAIN}, "clean", count=4),
     row(
@@ -220,6 +259,59 @@ ROWS = [
         "error checkpoint-head-differs none",
         mentions=("last_checkpoint",),
     ),
+    row("launcher-spoils-the-count", config(), launcher(3), "error head-too-small none", mentions=("train_net.py",)),
+    row("launcher-sets-the-count", config(3), launcher(4), "clean", count=4),
+    row("launcher-is-plain", config(3), launcher(), "error head-too-small safe", count=4),
+    row("voc-keeps-case", VOC, own_parser("self.numbers[n] for n in names", CAPITALS, CAPITALS), "clean", count=4),
+    row(
+        "voc-lowers-case",
+        VOC,
+        own_parser("self.numbers[n.lower()] for n in names", CAPITALS, CAPITALS),
+        "error capitalised-class none",
+    ),
+    row(
+        "voc-skips-other-names",
+        VOC,
+        own_parser("self.numbers[n] for n in names if n in self.numbers", ABC, [*ABC, "helmet"]),
+        "clean",
+        count=4,
+    ),
+    row("voc-own-numbers", VOC.replace(": 4", ": 2"), own_parser("1 for n in names", ABC, ABC), "clean", opaque=True),
+    row(
+        "loader-drops-the-head",
+        config(model="  WEIGHT: w.pkl\n"),
+        own_weight_loading('{k: v for k, v in saved.items() if "cls_score" not in k}'),
+        "clean",
+        count=4,
+    ),
+    row(
+        "loader-keeps-the-head",
+        config(model="  WEIGHT: w.pkl\n"),
+        own_weight_loading("saved"),
+        "error checkpoint-head-differs none",
+    ),
+    row(
+        "detectron2s-base",
+        "_BASE_: b.yaml\nMODEL:\n  MASK_ON: False\n",
+        {"configs/b.yaml": config(), **PLAIN},
+        "error unknown-key none",
+        mentions=("_BASE_",),
+    ),
+    row(
+        "alone-in-a-section-that-exists",
+        config(4).replace("ROI_BOX_HEAD", "ROI_HEADS"),
+        {**checkout(defaults="_C.MODEL.ROI_HEADS = CN()\n_C.MODEL.ROI_HEADS.NMS = 0.5\n"), **PLAIN},
+        "error unknown-key safe",
+        count=4,
+    ),
+    row(
+        "catalog-extends-the-stock-one",
+        config(3, train='("coco_food",)', tail="PATHS_CATALOG: mine.py\n"),
+        {"mine.py": EXTENDED_CATALOG, **PLAIN},
+        "error head-too-small safe",
+        count=4,
+    ),
+    row("no-annotations", config(), boxes(coco(ABC, []), ABC), "error empty-training-set none"),
     Row(
         "own-script",
         SCRIPT,

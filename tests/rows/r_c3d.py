@@ -96,6 +96,29 @@ def row(name, files, expect, dataset="thumos14", **more):
 GENERATOR, UTIL = (f"preprocess/thumos14/{name}.py" for name in ("generate_roidb_training", "util"))
 WITHOUT_KEY = [(name, ", 'NUM_CLASSES', args.num_classes", "") for name in ("trainval_net.py", "test_net.py")]
 YML = "cfgs/c3d_thumos14.yml"
+MINIBATCH = """import numpy as np
+def get_minibatch(roidb):
+    labels = roidb[0]["gt_classes"]
+    kept = np.where(labels {})[0]
+    table = np.zeros((len(kept), 3))
+    table[:, 2] = {}
+    return {{"gt_windows": table}}
+"""
+OWN_WINDOWS = """import numpy as np
+    entries = []
+    for video in train_segment:
+        rows = np.array(train_segment[video])
+        entries.append(dict(gt_classes={}))
+    #"""
+
+
+def loading(files, test, labels):
+    return {**files, "lib/roi_data_layer/minibatch.py": MINIBATCH.format(test, labels)}
+
+
+def generating(count, labels, numbers=(0, 1, 2), made=(1, 2, 3)):
+    return thumos(count, numbers, made, changes=[(GENERATOR, "entries =", OWN_WINDOWS.format(labels))])
+
 
 ROWS = [
     row("right", thumos(4), "clean", count=4),
@@ -123,6 +146,23 @@ ROWS = [
         "parser-adds-one",
         thumos(4, (0, 1, 2), (1, 2, 3), changes=[(UTIL, "int(words[0])", "int(words[0]) + 1")]),
         "clean",
+        count=4,
+    ),
+    row("generator-adds-one", generating(4, "rows[:, 2] + 1"), "clean", count=4),
+    row("generator-adds-one-short", generating(3, "rows[:, 2] + 1"), "error head-too-small safe", count=4),
+    row("generator-adds-nothing", generating(4, "rows[:, 2]"), "error stale-pickle none"),
+    row("generator-has-own-numbers", generating(4, "rows[:, 2] // 2", (2, 4, 6)), "clean", count=4),
+    row("loader-adds-one", loading(thumos(4, (0, 1, 2)), ">= 0", "labels[kept] + 1"), "clean", count=4),
+    row("loader-adds-one-short", loading(thumos(4), ">= 0", "labels[kept] + 1"), "error sparse-ids unsafe", count=4),
+    row("loader-is-plain", loading(thumos(3), "!= 0", "labels[kept]"), "error head-too-small safe", count=4),
+    row("loader-has-own-numbers", loading(thumos(2), "!= 0", "np.sign(labels[kept])"), "clean", opaque=True),
+    row("empty-pickle", {**thumos(4), f"preprocess/thumos14/{PICKLE}": roidb([])}, "error empty-training-set none"),
+    row("sparse-but-fitting", thumos(21, (7, 9, 12)), "clean", count=21),
+    row(
+        "test-count-differs",
+        thumos(4, test_count=21),
+        "warning test-count-differs safe",
+        mentions=("testing to 4, in test_net.py",),
         count=4,
     ),
     row("class-without-frames", thumos(4, labels=(1, 2)), "clean", count=4),

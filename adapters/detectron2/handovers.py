@@ -1,0 +1,196 @@
+"""The calls that take a config: trainers, models, data loaders and predictors. Together they say what is trained."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ...core.python.attributes import get_attribute
+from ...core.python.library.copying import deep_copy
+from ...core.python.objects import Call, Function, Instance, Model
+from ...core.python.program import Program
+from ...core.python.source import NodeSpan
+from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, descend, one_or_many, plain
+from ..yacs.node import Merge, Merging
+from . import catalog
+from .catalog import Catalog, Labels, Records
+from .mappers import keeps_labels
+
+_TRAINING_SETS = (("DATASETS", "TRAIN"), ("dataloader", "train", "dataset", "names"))
+_LOADER = "detectron2.data.loader()"
+
+
+@dataclass(eq=False)
+class Handover:
+    """The config as it stood at one call, and what its datasets' functions gave at that moment."""
+
+    tree: Map
+    call: NodeSpan
+    merges: list[Merge]
+    live: Map | None = None
+    """The config itself, which the script may go on changing."""
+    labels: dict[str, Labels | Unknown] = field(default_factory=dict[str, Labels | Unknown])
+    unregistered: list[str] = field(default_factory=list[str])
+    mapper_doubt: Unknown | None = None
+    has_trainer: bool = False
+
+    def dataset_names(self) -> list[str]:
+        values = (descend(self.tree, address) for address in _TRAINING_SETS)
+        with suppress(NotKnown):
+            return [str(name) for value in values if value for name in one_or_many(plain(value))]
+        return []
+
+    def train_on(self, entry: Entry) -> None:
+        if isinstance(datasets := self.tree.get("DATASETS"), Map):
+            datasets.entries["TRAIN"] = entry
+
+    def fed_by(self, loader: Handover) -> Handover:
+        """This call's model, with that loader's data."""
+        joined = replace(self, labels=loader.labels, unregistered=loader.unregistered, mapper_doubt=loader.mapper_doubt)
+        if isinstance(datasets := loader.tree.get("DATASETS"), Map) and "TRAIN" in datasets.entries:
+            joined.train_on(datasets.entries["TRAIN"])
+        return joined
+
+    def repeats(self, other: Handover) -> bool:
+        """Whether the same model meets the same labels, as when a run is resumed."""
+
+        def gist(own: Handover) -> object:
+            tree = plain(own.tree, lambda unknown: unknown.reason)
+            model = {**tree["MODEL"], "WEIGHTS": None} if isinstance(own.tree.get("MODEL"), Map) else tree
+            labels = [getattr(found, "reason", found) for found in own.labels.values()]
+            return model, tree.get("DATASETS"), labels, own.mapper_doubt is None
+
+        with suppress(NotKnown):
+            return gist(self) == gist(other)
+        return False
+
+
+class _NamedRecords(Records):
+    """What `get_detection_dataset_dicts` gives for `names`."""
+
+    __slots__ = ("names",)
+    names: Value
+
+
+class Handovers:
+    def __init__(self, program: Program, merging: Merging, datasets: Catalog) -> None:
+        self._program, self._merging, self._datasets = program, merging, datasets
+        self.trainers: list[Handover] = []
+        self._models: list[Handover] = []
+        self._loaders: list[Handover] = []
+        self._loaders_before: dict[Handover, int] = {}
+        self._predictors: list[tuple[int, Handover]] = []
+        self.predicts = False
+        self.lost_config: Unknown | None = None
+        models: dict[str, Model] = {
+            "DefaultTrainer": self._trainer,
+            "DefaultTrainer().__init__": self._trainer,
+            "build_model": self._model,
+            "build_detection_train_loader": self._loader,
+            "build_train_loader": self._loader,
+            "get_detection_dataset_dicts": self._records,
+            "DefaultPredictor": self._predictor,
+        }
+        program.machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
+
+    def _taken(self, call: Call) -> Handover | None:
+        """A method has its receiver before the config."""
+        given = (call.optional(None, "cfg"), *call.args[:2])
+        live = next((own for own in given if isinstance(own, Map) and "MODEL" in own.entries), None)
+        if live and isinstance(tree := deep_copy(live), Map):
+            return Handover(tree, call.span, list(self._merging.files), live)
+        return None
+
+    def _note_lost(self, call: Call) -> None:
+        if gap := next((own for own in call.values()[:2] if isinstance(own, Unknown)), None):
+            self.lost_config = self.lost_config or Unknown(gap.reason, call.span)
+
+    def _load(self, handover: Handover) -> Handover:
+        self._datasets.may_all_be_loaded = True
+        for name in handover.dataset_names():
+            if entry := self._datasets.entry_of(name):
+                handover.labels[name] = catalog.labels_of(self._program.machine, entry)
+            else:
+                handover.unregistered.append(name)
+        return handover
+
+    def _trainer(self, call: Call) -> Value:
+        if handover := self._taken(call):
+            handover.has_trainer = True
+            loader = self._own_loader(call, handover)
+            self.trainers.append(handover.fed_by(loader) if loader else self._load(handover))
+        else:
+            self._note_lost(call)
+        return Symbol("detectron2.engine.DefaultTrainer()", call.span)
+
+    def _own_loader(self, call: Call, handover: Handover) -> Handover | None:
+        """Follows a subclass's `build_train_loader`, as the trainer's `__init__` does."""
+        trainer, known = call.optional(0), len(self._loaders)
+        method = trainer.cls.find("build_train_loader") if isinstance(trainer, Instance) and trainer.cls else None
+        if trainer is None or not isinstance(method, Function):
+            return None
+        bound = get_attribute(call.frame, trainer, "build_train_loader", call.span)
+        result = call.invoke(bound, deep_copy(handover.tree))
+        made = self._loaders[known:]
+        del self._loaders[known:]
+        is_plain = isinstance(result, Symbol) and result.name == _LOADER
+        if is_plain and made and all(own.repeats(made[0]) for own in made[1:]):
+            return made[0]
+        self._datasets.may_all_be_loaded = True
+        handover.train_on(Entry(Unknown("your own build_train_loader decides what is trained", method.origin)))
+        return handover
+
+    def _model(self, call: Call) -> Value:
+        if handover := self._taken(call):
+            self._loaders_before[handover] = len(self._loaders)
+            self._models.append(handover)
+        return Symbol("detectron2.modeling.build_model()", call.span)
+
+    def _loader(self, call: Call) -> Value:
+        handover, dataset = self._taken(call), call.optional(None, "dataset")
+        if handover is None:
+            self._note_lost(call)
+            # Without a config, its first argument is the dataset, and the model says what the config is.
+            handover, dataset = Handover(Map({"DATASETS": Entry(Map())}), call.span, []), call.optional(0, "dataset")
+        if isinstance(dataset, _NamedRecords) and dataset.is_untouched:
+            handover.train_on(Entry(dataset.names))
+        elif dataset and not (isinstance(dataset, Const) and dataset.value is None):
+            handover.train_on(Entry(Unknown("the loader is given a dataset of your own in its place", call.span)))
+        mapper = call.optional(1 if handover.live else None, "mapper")
+        if mapper is not handover.live and not keeps_labels(self._program, mapper):
+            handover.mapper_doubt = Unknown("your own mapper may change them", call.span)
+        self._loaders.append(self._load(handover))
+        return Symbol(_LOADER, call.span)
+
+    def _records(self, call: Call) -> Value:
+        self._datasets.may_all_be_loaded = True
+        records = _NamedRecords(Labels(), call.span)
+        records.names = call.required(0, "names")
+        return records
+
+    def _predictor(self, call: Call) -> Value:
+        self.predicts = True
+        if handover := self._taken(call):
+            self._predictors.append((len(self.trainers or self._loaders), handover))
+        return Symbol("detectron2.engine.DefaultPredictor()", call.span)
+
+    def trainings(self) -> list[Handover]:
+        """Beside a trainer, a loader only previews the data or feeds a hook."""
+        if self.trainers or not self._loaders:
+            return self.trainers
+        if not self._models:
+            return [loader for loader in self._loaders if loader.live][:1]
+        fed: dict[Handover, Handover] = {}
+        for model in self._models:
+            made = self._loaders_before[model]
+            nearest = [*self._loaders[made:], *reversed(self._loaders[:made])]
+            same = (loader for loader in nearest if loader.dataset_names() == model.dataset_names())
+            if (loader := next(same, None)) and loader not in fed:  # a later model on it is one for evaluation
+                fed[loader] = model
+        return [model.fed_by(loader) for loader, model in (fed or {self._loaders[0]: self._models[0]}).items()]
+
+    def predictors_after(self, training: Handover) -> list[Handover]:
+        """Those made after the first training, and before any that differs from it."""
+        others = (number for number, own in enumerate(self.trainers) if not own.repeats(training))
+        last = next(others, len(self.trainers or self._loaders))
+        return [predictor for trained, predictor in self._predictors if 0 < trained <= last]

@@ -1,0 +1,127 @@
+"""From the names in a config to the datasets that training would find under them."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from typing import NamedTuple
+
+from ...core.location import shown
+from ...core.source import Span
+from ...core.space import Role, Setting, Unread
+from ...core.values import Map, Unknown, descend
+from ...core.wording import quoted
+from ..yacs.setup import Fault
+from . import catalog
+from .catalog import Labels
+from .setup import D2Setup
+from .target import D2Config
+
+
+class Dataset(NamedTuple):
+    name: str
+    role: Role
+    labels: Labels | Unknown
+    metadata: Map
+    is_built_in: bool
+    named_at: Setting | None = None
+
+
+def _own_names(setup: D2Setup) -> list[str]:
+    return [str(name) for name, entry in setup.run.datasets.entries.items() if entry.site]
+
+
+def _not_registered(setup: D2Setup, name: str, setting: Setting, late: Span | None) -> Fault:
+    crash, own = f"training stops with \"Dataset '{name}' is not registered!\"", _own_names(setup)
+    if late:
+        message = f"{setting} names {name!r}, which is registered only after training has looked it up"
+        details = [crash, "register it before the trainer or its data loader is made"]
+        return Fault(message, details, [*setting.locate(), late.locate()])
+    near = difflib.get_close_matches(name, [str(known) for known in setup.run.datasets.entries], n=1)
+    details = [
+        f"the script registers {quoted(own, 12)}" if own else "the script registers no dataset",
+        crash,
+        f"did you mean {near[0]!r}?" if near else "register it before the trainer is made",
+    ]
+    return Fault(f"{setting} names {name!r}, which is not registered", details, setting.locate())
+
+
+def _find(setup: D2Setup, config: D2Config, name: str, role: Role, setting: Setting) -> Dataset:
+    run, training = setup.run, config.training
+    entry, doubt = run.datasets.entry_of(name), run.registration_doubt
+    early = training.labels.get(name) if training else None
+    is_late = training is not None and name in training.unregistered
+    if (entry is None or is_late) and early is None and doubt is None:
+        fault = _not_registered(setup, name, setting, entry.site if entry else None)
+        setup.unavailable.append(fault)
+    labels = early or (catalog.labels_of(run.machine, entry) if entry else doubt or Unknown("it is not registered"))
+    metadata = catalog.metadata_of(run.machine, name)
+    is_built_in = entry is not None and entry.site is None and not isinstance(entry.value, Unknown)
+    return Dataset(name, role, labels, metadata if isinstance(metadata, Map) else Map(), is_built_in, setting)
+
+
+def _missing_files(setup: D2Setup, labels: Labels | Unknown) -> str | None:
+    source = labels.boxes or labels.masks if isinstance(labels, Labels) else None
+    is_missing = source and not os.path.exists(source.where) and setup.run.request.census(source) is not None
+    return shown(source.where) if source and is_missing else None
+
+
+def _unless_left_over(setup: D2Setup, config: D2Config, dataset: Dataset, trained: Dataset) -> Dataset | None:
+    """A base config's built-in dataset, in a project that has data of its own, is most likely an oversight."""
+    setting, own, training = dataset.named_at, _own_names(setup), config.training
+    if not (setting and own and training and dataset.is_built_in) or setting.own:
+        return dataset
+    is_training = dataset.role is Role.TRAIN
+    if not (config.used_at or setup.counts[0].setting.own if is_training else trained.name in own):
+        return dataset
+    message = f"{setting.key} is left at {dataset.name!r}, the built-in dataset of the base config"
+    if (path := _missing_files(setup, dataset.labels)) is None:
+        setup.unread.append(Unread(f"{message}; the script registers {quoted(own)}", setting.locate(), matters=False))
+        return dataset
+    if not (is_training or training.has_trainer or config.is_lazy or setup.run.evaluated):
+        return None  # a hand-written loop that never evaluates
+    section = descend(config.tree, ("DATASETS",))
+    keys = [("DATASETS", key) for key in section.entries] if isinstance(section, Map) else []
+    slips = [config.setting(key) for key in keys if descend(config.defaults, key) is None]
+    details = [
+        *(f"{slip.key} is set, but detectron2 does not read it" for slip in slips),
+        f"{path} does not exist, so training stops {'at once' if is_training else 'when it first evaluates'}",
+        f"set {setting.key} to your own data{'' if is_training else ', or to ()'}; the script registers {quoted(own)}",
+    ]
+    where = [at for own in (setting, *slips) for at in own.locate()]
+    setup.unavailable.append(Fault(message, details, [*where, training.call.locate()]))
+    return dataset._replace(labels=Unknown("its files are not here"), metadata=Map())
+
+
+def _note_early_read(setup: D2Setup) -> None:
+    """The count was taken from names that only loading fills in."""
+    gap = setup.counts[0].setting.unknown if setup.counts else None
+    if gap and isinstance(gap.origin, Span) and "AttributeError" in gap.reason and "thing_classes" in gap.reason:
+        for name in setup.run.datasets.asked_early[-1:]:
+            details = [
+                "the script stops with \"Attribute 'thing_classes' does not exist in the metadata\"",
+                f"registering does not open the file; call DatasetCatalog.get({name!r}) first",
+            ]
+            message = f"the thing_classes of {name} are read before that dataset is loaded"
+            setup.unavailable.append(Fault(message, details, [gap.origin.locate()]))
+
+
+def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> list[Dataset]:
+    config, run = setup.config, setup.run
+    assert isinstance(config, D2Config)
+    listed = [_find(setup, config, *own) for own in named]
+    found = [kept for dataset in listed if (kept := _unless_left_over(setup, config, dataset, listed[0]))]
+    for name in dict.fromkeys(run.evaluated):  # often done by hand after training
+        entry = run.datasets.entry_of(name)
+        labels = catalog.labels_of(run.machine, entry) if entry and entry.site else None
+        is_there = isinstance(labels, Labels) and labels.boxes and os.path.exists(labels.boxes.where)
+        if labels and is_there and all(name != dataset.name for dataset in found):
+            found.append(Dataset(name, Role.VALIDATION, labels, Map(), False))
+    for name, span in run.datasets.repeated:
+        details = [
+            f"the script stops with \"Dataset '{name}' is already registered!\"",
+            "register it once, or choose a new name",
+        ]
+        setup.unavailable.append(Fault(f"{name!r} is registered twice", details, [span.locate()]))
+    _note_early_read(setup)
+    return found

@@ -1,0 +1,109 @@
+"""Stand-ins for the NumPy arrays that carry labels, which show what the user's code adds to them."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from ...core.python.interpreter import Interpreter
+from ...core.python.objects import Call, Native
+from ...core.python.symbolic import Proxy
+from ...core.source import Span
+from ...core.values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
+
+if TYPE_CHECKING:
+    from ...core.python.objects import Frame
+    from ...core.python.source import NodeSpan
+
+_LABEL_COLUMNS = (2, -1)
+
+
+class Trace:
+    """What was done to any of the labels."""
+
+    def __init__(self) -> None:
+        self.changed_at: Span | None = None
+        self.is_zero_dropped = False
+
+
+class Labels(Proxy):
+    """Some of the labels, each plus `offset`."""
+
+    __slots__ = ("offset", "trace")
+
+    def __init__(self, trace: Trace, offset: int = 0) -> None:
+        super().__init__("it is an array of labels")
+        self.trace, self.offset = trace, offset
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
+        return self
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        return Native(lambda call: self) if name in ("astype", "copy") else None
+
+    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
+        self.trace.changed_at = span
+        return True
+
+    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        number = other.value if isinstance(other, Const) and type(other.value) is int else None
+        if isinstance(op, ast.cmpop):
+            self.trace.is_zero_dropped |= number == self.offset and isinstance(op, ast.NotEq | ast.Gt)
+            return None
+        self.trace.changed_at = span
+        if number is not None and (isinstance(op, ast.Add) or (isinstance(op, ast.Sub) and is_left)):
+            return Labels(self.trace, self.offset + (number if isinstance(op, ast.Add) else -number))
+        return None
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Labels) and other.offset == self.offset
+
+
+def _has_label_column(index: Value) -> bool | None:
+    """True for `[rows, 2]`, False for other columns, and None if only rows are chosen."""
+    if not isinstance(index, Seq) or index.kind != "tuple" or len(index.items) != 2:
+        return None
+    try:
+        return plain(index.items[1]) in _LABEL_COLUMNS
+    except NotKnown:
+        return False
+
+
+class Segments(Proxy):
+    """Rows of start, end and label, or a mapping from videos to such rows."""
+
+    __slots__ = ("labels", "trace")
+
+    def __init__(self, trace: Trace, labels: Value) -> None:
+        super().__init__("it is an array of segments")
+        self.trace, self.labels = trace, labels
+
+    def copy(self) -> Segments:
+        return Segments(self.trace, self.labels)
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
+        is_label = _has_label_column(index)
+        return self.copy() if is_label is None else self.labels if is_label else Symbol("numpy.ndarray()", span)
+
+    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
+        if _has_label_column(key):
+            if isinstance(self.labels, Labels):
+                self.trace.changed_at = span
+            self.labels = value
+        return True
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Segments) and isinstance(self.labels, Labels) and self.labels.same(other.labels)
+
+
+def install(machine: Interpreter, trace: Trace) -> None:
+    def array(call: Call) -> Value:
+        given = call.required(0, "object")
+        if isinstance(given, Segments):
+            return given.copy()
+        return given if isinstance(given, Labels) else Symbol("numpy.array()", call.span)
+
+    def blank(call: Call) -> Value:
+        return Segments(trace, Unknown("no label is put there", call.span))
+
+    machine.models.update({"numpy.array": array, "numpy.asarray": array, "numpy.empty": blank, "numpy.zeros": blank})

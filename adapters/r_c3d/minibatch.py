@@ -1,0 +1,39 @@
+"""`minibatch.py`, through which the pickle's labels reach the loss."""
+
+from __future__ import annotations
+
+import os
+
+from ...core.adapter import Request
+from ...core.location import Refusal, shown
+from ...core.python.objects import Function, Native
+from ...core.python.program import Program
+from ...core.values import Entry, Map, Seq, Symbol, Unknown, descend
+from . import arrays
+from .arrays import Labels, Segments, Trace
+
+
+def label_shift(request: Request, root: str) -> int | Unknown:
+    """What the checkout's `get_minibatch` adds to each label."""
+    path, trace = os.path.join(root, "lib", "roi_data_layer", "minibatch.py"), Trace()
+    if not os.path.isfile(path):
+        return 0
+    program = Program(request, ("model", "roi_data_layer"), path)
+    machine = program.machine
+    arrays.install(machine, trace)
+    window = Map({"gt_classes": Entry(Labels(trace))})
+    window.rest = Symbol("pickle.load()")
+    try:
+        program.run([])
+        function = program.scope.get("get_minibatch")
+        if not isinstance(function, Function):
+            return Unknown(f"{shown(path)} has no get_minibatch")
+        program.scope.entries["_get_video_blob"] = Entry(Native(lambda call: Symbol("numpy.ndarray()", call.span)))
+        blobs, _ = machine.heap.attempt(lambda: machine.outside_call().invoke(function, Seq([window])))
+    except Refusal as refusal:
+        return Unknown(str(refusal))
+    windows = descend(blobs, ("gt_windows",)) if isinstance(blobs, Map) else None
+    labels = windows.labels if isinstance(windows, Segments) else None
+    if isinstance(labels, Labels) and (not trace.is_zero_dropped if labels.offset else trace.changed_at is None):
+        return labels.offset
+    return Unknown("get_minibatch changes them in a way that is not followed", trace.changed_at or function.origin)
