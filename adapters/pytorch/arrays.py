@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from ...core.census import Place
 from ...core.python.library import STANDARD_MODELS
-from ...core.python.objects import Call, Model
-from ...core.python.symbolic import Part, any_of, many, parts_of, proxy_of
+from ...core.python.objects import Call, Frame, Model
+from ...core.python.source import NodeSpan
+from ...core.python.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
 from ...core.values import Const, Seq, Symbol, Unknown, Value, plain, traced
-from .labels import Label, Literals, Op, Route, cast_to, clamped, label_in, on_labels, resized, whole
+from .gaps import SAMPLE_NUMBER, Stopped, passed_on
+from .labels import Label, by_operator, cast_to, clamped, label_in, masked_fill, on_labels, resized, to_whole
+from .routes import Literals, Op, Route
 from .tables import Lines
 
 _MAKE_ARRAY = (
-    "torch.tensor torch.as_tensor torch.from_numpy torch.Tensor torch.FloatTensor numpy.array numpy.asarray "
-    "numpy.ascontiguousarray torchvision.tv_tensors.Mask"
+    "torch.tensor torch.as_tensor torch.from_numpy numpy.array numpy.asarray "
+    "numpy.ascontiguousarray numpy.copy torchvision.tv_tensors.Mask"
 )
-_MAKE_WHOLE = "torch.LongTensor torch.IntTensor numpy.int64 numpy.int32 numpy.uint8"
+_MAKE_WHOLE = "torch.LongTensor torch.IntTensor numpy.int64 numpy.int32 numpy.int16"
+_MAKE_FLOAT = "torch.Tensor torch.FloatTensor numpy.float32 numpy.float64"
 _RESHAPE = (
     "torch.stack torch.cat torch.squeeze torch.unsqueeze torch.flatten torch.flip torch.rot90 torch.autograd.Variable "
     "numpy.squeeze numpy.expand_dims numpy.stack numpy.concatenate numpy.flip numpy.fliplr numpy.flipud numpy.rot90 "
-    "numpy.transpose numpy.copy numpy.float32 cv2.flip PIL.Image.fromarray"
+    "numpy.transpose cv2.flip PIL.Image.fromarray"
 )
 
 
@@ -42,7 +47,7 @@ def _same_items(call: Call, parts: list[Part]) -> Value:
 
 
 def _numbered(call: Call, parts: list[Part]) -> Value:
-    number = Unknown("it is a sample's number", call.span)
+    number = Unknown(SAMPLE_NUMBER, call.span)
     return many([Part(Seq([number, part.item], "tuple"), part.tag) for part in parts], call.span)
 
 
@@ -73,6 +78,9 @@ def _zip(call: Call) -> Value:
     columns = [parts_of(call.frame, own) for own in call.args]
     if not any(columns) or call.rest:
         return STANDARD_MODELS["builtins.zip"](call)
+    for own in call.args if not all(columns) else ():
+        if isinstance(own, Label):  # as for a confusion matrix
+            own.note_scored(call.frame)
     fields = [any_of(call.frame, own) if own else Unknown("it is paired with a sample", call.span) for own in columns]
     return many([Part(Seq(fields, "tuple"))], call.span)
 
@@ -87,16 +95,38 @@ def _map(call: Call) -> Value:
 def _scalar(name: str, change: Callable[[Label, Call], Value]) -> Model:
     def model(call: Call) -> Value:
         given = call.optional(0)
-        hooked = (
-            given.attribute(call.frame, "item", call.span)
-            if name == "int" and given and (given := proxy_of(given))
-            else None
-        )
         if isinstance(given, Label):
             return change(given, call)
+        proxy = proxy_of(given) if given and name == "int" else None
+        hooked = proxy and proxy.attribute(call.frame, "item", call.span)
         return call.invoke(hooked) if hooked else STANDARD_MODELS[f"builtins.{name}"](call)
 
     return model
+
+
+class Length(Proxy):
+    """Of a list with one item for each sample. `[1] * len(boxes)` is another such list."""
+
+    __slots__ = ("of",)
+
+    def __init__(self, of: Many, span: NodeSpan) -> None:
+        super().__init__("it is a number of samples", span)
+        self.of = of
+
+    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        if not isinstance(op, ast.Mult) or not isinstance(other, Seq) or other.lost or other.kind != "list":
+            return None
+        return many([Part(item, part.tag) for part in self.of.known for item in other.items], span)
+
+
+def _len(call: Call) -> Value:
+    held = proxy_of(call.required(0))
+    return Length(held, call.span) if isinstance(held, Many) else STANDARD_MODELS["builtins.len"](call)
+
+
+def _literals(numbers: list[int], call: Call) -> Label:
+    place = Place(call.span.source.path, call.span.locate().line)
+    return Label(Route(Literals(tuple(sorted(set(numbers))), place)), call.span)
 
 
 def _constant(value: int | None) -> Model:
@@ -107,8 +137,7 @@ def _constant(value: int | None) -> Model:
         kind = getattr(call.optional(None, "dtype"), "name", "")
         if type(number) is not int or not kind.startswith("torch.") or not ("int" in kind or "long" in kind):
             return Symbol("torch.Tensor()", call.span)
-        where = call.span.locate()
-        return Label(Route(Literals((number,), Place(call.span.source.path, where.line))), call.span)
+        return _literals([number], call)
 
     return model
 
@@ -122,7 +151,38 @@ def _numbers(call: Call) -> Value:
     """A short list of numbers, such as class weights, stays a list."""
     given = call.optional(0, "data")
     is_plain = isinstance(given, Seq) and not given.lost and all(isinstance(item, Const) for item in given.items)
-    return given if given and is_plain else Symbol("torch.Tensor()", call.span)
+    if given and is_plain:
+        return given
+    numbers: list[Any] = [getattr(part.item, "value", None) for part in (given and parts_of(call.frame, given)) or ()]
+    if numbers and all(type(number) is int for number in numbers):
+        return _literals(numbers, call)
+    return passed_on(given.lost if isinstance(given, Seq) else given, call.span)
+
+
+def _threshold(label: Label, call: Call) -> Value:
+    limit, top, kind = call.plain(1, "thresh"), call.plain(2, "maxval"), call.required(3, "type")
+    name = kind.name if isinstance(kind, Symbol) else getattr(kind, "value", None)
+    if name not in (0, 1, "cv2.THRESH_BINARY", "cv2.THRESH_BINARY_INV"):
+        return Stopped("this kind of threshold is not followed", call.span)
+    above, below = (top, 0) if name in (0, "cv2.THRESH_BINARY") else (0, top)
+    route = label.route.then(Op(lambda value, raw: above if value > limit else below, call.span))
+    return Seq([Const(limit), Label(replace(route, site=None), call.span)], "tuple")
+
+
+def _put_mask(label: Label, call: Call) -> Value:
+    if len(call.args) == 3 and isinstance(call.args[2], Const):
+        label.assign(call.frame, call.args[1], call.args[2], call.span)
+    else:
+        label.become(call.frame, Unknown("they are changed in place here, which is not followed", call.span))
+    return Const(None)
+
+
+def _limited(choose: Callable[[Any, Any], Any]) -> Model:
+    def change(label: Label, call: Call) -> Value:
+        limit = call.plain(1)
+        return label.then(Op(lambda value, raw: choose(value, limit), call.span))
+
+    return on_labels(change)
 
 
 def _where(call: Call) -> Value:
@@ -131,7 +191,7 @@ def _where(call: Call) -> Value:
     other = call.args[2]
     if not isinstance(other, Label):
         constant = plain(other)
-        other = test.then(Op(lambda value, raw: constant, call.span))
+        other = Label(replace(test.route.then(Op(lambda value, raw: constant, call.span)), in_bytes=False), call.span)
     return Label(other.where(test, call.args[1], call.span), call.span)
 
 
@@ -156,11 +216,26 @@ MODELS: dict[str, Model] = {
     "builtins.max": _lifted("max", _distinct(lambda values, call: traced(max(values, key=float), call.span))),
     "builtins.zip": _zip,
     "builtins.map": _map,
-    "builtins.int": _scalar("int", lambda label, call: label.then(whole(call.span))),
+    "builtins.int": _scalar("int", to_whole),
+    "builtins.len": _len,
     "builtins.float": _scalar("float", lambda label, call: label),
     "builtins.str": _scalar("str", lambda label, call: label),
     **dict.fromkeys(_MAKE_ARRAY.split(), on_labels(_array, _numbers, "data")),
-    **dict.fromkeys(_MAKE_WHOLE.split(), on_labels(lambda label, call: label.then(whole(call.span)))),
+    **dict.fromkeys(_MAKE_WHOLE.split(), on_labels(to_whole, _numbers)),
+    **dict.fromkeys(("numpy.uint8", "torch.ByteTensor"), on_labels(lambda label, call: to_whole(label, call, True))),
+    **dict.fromkeys(
+        _MAKE_FLOAT.split(),
+        on_labels(
+            lambda label, call: Label(replace(label.route, is_picture=False, in_bytes=False), call.span), _numbers
+        ),
+    ),
+    **dict.fromkeys(("numpy.putmask", "numpy.place"), on_labels(_put_mask)),
+    **dict.fromkeys(("numpy.add", "torch.add"), on_labels(by_operator(ast.Add(), 1))),
+    **dict.fromkeys(("numpy.subtract", "torch.sub"), on_labels(by_operator(ast.Sub(), 1))),
+    "numpy.minimum": _limited(min),
+    "numpy.maximum": _limited(max),
+    "torch.masked_fill": on_labels(lambda label, call: masked_fill(label, call, 1)),
+    "cv2.threshold": on_labels(_threshold),
     **dict.fromkeys(_RESHAPE.split(), on_labels(lambda label, call: label)),
     **dict.fromkeys(("numpy.clip", "torch.clamp"), on_labels(lambda label, call: clamped(label, call, 1))),
     **dict.fromkeys(("numpy.where", "torch.where"), _where),

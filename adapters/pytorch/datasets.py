@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
-from functools import partial
 
-from ...core.census import Census, LabelSource, Progress
+from ...core.census import LabelSource
 from ...core.python.attributes import get_attribute
 from ...core.python.library.documents import coco_document
 from ...core.python.library.filesystem import path_argument
@@ -31,35 +29,23 @@ from ...core.values import (
     traced,
     walk,
 )
-from .labels import Label, Route
+from .class_lists import class_list_of
+from .gaps import SAMPLE_NUMBER
+from .labels import Label
+from .routes import Route
 from .stock import Method, put, stock_class
 
-_BASE = "torch.utils.data.Dataset"
+DATASET = "torch.utils.data.Dataset"
 _IMAGES = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 _EMPTY = 'loading stops with "Found no valid file for the classes ..."'
 _EMPTY_IN_OLD = "it silently takes an index, so the classes after it move up"
-STOCK_COUNTS = {
-    "MNIST": 10, "FashionMNIST": 10, "KMNIST": 10, "QMNIST": 10, "USPS": 10, "SVHN": 10, "STL10": 10, "CIFAR10": 10,
-    "EuroSAT": 10, "Imagenette": 10, "CIFAR100": 100, "Food101": 101, "Caltech101": 101, "Flowers102": 102,
-    "Caltech256": 257, "GTSRB": 43, "DTD": 47, "StanfordCars": 196, "SUN397": 397, "Places365": 365, "ImageNet": 1000,
-}  # fmt: skip
-
-
-@dataclass(frozen=True)
-class WellKnown(LabelSource):
-    """One of torchvision's downloadable datasets. Its number of classes is known, and its files are not read."""
-
-    name: str
-
-    def scan(self, progress: Progress, jobs: int) -> Census:
-        return Census(problems=[f"{self.name} is not read"])
 
 
 def _is_given(value: Value | None) -> bool:
     return value is not None and not (isinstance(value, Const) and value.value is None)
 
 
-def _sample(dataset: Instance, call: Call, target: Value) -> Value:
+def sample_of(dataset: Instance, call: Call, target: Value) -> Value:
     """`transforms` takes the picture with its target, and `target_transform` the target alone."""
     change = dataset.members.get("target_transform")
     target = call.invoke(change, target) if change and _is_given(change) else target
@@ -76,7 +62,7 @@ def _keep_transforms(dataset: Instance, call: Call, first: int) -> None:
     put(call, dataset, **{name: call.optional(first + n, name) or Const(None) for n, name in enumerate(names)})
 
 
-def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call) -> None:
+def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call) -> ClassFolders | None:
     _keep_transforms(dataset, Call(call.frame, call.span, call.args[:3], call.kwargs, call.rest), 1)
     own = dataset.cls and any(
         isinstance(dataset.cls.find(name), Function) for name in ("find_classes", "_find_classes", "make_dataset")
@@ -88,7 +74,7 @@ def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call)
         source = ClassFolders(os.path.normpath(path_argument(call, 0, "root")), _IMAGES, empty_crash=crash)
     except NotKnown as gap:
         put(call, dataset, **dict.fromkeys(("samples", "imgs", "targets", "classes", "class_to_idx"), gap.unknown))
-        return
+        return None
     label = Label(Route(source), call.span)
     samples = many([Part(Seq([Unknown("it is a picture's path"), label], "tuple"))], call.span)
     classes: Value = Unknown("the class folders were not read", call.span)
@@ -105,6 +91,7 @@ def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call)
         classes=classes,
         class_to_idx=positions,
     )
+    return source
 
 
 def _folder_item(dataset: Instance, call: Call) -> Value:
@@ -112,23 +99,8 @@ def _folder_item(dataset: Instance, call: Call) -> Value:
     parts = parts_of(call.frame, samples)
     target = child(any_of(call.frame, parts), 1) if parts else None
     lost = samples.lost if isinstance(samples, Seq) else samples
-    return _sample(
+    return sample_of(
         dataset, call, target or (lost if isinstance(lost, Unknown) else Unknown("its samples are replaced", call.span))
-    )
-
-
-def _stock_init(name: str, dataset: Instance, call: Call) -> None:
-    classes = traced([f"{name} class {index}" for index in range(STOCK_COUNTS[name])], call.span)
-    change = call.kwargs.get("target_transform") or Entry(Const(None))
-    put(call, dataset, targets=Label(Route(WellKnown(name)), call.span), classes=classes, target_transform=change.value)
-
-
-def _stock_item(dataset: Instance, call: Call) -> Value:
-    replaced = any(name in dataset.members.entries for name in ("labels", "_labels", "data"))
-    return _sample(
-        dataset,
-        call,
-        Unknown("its samples are replaced", call.span) if replaced else dataset.members.entries["targets"].value,
     )
 
 
@@ -200,7 +172,7 @@ def _coco_target(dataset: Instance, call: Call) -> Value:
 
 def item_of(call: Call, dataset: Value) -> Value:
     """Any one sample."""
-    index = Unknown("it is a sample's number", call.span)
+    index = Unknown(SAMPLE_NUMBER, call.span)
     if isinstance(dataset, Instance):
         return call.invoke(get_attribute(call.frame, dataset, "__getitem__", call.span), index)
     parts = parts_of(call.frame, dataset)
@@ -231,10 +203,10 @@ def _wrapped_for_v2(call: Call) -> Value:
 
 def _unless_chosen_by_label(call: Call, sample: Value) -> Value:
     """Once the script has tested its labels, a subset may well leave some classes out."""
-    sources = {f"tested {node.route.source}" for _, node in walk(sample) if isinstance(node, Label)}
-    pickers = (own for name, own in call.machine.recorded if name.endswith(("isin", "in1d")))
-    is_chosen = sources & call.machine.shared.keys() or any(pickers)
-    return Unknown("its samples may be chosen by their labels", call.span) if is_chosen else sample
+    shared = call.machine.shared
+    tests = [shared.get(f"tested {node.cell.source}") for _, node in walk(sample) if isinstance(node, Label)]
+    is_picked = any(name.endswith(("isin", "in1d")) for name, _ in call.machine.recorded)
+    return Unknown("its samples may be chosen by their labels", call.span) if any(tests) or is_picked else sample
 
 
 def _subset_init(subset: Instance, call: Call) -> None:
@@ -254,13 +226,18 @@ def _first_of(dataset: Instance, call: Call) -> Value:
 
 
 class Loader(Proxy):
-    """A batch is like its samples. `batches` is set once the script has drawn from it."""
+    """A batch is like its samples. `batches` is set once the script has drawn from it.
 
-    __slots__ = ("batches", "making", "shuffles")
+    `handed_at` is where it was passed to code that was not read.
+    """
+
+    __slots__ = ("batches", "class_list", "handed_at", "making", "shuffles")
 
     def __init__(self, making: Call) -> None:
         super().__init__("it is a DataLoader", making.span)
         self.making, self.batches = making, list[Value]()
+        self.handed_at: NodeSpan | None = None
+        self.class_list = class_list_of(making.optional(0, "dataset"))
         sampler = getattr(making.optional(3, "sampler"), "name", "")
         self.shuffles = (
             getattr(making.optional(2, "shuffle"), "value", False) is True
@@ -298,9 +275,11 @@ class Loader(Proxy):
 class Datasets:
     def __init__(self, torchvision_version: tuple[int, ...] | None) -> None:
         self.loaders: list[Loader] = []
+        self.folders: list[tuple[LabelSource, Instance]] = []
+        self._version = torchvision_version
         subset = stock_class(
             "Subset",
-            _BASE,
+            DATASET,
             {
                 "__init__": _subset_init,
                 "__getitem__": lambda own, call: item_of(call, own.members.entries["dataset"].value),
@@ -309,30 +288,26 @@ class Datasets:
         coco: dict[str, Method] = {
             "__init__": _coco_init,
             "_load_target": _coco_target,
-            "__getitem__": lambda own, call: _sample(own, call, _coco_target(own, call)),
+            "__getitem__": lambda own, call: sample_of(own, call, _coco_target(own, call)),
         }
         self.classes: dict[str, Class] = {
             "ImageFolder": stock_class(
                 "ImageFolder",
-                _BASE,
-                {"__init__": partial(_folder_init, torchvision_version), "__getitem__": _folder_item},
+                DATASET,
+                {"__init__": self._folder_init, "__getitem__": _folder_item},
             ),
-            "CocoDetection": stock_class("CocoDetection", _BASE, coco),
+            "CocoDetection": stock_class("CocoDetection", DATASET, coco),
             "Subset": subset,
             "ConcatDataset": stock_class(
                 "ConcatDataset",
-                _BASE,
+                DATASET,
                 {"__init__": lambda own, call: put(call, own, datasets=call.required(0, "datasets"))},
             ),
             "TensorDataset": stock_class(
                 "TensorDataset",
-                _BASE,
+                DATASET,
                 {"__init__": lambda own, call: put(call, own, tensors=Seq(call.args)), "__getitem__": _first_of},
             ),
-            **{
-                name: stock_class(name, _BASE, {"__init__": partial(_stock_init, name), "__getitem__": _stock_item})
-                for name in STOCK_COUNTS
-            },
         }
         self.models: dict[str, Model] = {
             "torch.*.DataLoader": self._loader,
@@ -343,6 +318,10 @@ class Datasets:
             "torchvision.*.wrap_dataset_for_transforms_v2": _wrapped_for_v2,
             "pycocotools.*.COCO": lambda call: _coco_api(call, path_argument(call, 0, "annotation_file")),
         }
+
+    def _folder_init(self, dataset: Instance, call: Call) -> None:
+        if source := _folder_init(self._version, dataset, call):
+            self.folders.append((source, dataset))
 
     def _part_of(self, call: Call, subset: Class) -> Value:
         return Instance(subset, Map({"dataset": Entry(call.required(0, "dataset"))}), call.span)

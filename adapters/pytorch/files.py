@@ -25,8 +25,10 @@ from ...core.readers.masks import PICTURE_SUFFIXES, MaskFiles
 from ...core.readers.voc import VocFiles
 from ...core.source import Span
 from ...core.values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
-from .labels import Label, Op, Route
-from .tables import first_lines, is_sample_list, open_list
+from .frames import first_lines
+from .labels import Label
+from .routes import Op, Route
+from .tables import is_sample_list, open_list
 
 _MARKER = re.compile("\ue000(\\d+)\ue001")
 _SAMPLE_SUFFIXES = (*PICTURE_SUFFIXES, ".xml", ".npy", ".npz", ".wav", ".dcm")
@@ -244,7 +246,7 @@ class Files:
     def _mask(self, call: Call, is_picture: bool = False, as_grey: bool = False) -> Value:
         pattern = self._pattern(call)
         source = NamedMasks(pattern.folder, pattern.after, pattern.stems.place, "", as_grey=as_grey, pattern=pattern)
-        return Label(Route(source, is_picture=is_picture), call.span)
+        return Label(Route(source, is_picture=is_picture, is_mask=True, in_bytes=as_grey or None), call.span)
 
     def _read_image(self, call: Call) -> Value:
         mode = call.optional(1, "mode")

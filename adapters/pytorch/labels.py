@@ -5,18 +5,37 @@ from __future__ import annotations
 import ast
 import math
 import operator
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from ...core.census import Census, Id, LabelSource, Place, Progress, record
+from ...core.census import Id, LabelSource
 from ...core.python.objects import Call, DefaultMap, Frame, Model, Native, Positions
 from ...core.python.source import NodeSpan
 from ...core.python.symbolic import Part, Proxy, any_of, parts_of
 from ...core.readers.masks import MaskFiles
 from ...core.readers.voc import VocFiles
 from ...core.source import Span
-from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, plain, traced
+from ...core.values import (
+    Const,
+    Entry,
+    Map,
+    NotKnown,
+    Seq,
+    Symbol,
+    Unknown,
+    Value,
+    items_of,
+    one_or_many,
+    pairs_of,
+    plain,
+    traced,
+)
+from .gaps import IN_COLOUR, Stopped, Unfollowed, is_in_place, passed_on
+from .guards import guarded_variable
+from .routes import CONVERSION_ERRORS, Op, Route, Skipped
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: lambda left, right: left + right,
@@ -44,74 +63,11 @@ UNCHANGED = frozenset(
     "squeeze_ unsqueeze_".split()
 )
 """Methods that move or reshape values, and change none."""
-_WHOLE = frozenset({"long", "int", "short", "byte"})
-_CASTS = frozenset({"to", "type", "astype"})
-_MAX_CLASSES = 20_000
-
-
-@dataclass(frozen=True)
-class Literals(LabelSource):
-    """Labels that are written in the script itself, such as `torch.ones(n)`."""
-
-    values: tuple[int, ...]
-    place: Place
-
-    label_noun = "label"
-    id_noun = "label"
-
-    @property
-    def where(self) -> str:
-        return self.place.path
-
-    def scan(self, progress: Progress, jobs: int) -> Census:
-        census = Census(listed=1, read=1)
-        for value in self.values:
-            record(census.ids, value, 1, self.place)
-        return census
-
-
-@dataclass(frozen=True)
-class Op:
-    """`shift` is set if it only adds a number, and `table` if it is a lookup. `apply` also gets the id in the file."""
-
-    apply: Callable[[Any, Id], Any]
-    span: NodeSpan
-    shift: int | None = None
-    table: Map | None = None
-    operand: object = None
-
-
-@dataclass(frozen=True)
-class Route:
-    source: LabelSource
-    ops: tuple[Op, ...] = ()
-    site: NodeSpan | None = None
-    """The last expression that gives the label as a number. An edit can add to it."""
-    smoothed_at: NodeSpan | None = None
-    """A resize that mixes neighbouring pixels."""
-    smoothed_on_picture: bool = False
-    is_picture: bool = False
-    """Whether it is still one of Pillow's."""
-
-    def then(self, op: Op) -> Route:
-        is_number = isinstance(op.span.node, ast.Call | ast.Subscript | ast.BinOp)
-        keeps_site = op.shift == 0 and (self.site is not None or isinstance(self.source, MaskFiles))
-        return replace(self, ops=(*self.ops, op), site=self.site if keeps_site else op.span if is_number else None)
-
-    def value_of(self, raw: Id) -> Any:
-        """Raises what the script would."""
-        value = raw
-        for op in self.ops:
-            value = op.apply(value, raw)
-        return value
-
-    @property
-    def signature(self) -> tuple[object, ...]:
-        return self.source, tuple(op.span.node for op in self.ops if op.shift != 0), self.smoothed_at is None
-
-
-def whole(span: NodeSpan) -> Op:
-    return Op(lambda value, raw: int(value), span, shift=0)
+_WIDENING = frozenset({"float", "double", "half", "item", "tolist"})
+_WHOLE = frozenset({"long", "int", "short"})
+CASTS = frozenset({"to", "type", "astype", "byte"}) | _WHOLE
+MAX_CLASSES = 20_000
+A_LABEL = "it is one of the dataset's labels"
 
 
 def _lookup(table: Map, span: NodeSpan) -> Op:
@@ -126,14 +82,22 @@ def _lookup(table: Map, span: NodeSpan) -> Op:
     return Op(look_up, span, table=table)
 
 
+class Cell(Map):
+    """It still tells the `source` after code that could not be read has had the label."""
+
+    __slots__ = ("source",)
+    source: LabelSource
+
+
 class Label(Proxy):
     """Its route lies in a cell, so that an edit in place can be taken back, or lost, with a branch."""
 
     __slots__ = ("cell",)
 
     def __init__(self, route: Route, origin: Span | None) -> None:
-        self.cell = Map({"route": Entry(Const(route))})
-        super().__init__("it is one of the dataset's labels", origin, [self.cell])
+        self.cell = Cell({"route": Entry(Const(route))})
+        self.cell.source = route.source
+        super().__init__(A_LABEL, origin, [self.cell])
 
     @property
     def route(self) -> Route:
@@ -153,11 +117,15 @@ class Label(Proxy):
         """The values, in the order in which they first occur. They are read now, by a scan."""
         route = self.route
         census = call.machine.census(route.source)
-        if census is None or not census.complete or len(census.ids) > _MAX_CLASSES:
+        if census is None or not census.complete or len(census.ids) > MAX_CLASSES:
             raise NotKnown(Unknown("it is counted from labels that were not read", call.span))
+        values: dict[Any, None] = {}
         try:
-            return list(dict.fromkeys(map(route.value_of, census.ids)))
-        except (LookupError, TypeError, ValueError, ArithmeticError):
+            for raw in census.ids:
+                with suppress(Skipped):
+                    values[route.value_of(raw)] = None
+            return list(values)
+        except CONVERSION_ERRORS:
             raise NotKnown(Unknown("it is counted from labels that cannot all be converted", call.span)) from None
 
     def ranked(self, call: Call, in_order: bool = True) -> Label:
@@ -170,7 +138,7 @@ class Label(Proxy):
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
         if isinstance(index, Label):
-            return Unknown("it is a selection that depends on the labels", span)
+            return Stopped("it is a selection that depends on the labels", span)
         return self
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
@@ -184,21 +152,53 @@ class Label(Proxy):
             theirs = other.route
             return self.then(Op(lambda value, raw: function(value, theirs.value_of(raw)), span))
         if function is None or isinstance(other, Unknown):
-            return Symbol("torch.Tensor()", span)
+            self.note_scored(frame)
+            return Stopped("this operation on them is not followed", span)
         operand = plain(other)
-        if type(op) in _TESTS:
-            frame.machine.shared[f"tested {self.route.source}"] = self
-        shifts = type(operand) is int and (isinstance(op, ast.Add) or (isinstance(op, ast.Sub) and is_left))
-        shift = (operand if isinstance(op, ast.Add) else -operand) if shifts else None
-        return self.then(
-            Op(
-                lambda value, raw: function(value, operand) if is_left else function(operand, value),
-                span,
-                shift,
-                None,
-                operand,
-            )
-        )
+
+        def apply(value: Any, raw: Id) -> Any:
+            return function(value, operand) if is_left else function(operand, value)
+
+        if type(op) in _ARITHMETIC:
+            return self._computed(op, apply, operand, is_left, span)
+        frame.machine.shared[f"tested {self.route.source}"] = self
+        guard = guarded_variable(span) if is_left and not self.route.is_mask else None
+        return self._guard(frame, apply, *guard, span) if guard else self.then(Op(apply, span, operand=operand))
+
+    def _computed(
+        self, op: ast.AST, apply: Callable[[Any, Id], Any], operand: object, is_left: bool, span: NodeSpan
+    ) -> Label:
+        shift = None
+        if type(operand) is int and isinstance(op, ast.Add):
+            shift = operand
+        elif type(operand) is int and isinstance(op, ast.Sub) and is_left:
+            shift = -operand
+        wraps = type(operand) is int and 0 <= operand < 256 and not isinstance(op, ast.Div) and self.route.wraps()
+        step = Op((lambda value, raw: apply(value, raw) % 256) if wraps else apply, span, shift, None, operand)
+        return Label(replace(self.route.then(step), in_bytes=wraps), span)
+
+    def _guard(self, frame: Frame, test: Callable[[Any, Id], Any], name: str, kept: bool, span: NodeSpan) -> Value:
+        """The loop goes on with the samples that it keeps, and the variable with their labels."""
+
+        def keep(value: Any, raw: Id) -> Any:
+            if bool(test(value, raw)) != kept:
+                raise Skipped
+            return value
+
+        frame.bind(name, Entry(self.then(Op(keep, span, skips=True))))
+        frame.machine.shared[f"guarded {self.route.source.where}"] = Unknown("the samples are chosen here", span)
+        return Const(kept, span)
+
+    def note_scored(self, frame: Frame) -> None:
+        frame.machine.shared[f"scored {self.cell.source}"] = self
+
+    def become(self, frame: Frame, new: Value) -> None:
+        """An edit in place. No expression gives the result, so a repair has none to add to."""
+        try:
+            held = Const(replace(new.route, site=None)) if isinstance(new, Label) else new
+        except NotKnown as gap:
+            held = gap.unknown
+        frame.machine.heap.put(self.cell, "route", Entry(held))
 
     def where(self, test: Value, chosen: Value, span: NodeSpan) -> Route:
         """`chosen` wherever `test` holds."""
@@ -212,10 +212,9 @@ class Label(Proxy):
 
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
         try:
-            changed: Value = Const(replace(self.where(key, value, span), site=None))
+            self.become(frame, Label(self.where(key, value, span), span))
         except NotKnown as gap:
-            changed = gap.unknown
-        frame.machine.heap.put(self.cell, "route", Entry(changed))
+            self.become(frame, gap.unknown)
         return True
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
@@ -223,26 +222,68 @@ class Label(Proxy):
             return self
         if name == "codes":
             return self.ranked(Call(frame, span))
+        if name in _WIDENING and self.route.in_bytes is not False:
+            return Native(lambda call: Label(replace(self.route, in_bytes=False), call.span))
         if name in UNCHANGED:
             return Native(lambda call: Label(self.route, call.span) if name in ("copy", "clone") else self)
-        if method := _METHODS.get(name) or (_to_whole if name in _WHOLE else _cast if name in _CASTS else None):
-            return Native(lambda call: method(self, call))
-        # One that works in place must reach the cell; any other leaves it alone.
-        return None if name.endswith("_") or name in ("fill", "paste") else Symbol(f"torch.Tensor().{name}", span)
+        if name.removesuffix("_") in _METHODS:
+            return Native(lambda call: self._call_method(name, call))
+        if name in ("eq", "ne", "equal"):
+            self.note_scored(frame)
+        return Unfollowed(name, span, self.become)
+
+    def _call_method(self, name: str, call: Call) -> Value:
+        try:
+            result = _METHODS[name.removesuffix("_")](self, call)
+        except NotKnown as gap:
+            result = Stopped(gap.unknown.reason, gap.unknown.origin or call.span)
+        if name.endswith("_") or is_in_place(call):
+            self.become(call.frame, result)
+        return result
 
 
 def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
-    """Only a whole-number type changes anything: it cuts fractions off."""
-    names = [str(kind.name if isinstance(kind, Symbol) else getattr(kind, "value", "")).lower() for kind in kinds]
-    return label.then(whole(span)) if any("int" in name or "long" in name for name in names) else label
+    """A whole-number type cuts fractions off, and any type but uint8 ends the wrapping around."""
+    names = " ".join(str(own.name if isinstance(own, Symbol) else getattr(own, "value", "")) for own in kinds).lower()
+    if re.search("int|long|byte", names):
+        return Label(label.route.as_whole(span, in_bytes=bool(re.search("uint8|ubyte|bytetensor", names))), span)
+    return Label(replace(label.route, in_bytes=False), span) if re.search("float|double", names) else label
 
 
-def _to_whole(label: Label, call: Call) -> Value:
-    return label.then(whole(call.span))
+def to_whole(label: Label, call: Call, in_bytes: bool = False) -> Value:
+    return Label(label.route.as_whole(call.span, in_bytes), call.span)
 
 
 def _cast(label: Label, call: Call) -> Value:
     return cast_to(label, call.values(), call.span)
+
+
+def _filled(label: Label, call: Call) -> Value:
+    route, filling = label.route, plain(call.required(0, "value"))
+    fill = Op(lambda value, raw: route.value_of(raw) if route.is_present(raw) else filling, call.span, fills=True)
+    return Label(replace(route, ops=()).then(fill), call.span)
+
+
+def _presence(wanted: bool) -> Callable[[Label, Call], Value]:
+    def model(label: Label, call: Call) -> Value:
+        route = label.route
+        return Label(Route(route.source, (Op(lambda value, raw: route.is_present(raw) == wanted, call.span),)), None)
+
+    return model
+
+
+def _among(label: Label, call: Call) -> Value:
+    values = call.plain(0, "values")
+    call.machine.shared[f"tested {label.cell.source}"] = label
+    return label.then(Op(lambda value, raw: value in values, call.span))
+
+
+def masked_fill(label: Label, call: Call, first: int = 0) -> Value:
+    return Label(label.where(call.required(first, "mask"), call.required(first + 1, "value"), call.span), call.span)
+
+
+def by_operator(op: ast.operator, first: int = 0) -> Callable[[Label, Call], Value]:
+    return lambda label, call: label.operate(call.frame, op, call.required(first, "other"), True, call.span) or label
 
 
 def _mapped(label: Label, call: Call) -> Value:
@@ -253,14 +294,17 @@ def _mapped(label: Label, call: Call) -> Value:
 
 
 def _replaced(label: Label, call: Call) -> Value:
-    pairs: Mapping[Any, Any] = call.plain(0) if len(call.args) == 1 else {call.plain(0): call.plain(1)}
-    if "inplace" in call.kwargs or not isinstance(pairs, dict):
-        call.machine.heap.blur(label.cell, Unknown("the labels are changed in place here", call.span))
+    old, new = call.plain(0, "to_replace"), call.plain(1, "value")
+    pairs = pairs_of(old)
+    if pairs is None:
+        olds = one_or_many(old)
+        pairs = dict(zip(olds, items_of(new) or [new] * len(olds), strict=False))
     return label.then(Op(lambda value, raw: pairs.get(value, value), call.span))
 
 
 def clamped(label: Label, call: Call, first: int = 0) -> Value:
-    low, high = call.plain(first, "min"), call.plain(first + 1, "max")
+    low = call.plain(first, next((name for name in ("a_min", "lower") if name in call.kwargs), "min"))
+    high = call.plain(first + 1, next((name for name in ("a_max", "upper") if name in call.kwargs), "max"))
     low, high = -math.inf if low is None else low, math.inf if high is None else high
     return label.then(Op(lambda value, raw: min(max(value, low), high), call.span))
 
@@ -275,8 +319,12 @@ def _lowered(label: Label, call: Call) -> Value:
 def _converted(label: Label, call: Call) -> Value:
     route, mode = label.route, call.plain(0, "mode")
     if not isinstance(route.source, MaskFiles) or mode not in ("L", "P"):
-        return Symbol("PIL.Image()", call.span)
-    return Label(replace(route, source=replace(route.source, as_grey=True)), call.span) if mode == "L" else label
+        return Stopped(IN_COLOUR, call.span)
+    return (
+        Label(replace(route, source=replace(route.source, as_grey=True), in_bytes=True), call.span)
+        if mode == "L"
+        else label
+    )
 
 
 def resized(label: Label, call: Call, method: Value | None) -> Label:
@@ -292,7 +340,7 @@ def resized(label: Label, call: Call, method: Value | None) -> Label:
 
 def _reduced(reduce: Callable[[list[Any]], object]) -> Callable[[Label, Call], Value]:
     def model(label: Label, call: Call) -> Value:
-        if call.values() or isinstance(label.route.source, MaskFiles):  # of one mask, which is not all of them
+        if call.values() or label.route.is_mask:  # of one mask, which is not all of them
             return Symbol("torch.Tensor()", call.span)
         try:
             return traced(reduce(label.distinct(call)), call.span)
@@ -303,6 +351,16 @@ def _reduced(reduce: Callable[[list[Any]], object]) -> Callable[[Label, Call], V
 
 
 _METHODS: dict[str, Callable[[Label, Call], Value]] = {
+    **dict.fromkeys(CASTS, _cast),
+    **dict.fromkeys(_WHOLE, to_whole),
+    "byte": lambda label, call: to_whole(label, call, in_bytes=True),
+    **dict.fromkeys(("notna", "notnull"), _presence(True)),
+    **dict.fromkeys(("isna", "isnull"), _presence(False)),
+    "fillna": _filled,
+    "isin": _among,
+    "masked_fill": masked_fill,
+    "add": by_operator(ast.Add()),
+    "sub": by_operator(ast.Sub()),
     "map": _mapped,
     "apply": _mapped,
     "replace": _replaced,
@@ -339,7 +397,7 @@ def on_labels(change: Callable[[Label, Call], Value], otherwise: Model | None = 
         given = call.optional(0, name)
         if label := given and label_in(call.frame, given):
             return change(label, call)
-        return otherwise(call) if otherwise else Symbol("torch.Tensor()", call.span)
+        return otherwise(call) if otherwise else passed_on(given, call.span)
 
     return model
 
@@ -348,7 +406,7 @@ def names_of(table: Map) -> tuple[Value, dict[str, int]] | None:
     """The list or dict as the user wrote it, if it gives each name an index of its own."""
     pairs: dict[Any, Any] = plain(table)
     is_named = all(
-        isinstance(name, str) and type(index) is int and 0 <= index < _MAX_CLASSES for name, index in pairs.items()
+        isinstance(name, str) and type(index) is int and 0 <= index < MAX_CLASSES for name, index in pairs.items()
     )
     if not pairs or not is_named or isinstance(table, DefaultMap) or len(set(pairs.values())) < len(pairs):
         return None

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ...core.python.attributes import get_attribute
+from ...core.python.interpreter import Interpreter
 from ...core.python.methods import entries_of
 from ...core.python.objects import Call, Class, Frame, Instance, Model, Native
 from ...core.python.operators import members_of
 from ...core.python.source import NodeSpan
-from ...core.python.symbolic import Proxy
+from ...core.python.symbolic import Part, Proxy
 from ...core.source import Span
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, plain
 from .labels import Label, resized
@@ -20,6 +21,7 @@ from .stock import Method, method, put, stock_class
 
 MODULE = "torch.nn.Module"
 WIDTH = "width of layer"  # no attribute has a space in its name
+LOOKED_UP = "lists that predictions index"
 _SIZED = {
     "Linear": 1,
     "LazyLinear": 0,
@@ -27,12 +29,13 @@ _SIZED = {
     **{f"Conv{kind}{n}d": 1 for kind in ("", "Transpose") for n in (1, 2, 3)},
 }
 _KEEP_WIDTH = (
-    "Identity ReLU ReLU6 LeakyReLU PReLU ELU GELU SiLU Mish Tanh Sigmoid Softmax LogSoftmax Softmax2d Dropout "
+    "Identity ReLU ReLU6 LeakyReLU PReLU ELU GELU SiLU Mish Tanh Sigmoid Softmax2d Dropout "
     "Dropout2d BatchNorm1d BatchNorm2d BatchNorm3d LayerNorm GroupNorm Upsample UpsamplingBilinear2d "
     "MaxPool2d AvgPool2d"
 )
 _POOLS = ("AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool2d", "AdaptiveAvgPool3d")
 _SAME_SCORES = "softmax log_softmax sigmoid relu tanh dropout squeeze to cpu cuda float half detach clone contiguous"
+_OVER_CLASSES = ("softmax", "log_softmax", "argmax")
 _RETURN_SELF = "to cuda cpu train eval float half double apply requires_grad_ __init__"
 
 
@@ -49,6 +52,8 @@ class Width:
     """The only value that the builder accepts with the weights that it was asked for."""
     unused: tuple[str, Span | None, str] | None = None
     """A name that the script set in place of the real head, its place, and the real head's name."""
+    is_auxiliary: bool = False
+    fixed_because: str | None = None
 
     @property
     def value(self) -> object:
@@ -67,13 +72,9 @@ class Prediction(Proxy):
 
         if name in ("cpu", "numpy", "detach", "squeeze"):
             return Native(lambda call: self)
-        return (
-            self
-            if name == "indices"
-            else Native(as_number)
-            if name == "item"
-            else Symbol(f"torch.Tensor().{name}", span)
-        )
+        if name == "item":
+            return Native(as_number)
+        return self if name == "indices" else Symbol(f"torch.Tensor().{name}", span)
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
         return self
@@ -82,7 +83,8 @@ class Prediction(Proxy):
         return [Symbol("torch.Tensor()"), self]
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
-        frame.machine.shared["prediction as key"] = self
+        known = getattr(frame.machine.shared.get(LOOKED_UP), "items", ())
+        frame.machine.shared[LOOKED_UP] = Seq(list(dict.fromkeys([*known, container])))
         return Symbol("builtins.str()", span)
 
 
@@ -99,7 +101,7 @@ class Scores(Proxy):
         return isinstance(other, Scores) and other.width.holder.node is self.width.holder.node
 
     def unpack(self, count: int) -> list[Value]:
-        """Inception gives its auxiliary scores too."""
+        """The scores come first."""
         return [self, *(Symbol("torch.Tensor()") for _ in range(count - 1))]
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
@@ -118,6 +120,8 @@ class Scores(Proxy):
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("logits", "data"):
             return self
+        if name in _OVER_CLASSES:
+            _note_classes(frame.machine, self)
         if name in ("view", "reshape", "flatten"):
             return Native(self.flattened)
         if name in ("argmax", "max"):
@@ -129,6 +133,52 @@ class Scores(Proxy):
                 )
             )
         return Native(lambda call: self) if name in _SAME_SCORES.split() else Symbol(f"torch.Tensor().{name}", span)
+
+
+class Outputs(Scores):
+    """Inception's and GoogLeNet's: a named tuple in training, and the main scores alone otherwise."""
+
+    __slots__ = ("fields",)
+
+    def __init__(self, main: Scores, auxiliary: dict[str, Value]) -> None:
+        super().__init__(main.width, False, main.origin if isinstance(main.origin, Span) else None)
+        self.fields: dict[str, Value] = {"logits": main, **auxiliary}
+
+    def unpack(self, count: int) -> list[Value]:
+        return list(self.fields.values()) if count == len(self.fields) else super().unpack(count)
+
+    def parts(self, frame: Frame) -> list[Part]:
+        return [Part(own) for own in self.fields.values()]
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        place, fields = getattr(index, "value", None), list(self.fields.values())
+        is_field = type(place) is int and -len(fields) <= place < len(fields)
+        return fields[int(place or 0)] if is_field else super().item(frame, index, span)
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        return self.fields.get(name) or super().attribute(frame, name, span)
+
+
+def _note_classes(machine: Interpreter, scores: Value | None) -> None:
+    if isinstance(scores, Scores):
+        machine.shared[f"classes of {id(scores.width.holder.node)}"] = scores
+
+
+def is_read_as_classes(machine: Interpreter, width: Width) -> bool:
+    """A softmax or an argmax tells a classifier from a model of boxes, pictures or embeddings."""
+    return f"classes of {id(width.holder.node)}" in machine.shared
+
+
+def _softmax(call: Call) -> Value:
+    _note_classes(call.machine, call.optional(0, "input"))
+    return _first(call)
+
+
+def _highest(call: Call) -> Value:
+    given = call.optional(0, "input")
+    if len(call.values()) > 1:
+        _note_classes(call.machine, given)
+    return Prediction("it is a prediction", call.span) if isinstance(given, Scores) else Symbol("torch.Tensor()")
 
 
 def width_of(layer: Value | None) -> Width | None:
@@ -260,6 +310,7 @@ def layer_classes() -> dict[str, Class]:
             lambda own, call: _pooled(call, own.members.get("output_size")),
             __init__=lambda own, call: put(call, own, output_size=call.required(0, "output_size")),
         )
+    classes |= {kind: module_class(kind, lambda own, call: _softmax(call)) for kind in ("Softmax", "LogSoftmax")}
     classes["Flatten"] = module_class("Flatten", lambda own, call: _flatten(call))
     classes["Sequential"] = module_class(
         "Sequential",
@@ -287,18 +338,9 @@ MODELS: dict[str, Model] = {
     **dict.fromkeys(
         ("torch.compile", "torch.jit.script", "torch.*.convert_sync_batchnorm"), lambda call: call.required(0, "model")
     ),
-    **{
-        f"torch.*.{name}": _first
-        for name in ("softmax", "log_softmax", "sigmoid", "relu", "tanh", "dropout", "upsample")
-    },
+    **{f"torch.*.{name}": _first for name in ("sigmoid", "relu", "tanh", "dropout", "upsample")},
+    **{f"torch.*.{name}": _softmax for name in ("softmax", "log_softmax")},
     "torch.*.interpolate": _interpolate,
     "torch.*.adaptive_avg_pool2d": lambda call: _pooled(call, call.optional(1, "output_size")),
-    **dict.fromkeys(
-        ("torch.argmax", "torch.max"),
-        lambda call: (
-            Prediction("it is a prediction", call.span)
-            if isinstance(call.optional(0), Scores)
-            else Symbol("torch.Tensor()")
-        ),
-    ),
+    **dict.fromkeys(("torch.argmax", "torch.max"), _highest),
 }

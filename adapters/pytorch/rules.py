@@ -107,7 +107,7 @@ def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     """
     for route, split in evidence.setup.routes:
         reading = evidence.reading_of(split)
-        if reading is None or not isinstance(reading.source, MaskFiles):
+        if reading is None or not route.is_mask:
             continue
         raw = sorted(value for value in reading.census.ids if isinstance(value, int))
         classes = [value for value in raw if value < (class_limit(evidence) or 255)]
@@ -124,7 +124,8 @@ def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
                 spoils=Trust.IDS,
             )
             return
-        is_palette = PALETTE in reading.census.traits and route.smoothed_on_picture  # Pillow never mixes those
+        may_be_palette = PALETTE in reading.census.traits or not isinstance(reading.source, MaskFiles)
+        is_palette = may_be_palette and route.smoothed_on_picture  # Pillow never mixes those
         if route.smoothed_at and not is_palette and raw and raw[-1] - raw[0] > 1 and not scaling:
             is_stray = raw[-1] >= (class_limit(evidence) or 256)
             yield Finding(
@@ -167,4 +168,43 @@ def numbered_folders(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
             )
 
 
-RULES = (head_not_replaced, count_with_pretrained_weights, label_not_convertible, mask_values_changed, numbered_folders)
+@rule(Stage.LOSSES, needs=Trust.NAMES | Trust.SPLITS)
+def folder_order_differs(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """The script numbers the classes in another order than their folders are numbered in.
+
+    `ImageFolder` gives each folder its place among the sorted names, as the dataset is built. Training is consistent,
+    but a list in another order shows predictions under the wrong names. Assigning `class_to_idx` afterwards changes
+    no label.
+
+    There is no repair: look predictions up in `dataset.classes`, or renumber the labels with `target_transform`.
+    """
+    for reading in evidence.training[:1]:
+        real = [category.name for _, category in sorted(reading.declared.items())]
+        ours = [name.casefold() for name in real]
+        for order in evidence.setup.orders if isinstance(reading.source, ClassFolders) else ():
+            theirs = [name.casefold() for name in order.names]
+            if theirs == ours or sorted(theirs) != sorted(ours):
+                continue
+            index = next(index for index, name in enumerate(theirs) if name != ours[index])
+            effect = "predictions are shown under the wrong names"
+            advice = "look predictions up in dataset.classes, or write the list in that order"
+            if order.is_assigned:
+                effect = "assigning class_to_idx changes no label"
+                advice = "renumber the labels with target_transform, or remove the assignment"
+            yield Finding(
+                "warning",
+                f"{order.variable} has {order.names[index]!r} at index {index}, which is learnt as {real[index]!r}",
+                [f"the folders are numbered in the order {quoted(real)}", f"training runs, but {effect}", advice],
+                [*([order.span.locate()] if order.span else []), Location(shown(reading.source.where))],
+            )
+            return
+
+
+RULES = (
+    head_not_replaced,
+    count_with_pretrained_weights,
+    label_not_convertible,
+    mask_values_changed,
+    numbered_folders,
+    folder_order_differs,
+)

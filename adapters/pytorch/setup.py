@@ -2,28 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from ...core.adapter import Request
 from ...core.location import Location, shown
 from ...core.python.arguments import ScriptConfig, ScriptEditor
 from ...core.source import Span
-from ...core.space import Count, Role, Setting, Setup, Split, Unread, Weights, unread
-from ...core.values import Map, Seq, Unknown
-from .labels import Route
-from .layers import Width
-from .splits import Failure, feeds_of, split_of
-from .trace import Trace, Use
+from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
+from ...core.values import Map, Seq, Unknown, Value
+from .class_lists import ClassList, listed_names
+from .counts import add_heads, add_ties
+from .feeds import feeds_of
+from .gaps import in_plain_words
+from .layers import LOOKED_UP, Width, is_read_as_classes
+from .losses import Use
+from .names import name_by_head, name_by_list
+from .routes import Route
+from .splits import Failure, split_of
+from .trace import Trace
+from .well_known import WellKnown
 from .zoo import Family
 
-_GPU = '; on a GPU, "device-side assert triggered"'
-_SURPLUS = "training runs, with outputs that no label uses"
-_WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'
-_BINARY = "one output with this loss tells two classes apart; for more, use CrossEntropyLoss and one output for each"
-_PRETRAINED = "this builder takes no other count with weights; replace the last layer with one of the right size"
 _RUN = "; `adapt run` can check them as training runs"
+_NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"
+_OWN_LOSS = "training stops on it, or never learns it, depending on the loss"
+
+
+@dataclass(frozen=True)
+class Order:
+    """The script's own belief about which class each index is. `is_assigned` if it sets `class_to_idx` to it."""
+
+    names: tuple[str, ...]
+    variable: str
+    span: Span | None
+    is_assigned: bool = False
 
 
 @dataclass
@@ -31,63 +43,9 @@ class TorchSetup(Setup):
     widths: list[tuple[Width, Count]] = field(default_factory=list[tuple[Width, Count]])
     routes: list[tuple[Route, Split]] = field(default_factory=list[tuple[Route, Split]])
     failures: list[Failure] = field(default_factory=list[Failure])
+    orders: list[Order] = field(default_factory=list[Order])
     index_read_at: Span | None = None
     """Where a predicted index is taken as a number, if it is never looked up in a list."""
-
-
-def _overflow(kind: str | Family, indices: Sequence[int], size: int) -> str:
-    worst = max(indices, key=lambda index: index >= size)
-    if kind == "binary":
-        return "training runs without a message, but a target above 1 drives the loss below 0 (BCELoss stops)"
-    if isinstance(kind, Family) and worst == -1 and kind.name != "SSD":
-        effect = {"RetinaNet": "learnt as the last class", "FCOS": "learnt as background"}.get(kind.name, "ignored")
-        return f"training runs without a message, but -1 is {effect}"
-    is_indexed = isinstance(kind, Family) and not kind.first_index
-    return f'training stops with "{"index" if is_indexed else "Target"} {worst} is out of bounds"{_GPU}'
-
-
-def _ignore_value(config: ScriptConfig, use: Use) -> Setting | None:
-    if use.making is None or use.kind != "classes":
-        return None
-    owner = use.making.span.text.partition("(")[0]
-    return config.argument(
-        owner, "ignore_index", use.making.entry(use.first_option + 2, "ignore_index"), use.making.span, -100
-    )
-
-
-def _add_counts(setup: TorchSetup, config: ScriptConfig, uses: list[Use]) -> None:
-    """One count for each layer and loss that meet."""
-    sizes: dict[object, Setting] = {}
-    ignores: dict[object, Setting | None] = {}
-    seen: set[object] = set()
-    for use in uses:
-        making = use.making and use.making.span.node
-        for number, width in enumerate(use.widths):
-            if not isinstance(width, Width) or (layer := width.holder.node, making) in seen:
-                continue
-            seen.add((layer, making))
-            if layer not in sizes:
-                sizes[layer] = config.argument(width.owner, width.parameter, width.entry, width.holder, width.default)
-            ignores[making] = ignores.get(making) or _ignore_value(config, use)
-            obstacle = _BINARY if use.kind == "binary" else _PRETRAINED if width.pretrained else None
-            count = Count(
-                sizes[layer], partial(_overflow, use.kind), _SURPLUS, ignore=ignores[making], fixed_because=obstacle
-            )
-            # A mask head that is too wide only has spare channels.
-            count = replace(count, single_output_is_binary=use.kind == "binary", may_be_larger=number > 0)
-            setup.counts.append(count)
-            setup.widths.append((width, count))
-            entry = use.making.entry(use.first_option, "weight") if use.making and use.kind == "classes" else None
-            if use.making and entry and isinstance(entry.value, Seq) and not entry.value.lost:
-                setting = config.argument(use.making.span.text.partition("(")[0], "weight", entry, use.making.span)
-                setup.weights.append(Weights(setting, len(entry.value.items), (count,), _WEIGHT_CRASH))
-    for count in setup.counts:
-        if count.size is None:
-            setup.unread.append(
-                unread(count.setting.key, count.setting.unknown or Unknown("it is no whole number", count.setting.span))
-            )
-    if gap := next((own for use in uses for own in use.widths if isinstance(own, Unknown)), None):
-        setup.unread += [] if setup.counts else [unread("the width of the model's output", gap)]
 
 
 def _class_uses(trace: Trace) -> list[Use]:
@@ -105,53 +63,117 @@ def _task_of(use: Use) -> object:
     return getattr(use.route.source, "key", None) if isinstance(use.route, Route) else None
 
 
-def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Use]) -> TorchSetup:
-    kind = uses[0].kind
-    setup = TorchSetup(ScriptEditor(request, _config), labels_tell_count=True)
-    setup.first_index = kind.first_index if isinstance(kind, Family) else 0
-    known = [use for use in uses if isinstance(use.route, Route)]
-    _add_counts(setup, config, known or uses)
-    for feed in feeds_of(trace, uses):
+def _class_list(trace: Trace) -> ClassList | None:
+    """That of the loader that shuffles. Loaders whose lists differ in length leave it open."""
+    if any(key.startswith("tested ") for key in trace.program.machine.shared):
+        return None  # the script may keep only some of the classes
+    loaders = [own for own in trace.datasets.loaders if own.shuffles] or trace.datasets.loaders
+    lists = [own.class_list for own in loaders if own.class_list]
+    return lists[0] if len({len(own.names) for own in lists}) == 1 else None
+
+
+def _orders(trace: Trace, source: object) -> list[Order]:
+    def order(value: Value, name: str, place: object, is_assigned: bool) -> list[Order]:
+        names = listed_names(value)
+        return [Order(names, name, place if isinstance(place, Span) else None, is_assigned)] if names else []
+
+    looked_up = trace.program.machine.shared.get(LOOKED_UP)
+    lists = looked_up.items if isinstance(looked_up, Seq) else []
+    found = [own for value in lists for own in order(value, value.variable or "this list", value.origin, False)]
+    for folders, dataset in trace.datasets.folders:
+        entry = dataset.members.entries.get("class_to_idx")
+        if entry and entry.key and folders == source:
+            found = order(entry.value, "class_to_idx", entry.key, True) + found
+    return found
+
+
+def _add_splits(
+    request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, uses: list[Use]
+) -> list[Route | None]:
+    """Returns the route of each."""
+    feeds, notes = feeds_of(trace, uses)
+    setup.unread += notes
+    for feed in feeds:
         if isinstance(feed.route, Unknown):
-            note = unread(f"the {feed.role.value} labels", feed.route)
+            note = unread_labels(feed.role, f"the {feed.role.value} labels", in_plain_words(feed.route))
             setup.splits.append(Split(feed.role, "the script", None))
             setup.unread.append(replace(note, message=note.message + _RUN))
             continue
-        split, failure = split_of(request, config, feed, setup.first_index, kind == "binary")
+        split, failure = split_of(request, config, feed, setup.first_index, uses[0].kind == "binary")
         setup.splits.append(split)
-        setup.routes.append((feed.route, split))
         setup.failures += filter(None, [failure])
-        if split.source is None and split.role is Role.TRAIN:
+        if isinstance(feed.route.source, WellKnown) and split.role is Role.TRAIN:
             setup.unread.append(Unread(f"the labels of {split.key} were not read; its number of classes is known"))
+    return [feed.route if isinstance(feed.route, Route) else None for feed in feeds]
+
+
+def _empty(request: Request, use: Use) -> TorchSetup:
+    first_index = use.kind.first_index if isinstance(use.kind, Family) else 0
+    return TorchSetup(ScriptEditor(request, _config), labels_tell_count=True, first_index=first_index)
+
+
+def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Use], is_only: bool) -> TorchSetup:
+    setup, known = _empty(request, uses[0]), [use for use in uses if isinstance(use.route, Route)]
+    setup.widths = add_heads(setup, trace, config, known or uses)
+    add_ties(setup, trace, config, known or uses, is_only)
+    routes, unnamed = _add_splits(request, trace, config, setup, uses), list(setup.splits)
+    is_one_head = len({width.holder.node for width, _ in setup.widths if not width.is_auxiliary}) == 1
+    written = _class_list(trace) if is_only and (is_one_head or isinstance(uses[0].kind, Family)) else None
+    if written and not written.is_stock:
+        name_by_list(request, config, setup, (known or uses)[0], written)
+    name_by_head(request, setup)
+    setup.routes = [(route, split) for route, split in zip(routes, setup.splits, strict=True) if route]
+    setup.failures = [own._replace(split=setup.splits[unnamed.index(own.split)]) for own in setup.failures]
+    setup.ids_are_pinned = any(op.skips for route, _ in setup.routes for op in route.ops)
+    setup.orders = _orders(trace, setup.splits[0].source)
     shared = trace.program.machine.shared
     place = getattr(shared.get("prediction as number"), "origin", None)
-    setup.index_read_at = None if "prediction as key" in shared else place
+    setup.index_read_at = None if LOOKED_UP in shared else place
+    return setup
+
+
+def _sole_model(trace: Trace) -> tuple[Use, bool] | None:
+    """The one model that was used, and whether its outputs are certainly scores of classes."""
+    unknown, outputs = Unknown(_NO_LOSS), trace.watch.outputs
+    if len(trace.zoo.detectors) == 1 and trace.zoo.idle:
+        family, widths, span = trace.zoo.idle[-1]
+        return Use(family, tuple(widths), unknown, span), True
+    if len({own and own.width.holder.node for own in outputs}) != 1 or (scores := outputs[0]) is None:
+        return None
+    use = Use("classes", (scores.width,), unknown, scores.width.holder, crash=_OWN_LOSS, per_pixel=scores.is_map)
+    return use, is_read_as_classes(trace.program.machine, scores.width) and scores.width.value != 1
+
+
+def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> TorchSetup:
+    sole, where = _sole_model(trace), (Location(shown(request.target)),)
+    if sole is None:
+        note = Unread(f"{_NO_LOSS}; `adapt run` can check the labels as training runs", where)
+        return TorchSetup(ScriptEditor(request, _config), unread=[note])
+    use, has_classes = sole
+    setup = _empty(request, use)
+    setup.widths = add_heads(setup, trace, config, [use])
+    add_ties(setup, trace, config, [use], is_only_space=True)
+    setup.splits.append(Split(Role.TRAIN, "the script", None))
+    message = f"{_NO_LOSS}, so the count is the width of its one model, and the labels were not followed{_RUN}"
+    setup.unread.append(Unread(message, (setup.counts[0].setting.locate() if setup.counts else ()) or where))
+    if has_classes and (written := _class_list(trace)):
+        name_by_list(request, config, setup, use, written)
     return setup
 
 
 def _read(request: Request) -> tuple[ScriptConfig, TorchSetup]:
     trace = Trace(request)
     config, uses = ScriptConfig(Map(), trace.program.own_paths), _class_uses(trace)
-    remarks = trace.program.remarks(bool(trace.uses))
-    if not uses:
-        message = "no class loss of torch's, and no torchvision detector, was reached in this program"
-        remarks.append(
-            Unread(message + "; `adapt run` can check the labels as training runs", (Location(shown(request.target)),))
-        )
-        return config, TorchSetup(ScriptEditor(request, _config), unread=remarks)
     tasks = list(dict.fromkeys(_task_of(use) for use in uses if isinstance(use.route, Route))) or [None]
-    spaces = [
-        _space(
-            request,
-            trace,
-            config,
-            [use for use in uses if _task_of(use) == task or (isinstance(use.route, Unknown) and task == tasks[0])],
-        )
+    groups = [
+        [use for use in uses if _task_of(use) == task or (isinstance(use.route, Unknown) and task == tasks[0])]
         for task in tasks
     ]
-    spaces[0].others = tuple(spaces[1:])
-    spaces[0].unread += remarks
-    return config, spaces[0]
+    spaces = [_space(request, trace, config, group, len(tasks) == 1) for group in groups if group]
+    main = spaces[0] if spaces else _without_loss(request, trace, config)
+    main.others = tuple(spaces[1:])
+    main.unread += trace.program.remarks(bool(trace.uses))
+    return config, main
 
 
 def _config(request: Request) -> ScriptConfig:

@@ -16,19 +16,12 @@ from ...core.numbering import NamePosition, Select, Shift
 from ...core.python.arguments import ScriptConfig
 from ...core.python.render import Code
 from ...core.python.source import NodeSpan
-from ...core.space import Names, Role, Setting, Split
-from ...core.values import Entry, Seq, Unknown
-from .datasets import STOCK_COUNTS, WellKnown
-from .labels import Route, names_of
-from .trace import Trace, Use, labels_of
-
-_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError)
-
-
-class Feed(NamedTuple):
-    role: Role
-    route: Route | Unknown
-    reaches_loss: bool = True
+from ...core.space import Names, Setting, Split
+from ...core.values import Entry, Seq
+from .feeds import Feed
+from .labels import names_of
+from .routes import CONVERSION_ERRORS, Route, Skipped
+from .well_known import WellKnown
 
 
 class Failure(NamedTuple):
@@ -38,47 +31,6 @@ class Failure(NamedTuple):
     ids: list[Id]
     error: str
     span: NodeSpan | None
-
-
-def _continues(route: Route, start: Route) -> bool:
-    ours, theirs = [op.span.node for op in route.ops], [op.span.node for op in start.ops]
-    return route.source == start.source and ours[: len(theirs)] == theirs
-
-
-def feeds_of(trace: Trace, uses: list[Use]) -> list[Feed]:
-    """Training is what reaches a loss from a loader that shuffles, or else what reaches one first."""
-    call = trace.program.machine.outside_call()
-    loaders = [(loader, labels_of(call, loader)) for loader in trace.datasets.loaders if loader.batches]
-    routes = list({use.route.signature: use.route for use in reversed(uses) if isinstance(use.route, Route)}.values())
-    routes.sort(key=[use.route for use in uses].index)
-
-    def shuffles(route: Route) -> bool:
-        return any(loader.shuffles and _continues(route, own) for loader, found in loaders for own in found.values())
-
-    first = next(filter(shuffles, routes), routes[0] if routes else None)
-    mates = [
-        own
-        for _, found in loaders
-        if first and any(_continues(first, own) for own in found.values())
-        for own in found.values()
-    ]
-    feeds = [
-        Feed(Role.TRAIN if any(_continues(route, own) for own in mates) or route is first else Role.VALIDATION, route)
-        for route in routes
-    ]
-    known = {use.span.node for use in uses if isinstance(use.route, Route)}
-    lost = (use.route for use in uses if isinstance(use.route, Unknown) and use.span.node not in known)
-    feeds += [Feed(Role.VALIDATION if routes else Role.TRAIN, gap) for gap in list(lost)[:1]]
-    # A loader that is only scored has its labels where the training loader has, and treats them alike.
-    starts = [(place, own) for _, found in loaders for place, own in found.items() if first and _continues(first, own)]
-    for loader, found in loaders if first and starts else ():
-        place, start = starts[0]
-        route = found.get(place)
-        if route and first and not any(own.source == route.source for own in routes):
-            feeds.append(Feed(Role.VALIDATION, replace(route, ops=route.ops + first.ops[len(start.ops) :]), False))
-        elif not found:
-            feeds.append(Feed(Role.VALIDATION, Unknown("a loader's labels are not followed", loader.origin), False))
-    return sorted(feeds, key=lambda feed: feed.role is not Role.TRAIN)
 
 
 def _shift_edit(route: Route, amount: int) -> Assign:
@@ -97,12 +49,25 @@ def _shift_edit(route: Route, amount: int) -> Assign:
     return Assign((str(site.locate()),), Code(code), literal=site)
 
 
-def _named(config: ScriptConfig, split: Split, route: Route, first_index: int) -> Split | None:
+def _is_skipped(route: Route, raw: Id) -> bool:
+    try:
+        route.value_of(raw)
+    except Skipped:
+        return True
+    except CONVERSION_ERRORS:
+        pass
+    return False
+
+
+def _named(config: ScriptConfig, split: Split, route: Route, first_index: int, ids: list[Id]) -> Split | None:
     """For labels that are names, looked up once in a list or dict of the script's."""
-    lookups = [op for op in route.ops if op.shift is None]
+    lookups = [op for op in route.ops if op.shift is None and not op.skips]
     found = names_of(lookups[0].table) if len(lookups) == 1 and lookups[0].table else None
     offset = sum(op.shift or 0 for op in route.ops)
     if found is None or min(found[1].values()) + offset < 0:
+        return None
+    skipped = {raw for raw in ids if _is_skipped(route, raw)}
+    if skipped & found[1].keys():
         return None
     written, by_index = found[0], {index + offset: name for name, index in found[1].items()}
     values = tuple(
@@ -113,7 +78,8 @@ def _named(config: ScriptConfig, split: Split, route: Route, first_index: int) -
     crash = (
         f"training stops with a {'ValueError' if isinstance(written, Seq) else 'KeyError'} when that sample is drawn"
     )
-    return replace(split, names=names, steps=(NamePosition(values),), unlisted_crash=crash)
+    is_guarded = any(op.skips for op in route.ops) and skipped == set(ids) - found[1].keys()
+    return replace(split, names=names, steps=(NamePosition(values),), unlisted_crash=None if is_guarded else crash)
 
 
 def _index(value: object, is_binary: bool) -> int | None:
@@ -123,31 +89,45 @@ def _index(value: object, is_binary: bool) -> int | None:
     return math.ceil(value) if is_binary else int(value)
 
 
+def _stock_names(source: WellKnown) -> Names:
+    values = tuple(f"class {index}" for index in range(source.numbering.classes))
+    return Names(values, Setting((source.name,), values), repairable=False)
+
+
 def split_of(
     request: Request, config: ScriptConfig, feed: Feed, first_index: int, is_binary: bool
 ) -> tuple[Split, Failure | None]:
     route = feed.route
     assert isinstance(route, Route)
-    if isinstance(route.source, WellKnown):
-        values = tuple(f"class {index}" for index in range(STOCK_COUNTS[route.source.name]))
-        names = Names(values, Setting((route.source.name,), values), repairable=False)
-        return Split(feed.role, route.source.name, None if any(op.shift != 0 for op in route.ops) else names), None
+    stock = route.source if isinstance(route.source, WellKnown) else None
+    is_as_given = all(op.shift == 0 for op in route.ops)
+    if stock and is_as_given and not (stock.numbering.first or stock.numbering.is_mask):
+        return Split(feed.role, stock.name, _stock_names(stock)), None
     crash = 'validation stops with "Target ... is out of bounds"' if feed.reaches_loss else None
     shift = partial(_shift_edit, route) if route.site and config.is_own(route.site) else None
     split = Split(feed.role, shown(route.source.where), None, route.source, extra_crash=crash, shift=shift)
+    if stock:
+        is_named = sum(op.shift or 0 for op in route.ops) == -stock.numbering.first and None not in [
+            op.shift for op in route.ops
+        ]
+        split = replace(split, key=stock.name, names=_stock_names(stock) if is_named else None)
     census = request.census(route.source)
     ids = [*census.ids, *(category.id for category in census.categories)] if census else []
-    if all(isinstance(raw, str) for raw in ids) and (named := _named(config, split, route, first_index)):
+    if all(isinstance(raw, str) for raw in ids) and (named := _named(config, split, route, first_index, ids)):
         return named, None
     table: dict[Id, Id] = {}
     failed: dict[Id, Exception] = {}
     for raw in ids:
         try:
             table[raw] = _index(route.value_of(raw), is_binary)
-        except _ERRORS as error:
+        except Skipped:
+            continue
+        except CONVERSION_ERRORS as error:
             failed |= {raw: error} if census and raw in census.ids else {}
-    is_shift = all(op.shift is not None for op in route.ops) and all(type(raw) is int for raw in ids)
-    split = replace(split, steps=(Shift(sum(op.shift or 0 for op in route.ops)) if is_shift else Select(table),))
+    amount = sum(op.shift or 0 for op in route.ops)
+    is_shift = all(op.shift is not None for op in route.ops)
+    is_shift = is_shift and all(type(raw) is int and table.get(raw) == raw + amount for raw in ids)  # bytes wrap around
+    split = replace(split, steps=(Shift(amount) if is_shift else Select(table),))
     span = next((op.span for op in sorted(route.ops, key=lambda op: op.table is None)), None)
     error = next(iter(failed.values()), None)
     return split, Failure(split, list(failed), type(error).__name__, span) if failed else None

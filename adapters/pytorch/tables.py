@@ -1,4 +1,4 @@
-"""CSV files and text lists, through pandas, `csv`, or plain splitting. No row is ever read here."""
+"""Opening CSV files and text lists, through pandas, `csv`, or plain splitting. No row is ever read here."""
 
 from __future__ import annotations
 
@@ -8,33 +8,37 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...core.census import Id
-from ...core.files import open_regular
 from ...core.python.library.filesystem import path_argument
 from ...core.python.objects import Call, Frame, Instance, Model, Native, OpenFile
 from ...core.python.source import NodeSpan
-from ...core.python.symbolic import Part, Proxy, many, proxy_of
-from ...core.readers.table import Column, Key, Table, cell_value
+from ...core.python.symbolic import Part, Proxy, proxy_of
+from ...core.readers.table import Table
 from ...core.source import Span
 from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, plain
-from .labels import Label, Route, label_in, on_labels
+from .frames import Rows, first_lines
+from .gaps import Stopped
+from .labels import Label, on_labels
+from .selection import Stretch, selected, stretch_of
 
 _FILE_NAME = re.compile(
     r"\w\.(jpe?g|png|bmp|tiff?|webp|gif|np[yz]|pt|wav|flac|mp[34]|avi|dcm|nii|gz)\b|\w/\w", re.IGNORECASE
 )
-_SAME_ROWS = frozenset({"reset_index", "sample", "copy", "dropna", "sort_values", "sort_index", "drop_duplicates"})
 _PLAIN_OPTIONS = frozenset(
-    {"sep", "delimiter", "header", "names", "delim_whitespace", "encoding", "skiprows", "dtype", "engine", "low_memory"}
+    {
+        "sep",
+        "delimiter",
+        "header",
+        "names",
+        "delim_whitespace",
+        "encoding",
+        "skiprows",
+        "dtype",
+        "engine",
+        "low_memory",
+        "nrows",
+    }
 )
 _ALL = slice(None)
-
-
-def first_lines(path: str) -> list[str]:
-    try:
-        with open_regular(path) as file:
-            return file.read(4096).decode(errors="replace").splitlines()[:3]
-    except OSError:
-        return []
 
 
 def is_sample_list(path: str) -> bool:
@@ -44,123 +48,6 @@ def is_sample_list(path: str) -> bool:
 
 def _same(value: Value) -> Native:
     return Native(lambda call: value)
-
-
-class Rows(Proxy):
-    """A table, or any one of its rows. `changed` holds the columns that the script has assigned."""
-
-    __slots__ = ("changed", "indexer", "is_row", "table")
-
-    def __init__(
-        self, table: Table, origin: Span | None, changed: Map | None = None, is_row: bool = False, indexer: bool = False
-    ) -> None:
-        self.table, self.changed, self.is_row, self.indexer = table, changed or Map(), is_row, indexer
-        super().__init__("it is a row of a table", origin, [self.changed])
-
-    def _view(self, is_row: bool = False, indexer: bool = False, table: Table | None = None) -> Rows:
-        return Rows(
-            table or self.table, self.origin if isinstance(self.origin, Span) else None, self.changed, is_row, indexer
-        )
-
-    def _heading(self, key: Key) -> Key:
-        """One name for a column, however the script refers to it."""
-        lines = first_lines(self.table.path) if self.table.has_heading and not self.table.skipped else []
-        in_file = next(self.table.split(iter(line.lstrip("\ufeff") for line in lines)), (0, list[str]()))[1]
-        headings = self.table.headings or in_file
-        return headings[key] if isinstance(key, int) and -len(headings) <= key < len(headings) else key
-
-    def column(self, key: Key, span: Span | None) -> Value:
-        key = self._heading(key)
-        return self.changed.get(key) or Label(Route(Column(self.table, key)), span)
-
-    def same(self, other: Value) -> bool:
-        return isinstance(other, Rows) and (other.table, other.changed, other.is_row) == (
-            self.table,
-            self.changed,
-            self.is_row,
-        )
-
-    def truth(self) -> bool:
-        return True
-
-    def parts(self, frame: Frame) -> list[Part] | None:
-        return None if self.is_row else [Part(self._view(is_row=True))]
-
-    def unpack(self, count: int) -> list[Value] | None:
-        return [self.column(place, None) for place in range(count)] if self.is_row else None
-
-    def _filtered(self, test: Label, span: NodeSpan) -> Value:
-        route = test.route
-        node = route.ops[0].span.node if len(route.ops) == 1 else None
-        if (
-            not isinstance(node, ast.Compare)
-            or not isinstance(node.ops[0], ast.Eq | ast.NotEq)
-            or not isinstance(route.source, Column)
-        ):
-            return Unknown("the rows are chosen in a way that is not followed", span)
-        value: Id = cell_value(str(route.ops[0].operand))
-        condition = (route.source.key, value, isinstance(node.ops[0], ast.Eq))
-        if self.changed.entries:
-            return Unknown("rows are chosen after columns were changed", span)
-        return Rows(replace(self.table, conditions=(*self.table.conditions, condition)), span)
-
-    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
-        if isinstance(index, Seq) and index.kind == "tuple" and len(index.items) == 2:
-            rows = self.item(frame, index.items[0], span) if isinstance(index.items[0], Label) else self
-            key = index.items[1]
-            return (
-                rows.column(key.value, span)
-                if isinstance(rows, Rows) and isinstance(key, Const) and isinstance(key.value, Key)
-                else None
-            )
-        if isinstance(index, Label):
-            return self._filtered(index, span)
-        key = index.value if isinstance(index, Const) else None
-        by_place = self.is_row or (not self.indexer and not self.table.has_heading and not self.table.headings)
-        if (isinstance(key, str) and not (self.indexer and not self.is_row)) or (isinstance(key, int) and by_place):
-            return self.column(key, span)
-        if self.is_row or (isinstance(index, Seq) and not index.lost and not self.indexer):
-            return None  # some of the columns
-        if isinstance(index, Symbol) and not self.indexer:
-            return Unknown("the rows are chosen in a way that is not followed", span)
-        is_slice = isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice)
-        return self._view(indexer=self.indexer) if is_slice else self._view(is_row=True)
-
-    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
-        if not isinstance(key, Const) or not isinstance(key.value, Key) or self.indexer or key.value == "columns":
-            frame.machine.heap.blur(
-                self.changed, Unknown("the table is changed here in a way that is not followed", span)
-            )
-        else:
-            frame.machine.heap.put(self.changed, self._heading(key.value), Entry(label_in(frame, value) or value))
-        return True
-
-    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        if name in ("iloc", "loc", "iat", "at", "values"):
-            # After `iloc[rows]` it is not known whether one row is meant or several.
-            return self._view(indexer=True, is_row=self.is_row and name == "values")
-        if name in ("to_numpy", "tolist", "to_dict", "itertuples"):
-            return _same(self._view(indexer=True))
-        if name in _SAME_ROWS:
-            return _same(self)
-        if name == "iterrows":
-            return _same(many([Part(Seq([Unknown("it is a row's number"), self._view(is_row=True)], "tuple"))]))
-        if name == "get":
-            return Native(lambda call: self.column(call.plain(0), call.span))
-        headings = {self._heading(place) for place in range(64)} | self.changed.entries.keys()
-        if name in headings:
-            return self.column(name, span)
-        return (
-            Native(self._other_method)
-            if name in ("drop", "rename", "replace", "fillna", "query")
-            else Symbol(f"pandas.DataFrame().{name}", span)
-        )
-
-    def _other_method(self, call: Call) -> Value:
-        doubt = Unknown("the table is changed here in a way that is not followed", call.span)
-        if "inplace" in call.kwargs:
-            call.machine.heap.blur(self.changed, doubt)
-        return doubt
 
 
 class Line(Proxy):
@@ -228,8 +115,16 @@ class Lines(Proxy):
         if not (isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice)):
             return self._one(span)
         key: Any = getattr(index, "value", _ALL)
-        is_heading = key.stop is None and key.start == 1
-        return Lines(replace(self.table, skipped=self.table.skipped + is_heading), span, self.is_csv)
+        if key == slice(1, None) and type(self.table) is Table:
+            return Lines(replace(self.table, skipped=self.table.skipped + 1), span, self.is_csv)
+        if key == _ALL:  # bounds that are unknown may take any line
+            return Lines(self.table, span, self.is_csv)
+        stretch = stretch_of(key)
+        return (
+            Lines(selected(self.table, stretch), span, self.is_csv)
+            if stretch
+            else Stopped("this slice is not followed", span)
+        )
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("read", "readlines", "splitlines", "strip", "rstrip", "split", "close", "copy", "sort"):
@@ -277,18 +172,17 @@ def _read_csv(default: str) -> Model:
             raise NotKnown(Unknown("the table is read with options that are not followed", call.span))
         path, encoding = path_argument(call, 0, "filepath_or_buffer"), call.plain(None, "encoding") or "utf-8-sig"
         table = Table(os.path.normpath(path), None if is_spaced else delimiter, True, skipped, heading is not None)
-        return Rows(
-            replace(table, headings=names and tuple(names), encoding=re.sub("(?i)^utf-?8$", "utf-8-sig", encoding)),
-            call.span,
-        )
+        table = replace(table, headings=names and tuple(names), encoding=re.sub("(?i)^utf-?8$", "utf-8-sig", encoding))
+        count = call.plain(None, "nrows")
+        return Rows(selected(table, Stretch(0, count)) if isinstance(count, int) else table, call.span)
 
     return model
 
 
 def _split_at_random(call: Call) -> Value:
     """Either part may get any label."""
-    pieces = [own if proxy_of(own) else Symbol("sklearn.split()", call.span) for own in call.args]
-    return Seq([piece for piece in pieces for _ in range(2)], "list", call.span)
+    pieces = [own if proxy_of(own) else Symbol("sklearn.split()", call.span) for own in call.args for _ in range(2)]
+    return Seq([own.copied("random") if isinstance(own, Rows) else own for own in pieces], "list", call.span)
 
 
 def _label_encoder(call: Call) -> Value:

@@ -8,9 +8,10 @@ from functools import partial
 
 from ...core.python.objects import Call, Model, Native
 from ...core.python.operators import members_of
-from ...core.readers.masks import MaskFiles
 from ...core.values import Entry, Map, Seq, Symbol, Unknown, Value
-from .labels import Label, Op, resized
+from .gaps import Stopped
+from .labels import Label, resized
+from .routes import Op
 
 _MOVE_PIXELS = "CenterCrop RandomCrop RandomHorizontalFlip RandomVerticalFlip PILToTensor ToImage ToPureTensor"
 _FUNCTIONS_THAT_MOVE = "crop center_crop hflip vflip pil_to_tensor to_image"
@@ -23,7 +24,8 @@ def _scaled(label: Label, call: Call) -> Value:
     if any(op.shift == 0 for op in route.ops):
         return Unknown("whether ToTensor divides it by 255 depends on its type", call.span)
     return Label(
-        replace(route.then(Op(lambda value, raw: value / 255, call.span)), is_picture=False, site=None), call.span
+        replace(route.then(Op(lambda value, raw: value / 255, call.span)), is_picture=False, site=None, in_bytes=False),
+        call.span,
     )
 
 
@@ -32,10 +34,9 @@ def _applied(change: Change | None, call: Call) -> Value:
     if len(call.args) != 1:
         return Seq([Symbol("torch.Tensor()", call.span), *call.args[1:]], "tuple", call.span)
     given = call.args[0]
-    is_mask = isinstance(given, Label) and isinstance(given.route.source, MaskFiles)
-    return (
-        change(given, call) if change and isinstance(given, Label) and is_mask else Symbol("torch.Tensor()", call.span)
-    )
+    if change and isinstance(given, Label) and given.route.is_mask:
+        return change(given, call)
+    return given if isinstance(given, Stopped) else Symbol("torch.Tensor()", call.span)
 
 
 def _transform(change: Change | None) -> Model:

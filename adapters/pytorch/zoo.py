@@ -9,8 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ...core.python.objects import Call, Class, Instance, Model, Native
+from ...core.python.source import NodeSpan
 from ...core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
-from .layers import WIDTH, Scores, Width, module_class, sized_by, width_of
+from .layers import WIDTH, Outputs, Scores, Width, module_class, sized_by, width_of
 from .stock import put
 
 # The head's attribute, and its place in it where that is a Sequential.
@@ -29,6 +30,11 @@ _TIMM_HEADS = {
     "(se|wide_|eca|sk)?resne[xs]?t\\d|inception_v3": "fc",
     "(tf_)?(efficientnet|mobilenet)|densenet": "classifier",
     "vit_|deit|beit|swin|convnext": "head",
+}
+# The field of the output, the attribute of the model, and the layer in that.
+_AUXILIARY = {
+    "inception_v3": (("aux_logits", "AuxLogits", "fc"),),
+    "googlenet": (("aux_logits2", "aux2", "fc2"), ("aux_logits1", "aux1", "fc2")),
 }
 _HEAD_NAMES = ("fc", "classifier", "head", "heads", "last_linear")
 _STOCK = "stock members"
@@ -64,14 +70,17 @@ def _has_weights(call: Call) -> bool:
 
 def _member(holder: Value | None, *names: str) -> Value | None:
     for name in names:
-        holder = (
-            holder.members.get(name)
-            if isinstance(holder, Instance)
-            else holder
-            if isinstance(holder, Unknown)
-            else None
-        )
+        if isinstance(holder, Instance):
+            holder = holder.members.get(name)
+        elif not isinstance(holder, Unknown):
+            return None
     return holder
+
+
+def _auxiliary(result: Value) -> Value:
+    if not isinstance(result, Scores):
+        return result
+    return Scores(replace(result.width, is_auxiliary=True), result.is_map, result.width.holder)
 
 
 class Zoo:
@@ -79,6 +88,8 @@ class Zoo:
         self._layers, self._detects = layers, detects
         self._part = module_class("Part", lambda own, call: Symbol("torch.Tensor()", call.span))
         self.detectors: list[Instance] = []
+        self.idle: list[tuple[Family, list[Width | Unknown], NodeSpan]] = []
+        """The heads of detectors that were used without targets."""
         self.models: dict[str, Model] = {
             "timm.create_model": self._timm,
             "timm.*.create_model": self._timm,
@@ -124,26 +135,26 @@ class Zoo:
             sized_by(call, name, None, "num_classes", default), pretrained=default if _has_weights(call) else None
         )
 
-    def _layer(self, width: Width, kind: str = "Linear") -> Instance:
+    def layer(self, width: Width, kind: str = "Linear") -> Instance:
         return Instance(self._layers[kind], Map({WIDTH: Entry(Const(width))}), width.holder)
 
     def _holding(self, **members: Width | Value) -> Instance:
-        held = {name: Entry(self._layer(own) if isinstance(own, Width) else own) for name, own in members.items()}
+        held = {name: Entry(self.layer(own) if isinstance(own, Width) else own) for name, own in members.items()}
         return Instance(self._part, Map({**held}))
 
-    def _sequence(self, call: Call, head: Value, place: int | str, after: int = 0) -> Value:
+    def sequence(self, call: Call, head: Value, place: int | str, after: int = 0) -> Value:
         before = [Symbol("torch.nn.layers()") for _ in range(place if isinstance(place, int) else 0)]
         layers = [*before, head, *(call.invoke(self._layers["Identity"]) for _ in range(after))]
         return call.invoke(
             self._layers["Sequential"], *([Map({place: Entry(head)})] if isinstance(place, str) else layers)
         )
 
-    def _model(self, call: Call, forward: Callable[[Instance, Call], Value], **members: Value) -> Instance:
+    def model(self, call: Call, forward: Callable[[Instance, Call], Value], **members: Value) -> Instance:
         model = Instance(module_class("Model", forward), Map(), call.span)
         put(call, model, **members, **{_STOCK: Const(tuple(members))})
         return model
 
-    def _scores(self, attribute: str, model: Instance, call: Call) -> Value:
+    def scores(self, attribute: str, model: Instance, call: Call) -> Value:
         """With the stock head still in place, a layer under a name that the family does not use is idle."""
         result = call.invoke(model.members.get(attribute) or Unknown("its head was removed"), Symbol("torch.Tensor()"))
         stock = plain(model.members.get(_STOCK) or Const(()))
@@ -159,14 +170,28 @@ class Zoo:
         return result
 
     def _classifier(self, name: str, attribute: str, place: int | str | None, call: Call) -> Value:
-        head: Value = self._layer(self._width(call, name, 1000))
-        head = head if place is None else self._sequence(call, head, place, 2 * name.startswith("squeezenet"))
+        width, further = self._width(call, name, 1000), _AUXILIARY.get(name, ())
+        head: Value = self.layer(width)
+        head = head if place is None else self.sequence(call, head, place, 2 * name.startswith("squeezenet"))
 
         def forward(model: Instance, later: Call) -> Value:
-            result = self._scores(attribute, model, later)
-            return Scores(result.width, False, later.span) if isinstance(result, Scores) else result
+            result = self.scores(attribute, model, later)
+            if not isinstance(result, Scores):
+                return result
+            main = Scores(result.width, False, later.span)
+            layers = {field: _member(model, holder, layer) for field, holder, layer in further}
+            if not layers or getattr(model.members.get("aux_logits"), "value", True) is False:
+                return main
+            lost = Unknown("the auxiliary head was replaced", later.span)
+            return Outputs(
+                main, {key: _auxiliary(later.invoke(own, main)) if own else lost for key, own in layers.items()}
+            )
 
-        return self._model(call, forward, **{attribute: head})
+        holders: dict[str, Value] = {holder: self._holding(**{layer: width}) for _, holder, layer in further}
+        # With weights, GoogLeNet's builder removes its auxiliary heads unless they are asked for.
+        default = Const(name != "googlenet" or not width.pretrained)
+        holders |= {"aux_logits": call.optional(None, "aux_logits") or default} if further else {}
+        return self.model(call, forward, **{attribute: head}, **holders)
 
     def _timm(self, call: Call) -> Value:
         given = call.required(0, "model_name")
@@ -184,7 +209,7 @@ class Zoo:
             return (
                 Symbol("torch.nn.layers()", own.holder)
                 if own.value == 0 or "features_only" in call.kwargs
-                else self._layer(own)
+                else self.layer(own)
             )
 
         def reset(later: Call) -> Value:
@@ -202,41 +227,48 @@ class Zoo:
             return (
                 later.invoke(inner, own)
                 if isinstance(inner, Instance)
-                else self._scores(attribute or "stock head", own, later)
+                else self.scores(attribute or "stock head", own, later)
             )
 
-        model = self._model(
-            call, forward, **{attribute or "stock head": head_of(width)}, reset_classifier=Native(reset)
-        )
+        model = self.model(call, forward, **{attribute or "stock head": head_of(width)}, reset_classifier=Native(reset))
         return model
 
     def _pixel_head(self, name: str, call: Call) -> Value:
         width = sized_by(call, name, 1, "num_classes" if name == "DeepLabHead" else "channels")
-        return self._sequence(call, self._layer(width, "Conv2d"), 4)
+        return self.sequence(call, self.layer(width, "Conv2d"), 4)
 
     def _segmenter(self, name: str, call: Call) -> Value:
-        layer = partial(self._layer, self._width(call, name, 21), "Conv2d")
+        layer = partial(self.layer, self._width(call, name, 21), "Conv2d")
 
         def forward(model: Instance, later: Call) -> Value:
             low = _member(model, "classifier", "low_classifier")
-            main = later.invoke(low, model) if isinstance(low, Instance) else self._scores("classifier", model, later)
-            return Map({"out": Entry(main), "aux": Entry(self._scores("aux_classifier", model, later))}, later.span)
+            main = later.invoke(low, model) if isinstance(low, Instance) else self.scores("classifier", model, later)
+            outputs = Map({"out": Entry(main)}, later.span)
+            if not isinstance(model.members.get("aux_classifier"), Const):
+                outputs.entries["aux"] = Entry(_auxiliary(self.scores("aux_classifier", model, later)))
+            return outputs
 
         head = (
             self._holding(low_classifier=layer(), high_classifier=layer())
             if name.startswith("lraspp")
-            else self._sequence(call, layer(), 4)
+            else self.sequence(call, layer(), 4)
         )
-        return self._model(call, forward, classifier=head, aux_classifier=self._sequence(call, layer(), 4))
+        asked = call.optional(None, "aux_loss") or Const(None)
+        has_aux = not name.startswith("lraspp") and (_has_weights(call) or getattr(asked, "value", True))
+        auxiliary = self.sequence(call, layer(), 4) if has_aux else Const(None)
+        return self.model(call, forward, classifier=head, aux_classifier=auxiliary)
 
     def _dense_head(self, name: str, call: Call) -> Value:
-        head = self._layer(sized_by(call, name, 2, "num_classes"))
+        head = self.layer(sized_by(call, name, 2, "num_classes"))
         return head if "Classification" in name else self._holding(classification_head=head)
 
     def _detector(self, call: Call, family: Family, width: Width) -> Value:
         def forward(model: Instance, later: Call) -> Value:
             targets = later.optional(1, "targets")
-            return self.detect(model, later, targets) if targets else Symbol("torch.Tensor()", later.span)
+            if targets:
+                return self.detect(model, later, targets)
+            self.idle.append((*self.heads(model), later.span))
+            return Symbol("torch.Tensor()", later.span)
 
         box = call.optional(None, "box_predictor") or self._holding(cls_score=width)
         roi_heads = self._holding(
@@ -244,10 +276,13 @@ class Zoo:
             mask_predictor=call.optional(None, "mask_predictor") or self._holding(mask_fcn_logits=width),
         )
         head = call.optional(None, "head") or self._holding(classification_head=width)
-        self.detectors.append(self._model(call, forward, roi_heads=roi_heads, head=head, family=Const(family)))
+        self.detectors.append(self.model(call, forward, roi_heads=roi_heads, head=head, family=Const(family)))
         return self.detectors[-1]
 
     def detect(self, model: Instance, call: Call, targets: Value) -> Value:
+        return self._detects(call, *self.heads(model), targets)
+
+    def heads(self, model: Instance) -> tuple[Family, list[Width | Unknown]]:
         family: Family = plain(model.members.get("family") or Unknown("the model was changed"))
         layers = [_member(model, "roi_heads", "box_predictor", "cls_score")]
         layers += [_member(model, "roi_heads", "mask_predictor", "mask_fcn_logits")] * family.has_masks
@@ -261,4 +296,4 @@ class Zoo:
                 if width and patched
                 else width or Unknown("its head is none of torchvision's", model.origin)
             ]
-        return self._detects(call, family, widths, targets)
+        return family, widths

@@ -60,9 +60,10 @@ def row(name, text, files, expect, real="trains", **more):
     return Row(name, text, files, expect, real, target="train.py", **more)
 
 
-def short(name, model, files=ANIMALS, **more):
+def short(name, model, files=ANIMALS, step="criterion(model(x), y)", **more):
     """The head has 2 outputs for 3 classes."""
-    return row(name, classifier(model), files, "error head-too-small safe", "out of bounds", after={"head": 3}, **more)
+    text = classifier(model, step=step)
+    return row(name, text, files, "error head-too-small safe", "out of bounds", after={"head": 3}, **more)
 
 
 HEADS = [
@@ -394,4 +395,170 @@ MASKS = [
     row("nearest", segmenter(label=RESIZED.format("NEAREST")), LARGE, "clean", count=3),
 ]
 
-ROWS = HEADS + FOLDERS + TABLES + DETECTORS + MASKS
+BYTES = "torch.from_numpy(np.array(mask) - 1).long()"
+
+
+def changed_in_place(statement):
+    return segmenter(2, "torch.from_numpy(mask).long()").replace(
+        "        return torch.zeros", f"        mask = np.array(mask)\n        {statement}\n        return torch.zeros"
+    )
+
+
+MASK_ARITHMETIC = [
+    row("bytes-wrap-to-void", segmenter(3, BYTES, "ignore_index=255"), drawn(0, 1, 2, 3), "clean", count=3),
+    row(
+        "bytes-never-reach-minus-one",
+        segmenter(3, BYTES, "ignore_index=-1"),
+        drawn(0, 1, 2, 3),
+        "error ignore-value-mismatch unsafe",
+        "Target 255",
+        count=3,
+    ),
+    row("widened-first", segmenter(3, PLAIN + " - 1", "ignore_index=-1"), drawn(0, 1, 2, 3), "clean", count=3),
+    row("putmask", changed_in_place("np.putmask(mask, mask == 255, 1)"), drawn(0, 255), "clean", count=2),
+    row("out", changed_in_place("np.clip(mask, 0, 1, out=mask)"), drawn(0, 255), "clean", count=2),
+    row("out-not-followed", changed_in_place("np.sign(mask, out=mask)"), drawn(0, 255), "clean", opaque=True),
+    row("copyto", changed_in_place("np.copyto(mask, 1, where=mask > 1)"), drawn(0, 255), "clean", opaque=True),
+]
+
+
+def edited(statement, count=3):
+    setup = f'df = pd.read_csv("labels.csv")\n        {statement}\n        self.items = df'
+    return classifier(TINY.format(count), dataset(setup, 'int(self.items.iloc[i]["label"])'))
+
+
+def seen(*counts):
+    return {"before": {"labels_seen": {str(label): count for label, count in enumerate(counts)}}}
+
+
+ONE_EACH = {**seen(1, 1, 1), "count": 3}
+FOLDS = """for fold in range(2):
+            df.loc[np.arange(fold, len(df), 2), "fold"] = fold
+        df = df[df.fold != 0]"""
+CHOSEN_ROWS = [
+    *(
+        row(f"rows-{name}", edited(statement), table(*labels), "clean", **ONE_EACH)
+        for name, statement, labels in (
+            ("dropna", "df = df.dropna()", (0, 1, "", 2)),
+            ("dropna-in-place", 'df.dropna(subset=["label"], inplace=True)', (0, 1, "NA", 2)),
+            ("notna", "df = df[df.label.notna()]", (0, 1, "", 2)),
+            ("fillna", 'df["label"] = df["label"].fillna(0).astype(int)', (1, "", 2)),
+            ("slice", "df = df.iloc[:3]", (0, 1, 2, -1)),
+            ("all-but-the-last", "df = df[:-2]", (0, 1, 2, 9, 9)),
+            ("tail", "df = df.tail(3)", (9, 0, 1, 2)),
+            ("head-after-a-filter", "df = df[df.label >= 0].head(3)", (-1, 0, 1, 2, 9)),
+            ("nrows", 'df = pd.read_csv("labels.csv", nrows=3)', (0, 1, 2, -1)),
+            ("isin", "df = df[df.label.isin([0, 1, 2])]", (0, 7, 1, 2)),
+            ("relabelled", 'df.loc[df.label == 3, "label"] = 0', (1, 2, 3)),
+            ("mapped-and-dropped", 'df["label"] = df.label.map({5: 0, 6: 1, 7: 2}); df = df.dropna()', (5, 6, 7, 8)),
+            ("copy-changed", 'other = df.copy(); other["label"] = other["label"] + 5', (0, 1, 2)),
+        )
+    ),
+    row("stray-among-chosen-rows", edited("df = df.head(4)"), table(0, 1, 2, 9), "error stray-label none", "Target 9"),
+    row("folds", edited(FOLDS, 2), table(0, 0, 1, 1, 2, 2), "error head-too-small safe", "Target 2", count=3),
+    row("rows-not-followed", edited("df = df[~(df.label > 2)]"), table(0, 1, 2, 9), "clean", opaque=True),
+]
+
+GOOGLENET = """model = models.googlenet(init_weights=False, num_classes=3)
+model.aux1.fc2 = nn.Linear(1024, 2)"""
+SUMMED = "out, second, first = model(x)\n        (criterion(out, y) + criterion(first, y) + criterion(second, y))"
+INCEPTION = """model = models.inception_v3(init_weights=False)
+model.fc = nn.Linear(2048, 3)
+model.AuxLogits.fc = nn.Linear(768, 2)"""
+BY_FIELD = "out = model(F.interpolate(x, 299))\n        (criterion(out.logits, y) + criterion(out.aux_logits, y))"
+FCN = """model = models.segmentation.fcn_resnet50(weights_backbone=None, num_classes=3, aux_loss=True)
+model.aux_classifier[4] = nn.Conv2d(256, 2, 1)"""
+ONE_HOT = "criterion(model(x), F.one_hot(y, {}).float())"
+SAVE = "torch.save(model.state_dict(), 'best.pt')\nmodel.load_state_dict(torch.load('best.pt'))"
+TOO_SMALL = "error head-too-small safe"
+FURTHER_COUNTS = [
+    short("auxiliary-in-a-tuple", GOOGLENET, step=SUMMED),
+    row("auxiliary-unused", classifier(GOOGLENET, step="criterion(model(x)[0], y)"), ANIMALS, "clean", count=3),
+    row(
+        "auxiliary-by-field",
+        classifier(INCEPTION, dataset(PANDAS, "self.items.label[i]"), step=BY_FIELD),
+        table(0, 1, 2),
+        TOO_SMALL,
+        "Target 2",
+        count=3,
+    ),
+    row(
+        "auxiliary-per-pixel",
+        segmenter()
+        .replace("model = nn.Conv2d(3, 3, 1)", FCN)
+        .replace("criterion(model(x), y)", "sum(criterion(out, y) for out in model(x).values())"),
+        drawn(0, 1, 2),
+        TOO_SMALL,
+        "Target 2",
+        count=3,
+    ),
+    row(
+        "one-hot-too-narrow",
+        classifier(TINY.format(3), step="F.one_hot(y, 2)\n        criterion(model(x), y)"),
+        ANIMALS,
+        TOO_SMALL,
+        "smaller than num_classes",
+        count=3,
+    ),
+    row(
+        "one-hot-moves-with-the-head",
+        classifier(TINY.format(5), loss="nn.BCEWithLogitsLoss()", step=ONE_HOT.format(5)),
+        ANIMALS,
+        "warning head-too-large safe",
+        count=3,
+    ),
+    row("own-checkpoint", classifier(TINY.format(2), tail=SAVE), ANIMALS, TOO_SMALL, "out of bounds", count=3),
+]
+
+PREDICT = """
+for x, y in DataLoader(datasets.ImageFolder("data/test", transforms.ToTensor())):
+    predicted = model(x).argmax(1)
+"""
+UNSORTED = ANIMALS | folders("data/test", "unknown")
+SHOW = "NAMES = {}\nprint(NAMES[model(x).argmax(1)[0]])"
+MISORDERED = "warning folder-order-differs none"
+AFTER_TRAINING = [
+    row("inference-only", classifier(TINY.format(3), tail=PREDICT), UNSORTED, "clean", count=3),
+    row(
+        "scored-without-a-loss",
+        classifier(TINY.format(3), tail=PREDICT + "    print((predicted == y).sum())"),
+        UNSORTED,
+        "error split-categories-differ none",
+    ),
+    row("names-in-order", classifier(TINY.format(3), tail=SHOW.format(["Ant", "Bee", "Cow"])), ANIMALS, "clean"),
+    row("names-out-of-order", classifier(TINY.format(3), tail=SHOW.format(["bee", "ant", "cow"])), ANIMALS, MISORDERED),
+    row(
+        "class-to-idx-assigned",
+        classifier(TINY.format(3), FOLDER + '\ntrain.class_to_idx = {"cow": 0, "bee": 1, "ant": 2}'),
+        ANIMALS,
+        MISORDERED,
+    ),
+]
+
+SKIPPING = """XML = "data/VOC2007/Annotations"
+CLASSES = ["__background__", "ant", "bee"]
+
+def read(file):
+    labels = []
+    for own in ET.parse(os.path.join(XML, file)).findall("object"):
+        name = own.find("name").text
+        if name not in CLASSES:
+            continue
+        labels.append(CLASSES.index(name))
+    return labels
+"""
+SOME_BOXES = [
+    row(
+        "unlisted-names-skipped",
+        detector(FASTER.format(3), "read(os.listdir(XML)[0])", SKIPPING),
+        voc(["ant", "bee", "wolf"]),
+        "clean",
+        count=3,
+    ),
+    row("one-label-repeated", detector(FASTER.format(2), "[1] * len(data[0][1])"), ABC, "clean", count=2),
+]
+
+ROWS = [
+    *(HEADS + FOLDERS + TABLES + DETECTORS + MASKS),
+    *(MASK_ARITHMETIC + CHOSEN_ROWS + FURTHER_COUNTS + AFTER_TRAINING + SOME_BOXES),
+]
