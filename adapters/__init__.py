@@ -63,7 +63,9 @@ def detect(request: Request) -> tuple[Adapter, Fit]:
     if refusals and best is not Fit.YES:
         raise refusals[0]
     if best is Fit.NO and os.path.isdir(request.target):
-        raise Refusal(f"{request.target} is a folder without class folders; give a config, a script or a notebook")
+        raise Refusal(
+            f"{request.target} holds no training set-up that could be read; name a config, script or notebook"
+        )
     if best is Fit.NO or (best is Fit.YES and len(fitting) > 1):
         problem = "is no training set-up of" if best is Fit.NO else "fits more than one framework:"
         names = listed((adapter.name for adapter in fitting), most=20)

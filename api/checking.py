@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..core.census import Progress
-from ..core.examine import Project
-from ..core.files import Files
 from .results import Report
-from .session import PathLike, Session, Targets, target_list
+from .session import Options, PathLike, Session, Targets
 
 
 def check(
@@ -18,6 +16,9 @@ def check(
     python: PathLike | None = None,
     args: Sequence[str] = (),
     config_only: bool = False,
+    path_map: Mapping[str, PathLike] | None = None,
+    labels: Iterable[PathLike] = (),
+    names: PathLike | None = None,
     ignore: Iterable[str] = (),
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -26,6 +27,5 @@ def check(
 
     A target that cannot be checked gives a result with a `failure`. Only a wrong option raises Refusal.
     """
-    session = Session(framework, python, args, config_only, ignore, jobs, progress)
-    project = Project(Files())
-    return Report(tuple(session.check(target, project) for target in target_list(targets)))
+    session = Session(Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress))
+    return Report(session.check_all(list(session.jobs(targets))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from ..core.census import Progress
@@ -13,8 +13,9 @@ from ..core.repair import journal
 from ..core.repair.plan import plan_all
 from ..core.repair.writes import preview, writes_of
 from ..core.scan import silent
+from .entry import entry_of
 from .results import Finding, FixReport
-from .session import PathLike, Session, Targets, public, target_list
+from .session import Options, PathLike, Session, Targets, public
 
 
 def fix(
@@ -26,6 +27,9 @@ def fix(
     python: PathLike | None = None,
     args: Sequence[str] = (),
     config_only: bool = False,
+    path_map: Mapping[str, PathLike] | None = None,
+    labels: Iterable[PathLike] = (),
+    names: PathLike | None = None,
     ignore: Iterable[str] = (),
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -34,24 +38,22 @@ def fix(
 
     With `diff`, only say what would change. Raises Refusal if the files cannot be written.
     """
-    session = Session(framework, python, args, config_only, ignore, jobs, progress)
-    paths = target_list(targets)
+    session = Session(Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress))
+    set_ups = list(session.jobs(targets))
     project = Project(Files())
     repaired: list[Finding] = []
-    for target in paths:
+    for job in set_ups:
         with suppress(Refusal):  # the check below reports it
-            examiner, _ = session.open(target, project.files)
+            examiner = session.examiner(entry_of(session.request(job, project.files), session.choose))
             examination = examiner.examine(project)
-            # With labels missing or damaged, a repair would rest on part of the evidence.
-            for finding, plan in [] if examination.unreadable else plan_all(examiner, examination, unsafe):
-                repaired.append(public(finding, plan))
+            for finding, plan in [] if examination.problems else plan_all(examiner, examination, unsafe):
+                repaired.append(public(finding, examination.project.files, plan))
                 project = plan.outcome.project
     writes = writes_of(project)
     changed = [] if diff else journal.apply(writes, progress or silent)
     if changed and project.rewrites:
         session.scanner.forget()
-    now = Project(Files())
-    results = tuple(session.check(target, now) for target in paths)
+    results = session.check_all(set_ups)
     return FixReport(results, tuple(repaired), tuple(changed), "".join(preview(writes)) if diff else None)
 
 

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from .. import adapters
 from ..core import findings
-from ..core.adapter import Fit, Request
+from ..core.adapter import Adapter, Fit, Request
 from ..core.census import Progress
 from ..core.environment import Environment
 from ..core.examine import Examination, Examiner, Project
-from ..core.files import Files
-from ..core.location import Refusal
+from ..core.files import Files, Outlook
+from ..core.given import Given
+from ..core.location import Location, Missing, Refusal
+from ..core.nearby import Nearby
+from ..core.paths import PathMap
+from ..core.python.program import is_program
 from ..core.repair.plan import Plan, Rejected, plan_repair
 from ..core.scan import Scanner
 from ..core.wording import counted, listed
+from .discovery import set_ups_in
+from .entry import Entry, entry_of
 from .results import Finding, Fix, Result
 from .rulebook import describe_rule
 
@@ -27,12 +35,15 @@ def target_list(targets: Targets) -> list[str]:
     return [os.fspath(target) for target in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
 
 
-def public(finding: findings.Finding, plan: Plan | None, obstacle: str | None = None) -> Finding:
+def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:
+    def relocated(location: Location) -> Location:
+        staged = files.outlook.staged.get(files.real(location.path)) if files.outlook.staged else None
+        return staged.relocate(location) if staged else location
+
     details = (*finding.details, *([f"not repaired, because {obstacle}"] if obstacle else []))
     fix = Fix("safe" if plan.safe else "unsafe", plan.title) if plan else None
-    return Finding(
-        finding.rule, finding.severity, finding.message, details, tuple(dict.fromkeys(finding.locations)), fix
-    )
+    locations = tuple(dict.fromkeys(map(relocated, finding.locations)))
+    return Finding(finding.rule, finding.severity, finding.message, details, locations, fix)
 
 
 def _coverage(examination: Examination) -> str:
@@ -48,65 +59,135 @@ def _coverage(examination: Examination) -> str:
     return f"read {listed(parts)}" if parts else "no label was read"
 
 
-def _failure(examination: Examination) -> str | None:
-    if not examination.unreadable:
-        return None
-    lines: list[str] = []
+def _failure(examination: Examination, advice: str | None) -> str:
+    lines = list(examination.setup.missing)
     for source, census in examination.unreadable.items():
         more = census.listed - census.read - len(census.problems)
         lines += [*census.problems, *([f"and {counted(more, 'more ' + source.file_noun)}"] if more > 0 else [])]
-    advice = "to check the config without its labels, pass --config-only"
-    if not all(os.path.exists(source.where) for source in examination.unreadable):
-        advice = f"paths start from the working folder, as in training; {advice}"
-    return "\n".join([*dict.fromkeys(lines), advice])
+    if advice is None and not all(os.path.exists(source.where) for source in examination.unreadable):
+        advice = "paths start from the working folder, as in training; if the data is elsewhere, pass --map OLD=NEW"
+    lines += filter(None, [advice])
+    lines += ["to check the config without its labels, pass --config-only"] * bool(examination.unreadable)
+    return "\n".join(dict.fromkeys(lines))
+
+
+class Job(NamedTuple):
+    """One set-up to check, and the folder that it trains in."""
+
+    target: str
+    outlook: Outlook
+
+
+@dataclass(frozen=True)
+class Options:
+    framework: str | None = None
+    python: PathLike | None = None
+    args: Sequence[str] = ()
+    config_only: bool = False
+    path_map: Mapping[str, PathLike] | None = None
+    labels: Iterable[PathLike] = ()
+    names: PathLike | None = None
+    ignore: Iterable[str] = ()
+    jobs: int | None = None
+    progress: Progress | None = None
 
 
 class Session:
-    def __init__(
-        self,
-        framework: str | None,
-        python: PathLike | None,
-        args: Sequence[str],
-        config_only: bool,
-        ignore: Iterable[str],
-        jobs: int | None,
-        progress: Progress | None,
-    ) -> None:
-        self._adapter = adapters.by_name(framework) if framework else None
-        self._environment = Environment(os.fspath(python) if python else None)
-        self._args = tuple(args)
-        self._ignored = frozenset(ignore)
-        self._config_only = config_only
-        self.scanner = Scanner(progress, jobs)
+    def __init__(self, options: Options) -> None:
+        """Raises Refusal for a wrong option."""
+        self._adapter = adapters.by_name(options.framework) if options.framework else None
+        self._environment = Environment(os.fspath(options.python) if options.python else None)
+        self._args, self._config_only = tuple(options.args), options.config_only
+        self._ignored = frozenset(options.ignore)
+        self._given = Given.read(target_list(options.labels), os.fspath(options.names) if options.names else None)
+        places = {old: os.fspath(new) for old, new in (options.path_map or {}).items()}
+        self.outlook = Outlook(paths=PathMap(places))
+        self._nearby = Nearby()
+        self.scanner = Scanner(options.progress, options.jobs)
+        for old, new in places.items():
+            if not old or not os.path.exists(os.path.expanduser(new)):
+                raise Refusal(f"--map {old}={new}: OLD is the path as the project writes it, and NEW must exist here")
         for name in sorted(self._ignored):
             describe_rule(name)
 
-    def open(self, target: str, files: Files) -> tuple[Examiner, str | None]:
-        """The examiner, and the framework's name if anything shows which it is."""
-        request = Request(target, self._args, self._environment, files)
-        adapter, fit = (self._adapter, Fit.YES) if self._adapter else adapters.detect(request)
-        examiner = Examiner(adapter, request, None if self._config_only else self.scanner, self._ignored)
-        return examiner, adapter.name if fit > Fit.FRAGMENT else None
+    def choose(self, request: Request) -> tuple[Adapter, Fit]:
+        return (self._adapter, Fit.YES) if self._adapter else adapters.detect(request)
 
-    def check(self, target: str, project: Project) -> Result:
+    def jobs(self, targets: Targets) -> Iterator[Job]:
+        """A project's folder stands for the set-ups in it, each as run from that folder."""
+        for target in target_list(targets):
+            outlook = replace(self.outlook, folder=os.path.abspath(target))
+            found = (
+                set_ups_in(self.request(Job(target, outlook), Files(outlook=outlook)), self._in_folder)
+                if os.path.isdir(target)
+                else []
+            )
+            yield from [Job(path, outlook) for path in found] or [Job(target, self.outlook)]
+
+    def _in_folder(self, request: Request) -> tuple[Adapter, Fit]:
+        adapter, fit = adapters.detect(request)
+        if self._adapter not in (None, adapter):
+            raise Refusal("it belongs to another framework")
+        return adapter, fit
+
+    def request(self, job: Job, files: Files) -> Request:
+        path, _, function = job.target.rpartition(":")
+        has_function = is_program(path) and function.isidentifier() and not os.path.exists(job.target)
+        job.outlook.missed.clear()
+        request = Request(job.target, self._args, self._environment, files.seen_from(job.outlook))
+        return replace(request, target=path, function=function) if has_function else request
+
+    def examiner(self, entry: Entry) -> Examiner:
+        scanner = None if self._config_only else self.scanner
+        return Examiner(entry.adapter, entry.request, scanner, self._ignored, self._given, entry.remarks)
+
+    def check_all(self, jobs: Sequence[Job]) -> tuple[Result, ...]:
+        """Set-ups that train in one folder share what was read, such as their bases."""
+        projects = {job.outlook: Project(Files(outlook=job.outlook)) for job in jobs}
+        return tuple(self._check(job, projects[job.outlook]) for job in jobs)
+
+    def _check(self, job: Job, project: Project) -> Result:
+        return self.result(
+            job.target, lambda: entry_of(self.request(job, project.files), self.choose), project, job.outlook
+        )
+
+    def _advice(self, problems: Iterable[str], outlook: Outlook, target: str) -> str | None:
+        missing = [problem.path for problem in problems if isinstance(problem, Missing)]
+        return self._nearby.advice_for([*missing, *outlook.missed], outlook.folder, target)
+
+    def result(self, target: str, enter: Callable[[], Entry], project: Project, outlook: Outlook) -> Result:
         framework = self._adapter.name if self._adapter else None
         try:
-            examiner, framework = self.open(target, project.files)
+            entry = enter()
+            framework, outlook = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.outlook
+            examiner = self.examiner(entry)
             examination = examiner.examine(project)
-            found = tuple(_with_fix(examiner, examination, finding) for finding in examination.findings)
+            found = [_with_fix(examiner, examination, finding) for finding in examination.findings]
         except Refusal as refusal:
-            return Result(target, framework, None, False, str(refusal), (), "no label was read")
-        count, failure = examination.setup.num_classes, _failure(examination)
-        return Result(target, framework, count, examination.complete, failure, found, _coverage(examination))
+            is_own = isinstance(refusal.problem, Missing) and os.path.abspath(refusal.problem.path) == os.path.abspath(
+                target
+            )
+            advice = None if is_own else self._advice([refusal.problem], outlook, target)
+            failure = "\n".join(filter(None, [str(refusal), advice]))
+            return Result(target, framework, None, False, failure, (), "no label was read")
+        advice = None if examination.complete else self._advice(examination.problems, outlook, target)
+        failure = _failure(examination, advice) if examination.problems else None
+        if advice and not failure:
+            found.append(
+                Finding("not-read", "note", f"files that the program opens are missing; {advice}", (), (), None)
+            )
+        count = examination.setup.num_classes
+        return Result(target, framework, count, examination.complete, failure, tuple(found), _coverage(examination))
 
 
 def _with_fix(examiner: Examiner, examination: Examination, finding: findings.Finding) -> Finding:
     """A repair is offered only once it has been tried."""
+    files = examination.project.files
     if not finding.repairs:
-        return public(finding, None)
+        return public(finding, files, None)
     try:
-        if examination.unreadable:
-            raise Rejected("some labels could not be read")
-        return public(finding, plan_repair(examiner, examination, finding))
+        if examination.problems:
+            raise Rejected("some of the files that training needs could not be read")
+        return public(finding, files, plan_repair(examiner, examination, finding))
     except Rejected as reason:
-        return public(finding, None, f"{reason} (the repair would be: {finding.repairs[0].title})")
+        return public(finding, files, None, f"{reason} (the repair would be: {finding.repairs[0].title})")

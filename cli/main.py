@@ -44,12 +44,28 @@ class _TakesTrainingArguments(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
 
 
+def _pairs(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if odd := next((value for value in values if "=" not in value), None):
+        raise click.BadParameter(f"{odd} is not in the form OLD=NEW")
+    return dict(value.split("=", 1) for value in values)
+
+
 def _shared_options(command: F) -> F:
     options = [
         click.argument("targets", nargs=-1, required=True, metavar="TARGET..."),
         click.option("--framework", metavar="NAME", help=f"One of {', '.join(BUILT_IN)}. Detected if left out."),
         click.option("--python", metavar="PATH", help="The training environment's Python. Default: the active one."),
         click.option("--config-only", is_flag=True, help="Open no dataset: compare heads with the declared names."),
+        click.option(
+            "--map",
+            "path_map",
+            multiple=True,
+            metavar="OLD=NEW",
+            callback=_pairs,
+            help="Read paths that begin with OLD from NEW. Repeatable.",
+        ),
+        click.option("--labels", multiple=True, metavar="[SPLIT=]PATH", help="The labels, where the code hides them."),
+        click.option("--names", metavar="FILE", help="The class names, where the code hides them."),
         click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", help="Default: text."),
         click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
         click.option("--ignore", multiple=True, metavar="RULE", help="Leave a rule out. Repeatable."),
@@ -102,8 +118,8 @@ def adapt() -> None:
 def check(**options: Any) -> int:
     """Compare labels, class names and heads.
 
-    TARGET is a config, a training script or a notebook. ARGS are the training command's own, such as
-    --cfg-options. Run it from the folder that you train from.
+    TARGET is a config, a data.yaml, a training script (or script.py:function), a notebook or a folder. ARGS are the
+    training command's own, such as --cfg-options. Run it from the folder that you train from.
 
     Exits 1 if there is an error, else 2 if a target could not be checked, else 0.
     """

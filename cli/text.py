@@ -60,7 +60,7 @@ def _verdict(result: Result) -> str:
     faults = Counter(finding.severity for finding in result.findings if finding.severity != "note")
     if faults:
         return listed(counted(faults[severity], severity) for severity in ("error", "warning") if faults[severity])
-    if result.failure:
+    if result.failure and result.num_classes is None and not result.coverage.startswith("read"):
         return "could not be checked"
     return "no fault found in all labels" if result.complete else "no fault found in what could be read"
 

@@ -23,6 +23,13 @@ class Request:
     files: Files
     census: Callable[[LabelSource], Census | None] = lambda source: None
     """For code that asks a dataset for its classes. It gives None when no dataset is to be opened."""
+    function: str | None = None
+    """The target's function that trains, if that is not the program itself."""
+
+    @property
+    def folder(self) -> str:
+        """The one that training runs in."""
+        return self.files.outlook.folder
 
 
 class Fit(IntEnum):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
-from .location import Location, shown
+from .location import Location, Refusal, shown
 
 if TYPE_CHECKING:
     from .changes import Rewrite
@@ -131,9 +131,9 @@ class Census:
     def complete(self) -> bool:
         return not self.problems
 
-    def note_problem(self, problem: object) -> None:
+    def note_problem(self, problem: str | Refusal) -> None:
         if len(self.problems) < EXAMPLES:
-            self.problems.append(str(problem))
+            self.problems.append(problem.problem if isinstance(problem, Refusal) else problem)
 
 
 Progress = Callable[[str, int, int], None]
@@ -147,6 +147,7 @@ class LabelSource:
     holder_noun: ClassVar[str] = "file"
     file_noun: ClassVar[str] = "file"
     id_noun: ClassVar[str]
+    declares_names: ClassVar[bool] = False
 
     @property
     def where(self) -> str:

@@ -6,9 +6,11 @@ import errno
 import os
 import stat
 from collections.abc import Hashable, Mapping
-from typing import Any, BinaryIO
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, Protocol
 
-from .location import Location, Refusal, shown
+from .location import Location, Refusal, about_missing, shown
+from .paths import PathMap
 from .source import Source
 
 MEGABYTE = 1_000_000
@@ -30,15 +32,58 @@ def explain(error: OSError) -> str:
     return "it does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
 
 
+class Staged(Protocol):
+    """A file that a notebook writes before it trains. It takes the place of whatever is on disk."""
+
+    def read(self, files: Files) -> bytes: ...
+
+    def edited(self, files: Files, content: bytes) -> Files:
+        """The files with the change made where this one comes from. Raises Refusal if it cannot be."""
+        ...
+
+    def relocate(self, location: Location) -> Location: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """How one training run sees the disk. `missed` gathers the files that its program looked for in vain."""
+
+    folder: str = field(default_factory=os.getcwd)
+    paths: PathMap = field(default_factory=PathMap)
+    staged: Mapping[str, Staged] = field(default_factory=dict[str, Staged])
+    missed: list[str] = field(default_factory=list[str])
+
+
 class Files:
     """An immutable view of configs, scripts and name lists. Each is read from disk once."""
 
-    def __init__(self, edits: Mapping[str, bytes] | None = None, originals: dict[str, bytes] | None = None) -> None:
+    def __init__(
+        self,
+        edits: Mapping[str, bytes] | None = None,
+        originals: dict[str, bytes] | None = None,
+        outlook: Outlook | None = None,
+    ) -> None:
         self.edits: Mapping[str, bytes] = edits or {}
         self.originals = {} if originals is None else originals
+        self.outlook = outlook or Outlook()
         self.memo: dict[Hashable, Any] = {}
         """Whatever was worked out from this view, such as a base config that many targets share."""
         self._real_paths: dict[str, str] = {}
+
+    def seen_from(self, outlook: Outlook) -> Files:
+        return self if outlook is self.outlook else Files(self.edits, self.originals, outlook)
+
+    def path(self, path: str, folder: str | None = None) -> str:
+        """Where a path that the user wrote leads: from `folder` or the one that training runs in, through `--map`."""
+        return self.outlook.paths.resolve(folder or self.outlook.folder, path)
+
+    def is_staged(self, path: str) -> bool:
+        return bool(self.outlook.staged) and self.real(path) in self.outlook.staged
+
+    def exists(self, path: str) -> bool:
+        if os.path.isfile(path):
+            return True
+        return bool(self.edits or self.outlook.staged) and self.real(path) in (*self.edits, *self.outlook.staged)
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
@@ -47,6 +92,8 @@ class Files:
 
     def read(self, path: str, limit: int = CONFIG_LIMIT) -> bytes:
         real = self.real(path)
+        if real in self.outlook.staged:
+            return self.outlook.staged[real].read(self)
         if real in self.edits:
             return self.edits[real]
         if real not in self.originals:
@@ -58,11 +105,13 @@ class Files:
                         raise Refusal(message, Location(shown(path)))
                     self.originals[real] = file.read()
             except OSError as error:
-                raise Refusal(f"cannot read {shown(path)}: {explain(error)}") from None
+                raise Refusal(about_missing(f"cannot read {shown(path)}: {explain(error)}", path)) from None
         return self.originals[real]
 
     def text(self, path: str) -> Source:
         return Source(path, self.read(path))
 
     def edited(self, path: str, content: bytes) -> Files:
-        return Files({**self.edits, self.real(path): content}, self.originals)
+        if staged := self.outlook.staged.get(self.real(path)):
+            return staged.edited(self, content)
+        return Files({**self.edits, self.real(path): content}, self.originals, self.outlook)

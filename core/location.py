@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
+
+_DRIVE = re.compile(r"(?<=/)[A-Za-z]:[\\/]")
 
 
 def shown(path: str) -> str:
     """Spell a path as the user would: from the working folder if it lies inside it."""
     full = os.path.abspath(path)
+    if os.sep == "/" and (drive := _DRIVE.search(full)):
+        return full[drive.start() :]  # it was joined to a folder only because it is not absolute here
     inside = os.path.join(os.getcwd(), "")
     return (full[len(inside) :] if full.startswith(inside) else full).replace(os.sep, "/")
 
@@ -37,8 +42,22 @@ class Location:
         return self.path + cell + (f":{self.line}" if self.line else "")
 
 
+class Missing(str):
+    """A message about a file that is not there. `path` lets the report say where else it may be."""
+
+    path: str = ""
+
+
+def about_missing(message: str, path: str) -> Missing:
+    problem = Missing(message)
+    problem.path = path
+    return problem
+
+
 class Refusal(Exception):
     """The work cannot be done. The message is for the user, and says what to do next."""
 
     def __init__(self, message: str, location: Location | None = None) -> None:
-        super().__init__(f"{location}: {message}" if location else message)
+        text = f"{location}: {message}" if location else message
+        super().__init__(text)
+        self.problem = about_missing(text, message.path) if isinstance(message, Missing) else text

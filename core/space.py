@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from typing import Any, Literal, Protocol, TypeVar
 
@@ -204,11 +204,17 @@ class Unread:
     message: str
     locations: tuple[Location, ...] = ()
     matters: bool = True
+    about: Role | Literal["names"] | None = None
+    """Set if `--labels` for that role, or `--names`, supplies what is lacking."""
 
 
 def unread(what: str, unknown: Unknown, matters: bool = True) -> Unread:
     where = (unknown.origin.locate("reading stopped here"),) if isinstance(unknown.origin, Span) else ()
     return Unread(f"{what} could not be read: {unknown.reason}", where, matters)
+
+
+def unread_labels(role: Role, what: str, unknown: Unknown) -> Unread:
+    return replace(unread(what, unknown), about=role)
 
 
 class CannotEdit(Exception):
@@ -240,6 +246,10 @@ class Setup:
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     caches: list[str] = field(default_factory=list[str])
     """Files in which the framework keeps labels, and which any repair makes stale."""
+    missing: list[str] = field(default_factory=list[str])
+    """A message for each config that training needs and that is not there. What it would supply is unknown."""
+    ids_are_pinned: bool = False
+    """Something else depends on the ids as they are, so no repair may renumber the label files."""
     others: tuple[Setup, ...] = ()
     """Further class spaces of the same model, each judged on its own, such as a panoptic model's stuff."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .source import Span
 from .space import Setting
-from .values import Address, Const, Entry, Map, NotKnown, Outside, Value, descend, plain, unknown_part
+from .values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part
 
 
 @dataclass
@@ -24,7 +24,7 @@ class TracedConfig:
         parent = descend(self.tree, address[:-1]) if address else None
         if isinstance(parent, Map):
             return parent.entries.get(address[-1])
-        value = descend(parent, address[-1:])
+        value = descend(parent, address[-1:]) if isinstance(parent, Seq) and not parent.lost else None
         return Entry(value, value.origin if isinstance(value.origin, Span) else None) if value else None
 
     def is_own(self, span: object) -> bool:

@@ -67,7 +67,7 @@ def test_refused(project, files, words):
         assert done.returncode == 2
         assert done.stderr.count("error:") == 1
         assert [word for word in words if word not in done.stderr] == []
-        assert "no fault" not in done.stdout
+        assert "in all labels" not in done.stdout
     assert snapshot(folder) == before
     result = checked("config.py")
     assert result["failure"]

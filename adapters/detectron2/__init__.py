@@ -25,6 +25,7 @@ def fit(request: Request) -> Fit:
 def read(request: Request) -> D2Setup:
     config = read_target(request)
     setup = D2Setup(YacsEditor(request, read_target), config=config, run=config.run, unread=list(config.unread))
+    setup.missing += dict.fromkeys(config.missing)
     add_heads(setup)
     return setup
 

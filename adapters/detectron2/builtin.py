@@ -38,13 +38,13 @@ def voc_names(request: Request) -> Value:
     return (scope and scope.get("CLASS_NAMES")) or traced(stock)
 
 
-def _from_table(record: dict[str, Any]) -> tuple[Value, dict[str, Entry]]:
-    root = os.path.abspath(os.environ.get("DETECTRON2_DATASETS", "datasets"))
+def _from_table(request: Request, record: dict[str, Any]) -> tuple[Value, dict[str, Entry]]:
+    root = os.environ.get("DETECTRON2_DATASETS", "datasets")
     metadata = {key: Entry(traced(table()["lists"][str(record[key])])) for key in _LISTS if key in record}
     metadata |= {"ignore_label": Entry(Const(record["ignore_label"]))} if "ignore_label" in record else {}
 
     def path(text: str) -> str:
-        return os.path.normpath(root + text.removeprefix("ROOT"))
+        return os.path.normpath(request.files.path(root + text.removeprefix("ROOT")))
 
     boxes = CocoFile(path(record["coco"]), with_crowds=True) if "coco" in record else None
     boxes = catalog.voc_files(path(record["voc"][0]), record["voc"][1]) if "voc" in record else boxes
@@ -82,7 +82,7 @@ def register_all(request: Request, machine: Interpreter, datasets: Catalog) -> N
     """From the table at once, and from the source only when a name is used that the script has not registered."""
     memo = request.files.memo
     if "detectron2 table" not in memo:
-        memo["detectron2 table"] = {name: _from_table(record) for name, record in table()["datasets"].items()}
+        memo["detectron2 table"] = {name: _from_table(request, record) for name, record in table()["datasets"].items()}
     for name, (loader, entries) in memo["detectron2 table"].items():
         _enter(machine, datasets, name, loader, entries)
 

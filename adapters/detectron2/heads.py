@@ -63,6 +63,13 @@ def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     kind, rivals = architecture.value, (ROI, RETINANET, SEMANTIC, FCOS)
     has_fcos = config.setting(("MODEL", "PROPOSAL_GENERATOR", "NAME")).value == "FCOS"
     key = FCOS if kind in _FCOS_MODELS and has_fcos else _THINGS.get(kind)
+    if (
+        architecture.unknown
+        and len(chosen := [own for own in rivals if config.setting(own).own and config.setting(own).value]) == 1
+    ):
+        # The one count that the user sets is the best sign of which model they have.
+        key, kind = (None, _STUFF[0]) if chosen == [SEMANTIC] else (chosen[0], kind)
+        setup.unread.append(unread(architecture.key, architecture.unknown))
     things: list[Count] = []
     stuff: list[Count] = []
     if key:
@@ -133,7 +140,10 @@ def _add_checkpoint(setup: D2Setup, head: Count) -> None:
         return
     try:
         found = rows_of(
-            tensor_shapes(path), "box_predictor.cls_score.weight", "box_predictor.0.cls_score.weight", "cls_score_w"
+            tensor_shapes(setup.run.machine.path(path)),
+            "box_predictor.cls_score.weight",
+            "box_predictor.0.cls_score.weight",
+            "cls_score_w",
         )
     except Refusal as refusal:
         setup.unread.append(Unread(str(refusal), setting.locate(), matters=False))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
-from ...core.location import Refusal, shown
+from ...core.location import Refusal, about_missing, shown
 from ...core.python.imports import MAX_DEPTH
 from ...core.python.interpreter import Interpreter
 from ...core.python.library.filesystem import path_argument
@@ -94,8 +94,9 @@ class LazyLoader:
             return None
         dots = len(name) - len(name.lstrip("."))
         path = os.path.normpath(os.path.join(span.source.path, *[os.pardir] * dots, *name[dots:].split("."))) + ".py"
+        path = self.machine.path(path)
         if not os.path.exists(self._yaml.found(path)) and not self._yaml.found(path).startswith(ZOO):
-            raise Refusal(f"the base config {shown(path)} does not exist", span.locate())
+            raise Refusal(about_missing(f"the base config {shown(path)} does not exist", path), span.locate())
         scope = self.scope_of(path)
         for key, entry in scope.entries.items():
             is_plain_dict = type(entry.value) is Map

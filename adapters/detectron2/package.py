@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
 from ...core.adapter import Request
-from ...core.location import Location, Refusal, shown
+from ...core.location import Location, Refusal, about_missing, shown
 from ...core.python.imports import MAX_DEPTH
 from ...core.source import Span
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
@@ -29,7 +29,7 @@ def table() -> dict[str, Any]:
 
 
 def package_file(request: Request, *parts: str) -> str | None:
-    folders = (os.path.join(os.getcwd(), "detectron2"), request.environment.package("detectron2"))
+    folders = (os.path.join(request.folder, "detectron2"), request.environment.package("detectron2"))
     paths = (os.path.join(folder, *parts) for folder in folders if folder)
     return next(filter(os.path.isfile, paths), None)
 
@@ -74,40 +74,47 @@ class YamlLoader:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.stand_ins: dict[str, str] = {}
+        self.missing: list[str] = []
 
     def found(self, path: str) -> str:
-        if path.startswith(ZOO) or os.path.exists(path) or not (name := zoo_name(path)):
+        if path.startswith(ZOO) or self.request.files.exists(path) or not (name := zoo_name(path)):
             return path
         self.stand_ins[shown(path)] = name
         return zoo_path(self.request, name)
 
-    def load(self, path: str, children: Sequence[str] = ()) -> Map:
+    def load(self, path: str, children: Sequence[str] = (), named_at: Span | None = None) -> Map:
         """With its bases merged in."""
         path = self.found(os.path.normpath(path))
         if path.startswith(ZOO):
             tree = from_table(path)
             assert isinstance(tree, Map)
             return tree
+        if not self.request.files.exists(path) and path != os.path.abspath(self.request.target):
+            return self._absent(path, named_at)
         if path in children or len(children) > MAX_DEPTH:
             chain = " -> ".join(map(shown, [*children, path][-8:]))
             problem = "form a cycle" if path in children else f"go deeper than the limit of {MAX_DEPTH}"
             raise Refusal(f"the {BASE} files {problem}: {chain}", Location(shown(children[-1])))
-        if ("detectron2 yaml", path) not in self.request.files.memo or self.stand_ins or not children:
+        if ("detectron2 yaml", path) not in self.request.files.memo or self.stand_ins or self.missing or not children:
             document, merged = read_mapping(self.request.files, path), Map()
-            for base in self._bases(path, document.entries.get(BASE)):
-                merged = _overlaid(merged, self.load(base, [*children, path]))
+            for base, span in self._bases(path, document.entries.get(BASE)):
+                merged = _overlaid(merged, self.load(base, [*children, path], span))
             own = Map({key: entry for key, entry in document.entries.items() if key != BASE}, document.origin)
+            if self.missing:  # not remembered, so that each reading reports what is missing
+                return _overlaid(merged, own)
             self.request.files.memo["detectron2 yaml", path] = _overlaid(merged, own)
         return self.request.files.memo["detectron2 yaml", path]
 
-    def _bases(self, path: str, entry: Entry | None) -> list[str]:
-        found: list[str] = []
+    def _absent(self, path: str, named_at: Span | None) -> Map:
+        problem = about_missing(f"the {'base ' * bool(named_at)}config {shown(path)} does not exist", path)
+        self.missing.append(Refusal(problem, named_at and named_at.locate()).problem)
+        tree = Map()
+        tree.rest = Unknown(f"it may come from {shown(path)}, which is not here", named_at)
+        return tree
+
+    def _bases(self, path: str, entry: Entry | None) -> Iterator[tuple[str, Span | None]]:
         for item in [] if entry is None else entry.value.items if isinstance(entry.value, Seq) else [entry.value]:
-            where = item.origin.locate() if isinstance(item.origin, Span) else None
-            if isinstance(item, Unknown) or not isinstance(item, Const) or not isinstance(item.value, str):
-                raise Refusal(f"{BASE} must be a path, or a list of paths", where)
-            base = os.path.normpath(os.path.join(os.path.dirname(path), os.path.expanduser(item.value)))
-            if not os.path.exists(base) and not zoo_name(base):
-                raise Refusal(f"the base config {shown(base)} does not exist", where)
-            found.append(base)
-        return found
+            span = item.origin if isinstance(item.origin, Span) else None
+            if not isinstance(item, Const) or not isinstance(item.value, str):
+                raise Refusal(f"{BASE} must be a path, or a list of paths", span and span.locate())
+            yield self.request.files.path(os.path.expanduser(item.value), os.path.dirname(path)), span

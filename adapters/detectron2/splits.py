@@ -10,7 +10,7 @@ from ...core.location import shown
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
 from ...core.rules.spelling import folded
-from ...core.space import Names, Role, Setting, Setup, Split, unread
+from ...core.space import Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import Entry, Map, Unknown, items_of
 from .catalog import CONFLICT
 from .registration import Dataset
@@ -129,4 +129,4 @@ def add_splits(setup: D2Setup, space: Setup, datasets: list[Dataset], kind: Lite
         is_reported = any(repr(dataset.name) in fault.message for fault in setup.unavailable)
         if split.source is None and not is_reported:
             lack = Unknown(f"it has no {'masks' if kind == 'stuff' else 'boxes'}")
-            setup.unread.append(unread(f"the labels of {dataset.name}", reason or lack))
+            setup.unread.append(unread_labels(dataset.role, f"the labels of {dataset.name}", reason or lack))

@@ -64,7 +64,7 @@ class D2Config(YacsConfig):
 
 def _scripts_for(request: Request) -> list[str]:
     """The programs around a config that might train it: the usual names first, and of those the nearest."""
-    around = sorted(folders_around(request.target), key=len, reverse=True)
+    around = sorted(folders_around(request), key=len, reverse=True)
     folders = [own for folder in around for own in (folder, os.path.join(folder, "tools"))]
     paths = [path for folder in folders for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.py")))]
     found: list[str] = []
@@ -104,6 +104,7 @@ def _best_launch(request: Request) -> tuple[Session, Handover] | None:
 def _config(run: Session, tree: Map, training: Handover | None, own: set[str]) -> D2Config:
     config = D2Config(tree, own, stock_defaults(run.request), run=run, training=training)
     config.rejected, config.replaced = run.merging.rejected, run.merging.replaced
+    config.missing = run.yaml.missing
     config.live = training.live if training else None
     handed = ((name, call) for name, call in run.machine.recorded if not name.startswith(("detectron2", "builtins")))
     # A script that rejects keys of other kinds is not the one that this config is meant for.

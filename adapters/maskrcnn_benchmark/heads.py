@@ -57,7 +57,9 @@ def _own_weight_loading(config: BenchmarkConfig) -> Location | None:
 def _add_checkpoint(setup: YacsSetup, config: BenchmarkConfig, head: Count) -> None:
     weight = setup.config.setting(("MODEL", "WEIGHT"), "")
     name, where, advice = str(weight.value or ""), weight.locate(), _STRIP
-    pointer = os.path.join(str(setup.config.setting(("OUTPUT_DIR",), ".").value), "last_checkpoint")
+    pointer = config.machine.path(
+        os.path.join(str(setup.config.setting(("OUTPUT_DIR",), ".").value), "last_checkpoint")
+    )
     try:
         if os.path.exists(pointer):
             name, where = config.machine.files.text(pointer).text.strip(), (Location(shown(pointer)),)
@@ -65,7 +67,8 @@ def _add_checkpoint(setup: YacsSetup, config: BenchmarkConfig, head: Count) -> N
         if name.startswith("catalog://Caffe2Detectron/COCO") and head.setting.address == BOX:
             found = "cls_score_w", 2 if "keypoint" in name else 81
         else:
-            found = _saved_count(tensor_shapes(name), head.setting.address) if name and "://" not in name else None
+            is_local = name and "://" not in name
+            found = _saved_count(tensor_shapes(config.machine.path(name)), head.setting.address) if is_local else None
     except Refusal as refusal:
         setup.unread.append(Unread(str(refusal), where, matters=False))
         return

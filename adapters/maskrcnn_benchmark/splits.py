@@ -6,17 +6,18 @@ import difflib
 import os
 from dataclasses import replace
 
-from ...core.location import Refusal, shown
+from ...core.location import Refusal, about_missing, shown
 from ...core.numbering import CategoryPosition, NamePosition, Shift
 from ...core.python.attributes import get_attribute
 from ...core.python.objects import Class, Function, Raised
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
-from ...core.space import Role, Setting, Split, Unread, unread
+from ...core.space import Role, Setting, Split, Unread, unread_labels
 from ...core.values import Const, Map, NotKnown, Unknown, Value, descend, plain
 from ...core.wording import quoted
 from ..yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
+from .names import own_names, stock_names
 from .voc import voc_loader
 
 _KEY_ERROR = "training stops with a KeyError when that image is drawn"
@@ -28,7 +29,9 @@ def _catalog(config: BenchmarkConfig) -> Value:
     path = setting.value or (config.package and os.path.join(config.package, "config", "paths_catalog.py"))
     if setting.unknown or not path:
         return setting.unknown or Unknown("the checkout's paths_catalog.py was not found")
-    return config.module_scope(os.path.abspath(path)).get("DatasetCatalog") or Unknown(f"{path} has no DatasetCatalog")
+    return config.module_scope(config.machine.path(path)).get("DatasetCatalog") or Unknown(
+        f"{path} has no DatasetCatalog"
+    )
 
 
 def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Fault:
@@ -58,6 +61,7 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
     if factory == "COCODataset":
         source = CocoFile(config.machine.path(given("args", "ann_file")), needs_iscrowd=True)
         steps = (CategoryPosition(None), Shift(1))
+        split = split if os.path.exists(source.path) else replace(split, names=stock_names(split.key))
         return replace(
             split, source=source, steps=steps, unlisted_crash=_KEY_ERROR, gap_crash=None if is_training else _GAP
         )
@@ -83,7 +87,8 @@ def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
     try:
         catalog = _catalog(config)
     except Refusal as refusal:
-        raise Refusal(f"{refusal} (it is the PATHS_CATALOG)") from None
+        message = f"{refusal} (it is the PATHS_CATALOG)"
+        raise Refusal(about_missing(message, getattr(refusal.problem, "path", ""))) from None
     call = config.machine.outside_call()
     for name, role, setting in named:
         split = Split(role, name, None)
@@ -98,5 +103,6 @@ def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
             elif role is not Role.TEST and isinstance(catalog, Class):
                 setup.unavailable.append(_refused(catalog, name, setting, answer))
         except NotKnown as gap:
-            setup.unread += [unread(f"the labels of {name}", gap.unknown)] * (role is not Role.TEST)
+            setup.unread += [unread_labels(role, f"the labels of {name}", gap.unknown)] * (role is not Role.TEST)
+            split = replace(split, names=own_names(config, answer))
         setup.splits.append(split)

@@ -31,6 +31,7 @@ _SURPLUS = (
 )
 _HOOK = "NumClassCheckHook stops training before the first epoch"
 _STAGES = 'the stages differ, so validation stops with "The size of tensor a must match the size of tensor b"'
+_ASSIGNER = "the assigner and the head differ, so the first step stops"
 _WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'
 
 
@@ -38,6 +39,10 @@ def _overflow(has_background: bool, indices: Sequence[int], size: int) -> str:
     if has_background and max(indices) == size:
         return f"training runs without a message, but index {size} means background, so that class is never detected"
     return f"training stops because index {max(indices)} is out of bounds{_GPU}"
+
+
+def _background_as_class(indices: Sequence[int], size: int) -> str:
+    return f"training runs without a message, but learns the background as index {size}"
 
 
 def _detector(config: Config) -> Address:
@@ -80,13 +85,14 @@ def _add_weights(setup: DetSetup, head: Address, counts: tuple[Count, ...]) -> N
 
 def _add_head(setup: DetSetup, head: Address, covers: Literal["all", "things"], exact: str | None) -> None:
     config, kind = setup.config, setup.config.type_of(*head) or ""
-    setting = config.setting((*head, "num_classes"), 80 if kind in _DEFAULT_80 else None)
+    holder = (*head, "head_module") if _has(config, head, "head_module") else head  # as in mmyolo
+    setting = config.setting((*holder, "num_classes"), 80 if kind in _DEFAULT_80 else None)
     is_agnostic = "mask_head" in head or "point_head" in head
     is_agnostic = is_agnostic and config.setting((*head, "class_agnostic")).value is True and not exact
     if (setting.value is None and not setting.unknown) or is_agnostic:
         return
     is_per_class_mask = "roi_head" in head and "bbox_head" not in head
-    has_background = not is_per_class_mask and not kind.startswith(_NO_BACKGROUND_INDEX)
+    has_background = holder is head and not is_per_class_mask and not kind.startswith(_NO_BACKGROUND_INDEX)
     surplus = "training runs, but the spare channels are never used" if is_per_class_mask else _SURPLUS
     count = Count(setting, partial(_overflow, has_background), surplus, covers, exact)
     setup.counts.append(count)
@@ -101,6 +107,20 @@ def _add_head(setup: DetSetup, head: Address, covers: Literal["all", "things"], 
         )
         setup.counts.append(replace(count, setting=in_loss, exact=crash))
     _add_weights(setup, head, (count,))
+
+
+def _add_assigners(setup: DetSetup, root: Address) -> None:
+    """mmyolo's assigners have the count too."""
+    for address in ((*root, "train_cfg", key) for key in ("assigner", "initial_assigner") if setup.counts):
+        setting, head = setup.config.setting((*address, "num_classes")), setup.counts[0]
+        if not _has(setup.config, address, "num_classes") or not setup.is_known(setting.key, setting):
+            continue
+        count = replace(head, setting=setting, verb="expects", exact=None)
+        if setup.config.type_of(*address) == "BatchDynamicSoftLabelAssigner":  # it only marks the background with it
+            count = replace(count, may_be_larger=True, overflow=_background_as_class)
+        elif head.size not in (None, setting.value):
+            count = replace(count, exact=_ASSIGNER)
+        setup.counts.append(count)
 
 
 def _add_panoptic_head(setup: DetSetup, head: Address) -> None:
@@ -152,6 +172,7 @@ def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
         _add_head(setup, head, "things" if has_stuff else "all", _HOOK if hooked and not has_stuff else None)
     for head in panoptic:
         _add_panoptic_head(setup, head)
+    _add_assigners(setup, root)
     if any(dataset.role is Role.VALIDATION for dataset in datasets):
         _mark_uneven_stages(setup)
     if datasets and not setup.counts:

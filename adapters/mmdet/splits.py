@@ -63,7 +63,7 @@ def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str
     key = "img" if dataset.stock.loader == "WIDERFaceDataset" else "sub_data_root"
     prefix = dataset.argument("img_prefix") if config.old else dataset.argument("data_prefix", key)
     subfolder = dataset.argument("ann_subdir", default="Annotations")
-    if setup.is_known(f"the labels of {dataset.key}", prefix, subfolder, quietly=dataset.role is Role.TEST):
+    if setup.can_find(dataset, prefix, subfolder):
         prefixes = one_or_many(prefix.value) or [None]
         for row, listing in enumerate(lists):
             own = prefixes[min(row, len(prefixes) - 1)]
@@ -85,7 +85,7 @@ def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
         # Tracking and grounding benchmarks rightly have other names than the training set.
         return [split if dataset.role is Role.TRAIN else replace(split, names=None)]
     root, listed = dataset.argument("data_root"), dataset.argument("ann_file")
-    if not setup.is_known(f"the labels of {dataset.key}", root, listed, quietly=dataset.role is Role.TEST):
+    if not setup.can_find(dataset, root, listed):
         return [split]
     files = [config.path(root.value, name) for name in one_or_many(listed.value)]
     if loader in _XML_LOADERS:
@@ -111,7 +111,8 @@ def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
 
 
 def add_splits(setup: DetSetup, datasets: list[Dataset]) -> None:
-    if setup.classes_from == "text":  # each dataset brings its own prompts, so only one can be held to a list
+    may_be_text = bool(setup.missing) and not setup.counts
+    if setup.classes_from == "text" or may_be_text:  # each dataset brings its prompts, so only one is held to a list
         training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
         datasets = training if len(training) == 1 else []
     for dataset in datasets if setup.classes_from != "nowhere" else ():

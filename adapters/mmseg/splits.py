@@ -77,8 +77,7 @@ def _sources(setup: SegSetup, dataset: Dataset) -> Iterator[MaskFiles]:
     images, masks, lists = (dataset.argument(*key) for key in keys)
     root, subset = dataset.argument("data_root"), dataset.argument("indices")
     suffixes = dataset.argument("img_suffix", default=".jpg"), dataset.argument("seg_map_suffix", default=".png")
-    what = f"the labels of {dataset.key}"
-    if not setup.is_known(what, images, masks, lists, root, subset, *suffixes, quietly=dataset.role is Role.TEST):
+    if not setup.can_find(dataset, images, masks, lists, root, subset, *suffixes):
         return
     if masks.value is None and (config.old or dataset.argument("data_prefix").value is not None):
         setup.note_opaque(dataset, Unknown(f"{masks.key} is not set", masks.span))

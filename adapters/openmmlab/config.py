@@ -46,6 +46,7 @@ class Config(TracedConfig):
     lazy: bool = False
     overrides: list[ListOverride] = field(default_factory=list[ListOverride])
     scopes: set[str] = field(default_factory=set[str])
+    missing: list[str] = field(default_factory=list[str])
     unread: list[Unread] = field(default_factory=list[Unread])
 
     @property

@@ -9,16 +9,60 @@ from typing import ClassVar, NamedTuple
 from ...core.location import Refusal
 from ...core.python.library.filesystem import path_argument
 from ...core.python.methods import entries_of, map_mutator, shallow_copy
-from ...core.python.objects import Call, Model, Record
+from ...core.python.objects import Call, Frame, Model, Record
+from ...core.python.source import NodeSpan
+from ...core.python.symbolic import Proxy
 from ...core.source import Span
 from ...core.values import Address, Const, Entry, Map, NotKnown, Seq, Unknown, Unsure, Value, dotted, size_guard
 
 DELETE = "_delete_"
 
 
+class AbsentBase(Unknown):
+    """What a config that is not there would supply."""
+
+    __slots__ = ()
+
+
+class _Inherited(Proxy):
+    """A part of an absent base. Assigning inside it makes the dicts that lead there, so that the value is kept."""
+
+    __slots__ = ("holder", "key")
+
+    def __init__(self, holder: Map | _Inherited, key: Hashable, gap: Unknown) -> None:
+        super().__init__(gap.reason, gap.origin)
+        self.holder, self.key = holder, key
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value:
+        return _Inherited(self, name, self)
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        return (
+            _Inherited(self, index.value, self) if isinstance(index, Const) and isinstance(index.value, str) else None
+        )
+
+    def made(self, frame: Frame) -> Map:
+        holder = self.holder if isinstance(self.holder, Map) else self.holder.made(frame)
+        if not isinstance(node := holder.get(self.key), Map):
+            node = ConfigDict()
+            node.rest = AbsentBase(self.reason, self.origin)
+            frame.machine.heap.put(holder, self.key, Entry(node))
+        return node
+
+    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
+        if isinstance(key, Const):
+            site = value.origin if isinstance(value.origin, Span) else None
+            frame.machine.heap.put(self.made(frame), key.value, Entry(config_tree(value, share=True), site, span))
+        return isinstance(key, Const)
+
+
 class ConfigDict(Record):
     __slots__ = ()
     methods: ClassVar[Mapping[str, Model]] = {}
+
+    def get(self, key: Hashable) -> Value | None:
+        found = super().get(key)
+        return _Inherited(self, key, found) if isinstance(found, AbsentBase) else found
 
     def adopt(self, key: Hashable, entry: Entry) -> Entry:
         """Plain dicts and lists are copied on the way in; a ConfigDict is shared."""
@@ -88,6 +132,10 @@ def _breaks_head_list(key: Hashable, new: Value, old: Value) -> bool:
     return (isinstance(new, Map) or bool(untyped)) and all(isinstance(item, Map) for item in old.items)
 
 
+def _as_rest(gap: Unknown) -> Unknown:
+    return AbsentBase(gap.reason, gap.origin) if isinstance(gap, _Inherited) else gap
+
+
 def inherit(child: Map, base: Value, overrides: list[ListOverride] | None, address: Address = ()) -> Value:
     """A child's keys over its base's. Without `overrides`, they are options, whose digit keys index lists."""
     if isinstance(base, Seq) and overrides is None:
@@ -96,7 +144,7 @@ def inherit(child: Map, base: Value, overrides: list[ListOverride] | None, addre
         where = child.origin.locate() if isinstance(child.origin, Span) else None
         raise Refusal(f"{dotted(address)} is a dict here, but not in the base; add {DELETE}=True to replace it", where)
     result = ConfigDict(dict(base.entries) if isinstance(base, Map) else {}, child.origin or base.origin)
-    result.rest = child.rest or (base.rest if isinstance(base, Map) else base)
+    result.rest = child.rest or (base.rest if isinstance(base, Map) else _as_rest(base))
     result.variable = child.variable
     if child.rest and not isinstance(child.rest, Unsure):
         result.entries = {key: Entry(child.rest) for key in result.entries}

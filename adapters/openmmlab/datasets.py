@@ -18,6 +18,7 @@ from ...core.values import (
     Entry,
     Map,
     Seq,
+    Symbol,
     Unknown,
     Value,
     as_lists,
@@ -27,7 +28,7 @@ from ...core.values import (
     traced,
     unknown_part,
 )
-from . import packages
+from . import mmyolo, packages
 from .config import Config
 from .configdict import config_tree
 from .registry import RECEIVED, type_name
@@ -94,7 +95,8 @@ class Dataset:
         """Arguments that were given to a wrapper, which has no use for them."""
         for wrapper in self.wrappers:
             if self.config.type_of(*wrapper) in WRAPPERS and not self.config.old:
-                yield from ((wrapper, key) for key in DATASET_KEYS if self.config.get(*wrapper, key) is not None)
+                keys = (key for key in DATASET_KEYS if self.config.entry((*wrapper, key)))
+                yield from ((wrapper, key) for key in keys if self.config.get(*wrapper, key) is not None)
 
     def argument(self, *keys: object, default: object = None) -> Setting:
         """The value that the framework's own constructor gets. Assigning to its address changes it."""
@@ -193,7 +195,7 @@ def is_bare(setting: Setting, config: Config) -> bool:
 def names_of(dataset: Dataset, notes: list[Unread]) -> Names | None:
     setting = dataset.meta("classes")
     if setting.unknown and dataset.role is not Role.TEST:
-        notes.append(unread(f"the class names of {dataset.key}", setting.unknown))
+        notes.append(replace(unread(f"the class names of {dataset.key}", setting.unknown), about="names"))
     values = None if dataset.hides_names else class_names(setting, dataset.config)
     if values and not values[-1].strip() and isinstance(setting.value, str):
         values = tuple(values[: max((n for n, name in enumerate(values, 1) if name.strip()), default=0)])
@@ -234,7 +236,7 @@ def _resolve(dataset: Dataset) -> Dataset:
         entry = config.entry((*dataset.address, "type"))
         reason = f"the class {type_name(written)} was not found; list its module in custom_imports"
         missing = Unknown(reason if written else "it has no type", entry.site if entry else value and value.origin)
-        dataset.opaque = written if type(written) is Unknown else missing
+        dataset.opaque = written if isinstance(written, Unknown) and not isinstance(written, Symbol) else missing
         return dataset
     for ancestor in cls.lineage:
         if isinstance(ancestor, Class) and ancestor in config.registry.stock:
@@ -335,7 +337,7 @@ def _foreign_transform(dataset: Dataset) -> Unknown | None:
         name = type_name(written)
         if step and not isinstance(step, Map):
             return unknown_part(step)
-        if name in stock and name not in config.registry.registered:
+        if (name in stock or name in mmyolo.TRANSFORMS) and name not in config.registry.registered:
             continue
         cls = config.registry.transform_class(dataset.toolkit, written)
         lineage = cls.lineage if cls else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ...core.adapter import Fit, Request
 from ...core.location import Location, Refusal, shown
@@ -22,11 +23,36 @@ _SIGNS = {
 }
 
 
+_OTHER_MODELS = {
+    "mmpretrain": r"ImageClassifier",
+    "mmpose": r"\w+PoseEstimator|TopDown|PoseLifter|AssociativeEmbedding",
+    "mmaction": r"Recognizer\w+",
+    "mmrotate": r"Rotated\w+|OrientedRCNN|RoITransformer|R3Det|S2ANet",
+    "mmdet3d": r"VoxelNet|CenterPoint|VoteNet|MVX\w+|\w+Mono3D|EncoderDecoder3D",
+    "mmocr": r"DBNet|CRNN|PANet|PSENet|SARNet|ABINet",
+}
+
+
 def _owners(config: Config) -> set[str]:
-    """By the strongest sign that there is: the declared scope, the model's keys, the data's, then the imports."""
+    """mmyolo is built on mmdet, and counts as it does."""
+    return {"mmdet" if owner == "mmyolo" else owner for owner in _named_owners(config)}
+
+
+def refuse_other_toolkit(config: Config, request: Request) -> None:
+    owners = _owners(config)
+    if owners and not owners & set(packages.TOOLKITS):
+        raise Refusal(f"this is a config of {min(owners)}, which is not supported", Location(shown(request.target)))
+
+
+def _named_owners(config: Config) -> set[str]:
+    """By the strongest sign that there is: the declared scope, the model, the data's keys, then the imports."""
     for declared in (config.get("model", "_scope_"), config.get("default_scope")):
         if isinstance(declared, Const) and declared.value in (*packages.TOOLKITS, *packages.OTHER_TOOLKITS):
             return {declared.value}
+    kind = config.type_of("model") or ""
+    others = {toolkit for toolkit, pattern in _OTHER_MODELS.items() if re.fullmatch(pattern, kind)}
+    if others or (config.missing and not kind and (others := config.scopes & set(packages.OTHER_TOOLKITS))):
+        return others
     model = config.get("model")
     keys = set(model.entries) if isinstance(model, Map) else set[object]()
     if found := {toolkit for toolkit, signs in _SIGNS.items() if signs & keys}:
@@ -57,9 +83,10 @@ def fit(toolkit: str, request: Request) -> Fit:
     if _is_foreign(request):
         return Fit.NO
     config = read_target(request)
+    refuse_other_toolkit(config, request)
     owners = _owners(config)
-    if owners and not owners & set(packages.TOOLKITS):
-        raise Refusal(f"this is a config of {min(owners)}, which is not supported", Location(shown(request.target)))
+    if config.missing and not owners:
+        raise Refusal(config.missing[0])
     if len(owners) == 1 or (owners and config.get("model")):
         return Fit.YES if toolkit in owners else Fit.NO
     keys = config.tree.entries.keys()

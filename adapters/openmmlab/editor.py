@@ -13,7 +13,7 @@ from ...core.values import Address
 from . import proposals
 from .config import Config
 
-_CLASS_KEY = re.compile("class|palette|metainfo|label|ignore_index|seg_pad", re.IGNORECASE)
+_CLASS_KEY = re.compile("class|loss_cls|palette|metainfo|label|ignore_index|seg_pad", re.IGNORECASE)
 _RUNNER_KEY = re.compile(
     r"(model|data|data_preprocessor|optim_wrapper|optimizer|param_scheduler|\w+_(hooks|cfg|config|dataloader|evaluator)"
     r"|runner|evaluation|randomness|load_from|work_dir|auto_scale_lr|visualizer)"

@@ -10,14 +10,15 @@ from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.datafiles import parse_data
-from ...core.location import Location, Refusal, shown
+from ...core.location import Location, Refusal, about_missing, shown
 from ...core.python.interpreter import Interpreter
 from ...core.python.objects import Function, Module, Raised
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.source import Span, Splice, TextSpan
+from ...core.space import Unread
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, descend, traced
 from . import packages
-from .configdict import ConfigDict, ListOverride, config_dict, config_tree, inherit
+from .configdict import AbsentBase, ConfigDict, ListOverride, config_dict, config_tree, inherit
 
 BASE = "_base_"
 MAX_DEPTH = 64
@@ -39,6 +40,8 @@ class Loaded:
     overrides: list[ListOverride] = field(default_factory=list[ListOverride])
     scopes: set[str] = field(default_factory=set[str])
     shareable: bool = True
+    missing: list[str] = field(default_factory=list[str])
+    notes: list[Unread] = field(default_factory=list[Unread])
 
 
 def _templates(source: PythonSource) -> Iterator[Splice]:
@@ -91,6 +94,12 @@ def _with_scope(value: Value, scope: str) -> None:
             _with_scope(item, scope)
 
 
+def _absent(problem: str, name: str, named_at: Span | None) -> Loaded:
+    tree = ConfigDict()
+    tree.rest = AbsentBase(f"it would come from {name}, which is not here", named_at)
+    return Loaded(tree, None, missing=[Refusal(problem, named_at and named_at.locate()).problem])
+
+
 class Loader:
     def __init__(self, request: Request, machine: Interpreter) -> None:
         self._request, self._machine = request, machine
@@ -112,8 +121,8 @@ class Loader:
             raise Refusal(f"configs inherit deeper than the limit of {MAX_DEPTH}", where)
         if ("config", path) in files.memo:
             return files.memo["config", path]
-        if where and real not in files.edits and not os.path.exists(real):
-            raise Refusal(f"the config {shown(path)} does not exist", where)
+        if named_at and not files.exists(real) and not os.path.exists(real):
+            return self._in_place_of(path, named_at)
         self._chain.append(real)
         try:
             loaded = self._read(path)
@@ -123,6 +132,17 @@ class Loader:
         if loaded.shareable and self._chain:
             files.memo["config", path] = loaded
         return loaded
+
+    def _in_place_of(self, path: str, named_at: Span) -> Loaded:
+        """An installed config whose path ends in the same way, or else one of which nothing is known."""
+        if found := packages.zoo_config_like(self._request, path, named_at.source.text):
+            base = self.load(found[1], named_at)
+            note = Unread(
+                f"{shown(path)} does not exist, so {found[0]} was read in its place", (named_at.locate(),), False
+            )
+            return replace(base, paths=list(base.paths), notes=[*base.notes, note])
+        advice = "if it is one of the framework's own, name the training environment with --python"
+        return _absent(about_missing(f"the config {shown(path)} does not exist; {advice}", path), shown(path), named_at)
 
     def _read(self, path: str) -> Loaded:
         suffix = os.path.splitext(path)[1].lower()
@@ -157,8 +177,9 @@ class Loader:
             try:
                 found = packages.zoo_config(self._request, scope, relative) if scope else None
             except Refusal as refusal:
-                raise Refusal(f"cannot find the base {item.value}: {refusal}", where) from None
-            base = self.load(found or os.path.join(os.path.dirname(path), relative), span)
+                base = _absent(f"cannot find the base {item.value}: {refusal}", item.value, span)
+            else:
+                base = self.load(found or self._request.files.path(relative, os.path.dirname(path)), span)
             if base.lazy:
                 raise Refusal(f"{item.value} is a read_base() config, which {BASE} cannot inherit from", where)
             tree = config_dict(base.tree) if scope else base.tree
@@ -179,6 +200,8 @@ class Loader:
         loaded.paths += base.paths
         loaded.overrides += base.overrides
         loaded.scopes |= base.scopes
+        loaded.missing += base.missing
+        loaded.notes += base.notes
         loaded.shareable = loaded.shareable and base.shareable
 
     @staticmethod
@@ -241,7 +264,12 @@ class Loader:
         def base_module(name: str, span: NodeSpan) -> Value | None:
             if span.node not in statements:
                 return None
-            base = self.load(self._module_path(source, name, span), span)
+            try:
+                path = self._request.files.path(self._module_path(source, name))
+            except Refusal as refusal:
+                base = _absent(str(refusal), name, span)
+            else:
+                base = self.load(path, span)
             self._absorb(loaded, base)
             members = config_dict(base.tree)
             members.entries["__all__"] = Entry(traced(list(members.entries)))
@@ -259,14 +287,12 @@ class Loader:
         }
         return loaded
 
-    def _module_path(self, source: PythonSource, name: str, span: Span) -> str:
+    def _module_path(self, source: PythonSource, name: str) -> str:
         parts = name.lstrip(".").split(".")
         if level := len(name) - len(name.lstrip(".")):
             return os.path.join(os.path.dirname(source.path), *[".."] * (level - 1), *parts) + ".py"
-        roots = [*packages.folders(self._request, parts[0]), os.path.join(os.getcwd(), parts[0])]
+        roots = [*packages.folders(self._request, parts[0]), os.path.join(self._request.folder, parts[0])]
         paths = [os.path.join(root, *parts[1:]) + ".py" for root in roots]
         if len(roots) == 1 and not os.path.isdir(roots[0]):
-            raise Refusal(
-                f"{parts[0]} is not installed here; name the training environment with --python", span.locate()
-            )
+            raise Refusal(f"{parts[0]} is not installed here; name the training environment with --python")
         return next((path for path in paths if os.path.isfile(path)), paths[0])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import glob
+import itertools
 import json
 import os
 import re
@@ -11,6 +13,7 @@ from functools import cache
 
 from ...core.adapter import Request
 from ...core.location import Refusal
+from ...core.paths import parts_of_path
 
 TOOLKITS = ("mmseg", "mmdet")
 OTHER_TOOLKITS = (
@@ -18,6 +21,11 @@ OTHER_TOOLKITS = (
     *("mmedit", "mmgen", "mmflow", "mmrazor", "mmselfsup", "mmfewshot", "mmhuman3d"),
 )
 LIBRARIES = frozenset({"mmengine", "mmcv", "mim", "mmdeploy", *TOOLKITS, *OTHER_TOOLKITS})
+_SIGNS = {
+    "mmdet": "mmdet|bbox|rcnn|coco_(?:det|inst)",
+    "mmseg": "mmseg|decode_head|seg_map|ann_dir",
+    "mmyolo": "mmyolo|head_module",
+}
 _FIRST_NEW_MAJOR = {"mmseg": 1, "mmdet": 3}
 
 
@@ -62,7 +70,7 @@ def folders(request: Request, package: str) -> list[str]:
     start = os.path.dirname(os.path.abspath(request.target))
     key = ("package folders", package, start)
     if key not in request.files.memo:
-        nearby = [os.path.join(root, package) for root in (os.getcwd(), *_ancestors(start))]
+        nearby = [os.path.join(root, package) for root in (request.folder, *_ancestors(start))]
         checkouts = [path for path in nearby if any(os.path.isdir(f"{path}/{part}") for part in ("datasets", "configs"))
                      and not os.path.isdir(f"{path}/{package}")]  # fmt: skip
         installed = request.environment.package(package)
@@ -85,11 +93,36 @@ def is_old(toolkit: str, release: tuple[int, ...]) -> bool:
     return release[0] < _FIRST_NEW_MAJOR[toolkit]
 
 
+def _config_roots(request: Request, package: str) -> list[str]:
+    """A checkout keeps its configs beside the package."""
+    return [
+        root
+        for copy in folders(request, package)
+        for root in (f"{copy}/.mim/configs", f"{os.path.dirname(copy)}/configs")
+    ]
+
+
 def zoo_config(request: Request, package: str, relative: str) -> str:
-    """The file behind `package::relative`. A checkout keeps its configs beside the package."""
-    copies = folders(request, package)
-    if not copies:
+    """The file behind `package::relative`."""
+    roots = _config_roots(request, package)
+    if not roots:
         raise Refusal(f"{package} is not installed here; name the training environment with --python")
-    roots = [root for copy in copies for root in (f"{copy}/.mim/configs", f"{os.path.dirname(copy)}/configs")]
     paths = [os.path.join(root, relative) for root in roots]
     return next((path for path in paths if os.path.isfile(path)), paths[0])
+
+
+def zoo_config_like(request: Request, path: str, context: str) -> tuple[str, str] | None:
+    """The name and file of the installed config with the longest ending in common with `path`.
+
+    Toolkits have bases of the same names, so the `context` in which the path is written puts one of them first.
+    """
+    parts = parts_of_path(path)
+    tails = ["/".join(parts[-length:]) for length in (4, 3, 2)] + [f"*/{glob.escape(parts[-1])}"]
+    text = f"{path} {context}".lower()
+    toolkits = sorted(_SIGNS, key=lambda toolkit: -len(re.findall(_SIGNS[toolkit], text)))
+    for tail, toolkit in itertools.product(tails, toolkits):
+        for root in _config_roots(request, toolkit):
+            pattern = os.path.join(glob.escape(root), tail if tail.startswith("*/") else glob.escape(tail))
+            if len(found := glob.glob(pattern)) == 1:
+                return f"{toolkit}::{os.path.relpath(found[0], root)}", found[0]
+    return None

@@ -11,7 +11,7 @@ from ...core.python.imports import find_definition
 from ...core.python.interpreter import Interpreter
 from ...core.python.objects import Call, Class, Instance, Native
 from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain, traced
-from . import packages
+from . import mmyolo, packages
 
 RECEIVED = "<arguments>"
 """The attribute under which a dataset keeps what its constructors handed down to the framework's."""
@@ -101,7 +101,7 @@ class Registry:
         if isinstance(written, Class) or name is None:
             return written if isinstance(written, Class) else None
         own = self.registered.get(name)
-        return own if own and own not in self.stock else self.packaged(toolkit, name)
+        return own if own and own not in self.stock else self.packaged(toolkit, mmyolo.DATASETS.get(name, name))
 
     def transform_class(self, toolkit: str, written: Value | None) -> Class | None:
         name = type_name(written) or ""

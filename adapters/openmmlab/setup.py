@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.location import Location, shown
 from ...core.python.source import NodeSpan
-from ...core.space import Role, Setting, Setup, Split, Unread, unread
+from ...core.space import Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import Unknown
 from . import packages
 from .config import Config
 from .datasets import Dataset, datasets_of
+from .detection import refuse_other_toolkit
 
 
 @dataclass
@@ -24,16 +25,21 @@ class MMSetup(Setup):
         self.datasets.append((dataset, split))
         self.splits.append(split)
 
-    def is_known(self, what: str, *settings: Setting, quietly: bool = False) -> bool:
+    def is_known(self, what: str, *settings: Setting) -> bool:
         """Says so in a note if it is not."""
         gap = next((setting.unknown for setting in settings if setting.unknown), None)
-        if gap and not quietly:
-            self.unread.append(unread(what, gap))
+        self.unread += [unread(what, gap)] if gap else []
+        return gap is None
+
+    def can_find(self, dataset: Dataset, *settings: Setting) -> bool:
+        """Whether the settings that lead to a dataset's labels are known."""
+        if gap := next((setting.unknown for setting in settings if setting.unknown), None):
+            self.note_opaque(dataset, gap)
         return gap is None
 
     def note_opaque(self, dataset: Dataset, reason: Unknown) -> None:
         if dataset.role is not Role.TEST:
-            self.unread.append(unread(f"the labels of {dataset.key}", reason))
+            self.unread.append(unread_labels(dataset.role, f"the labels of {dataset.key}", reason))
 
 
 def _remarks(config: Config, request: Request, toolkit: str) -> Iterator[Unread]:
@@ -46,7 +52,7 @@ def _remarks(config: Config, request: Request, toolkit: str) -> Iterator[Unread]
             (),
             False,
         )
-    if not config.old and config.get("data", "train") is not None:
+    if not config.old and "data" in config.tree.entries and config.get("data", "train") is not None:
         where = config.setting(("data",)).locate()
         yield Unread("`data` is never read by this version; the datasets are those of train_dataloader", where, False)
     if config.source and not config.lazy and len(models := config.source.assignments("model")) > 1:
@@ -61,7 +67,9 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
     missing = ["model"] * (config.get("model") is None) + ["training set"] * all(
         d.role is not Role.TRAIN for d in found
     )
+    refuse_other_toolkit(config, request)
     setup.unread += config.unread
+    setup.missing += config.missing
     if missing:
         message = (
             f"this config has no {' and no '.join(missing)}; check a config that has both a model and a training set"
@@ -79,10 +87,7 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
 
 def note_unused_count(setup: MMSetup) -> None:
     """Each config file runs alone, so a child's variable does not reach the dicts of its base."""
-    config = setup.config
-    variable = config.setting(("num_classes",))
-    if setup.num_classes is None or not variable.own or variable.value in (None, setup.num_classes):
-        return
-    if all(count.covers == "all" and count.setting.supplier != "num_classes" for count in setup.counts):
-        message = f"the variable num_classes = {variable.value} does not reach {setup.counts[0].setting.key}"
-        setup.unread.append(Unread(message, variable.locate(), matters=False))
+    variable = setup.config.setting(("num_classes",))
+    is_used = any(count.covers != "all" or count.setting.supplier == "num_classes" for count in setup.counts)
+    if setup.num_classes is not None and variable.own and not is_used and variable.value != setup.num_classes:
+        setup.counts[0] = replace(setup.counts[0], decoys=(replace(variable, address=("the variable num_classes",)),))

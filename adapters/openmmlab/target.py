@@ -54,7 +54,7 @@ def _dict_action(call: Call) -> Value:
 class _Reader:
     def __init__(self, request: Request) -> None:
         self.request = request
-        roots = [os.path.dirname(os.path.abspath(request.target)), os.getcwd(), *request.environment.source_folders]
+        roots = [os.path.dirname(os.path.abspath(request.target)), request.folder, *request.environment.source_folders]
         self.machine = Interpreter(request.files, Importer(roots, packages.LIBRARIES, request.environment))
         self.machine.argv = [request.target, *request.args]
         self.registry = Registry(request, self.machine)
@@ -118,6 +118,7 @@ class _Reader:
     def _config(self, tree: Map, loaded: Loaded, own: set[str]) -> Config:
         config = Config(tree, own, self.machine, self.registry, loaded.paths, loaded.source, None, loaded.lazy)
         config.overrides, config.scopes = loaded.overrides, loaded.scopes
+        config.missing, config.unread = loaded.missing, list(loaded.notes)
         missing = self.registry.import_modules(_custom_imports(tree))
         config.unread += [unread("a module in custom_imports", gap, matters=False) for gap in missing]
         return config
@@ -131,7 +132,7 @@ class _Reader:
         """None if it is no program that loads a config."""
         scope = Map()
         try:
-            self.machine.run(source, scope)
+            self.machine.run_program(source, scope, self.request.function)
         except Raised as stop:
             self.stop = stop
         model = scope.get("model")
@@ -144,7 +145,9 @@ class _Reader:
         tree, given, used_at = self.trained[0] if self.trained else (self.opened[-1].tree, self.opened[-1].tree, None)
         opened = next((o for o in self.opened if o.tree.origin is given.origin), None)
         own = {source.path, *(module.path for module in self.machine.importer.sources if not _in_library(module.path))}
-        if opened and opened.from_arguments:  # a launcher such as tools/train.py, which every config shares
+        if (
+            opened and opened.from_arguments and opened.loaded.paths
+        ):  # a launcher such as tools/train.py, which every config shares
             return self._with_notes(self._config(tree, opened.loaded, {opened.loaded.paths[-1]}), source)
         config = self._config(tree, opened.loaded if opened else Loaded(ConfigDict(), None), own)
         config.source, config.lazy = None, False
@@ -180,6 +183,7 @@ def _read(request: Request) -> Config:
     is_notebook = path.lower().endswith(".ipynb")
     if is_notebook or path.endswith(".py"):
         source = read_program(request.files, path) if is_notebook else config_source(request, path)
+        source.allow_dialects()
         inherits = not is_notebook and (source.assignments(BASE) or source.imports_within("read_base"))
         if is_notebook or (not inherits and imports_libraries(source)):
             if config := _Reader(request).read_script(source):

@@ -15,10 +15,10 @@ from .setup import read
 def fit(request: Request) -> Fit:
     if is_yaml(request.target):
         document = read_mapping(request.files, request.target)
-        is_ours = bool(descend(document, ("TRAIN",))) and os.path.isfile("trainval_net.py")
+        is_ours = bool(descend(document, ("TRAIN",))) and os.path.isfile(request.files.path("trainval_net.py"))
     elif request.target.endswith(".py"):
         source = PythonSource(request.target, request.files.read(request.target))
-        source.allow_python_2()
+        source.allow_dialects()
         is_ours = any(name.startswith("model.tdcnn") for name in source.imports())
     else:
         is_ours = False

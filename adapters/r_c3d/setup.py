@@ -11,7 +11,7 @@ from ...core.census import Category, Census
 from ...core.location import Location, Refusal, shown
 from ...core.numbering import Shift
 from ...core.readers.checkpoints import rows_of, tensor_shapes
-from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread
+from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import Const, Unknown
 from ...core.wording import counted
 from ..yacs.setup import unless_whole
@@ -20,6 +20,7 @@ from .minibatch import label_shift
 from .roidb import UNREAD, Roidb
 from .scripts import KEY, TEST_COUNTS, TRAIN_COUNT, ScriptEditor, Scripts, read_scripts
 
+_WELL_KNOWN = {"thumos14": 20, "activitynet": 200, "charades": 157}
 _SURPLUS = "training runs, with outputs that no label uses; checkpoints made so far would not load with a smaller count"
 
 
@@ -66,6 +67,14 @@ def _listed_names(recipe: Recipe, shift: int) -> Names | None:
     return Names(values, Setting((shown(recipe.annotations.where),), values), repairable=False)
 
 
+def _well_known_names(config: Scripts) -> Names | None:
+    """Only where no file can tell, since people put their own data under these names."""
+    entry = config.training.argument("dataset")
+    name = str(getattr(entry and entry.value, "value", ""))
+    values = ("background", *(f"class {number}" for number in range(1, _WELL_KNOWN.get(name, 0) + 1)))
+    return Names(values, Setting((name,), values), stock=True, repairable=False) if name in _WELL_KNOWN else None
+
+
 def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
     """Numbers with gaps are no fault while they fit, since they may be a part of a larger numbering."""
     numbers = {own.id + shift for own in census.categories if isinstance(own.id, int)} - {0}
@@ -91,7 +100,9 @@ def read(request: Request) -> RC3DSetup:
     root = os.path.dirname(config.training.program.path)
     path, shift = config.training.roidb, label_shift(request, root)
     if isinstance(path, Unknown) or isinstance(shift, Unknown):
-        setup.unread += [unread("the labels", gap) for gap in (path, shift) if isinstance(gap, Unknown)]
+        setup.unread += [
+            unread_labels(Role.TRAIN, "the labels", gap) for gap in (path, shift) if isinstance(gap, Unknown)
+        ]
         return setup
     folder = os.path.dirname(path := os.path.normpath(path))
     beside_script = os.path.join(root, "preprocess", os.path.basename(folder))
@@ -100,6 +111,8 @@ def read(request: Request) -> RC3DSetup:
     census = request.census(source)
     is_read = census is not None and census.read
     names, steps = None if is_read else _listed_names(recipe, shift), (Shift(shift),) if shift else ()
+    has_annotations = recipe.annotations and os.path.exists(recipe.annotations.where)
+    names = names if names or has_annotations or os.path.exists(path) else _well_known_names(config)
     setup.splits.append(Split(Role.TRAIN, shown(path), names, source, steps))
     if census:
         _note_gaps(setup, census, shift, shown(source.names_in))

@@ -59,6 +59,8 @@ class Command:
     datasets_dir: str | None = None
     document: Value | None = None
     """The data file's content, if the script itself writes it."""
+    writes_files: bool = False
+    """The script writes files before it trains, and they may be the labels."""
     own_paths: set[str] = field(default_factory=set[str])
     unread: list[Unread] = field(default_factory=list[Unread])
 
@@ -75,7 +77,7 @@ class Command:
             model = str(self.option("model") or "")
             with suppress(Refusal):
                 head = (
-                    read_mapping(request.files, os.path.join(self.folder, model)).get("head")
+                    read_mapping(request.files, request.files.path(model, self.folder)).get("head")
                     if model.endswith(".yaml")
                     else None
                 )
@@ -168,7 +170,7 @@ class _Script:
         if not self.trainings:
             command = self.command
             command.options, command.folder = Map({**call.kwargs, **given}), call.machine.folder
-            command.options.rest = call.rest
+            command.options.rest, command.writes_files = call.rest, call.machine.writes_blindly
             with suppress(NotKnown):
                 path = call.machine.path(str(command.option("data")))
                 command.document = call.machine.shared.get(dumped_key(path))
@@ -194,7 +196,7 @@ class _Script:
 
 def read_command(request: Request) -> Command:
     version = request.environment.version("ultralytics") or LATEST
-    command = Command(Map(), os.getcwd(), version, datasets_dir=_stored_datasets_dir())
+    command = Command(Map(), request.folder, version, datasets_dir=_stored_datasets_dir())
     if is_yolov5_script(request.target):
         command.options, command.root = yolov5_options(request.args, request.target), _yolov5_root(request.target)
         command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
@@ -202,14 +204,14 @@ def read_command(request: Request) -> Command:
         _Script(request, command).run(request.args)
     else:
         has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
-        root = next(filter(_is_yolov5_root, (os.getcwd(), *[os.path.abspath("yolov5")] * has_flags)), None)
+        root = next(filter(_is_yolov5_root, (request.folder, *[request.files.path("yolov5")] * has_flags)), None)
         is_yolov5 = has_flags or (root is not None and not request.args)
         command.options = yolov5_options(request.args) if is_yolov5 else command_options(request.args)
-        command.root = (root or os.getcwd()) if is_yolov5 else None
-        command.options.entries["data"] = Entry(Const(request.target))
+        command.root = (root or request.folder) if is_yolov5 else None
+        command.options.entries["data"] = Entry(Const(os.path.abspath(request.target)))
     with suppress(NotKnown):
         if path := command.option("cfg"):
-            defaults = read_mapping(request.files, os.path.join(command.folder, str(path))).entries
+            defaults = read_mapping(request.files, request.files.path(str(path), command.folder)).entries
             command.options.entries = {
                 k: e for k, e in defaults.items() if k not in ("model", "task")
             } | command.options.entries

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from ...core.adapter import Request
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
-from ...core.location import Location, Refusal, shown
+from ...core.location import Location, Refusal, about_missing, shown
+from ...core.paths import PathMap
 from ...core.python import splices
 from ...core.readers.listing import files_below, listed_lines
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
@@ -34,6 +35,7 @@ class DataFile(TracedConfig):
     """`path` is that of the YAML file or, for classification, of the folder. It is Unknown if nothing names one."""
 
     command: Command = field(kw_only=True)
+    paths: PathMap = field(kw_only=True)
     path: str | Unknown = ""
 
     def root(self) -> str:
@@ -41,25 +43,25 @@ class DataFile(TracedConfig):
         command, given = self.command, self.setting(("path",)).value
         given = None if given in (None, "", "None") else str(given)
         if command.root:
-            return os.path.join(command.root, given or "")
-        here = os.path.join(command.folder, given) if given else os.path.dirname(self.path)
+            return self.paths.resolve(command.root, given or "")
+        here = self.paths.resolve(command.folder, given) if given else os.path.dirname(self.path)
         stored = os.path.join(command.datasets_dir or os.path.join(command.folder, "datasets"), given or "")
-        if not given or os.path.isabs(given):
+        if not given or os.path.isabs(given) or here != os.path.join(command.folder, given):
             return here
         is_old = command.version < (8, 3)
         return stored if is_old or (not os.path.exists(here) and os.path.exists(stored)) else here
 
     def places(self, key: str) -> tuple[str, ...]:
         value, root = self.setting((key,)).value, self.root()
-        paths = [os.path.join(root, str(part)) for part in one_or_many(value) if part and part != "None"]
+        paths = [self.paths.resolve(root, str(part)) for part in one_or_many(value) if part and part != "None"]
         if isinstance(value, str) and value.startswith("../") and not os.path.exists(paths[0]):
-            paths = [os.path.join(root, value[3:])]
+            paths = [self.paths.resolve(root, value[3:])]
         return tuple(os.path.realpath(path) if "\0" not in path else path for path in paths)
 
 
 def _find(request: Request, command: Command, given: str) -> str:
-    path = os.path.join(command.folder, given)
-    if os.path.exists(path) or command.document:
+    path = request.files.path(given, command.folder)
+    if os.path.exists(path) or request.files.exists(path) or command.document:
         return os.path.abspath(path)
     package = request.environment.package("ultralytics")
     folders = [
@@ -73,7 +75,7 @@ def _find(request: Request, command: Command, given: str) -> str:
 
 def read_data_file(request: Request) -> DataFile:
     command = read_command(request)
-    config = DataFile(Map(), set(), command=command)
+    config = DataFile(Map(), set(), command=command, paths=request.files.outlook.paths)
     try:
         given = command.option("data")
         config.path = _find(request, command, str(given)) if given else Unknown("no data= is given")
@@ -109,13 +111,21 @@ class Images:
 
     places: tuple[str, ...]
     folder: str
+    path_map: PathMap
+
+    def _listed(self, line: str) -> str:
+        """A relative path stays so, since the trainer looks for `/images/` in it as it is written."""
+        mapped = self.path_map.resolve(self.folder, line)
+        return line if mapped == os.path.join(self.folder, line) else mapped
 
     def paths(self) -> list[str]:
         found: list[str] = []
         for place in self.places:
             if os.path.isfile(place):
                 lines = (line.lstrip("\ufeff") for _, line in listed_lines(place, loose=True))
-                found += [os.path.dirname(place) + line[1:] if line.startswith("./") else line for line in lines]
+                found += [
+                    os.path.dirname(place) + line[1:] if line.startswith("./") else self._listed(line) for line in lines
+                ]
             else:
                 prefix = os.path.join(place, "")
                 found += [prefix + name for name in files_below(place, lambda name, _: not name.startswith("."))]
@@ -150,7 +160,9 @@ class TextLabels(YoloLabels):
 
     def without_labels(self, first: str) -> str | None:
         problem = super().without_labels(first)
-        return f'{problem}, so training stops with "No labels found"' if self.is_required else None
+        return (
+            about_missing(f'{problem}, so training stops with "No labels found"', first) if self.is_required else None
+        )
 
 
 def _describe(image: Image) -> Mask:

@@ -9,7 +9,7 @@ from ...core.changes import Assign, Repair
 from ...core.findings import Finding, Trust
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.renumbering import renumber
-from ...core.values import Const, walk
+from ...core.values import Const, items_of, walk
 from ...core.wording import counted, listed, quoted
 from ...core.yaml.reader import YamlMap, YamlSpan
 from .setup import YoloSetup, written_count, written_names
@@ -96,12 +96,22 @@ def names_malformed(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         yield Finding(
             "error", "names is neither a list nor a mapping from numbers", details, setting.locate(), spoils=_SPOILS
         )
-    words = names[0].split() if names and list(names) == [0] else []
-    if words[1:] and (0 < max(_used(evidence), default=0) < len(words) or written_count(config) == len(words)):
+    if names and any(isinstance(item, dict) for item in items_of(setting.value) or ()):
+        details = [f"training runs, but the first class is named {names[0]!r}", "remove the dashes"]
+        yield Finding("warning", "names is a list of mappings", details, setting.locate(), spoils=Trust.SPLITS)
+        return
+    words = [word for name in (names or {}).values() for word in name.split()]
+    if not names or len(words) == len(names):
+        return
+    is_needed, is_counted = (
+        len(names) <= max(_used(evidence), default=0) < len(words),
+        written_count(config) == len(words),
+    )
+    if (is_needed and is_counted) or (len(names) == 1 and (is_needed or is_counted)):
         yield Finding(
             "error",
-            f"names has the one class {' '.join(words)!r}, because its commas are missing",
-            ["training stops, or drops every image that has another id than 0"],
+            f"names has {quoted(name for name in names.values() if ' ' in name)} as one class: a comma is missing",
+            ["training stops, or drops every image that has a later id"],
             setting.locate(),
             [Repair(f"write {quoted(words)} as separate names", (setting.assign(words),), is_guess=True)],
             spoils=_SPOILS,

@@ -16,7 +16,7 @@ from ...core.numbering import CastToByte, Lookup, Step, indices
 from ...core.readers.yolo import NEGATIVE
 from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect
 from ...core.rules.base import Evidence, Stage, rule
-from ...core.space import Count, Names, Role, Setting, Setup, Split, Unread, unread
+from ...core.space import Count, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import NotKnown, Unknown, items_of, pairs_of
 from ...core.wording import counted
 from .classify import add_class_folders
@@ -119,10 +119,8 @@ def _text_split(setup: YoloSetup, split: Split, images: Images, request: Request
     if setup.single_class and (census := request.census(source)):
         limit = len(written_names(setup.config) or ()) if command.version < (8, 3) and not command.root else None
         steps = (Lookup({raw: 0 for raw in census.ids if isinstance(raw, int) and 0 <= raw <= (limit or raw)}),)
-    folders = (source.where, os.path.dirname(source.where), images.places[0], setup.config.root())
-    name_files = tuple(
-        os.path.join(folder, "classes.txt") for folder in (*folders, os.path.dirname(str(setup.config.path)))
-    )
+    folders = (source.where, images.places[0], setup.config.root(), os.path.dirname(str(setup.config.path)))
+    name_files = tuple(os.path.join(folder, "classes.txt") for folder in folders)
     loss = partial(_text_loss, command, split.role) if not setup.single_class else None
     return replace(split, source=source, steps=steps, bad_rows=effects, loss_of=loss, name_files=name_files)
 
@@ -158,10 +156,10 @@ def _add_splits(setup: YoloSetup, request: Request, names: Names | None, masks: 
     for key, role in _SPLITS.items():
         key = "validation" if key == "val" and key not in config.tree.entries and config.get("validation") else key
         gap = config.setting((key,)).unknown or config.setting(("path",)).unknown
-        split, images = Split(role, key, names), Images(config.places(key), config.command.folder)
+        split, images = Split(role, key, names), Images(config.places(key), config.command.folder, config.paths)
         if gap and role is not Role.TEST:
             setup.splits.append(split)
-            setup.unread.append(unread(f"the path of {key}", gap))
+            setup.unread.append(unread_labels(role, f"the path of {key}", gap))
         elif not images.places and role is not Role.TEST:
             raise Refusal(
                 f"training needs the key {key}, with the path of its images", Location(shown(str(config.path)))
@@ -185,6 +183,9 @@ def read(request: Request) -> YoloSetup:
     config = read_data_file(request)
     command = config.command
     setup = YoloSetup(DataEditor(request, read_data_file), config=config, unread=list(command.unread))
+    setup.ids_are_pinned = command.writes_files or "classes" in command.options.entries
+    if command.writes_files:
+        setup.unread.append(Unread("the script writes files before it trains; the labels were read as they are now"))
     try:
         if isinstance(config.path, Unknown):
             raise NotKnown(config.path)
@@ -205,7 +206,7 @@ def _add_dataset(setup: YoloSetup, request: Request) -> None:
     config, names = setup.config, _names(setup.config)
     setting = config.setting(("names",))
     if setting.unknown:
-        setup.unread.append(unread("names", setting.unknown))
+        setup.unread.append(replace(unread("names", setting.unknown), about="names"))
     elif names is None and setting.value is None:
         raise Refusal("training needs the key names, with the list of classes", Location(shown(str(config.path))))
     masks = None

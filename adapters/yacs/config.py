@@ -14,7 +14,7 @@ from ...core.rules.spelling import is_misspelling
 from ...core.source import Edit
 from ...core.space import Setting, Unread
 from ...core.tree import TracedConfig
-from ...core.values import Address, Const, Entry, Map, Value, descend, dotted, walk
+from ...core.values import Address, Entry, Map, Unknown, Value, descend, dotted, walk
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import YamlMap
 from .node import Merge, MisspeltHead, present
@@ -49,6 +49,7 @@ class YacsConfig(TracedConfig):
     """The config as the script leaves it, which may be changed after training has taken it."""
     may_be_extended: bool = False
     """Code that was not read may have added keys."""
+    missing: list[str] = field(default_factory=list[str])
     unread: list[Unread] = field(default_factory=list[Unread])
 
     def overridden(self, address: Address) -> list[Setting]:
@@ -57,7 +58,11 @@ class YacsConfig(TracedConfig):
         entries += [*_written(self.document, address), *_written(self.live, address)]
         settings = (self.describe(address, entry.value, entry.site) for entry in entries)
         actual = self.setting(address)
-        return [own for own in settings if own.own and not own.unknown and str(own.value) != str(actual.value)]
+        return [
+            own
+            for own in settings
+            if own.own and (own.span is not actual.span if own.unknown else str(own.value) != str(actual.value))
+        ]
 
     def crash_of(self, address: Address) -> str | None:
         """What happens if a key that does not exist is not passed over."""
@@ -77,7 +82,8 @@ class YacsConfig(TracedConfig):
         is_alike = last == wanted or is_misspelling(last, wanted) or last in _OTHER_SPELLINGS.get(wanted, ())
         if wanted != "NUM_CLASSES":
             return is_alike and address[:-1] == meant[:-1]
-        if not (is_alike or _COUNT.fullmatch(last)) or not isinstance(value, Const) or type(value.value) is not int:
+        is_number = isinstance(value, Unknown) or type(getattr(value, "value", None)) is int
+        if not (is_alike or _COUNT.fullmatch(last)) or not is_number:
             return False
         is_near = len(address) == len(meant) and all(
             own == other or is_misspelling(str(own), str(other))

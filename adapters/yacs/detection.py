@@ -22,21 +22,21 @@ _ONLY_BENCHMARK = (
 )
 
 
-def folders_around(target: str) -> list[str]:
+def folders_around(request: Request) -> list[str]:
     """The working folder, then the target's own and the few above it."""
-    folder = os.path.dirname(os.path.abspath(target))
+    folder = os.path.dirname(os.path.abspath(request.target))
     above = [os.path.normpath(os.path.join(folder, *[os.pardir] * steps)) for steps in range(4)]
-    inside = os.path.join(os.getcwd(), "")
+    inside = os.path.join(request.folder, "")
     return list(
         dict.fromkeys(
-            [os.getcwd(), *(own for own in above if own.startswith(inside) or not folder.startswith(inside[:-1]))]
+            [request.folder, *(own for own in above if own.startswith(inside) or not folder.startswith(inside[:-1]))]
         )
     )
 
 
 def benchmark_packages(request: Request) -> list[str]:
     """Checkouts of maskrcnn-benchmark or of a fork, under whatever name, the nearest first."""
-    for root in (*folders_around(request.target), *request.environment.folders):
+    for root in (*folders_around(request), *request.environment.folders):
         if found := sorted(glob.glob(os.path.join(glob.escape(root), "*", "config", "paths_catalog.py"))):
             return [os.path.dirname(os.path.dirname(path)) for path in found]
     return []
@@ -59,7 +59,7 @@ def _has_detectron2_base(request: Request, document: Map) -> bool:
             return True
         if _has_any(document, _ONLY_DETECTRON2):
             return True
-    return not any(os.path.dirname(own) in folders_around(request.target) for own in benchmark_packages(request))
+    return not any(os.path.dirname(own) in folders_around(request) for own in benchmark_packages(request))
 
 
 def framework_of(request: Request, document: Map) -> Literal["detectron2", "maskrcnn-benchmark"] | None:

@@ -87,7 +87,18 @@ def is_empty_block(value: Value | None) -> bool:
     return isinstance(value, Const) and value.value is None
 
 
+def _blur(machine: Interpreter, node: Map, doubt: Unknown) -> None:
+    """A merge of something unknown may change any key, but leaves the nodes in place."""
+    for key, entry in list(node.entries.items()):
+        if isinstance(entry.value, Map):
+            _blur(machine, entry.value, doubt)
+        else:
+            machine.heap.put(node, key, Entry(doubt))
+
+
 def merge(machine: Interpreter, target: Map, source: Map, address: Address = ()) -> None:
+    if source.rest:
+        _blur(machine, target, source.rest)
     for key, entry in source.entries.items():
         here, old, new = (*address, key), present(target.get(key)), decoded(entry.value)
         if isinstance(old, Map) and is_empty_block(new):
@@ -106,7 +117,7 @@ def merge(machine: Interpreter, target: Map, source: Map, address: Address = ())
         if key == "NUM_CLASSES" and key in target.entries:
             _merging(machine).replaced.append((here, target.entries[key]))
         machine.heap.put(target, key, entry._replace(value=deep_copy(new)))
-    if source.rest:
+    if source.rest and address:
         machine.heap.touch(target)
         target.rest = source.rest
 
@@ -140,19 +151,10 @@ def merge_file(call: Call, target: Map, position: int = 1) -> None:
 
 
 def _blurring(change: Callable[[Call, Map], None]) -> Model:
-    """A merge of something unknown may change any key, but leaves the nodes in place."""
-
-    def blur(call: Call, node: Map, doubt: Unknown) -> None:
-        for key, entry in list(node.entries.items()):
-            if isinstance(entry.value, Map):
-                blur(call, entry.value, doubt)
-            else:
-                call.machine.heap.put(node, key, Entry(doubt))
-
     def guarded(call: Call, target: Map) -> None:
         given = call.values()[1:2]
         if given and isinstance(given[0], Unknown):
-            blur(call, target, Unknown(f"something is merged in, and {given[0].reason}", call.span))
+            _blur(call.machine, target, Unknown(f"something is merged in, and {given[0].reason}", call.span))
         else:
             change(call, target)
 

@@ -57,12 +57,12 @@ def _entries(item: Value, group: Address, package: Address) -> Iterator[Default]
 
 
 class Composer:
-    """`missing` are the defaults that may lie in a package which is not installed."""
+    """Unless `is_complete`, a default that is not found may lie in the package, which is not installed."""
 
     def __init__(self, files: Files, folders: Sequence[str], is_complete: bool) -> None:
         self.files, self.folders, self.is_complete = files, folders, is_complete
         self.tree = DictConfig()
-        self.missing: list[Unknown] = []
+        self.absent: list[str] = []
         self._choices: dict[Address, str | None] = {}
 
     def _find(self, group: Address, name: str) -> str | None:
@@ -116,7 +116,10 @@ class Composer:
         elif default.keyword == "optional":
             return
         elif self.is_complete and "${" not in name:
-            raise Refusal(f"the config {where} was not found", default.span.locate() if default.span else None)
+            self.absent.append(
+                str(Refusal(f"the config {where} was not found", default.span and default.span.locate()))
+            )
+            self._lose(default.package, Unknown(f"it would come from {where}, which is not here", default.span))
         else:
             self._lose(
                 default.package, Unknown(f"{where} is not here, and super-gradients is not installed", default.span)
@@ -124,7 +127,6 @@ class Composer:
 
     def _lose(self, package: Address, gap: Unknown) -> None:
         """What was set before it is taken to stand, since the packaged files at the top level set no class."""
-        self.missing.append(gap)
         if package and not isinstance(descend(self.tree, package), Map):
             update(self.tree, package, Entry(Map()))
         for _, node in walk(descend(self.tree, package) or Map()):

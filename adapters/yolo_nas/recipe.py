@@ -33,7 +33,7 @@ def packaged_recipes(request: Request) -> str | None:
 @dataclass
 class Recipe(TracedConfig):
     document: Map = field(default_factory=Map)
-    missing: list[Unknown] = field(default_factory=list[Unknown])
+    absent: list[str] = field(default_factory=list[str])
 
     def followed(self, *address: object, default: object = None) -> Setting:
         """The setting at the key that really holds the value."""
@@ -48,7 +48,7 @@ def _compose(request: Request) -> Recipe:
     composer = Composer(request.files, [os.path.dirname(path), *filter(None, [packaged])], packaged is not None)
     tree = composer.compose(path, request.args)
     is_packaged = packaged is not None and path.startswith(packaged)
-    return Recipe(tree, set() if is_packaged else {path}, read_mapping(request.files, path), composer.missing)
+    return Recipe(tree, set() if is_packaged else {path}, read_mapping(request.files, path), composer.absent)
 
 
 def is_recipe(request: Request, document: Map) -> bool:
@@ -102,7 +102,7 @@ def _add_dataset(config: Recipe, setup: nas.NasSetup, split: str, role: Role) ->
 
 def read_recipe(request: Request) -> nas.NasSetup:
     config = _compose(request)
-    setup = nas.NasSetup(RecipeEditor(request, _compose), request=request)
+    setup = nas.NasSetup(RecipeEditor(request, _compose), request=request, missing=config.absent)
     architecture = config.followed("architecture")
     if architecture.unknown:
         setup.unread.append(unread("architecture", architecture.unknown))

@@ -61,7 +61,8 @@ class _Script:
         self.request, self.program = request, Program(request, ("super_gradients", "roboflow", "hydra", "omegaconf"))
         self.trainings: list[Map] = []
         self.datasets: list[Value] = []
-        self.folder = os.getcwd()
+        self.test_metrics: list[Value | None] = []
+        self.folder = request.folder
         models: dict[str, Model] = {
             **{kind: partial(self._dataset_call, kind) for kind in nas.POSITIONS},
             **{
@@ -74,6 +75,7 @@ class _Script:
             "models.get": self._model,
             "dataloaders.get": self._get_loader,
             "Trainer().train": self._train,
+            "Trainer().test": self._test,
         }
         self.program.machine.models.update((f"super_gradients.*.{name}", model) for name, model in models.items())
         self.program.machine.models["torch.*.DataLoader"] = lambda call: self._loader(call.required(0, "dataset"), call)
@@ -160,6 +162,11 @@ class _Script:
             self._loader(dataset, call) if dataset else self._named_loader(str(call.plain(0, "name")), parameters, call)
         )
 
+    def _test(self, call: Call) -> Value:
+        if self.trainings and "test_metrics_list" in call.kwargs:
+            self.test_metrics.append(deep_copy(call.kwargs["test_metrics_list"].value))
+        return Symbol("super_gradients.results()", call.span)
+
     def _train(self, call: Call) -> Value:
         given = deep_copy(_arguments(call, ("model", "training_params", "train_loader", "valid_loader")))
         assert isinstance(given, Map)
@@ -210,7 +217,7 @@ def _named_parts(value: Value | None, kinds: tuple[str, ...]) -> list[tuple[str,
     ]
 
 
-def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map) -> None:
+def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_metrics: list[Value | None]) -> None:
     head, parameters = _head(config, setup, training.get("model")), training.get("training_params")
     if head is None:
         return
@@ -222,10 +229,17 @@ def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map) -> Non
         if kind in nas.LOSSES
     ]
     metrics: list[Setting] = []
-    for kind, given in _named_parts(listed, nas.METRICS):
+    for kind, given in (part for own in (listed, *test_metrics) for part in _named_parts(own, nas.METRICS)):
         metrics.append(_argument(config, kind, given, "num_cls"))
         setup.metric_names.append((_argument(config, kind, given, "class_names"), metrics[-1]))
     nas.add_counts(setup, head, losses, metrics)
+    given = (_unpacked(training.get("model")) or ("", Map()))[1].entries
+    is_loaded = "checkpoint_path" in given and getattr(given["checkpoint_path"].value, "value", "?") is not None
+    if is_loaded and "checkpoint_num_classes" not in given:
+        advice = (
+            f"the checkpoint is loaded with this count: when you change it, add checkpoint_num_classes={head.value}"
+        )
+        setup.counts[0] = replace(setup.counts[0], fixed_because=advice)
     setup.unread += [
         unread(name, gap) for name, gap in (("the loss", loss), ("the metrics", listed)) if isinstance(gap, Unknown)
     ]
@@ -243,7 +257,7 @@ def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
         )
         return config, setup
     training = script.trainings[0]
-    _add_counts(config, setup, training)
+    _add_counts(config, setup, training, script.test_metrics)
     if not setup.counts and not isinstance(training.get("model"), Unknown):
         return config, setup
     for key, role in (("train_loader", Role.TRAIN), ("valid_loader", Role.VALIDATION)):

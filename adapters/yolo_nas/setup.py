@@ -10,12 +10,13 @@ from typing import NamedTuple
 from ...core.adapter import Request
 from ...core.census import Census, Id
 from ...core.numbering import CategoryPosition, NamePosition, Select
+from ...core.python.source import NodeSpan
 from ...core.readers.coco import CocoFile
 from ...core.readers.listing import entries_in
 from ...core.readers.voc import VocFiles
 from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
-from ...core.space import Count, Names, Role, Setting, Setup, Split, unread
+from ...core.space import Count, Names, Role, Setting, Setup, Split, unread, unread_labels
 from ...core.values import NotKnown, Unknown, items_of, pairs_of
 from ...core.wording import counted
 
@@ -63,11 +64,14 @@ class CocoUse(NamedTuple):
 @dataclass
 class NasSetup(Setup):
     request: Request = field(kw_only=True)
-    folder: str = field(default_factory=os.getcwd)
+    folder: str | None = None
     coco: list[CocoUse] = field(default_factory=list[CocoUse])
     inclusions: list[tuple[Setting, Sequence[str]]] = field(default_factory=list[tuple[Setting, Sequence[str]]])
     """Each inclusion list, with the names that it chooses from."""
     metric_names: list[tuple[Setting, Setting]] = field(default_factory=list[tuple[Setting, Setting]])
+
+    def path(self, *parts: str) -> str:
+        return os.path.normpath(self.request.files.path(os.path.join(*parts), self.folder))
 
     @property
     def version(self) -> tuple[int, ...]:
@@ -130,6 +134,11 @@ def _names(setting: Setting, is_repairable: bool = True) -> Names | None:
     if setting.unknown:
         raise NotKnown(setting.unknown)
     items = items_of(setting.value) or list(pairs_of(setting.value) or ())
+    # To write a list over code that reads or works out the names would cut them off from their source.
+    is_computed = isinstance(setting.span, NodeSpan) and (
+        " for " in setting.span.text or setting.span.text.endswith(")")
+    )
+    is_repairable = is_repairable and setting.own and not (is_computed and isinstance(setting.value, list))
     return Names(tuple(map(str, items)), setting, stock=not setting.own, repairable=is_repairable) if items else None
 
 
@@ -148,9 +157,7 @@ def _including(setup: NasSetup, split: Split, chosen: Names, available: Sequence
 
 
 def _text_split(setup: NasSetup, split: Split, parameters: Parameters, root: str, dialect: Dialect) -> Split:
-    images, labels = (
-        os.path.normpath(os.path.join(root, _known(parameters, f"{own}_dir"))) for own in ("images", "labels")
-    )
+    images, labels = (setup.path(root, _known(parameters, f"{own}_dir")) for own in ("images", "labels"))
     drops = parameters("ignore_invalid_labels").value is not False and not dialect.id_is_last
     effect = (
         'the row is dropped; the only trace is "invalid bbox that were ignored" in the log'
@@ -163,7 +170,6 @@ def _text_split(setup: NasSetup, split: Split, parameters: Parameters, root: str
         bad_rows={"": effect},
         loss_of=_dropped_rows if drops and setup.version >= (3, 4) else None,
         extra_crash="validation stops",
-        name_files=tuple(os.path.join(folder, "classes.txt") for folder in (labels, os.path.dirname(labels), root)),
     )
 
 
@@ -182,7 +188,7 @@ def _coco_split(
     ignored = replace(ignored, value=[0]) if kind == ROBOFLOW else ignored
     if ignored.unknown:
         raise NotKnown(ignored.unknown)
-    path = os.path.normpath(os.path.join(root, _annotation_file(kind, parameters)))
+    path = setup.path(root, _annotation_file(kind, parameters))
     source, step = (
         CocoFile(path, needs_iscrowd=True, with_crowds=True),
         CategoryPosition(None, True, tuple(items_of(ignored.value) or ())),
@@ -207,16 +213,16 @@ def _split(setup: NasSetup, split: Split, kind: str, parameters: Parameters) -> 
     )
     split = replace(split, names=chosen or names)
     try:
-        root = os.path.join(setup.folder, _known(parameters, "data_dir"))
+        root = _known(parameters, "data_dir")
         if kind not in (TEXT, PASCAL):
             return _coco_split(setup, split, kind, parameters, root, chosen)
         if kind == PASCAL and _known(parameters, "label_file_ext", "xml") == "xml":
-            source = VocFiles(os.path.normpath(os.path.join(root, _known(parameters, "labels_dir"))), None)
+            source = VocFiles(setup.path(root, _known(parameters, "labels_dir")), None)
             return replace(split, source=source, steps=(NamePosition(split.names.values if split.names else ()),))
         dialect = Dialect(takes_decimal_ids=True, id_is_last=True) if kind == PASCAL else Dialect()
         split = _text_split(setup, split, parameters, root, dialect)
     except NotKnown as gap:
-        setup.unread.append(unread(f"the labels of {split.key}", gap.unknown))
+        setup.unread.append(unread_labels(split.role, f"the labels of {split.key}", gap.unknown))
         return split
     return _including(setup, split, chosen, names.values, range(len(names.values))) if chosen and names else split
 
@@ -228,7 +234,7 @@ def add_dataset(setup: NasSetup, role: Role, key: str, kind: str | Unknown, para
             raise NotKnown(kind)
         split = _split(setup, split, kind, parameters)
     except NotKnown as gap:
-        setup.unread += [unread(f"the labels of {key}", gap.unknown)] * (role is not Role.TEST)
+        setup.unread += [unread_labels(role, f"the labels of {key}", gap.unknown)] * (role is not Role.TEST)
     setup.splits.append(split)
 
 

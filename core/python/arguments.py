@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,11 @@ from ..editor import ConfigEditor
 from ..source import Edit, Span
 from ..space import Setting
 from ..tree import TracedConfig
-from ..values import Address, Entry, descend
+from ..values import Address, Entry, descend, walk
 from . import splices
 from .source import NodeSpan
 
-_ABOUT_CLASSES = re.compile(r"clas|cls|label|categor|out|\b[nkc]c?\b|ignore|void", re.IGNORECASE)
+_ABOUT_CLASSES = re.compile(r"clas|cls|label|categor|out|\bnc\b|ignore|void", re.IGNORECASE)
 
 
 @dataclass
@@ -38,13 +39,22 @@ class ScriptConfig(TracedConfig):
         return Setting(address, default, written=False, span=holder)
 
 
+def _has_other_uses(config: ScriptConfig, entry: Entry, variable: str) -> bool:
+    origin = entry.value.origin
+    if _ABOUT_CLASSES.search(variable) or not isinstance(origin, NodeSpan):
+        return False
+    reads = [node for node in ast.walk(origin.source.tree) if isinstance(node, ast.Name) and node.id == variable]
+    settings = [node for _, node in walk(config.tree) if node is entry.value]
+    return sum(isinstance(node.ctx, ast.Load) for node in reads) > len(settings)
+
+
 @dataclass(frozen=True)
 class ScriptEditor(ConfigEditor[ScriptConfig]):
     def to_assign(self, config: ScriptConfig, change: Assign) -> Iterator[Edit]:
         entry = config.entry(change.address)
         variable = entry.value.variable if entry and isinstance(change.value, int) else None
         # Such a variable may feed things that this reading does not watch, so its use is changed and not its value.
-        if entry and variable and not _ABOUT_CLASSES.search(variable) and isinstance(entry.site, NodeSpan):
+        if entry and variable and isinstance(entry.site, NodeSpan) and _has_other_uses(config, entry, variable):
             yield splices.replace(entry.site, change.value)
         yield from super().to_assign(config, change)
         yield from splices.additions(config.omitted.get(change.address), change.address[-1], change.value)

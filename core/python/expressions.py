@@ -136,6 +136,15 @@ def _depending_on(operands: list[Value], compute: Callable[[], Value]) -> Value:
         raise NotKnown(Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(operands))) from None
 
 
+def _contents(container: Value, index: Value) -> list[Value]:
+    """What an item may be. It is never the container itself."""
+    if isinstance(container, Const) or not isinstance(index, Unknown) or unknown_part(container):
+        return [container]
+    if isinstance(container, Map) and not isinstance(container, DefaultMap):
+        return [entry.value for entry in container.entries.values()]
+    return container.items if isinstance(container, Seq) else [container]
+
+
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     container, index, span = evaluate(frame, node.value), evaluate(frame, node.slice), frame.span(node)
     if (proxy := proxy_of(container)) and (found := proxy.item(frame, index, span)):
@@ -148,7 +157,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         return Call(frame, span).invoke(method, container, index)
     if isinstance(container, DefaultMap) and isinstance(index, Const) and container.get(key_of(index)) is None:
         change_item(frame, container, index, Entry(Call(frame, span).invoke(container.factory)), span)
-    return _depending_on([container], lambda: get_item(frame, container, index, span))
+    return _depending_on(_contents(container, index), lambda: get_item(frame, container, index, span))
 
 
 def _slice(frame: Frame, node: ast.Slice) -> Value:

@@ -11,6 +11,7 @@ from .objects import Bound, Instance, Raised
 from .symbolic import Proxy
 
 T = TypeVar("T")
+_MAX_ALIASES = 64  # more are bundled, so that each copy of the list stays cheap
 
 
 class Snapshot(NamedTuple):
@@ -49,14 +50,20 @@ def _same_items(first: list[Value], second: list[Value]) -> bool:
     return len(first) == len(second) and all(map(_same, first, second))
 
 
+def _is_frozen(value: Value) -> bool:
+    if isinstance(value, Seq) and value.kind == "tuple" and not value.lost:
+        return all(isinstance(item, Const) for item in value.items)
+    return isinstance(value, Const)
+
+
 def mutable_among(values: Iterable[Value | None]) -> list[Value]:
     found: dict[Value, None] = {}
     for value in values:
         if isinstance(value, Unknown):
             found.update(dict.fromkeys(value.aliases))
-        elif value is not None and not isinstance(value, Const):
+        elif value is not None and not _is_frozen(value):
             found[value] = None
-    return list(found)
+    return list(found) if len(found) <= _MAX_ALIASES else [Seq(list(found), "tuple")]
 
 
 def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
@@ -111,8 +118,15 @@ def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
             pending.append(value.receiver)
 
 
+def _is_covered(container: Seq, doubt: Unknown) -> bool:
+    """Whether a list is already as unknown as `doubt` would make it."""
+    lost = container.lost
+    return type(lost) is Unknown and not container.items and all(alias in lost.aliases for alias in doubt.aliases)
+
+
 class Heap:
     def __init__(self) -> None:
+        self.work = 0  # how many values were made unknown, which counts against the budget of steps
         self._trails: list[tuple[int, World]] = []  # when each open attempt began, and what it has changed
 
     @property
@@ -137,19 +151,21 @@ class Heap:
 
     def blur(self, container: Map | Seq, doubt: Unknown) -> None:
         """The container's own contents may have changed in any way."""
+        if isinstance(container, Seq) and (container.kind == "tuple" or _is_covered(container, doubt)):
+            return
         self.touch(container)
         if isinstance(container, Map):
             held = [entry.value for entry in container.entries.values()]
             gap = Unknown(doubt.reason, doubt.origin, mutable_among([*held, container.rest, doubt]))
             container.entries, container.rest = {key: Entry(gap) for key in container.entries}, gap
-        elif container.kind != "tuple":
-            container.lost = Unknown(
-                doubt.reason, doubt.origin, mutable_among([*container.items, container.lost, doubt])
-            )
+        else:
+            held = mutable_among([*container.items, container.lost, doubt])
+            container.items, container.lost = [], Unknown(doubt.reason, doubt.origin, held)
 
     def forget(self, roots: Iterable[Value], doubt: Unknown) -> None:
         """Code that was not read may have changed anything inside these values."""
         for container in list(reachable(roots)):
+            self.work += 1 + len(container.entries if isinstance(container, Map) else container.items)
             self.blur(container, doubt)
 
     def forget_key(self, roots: Iterable[Value], key: Hashable, doubt: Unknown) -> None:

@@ -27,6 +27,7 @@ MAX_DEPTH = 64
 COMMON_LIBRARIES = frozenset(
     {"numpy", "torch", "torchvision", "cv2", "PIL", "matplotlib", "pandas", "scipy", "sklearn", "skimage", "yaml"}
     | {"tqdm", "wandb", "mlflow", "IPython", "google", "pycocotools", "albumentations", "rich", "loguru"}
+    | {"fire", "typer", "click", "absl", "hydra", "roboflow"}
 )
 
 
@@ -105,7 +106,7 @@ class Importer:
             machine.doubts += top not in sys.stdlib_module_names
             return Symbol(name, span)
         for root in self.roots:
-            if not _module_exists(os.path.join(root, top, *parts)):
+            if not _module_exists(machine.files, os.path.join(root, top, *parts)):
                 continue
             module = self.load_path(machine, os.path.join(root, top), top, span)
             for part in parts:
@@ -130,13 +131,15 @@ class Importer:
     def load_path(self, machine: Interpreter, base: str, name: str, span: Span | None) -> Module | None:
         """The module at `base`.py, or the package in the folder `base`."""
         base = os.path.normpath(base)
-        if base in self.modules or not _module_exists(base):
+        if base in self.modules or not _module_exists(machine.files, base):
             return self.modules.get(base)
         initialiser = os.path.join(base, "__init__.py")
-        is_file = os.path.isfile(base + ".py") and not os.path.isfile(initialiser)
+        is_file = machine.files.exists(base + ".py") and not os.path.isfile(initialiser)
         module = self.modules[base] = Module(name, Map(), None if is_file else base)
         module.members.born = 0  # it outlives the branch that imports it
-        if is_file or os.path.isfile(initialiser):
+        if is_file and [base + ".py"] == machine.argv[:1]:
+            module.members.rest = Unknown("it comes from the script itself, imported a second time", span)
+        elif is_file or os.path.isfile(initialiser):
             self._read(machine, module, base + ".py" if is_file else initialiser, span)
         return module
 
@@ -146,7 +149,7 @@ class Importer:
         self._depth += 1
         try:
             source = PythonSource(path, machine.files.read(path))
-            source.allow_python_2()
+            source.allow_dialects()
             self.sources.append(source)
             with machine.heap.unconditionally():
                 machine.run(source, module.members, module.name)
@@ -158,8 +161,8 @@ class Importer:
             self._depth -= 1
 
 
-def _module_exists(base: str) -> bool:
-    return os.path.isfile(base + ".py") or os.path.isdir(base)
+def _module_exists(files: Files, base: str) -> bool:
+    return files.exists(base + ".py") or os.path.isdir(base)
 
 
 def find_definition(files: Files, folder: str, name: str) -> str | None:

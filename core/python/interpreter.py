@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from ..census import Census, LabelSource
 from ..files import Files
-from ..location import Refusal
+from ..location import Location, Refusal, shown
 from ..source import Span
 from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Value, clock, plain
 from . import calls, expressions, statements
@@ -18,14 +17,15 @@ from .heap import Heap, vagueness
 from .imports import Importer
 from .library import STANDARD_MODELS, standard_value
 from .library.documents import coco_document
-from .objects import Call, Frame, Function, Model, Raised
+from .library.shell import ShellCommand
+from .objects import Call, Frame, Function, Model, Native, Raised
 from .source import NodeSpan, PythonSource
 from .symbolic import Part
 
 STEP_BUDGET = 100_000
 """Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
 
-_DOUBTFUL_ROUND_COST = 20
+_DOUBTFUL_ROUND_COST, _VALUES_PER_STEP = 20, 20
 
 T = TypeVar("T")
 
@@ -41,8 +41,10 @@ class Interpreter:
         self.models: dict[str, Model] = dict(STANDARD_MODELS)
         self.resolvers: list[Callable[[str], Value | None]] = []
         self.argv: Sequence[str] = ()
-        self.folder = os.getcwd()
+        self.folder = files.outlook.folder
         self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
+        self.commands: list[ShellCommand] = []
+        self.writes_blindly = False  # the program writes to a path that is not known
         self.shared: dict[str, Value] = {}  # library state, such as os.environ
         self.opened: set[str] = set()  # the small files that the program reads
         self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
@@ -66,10 +68,24 @@ class Interpreter:
         except RecursionError:
             raise Refusal("the code is nested too deeply to be read", source.locate(0, 0)) from None
 
-    def evaluate(self, span: NodeSpan) -> Value:
-        """The value of an expression that uses no variable."""
+    def run_program(self, source: PythonSource, scope: Map, function: str | None) -> None:
+        """With `function`, the program is imported and that is called. Arguments without a default are unknown."""
+        self.run(source, scope, "__main__" if function is None else "program")
+        if function is None:
+            return
+        entry = scope.get(function)
+        if not isinstance(entry, Function | Native):
+            raise Refusal(f"there is no function {function} that can be read here", Location(shown(source.path)))
+        call = self.outside_call()
+        if isinstance(entry, Function):
+            for name in (name for name in entry.parameters() if name not in entry.defaults):
+                call.kwargs[name] = Entry(Unknown(f"it depends on the argument {name} of {function}", entry.origin))
+        self.call(entry, call)
+
+    def evaluate(self, span: NodeSpan, scope: Map | None = None) -> Value:
+        """The value of an expression that uses no variable but those of `scope`."""
         assert isinstance(span.node, ast.expr)
-        return expressions.evaluate(Frame(self, span.source, Map()), span.node)
+        return expressions.evaluate(Frame(self, span.source, scope or Map()), span.node)
 
     def call(self, callee: Value, call: Call) -> Value:
         return calls.dispatch(callee, call)
@@ -119,7 +135,7 @@ class Interpreter:
 
     def path(self, path: str) -> str:
         """Where a path leads from the program's current folder."""
-        return os.path.join(self.folder, path)
+        return self.files.path(path, self.folder)
 
     def fail(self, kind: str, message: str, span: Span) -> Unknown:
         if self.strict or self.try_depth:
@@ -128,7 +144,8 @@ class Interpreter:
 
     def spend(self, span: Span, steps: int = 1) -> bool:
         """Whether the budget still allows exact reading."""
-        self.steps += steps
+        self.steps += steps + self.heap.work // _VALUES_PER_STEP
+        self.heap.work %= _VALUES_PER_STEP
         if self.steps > 3 * STEP_BUDGET:
             raise Refusal(f"reading this takes more than the limit of {STEP_BUDGET:,} steps", span.locate())
         return self.steps <= STEP_BUDGET

@@ -106,9 +106,9 @@ def _edit_sequence(call: Call, target: Seq, name: str, items: list[Value]) -> Va
 
 def _symbolic_method(call: Call, target: Seq, name: str) -> Value | None:
     """A list with one item for each sample keeps that structure when it is sorted, copied or added to."""
-    ours, given = parts_in(target.items, target.lost), call.optional(1)
+    given = call.optional(1)
     more = parts_of(call.frame, given) if given and name == "extend" else None
-    if ours is None or not (target.lost or more):
+    if not (target.lost or more) or (ours := parts_in(target.items, target.lost)) is None:
         return None
     if name in ("sort", "reverse", "copy"):
         return many(ours, call.span) if name == "copy" else Const(None)

@@ -13,11 +13,12 @@ from ..files import MEGABYTE, Files
 from ..jsontext import elements, members, with_elements
 from ..location import Location, Refusal, shown
 from ..source import LINE_END, Splice, apply_splices
+from .magics import as_calls, system_call
 from .source import PythonSource, parses
 
 NOTEBOOK_LIMIT = 200 * MEGABYTE
-_SHELL_LINE = re.compile(r"^[ \t]*(\w+[ \t]*=[ \t]*)?((?:!(?!=)|%[A-Za-z%]|\?)(?:.*\\\r?\n)*[^\r\n]*)", re.MULTILINE)
-_BARE_MAGIC = re.compile(r"^()((?:pip|cd|ls|pwd|conda|mkdir)\b(?![ \t]*[=(.\[,])[^\r\n]*)", re.MULTILINE)
+_WRITES_FILE = re.compile(r"(?:\s*#.*\n)*\s*%%(?:writefile|file)[ \t]+([^\r\n]*)(?:\r?\n|$)")
+_SHELL_CELL = re.compile(r"\s*%%(?:bash|sh|shell|script (?:ba)?sh)\b[^\r\n]*")
 _MAGICS_THAT_RUN_PYTHON = ("%%time", "%%capture", "%%prun")
 
 
@@ -26,11 +27,6 @@ class Cell(NamedTuple):
     start: int  # in the joined text
     code: str
     json_bounds: tuple[int, int]
-
-
-def _blank(match: re.Match[str]) -> Splice:
-    stand_in = "get_ipython()" if match.group(1) else "pass"
-    return Splice(match.start(2), match.end(2), stand_in + "\n" * match.group(2).count("\n"))
 
 
 class Notebook(PythonSource):
@@ -65,14 +61,26 @@ class Notebook(PythonSource):
                 start += len(code) + 1
 
     def _hide_magics(self, cell: Cell) -> list[Splice]:
-        opening = cell.code.lstrip()
-        if not opening.startswith("%%") or opening.startswith(_MAGICS_THAT_RUN_PYTHON):
-            magics = [_blank(match) for pattern in (_SHELL_LINE, _BARE_MAGIC) for match in pattern.finditer(cell.code)]
-            for splices in ([], magics):
+        opening, stand_in = cell.code.lstrip(), ""
+        writing = _WRITES_FILE.match(cell.code)
+        if not (writing or opening.startswith("%%")) or opening.startswith(_MAGICS_THAT_RUN_PYTHON):
+            for splices in ([], as_calls(cell.code)):
                 if parses(apply_splices(cell.code, splices)):
                     return splices
             self.skipped.append(Location(shown(self.path), 1, cell.number))
-        return [Splice(0, len(cell.code), "\n" * len(LINE_END.findall(cell.code)))]
+        elif writing:
+            stand_in = (
+                f"get_ipython().run_cell_magic('writefile', {writing.group(1)!r}, {cell.code[writing.end() :]!r})"
+            )
+        elif shell := _SHELL_CELL.match(cell.code):
+            stand_in = system_call(cell.code[shell.end() :])
+        return [Splice(0, len(cell.code), stand_in + "\n" * len(LINE_END.findall(cell.code)))]
+
+    def written_by(self, number: int) -> tuple[int, int]:
+        """The bounds of what a `%%writefile` cell writes."""
+        cell = next(cell for cell in self._cells if cell.number == number)
+        writing = _WRITES_FILE.match(cell.code)
+        return cell.start + (writing.end() if writing else 0), cell.start + len(cell.code)
 
     def _cell_at(self, offset: int) -> Cell:
         return self._cells[bisect_right(self._cells, offset, key=lambda cell: cell.start) - 1]

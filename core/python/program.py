@@ -25,15 +25,15 @@ def is_program(path: str) -> bool:
 
 def _roots(request: Request, path: str) -> list[str]:
     return list(
-        dict.fromkeys([os.path.dirname(os.path.abspath(path)), os.getcwd(), *request.environment.source_folders])
+        dict.fromkeys([os.path.dirname(os.path.abspath(path)), request.folder, *request.environment.source_folders])
     )
 
 
-def _source(request: Request, path: str) -> PythonSource:
+def program_source(request: Request, path: str) -> PythonSource:
     key = ("program", os.path.abspath(path))
     if key not in request.files.memo:
         request.files.memo[key] = source = read_program(request.files, key[1])
-        source.allow_python_2()
+        source.allow_dialects()
     return request.files.memo[key]
 
 
@@ -50,7 +50,7 @@ def imported_packages(request: Request, path: str | None = None) -> Iterator[set
     path = os.path.abspath(path or request.target)
     if not is_program(path):
         return
-    roots, seen, sources = _roots(request, path), {path}, [_source(request, path)]
+    roots, seen, sources = _roots(request, path), {path}, [program_source(request, path)]
     while sources:
         yield {name.partition(".")[0] for source in sources for name in source.imports()}
         found = sorted({file for source in sources for file in _module_files(roots, source)} - seen)
@@ -58,7 +58,7 @@ def imported_packages(request: Request, path: str | None = None) -> Iterator[set
         seen.update(found)
         for file in found:
             with suppress(Refusal):
-                if (source := _source(request, file)).tree:
+                if (source := program_source(request, file)).tree:
                     sources.append(source)
 
 
@@ -79,9 +79,9 @@ class Program:
 
     def run(self, args: Sequence[str]) -> None:
         self.machine.argv = [self.path, *args]
-        self.source = _source(self.request, self.path)
+        self.source = program_source(self.request, self.path)
         try:
-            self.machine.run(self.source, self.scope)
+            self.machine.run_program(self.source, self.scope, self.request.function)
         except Raised as stop:
             self.stop = stop
 

@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 
 from ..location import Location, Refusal, shown
 from ..source import Source, Span, Splice, apply_splices, line_starts
+from .magics import as_calls
 
 Node = ast.expr | ast.stmt | ast.keyword
 UNDECODED = re.compile("[\udc80-\udcff]")
@@ -53,12 +54,13 @@ class PythonSource(Source):
         super().__init__(path, content, _declared_encoding(content))
         self.substitutions: Sequence[Splice] = ()
 
-    def allow_python_2(self) -> None:
-        """Read past print statements and old `except` clauses, if the file has any."""
+    def allow_dialects(self) -> None:
+        """Read past Python 2's `print` and `except`, and the shell lines of a script exported from a notebook."""
         prints = [Splice(*match.span(1), "pass") for match in _PRINT_STATEMENT.finditer(self.text)]
         clauses = [Splice(*match.span(1), " as ") for match in _OLD_EXCEPT.finditer(self.text)]
-        if (prints or clauses) and not self.substitutions and not parses(self.text):
-            self.substitutions = prints + clauses
+        splices = prints + clauses + as_calls(self.text)
+        if splices and not self.substitutions and not parses(self.text):
+            self.substitutions = splices
 
     @cached_property
     def code(self) -> str:
@@ -70,7 +72,8 @@ class PythonSource(Source):
             return parse(self.code)
         except SyntaxError as error:
             start = self.starts[min(error.lineno or 1, len(self.starts)) - 1]
-            raise Refusal(f"this is not valid Python: {error.msg}", self.locate(start, start)) from None
+            problem = "it has an unresolved merge conflict" if "\n<<<<<<< " in self.text else error.msg
+            raise Refusal(f"this is not valid Python: {problem}", self.locate(start, start)) from None
         except (ValueError, RecursionError, MemoryError):
             raise Refusal("this is not Python that can be parsed", Location(shown(self.path))) from None
 

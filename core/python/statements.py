@@ -18,6 +18,7 @@ from .operators import binary, change_item, doubt_about, get_item, members_of, t
 from .symbolic import Many, Part, Proxy, parts_in, parts_of
 
 MAX_ROUNDS = 20_000
+_VAIN_STEPS = 3_000  # a loop this long on unknown values is number crunching, and must not use up the budget
 _BORROWED = (ast.Attribute, ast.Subscript)  # such a value was written, and named, elsewhere
 
 
@@ -147,7 +148,7 @@ def _loop(
     """`rounds` prepares each round that is certain, and raises NotKnown. `begin` prepares a round that is not."""
     span = frame.span(node)
     early: list[Jump | None] = []
-    milestones = frame.machine.milestones
+    milestones, steps, doubts = frame.machine.milestones, frame.machine.steps, frame.machine.doubts
     try:
         for count, _ in enumerate(rounds):
             if counts and frame.machine.milestones != milestones:
@@ -158,7 +159,8 @@ def _loop(
                     return jump if jump.kinds == _RETURN else None
                 early.append(jump)
                 raise NotKnown(jump.doubt or Unknown("it is not known when this loop ends", span))
-            if not frame.machine.spend(span) or count > MAX_ROUNDS:
+            is_vain = frame.machine.steps - steps > _VAIN_STEPS and frame.machine.doubts - doubts > _VAIN_STEPS // 10
+            if not frame.machine.spend(span) or count > MAX_ROUNDS or is_vain:
                 raise NotKnown(Unknown("this loop takes more than the limit of steps", span))
     except NotKnown as gap:
         doubt = Unknown(gap.unknown.reason, gap.unknown.origin or span)

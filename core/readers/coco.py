@@ -41,6 +41,7 @@ class CocoFile(LabelSource):
     label_noun = "annotation"
     holder_noun = "annotation"
     id_noun = "category_id"
+    declares_names = True
 
     @property
     def where(self) -> str:

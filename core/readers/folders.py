@@ -28,6 +28,7 @@ class ClassFolders(LabelSource):
     holder_noun = "picture"
     file_noun = "picture"
     id_noun = "folder"
+    declares_names = True
 
     @property
     def where(self) -> str:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 
 from ..files import explain, open_regular
-from ..location import Location, Refusal, shown
+from ..location import Location, Refusal, about_missing, shown
 
 
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
@@ -26,7 +26,7 @@ def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
                         "this line is not UTF-8; save the file as UTF-8", Location(shown(path), number)
                     ) from None
     except OSError as error:
-        raise Refusal(f"cannot read {shown(path)}: {explain(error)}") from None
+        raise Refusal(missing_file(path, error, None)) from None
 
 
 def entries_in(folder: str) -> list[tuple[str, bool]]:
@@ -36,7 +36,7 @@ def entries_in(folder: str) -> list[tuple[str, bool]]:
             return sorted((entry.name, entry.is_dir()) for entry in scan)
     except (OSError, ValueError) as error:
         reason = explain(error) if isinstance(error, OSError) else "it is not a valid path"
-        raise Refusal(f"cannot list {shown(folder)}: {reason}") from None
+        raise Refusal(about_missing(f"cannot list {shown(folder)}: {reason}", folder)) from None
 
 
 def files_in(folder: str) -> list[str]:
@@ -65,4 +65,4 @@ def files_below(
 
 def missing_file(path: str, error: OSError, named_by: Location | None) -> str:
     source = f" (named in {named_by})" if named_by else ""
-    return f"cannot read {shown(path)}{source}: {explain(error)}"
+    return about_missing(f"cannot read {shown(path)}{source}: {explain(error)}", path)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from ..census import EXAMPLES, MAX_DISTINCT, Census, Id, LabelSource, Place, Progress, Tally, record, regrouped
 from ..changes import Rewrite
-from ..location import Refusal, shown
+from ..location import Refusal, about_missing, shown
 from .listing import missing_file
 from .yolo_rows import DECIMAL_ID, Dialect, Row, parse_rows, regular_rows
 
@@ -102,14 +102,14 @@ class YoloLabels(LabelSource):
 
     def without_labels(self, first: str) -> str | None:
         """The problem, if it is one that no file of the split is there."""
-        return f"no image has a label file; the first would be {shown(first)}"
+        return about_missing(f"no image has a label file; the first would be {shown(first)}", first)
 
     def scan(self, progress: Progress, jobs: int) -> Census:
         census = Census()
         try:
             paths = self.files()
         except Refusal as refusal:
-            return Census(problems=[str(refusal)])
+            return Census(problems=[refusal.problem])
         counter, description = _Counter(self.dialect, census), f"Reading {shown(self.where)}"
         for done, path in enumerate(paths, 1):
             try:

@@ -7,11 +7,26 @@ from dataclasses import replace
 from typing import Any
 
 from ..findings import SEVERITIES, Finding
-from . import categories, checkpoints, counts, declared, folders, ids, ignore, masks, names, notes, rows, splits
+from . import (
+    categories,
+    checkpoints,
+    counts,
+    declared,
+    folders,
+    ids,
+    ignore,
+    masks,
+    name_files,
+    names,
+    notes,
+    rows,
+    splits,
+)
 from .base import Evidence, Rule
 
 SHARED_RULES: tuple[Rule, ...] = (
     rows.malformed_row,
+    folders.folder_root_too_high,
     folders.stray_folder,
     masks.multichannel_masks,
     masks.lossy_masks,
@@ -39,9 +54,12 @@ SHARED_RULES: tuple[Rule, ...] = (
     ids.stray_label,
     counts.head_too_small,
     counts.head_too_large,
+    counts.count_never_read,
     counts.class_weight_length,
+    name_files.names_differ_beside_labels,
     checkpoints.checkpoint_head_differs,
     notes.labels_left_out,
+    notes.coco_names_on_other_data,
     notes.class_without_labels,
     notes.not_read,
 )

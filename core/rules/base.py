@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import inspect
+import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from itertools import count
 from typing import Any, Generic, TypeVar
 
 from ..census import MAX_DISTINCT, Category, Census, Id, LabelSource, Tally, class_name, combined
@@ -16,6 +17,7 @@ from ..location import shown
 from ..numbering import CategoryPosition, NamePosition, Select, Shift, indices
 from ..space import Names, Role, Setting, Setup, Split
 
+_MANY = 10
 S = TypeVar("S", bound=Setup, covariant=True)
 
 
@@ -126,9 +128,16 @@ class Evidence(Generic[S]):
         size, first = self.setup.num_classes, self.setup.first_index
         if not self.setup.labels_tell_count or not self.all_read or size is None:
             return None
-        used = {index for reading in self.readings for index in reading.indices.values()} - self.ignored
+        holders: Counter[int | None] = Counter()
+        for reading in self.training:
+            for value, index in reading.indices.items():
+                holders[index] += reading.census.ids[value].holders
+        # Beside classes of many samples each, a single one past the head is a slip.
+        is_large = min((count for index, count in holders.items() if index in range(size)), default=0) >= _MANY
+        used = {index for index, count in holders.items() if count > 1 or not is_large}
+        used -= self.ignored - {first}
         start = first if first in used else first + 1
-        total = first + next(length for length in count() if start + length not in used)
+        total = first + next(length for length in itertools.count() if start + length not in used)
         if total <= max(size, 2 * self.setup.counts[0].single_output_is_binary):
             return None
         values = tuple(class_name(index) for index in range(total))

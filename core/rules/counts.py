@@ -87,9 +87,9 @@ def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | N
 
 
 def _resize(mismatches: Sequence[Mismatch], is_guess: bool, counts_background: bool) -> Repair:
-    keys = [mismatch.head.setting.key for mismatch in mismatches]
+    keys = [str(s) if s.supplier else s.key for s in (mismatch.head.setting for mismatch in mismatches)]
     sizes = {mismatch.wanted for mismatch in mismatches}
-    subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)}")
+    subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)} counts")
     each = listed(f"{mismatch.head.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
     changes = tuple(replace(m.head.setting.assign(m.wanted), counts_background=counts_background) for m in mismatches)
     return Repair(f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}", changes, is_guess)
@@ -119,15 +119,16 @@ def _report(
     main = evidence.setup.counts[0]
     is_guess = evidence.names.stock and main.setting.own and any(m.head is main for m in mismatches) and not proven
     if is_guess:
-        details.append(
-            f"these are the dataset type's built-in names; if your classes differ, set {evidence.names.setting.key}"
-        )
+        remedy = f"set {evidence.names.setting.key}" if evidence.names.repairable else "give the dataset your own"
+        details.append(f"these are the dataset type's built-in names; if your classes differ, {remedy}")
     predictor = "the model" if count is main else dotted(count.setting.address[:-1]) or count.setting.key
     is_guess = is_guess or any(m.size > m.wanted and m.head.shrinking_is_guess for m in mismatches)
     has_background = bool(evidence.setup.first_index) or evidence.names.values[:1] == (0,)
     repairs = [_resize(mismatches, is_guess, has_background)] if Trust.COVERAGE in evidence.trusted else []
     if not repairs:
         details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
+    if is_guess and evidence.names.stock and not evidence.names.repairable:
+        repairs = []
     if obstacles := [m.head.fixed_because for m in mismatches if m.head.fixed_because]:
         repairs, details = [], [*details, obstacles[0]]
     message = f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} {count.verb} {size}"
@@ -135,7 +136,9 @@ def _report(
         classes = counted(wanted - first, "class")
         message = f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
     decoys = list({decoy.key: decoy for m in mismatches for decoy in m.head.decoys}.values())
-    settings += [f"{decoy} is {decoy.value}, but that has no effect here" for decoy in decoys]
+    settings += [
+        f"{decoy} is {'set' if decoy.unknown else decoy.value}, but that has no effect here" for decoy in decoys
+    ]
     locations += [location for decoy in decoys for location in decoy.locate()]
     return Finding(
         "error" if crash else severity,
@@ -219,6 +222,28 @@ def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
         return
     details = [] if _crash(evidence, mismatches) else [mismatches[0].head.surplus]
     yield _report(evidence, mismatches, "warning", details, proven=evidence.all_read)
+
+
+@rule(Stage.LOSSES, needs=Trust.COUNTS)
+def count_never_read(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The class count is set under a key that this model never reads, and the real key keeps its inherited value.
+
+    This is a warning even when the labels, or the value itself, cannot be read. If the class names show that the
+    inherited count is right, it is a note.
+
+    There is no repair: set the key that the finding names.
+    """
+    for count in evidence.setup.counts:
+        decoys = [decoy for decoy in count.decoys if decoy.unknown or decoy.value != count.size]
+        if decoys and count.size is not None and not count.setting.own:
+            is_proven = evidence.names is not None and (evidence.all_read or not evidence.names.stock)
+            yield Finding(
+                "note" if is_proven else "warning",
+                f"{decoys[0]} is set, but the model reads {count.setting.key}, which stays {count.size}",
+                [] if is_proven else [f"training uses {count.size} classes", f"set {count.setting.key}"],
+                [*decoys[0].locate(), *count.setting.locate()],
+            )
+            return
 
 
 def _resized(weights: Weights, classes: int) -> list[object] | None:

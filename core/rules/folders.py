@@ -3,32 +3,77 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 
+from ..census import Category
 from ..findings import Finding, Trust
 from ..location import Location, shown
 from ..readers.folders import ClassFolders
 from ..space import Role, Setup
-from ..wording import listed
-from .base import Evidence, Stage, rule
+from ..wording import listed, quoted
+from .base import Evidence, Reading, Stage, rule
+from .spelling import folded
 
 _LEFT_BY_TOOLS = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
+_SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?|eval|dev)([_ -]?(set|data|images))?", re.I)
+_COPY = re.compile(r"[ _-]*(copy( ?\(?\d+\)?)?|\(\d+\)|old|bak|backup)$", re.I)
+
+
+def _class_folders(evidence: Evidence[Setup]) -> list[tuple[Reading, ClassFolders]]:
+    readings = {reading.source: reading for reading in reversed(evidence.readings)}
+    return [(reading, source) for source, reading in reversed(readings.items()) if isinstance(source, ClassFolders)]
+
+
 @rule(Stage.FILES)
+def folder_root_too_high(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The folders that are taken for classes hold the real class folders: the root is one level too high.
+    Training runs, and learns "train" against "val", or one single class.
+    There is no repair: point the loader at the folder that directly holds the classes.
+    """
+    for reading, source in _class_folders(evidence):
+        names = [category.name for category in reading.census.categories if not category.name.startswith(".")]
+        places = [place for tally in reading.census.ids.values() for place in tally.places]
+        is_nested = any(os.path.dirname(os.path.dirname(place.path)) != source.root for place in places)
+        if names and is_nested and (len(names) == 1 or all(map(_SPLIT_FOLDER.fullmatch, names))):
+            inner = next((name for name in names if name.lower().startswith("train")), names[0])
+            yield Finding(
+                "error",
+                f"{shown(source.root)} has the class folders {quoted(names)}, and the real classes lie inside those",
+                ["training runs, and learns these as the classes", f"use {shown(os.path.join(source.root, inner))}"],
+                [Location(shown(source.root))],
+                spoils=Trust.NAMES | Trust.IDS,
+            )
+            return
+
+
+def _copies(evidence: Evidence[Setup], categories: tuple[Category, ...]) -> list[Category]:
+    """`Cat` or `cat - Copy` beside `cat`. A head that has room for both shows that they are meant."""
+    if (evidence.setup.num_classes or len(categories)) >= len(categories):
+        return []
+    originals: dict[str, Category] = {}
+    for category in sorted(categories, key=lambda own: (len(own.name), own.name != own.name.lower())):
+        originals.setdefault(folded(_COPY.sub("", category.name)), category)
+    return [category for category in categories if category not in originals.values() and len(category.name) > 1]
+
+
+@rule(Stage.FILES, needs=Trust.NAMES)
 def stray_folder(evidence: Evidence[Setup]) -> Iterator[Finding]:
-    """A folder among the class folders is no class: a tool left it there, or it holds no picture.
+    """A folder among the class folders is no class: a tool left it, it is a copy, or it holds no picture.
 
     Every folder takes an index, so `.ipynb_checkpoints` becomes class 0, each real class moves up, and the last is
     out of range. Some loaders stop on a folder without pictures instead.
 
     There is no repair: move the folder away, or fill it. A wider head would keep the wrong numbering.
     """
-    for reading in {reading.source: reading for reading in evidence.readings}.values():
-        source, census = reading.source, reading.census
-        if not isinstance(source, ClassFolders) or (source.matched_by_name and reading.split.role is not Role.TRAIN):
+    for reading, source in _class_folders(evidence):
+        census = reading.census
+        if source.matched_by_name and reading.split.role is not Role.TRAIN:
             continue
         junk = [c for c in census.categories if c.name.startswith(".") or c.name in _LEFT_BY_TOOLS]
+        junk = junk or _copies(evidence, census.categories)
         empty = [c for c in census.categories if c.id not in census.ids and source.empty_crash]
         if not (strays := junk + [c for c in empty if c not in junk]):
             continue

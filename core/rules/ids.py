@@ -8,10 +8,11 @@ from dataclasses import replace
 from ..census import Id
 from ..changes import Repair
 from ..findings import Finding, Trust
-from ..numbering import CastToByte, DropZero, Lookup, indices
+from ..numbering import CastToByte, DropZero, Lookup, NamePosition, indices
 from ..space import Role, Setting, Setup
 from ..wording import counted, found_in, listed
 from .base import Evidence, Reading, Stage, rule
+from .name_files import longer_list
 from .renumbering import shift_repairs
 
 _ALL_BITS_SET = (-1, 65535, 2**32 - 1)  # "no label" in a wider type; as a byte, each is 255
@@ -118,7 +119,27 @@ def _fits_one_lower(evidence: Evidence[Setup]) -> bool:
     used = {index for reading in evidence.with_tests for index in reading.indices.values()} - evidence.ignored - {None}
     allowed = range(evidence.setup.first_index + 1, (class_limit(evidence) or 0) + 1)
     is_named = any(reading.declared for reading in evidence.readings)
-    return not is_named and all(index in allowed for index in used)
+    has_name_for_last = evidence.names and longer_list(evidence, evidence.names, allowed.stop)
+    is_first_free = evidence.setup.first_index not in evidence.ignored
+    return is_first_free and not is_named and not has_name_for_last and all(index in allowed for index in used)
+
+
+def _looked_up_from_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The labels are names, and the user's own table numbers them from 1."""
+    names, count = evidence.names, evidence.setup.counts[0] if evidence.setup.counts else None
+    if not names or not count or names.from_labels or evidence.setup.first_index or count.size != len(names.values) - 1:
+        return
+    if names.values[0] == "" and all(names.values[1:]) and any(r.split.step(NamePosition) for r in evidence.training):
+        top = len(names.values) - 1
+        repairs = shift_repairs(evidence, -1)
+        yield Finding(
+            "error",
+            f"{names.setting} numbers {counted(top, 'class')} from 1 to {top}, but the loss needs 0 to {top - 1}",
+            [count.overflow([top], top), *([] if repairs else ["number them from 0"])],
+            names.setting.locate(),
+            repairs,
+            spoils=Trust.IDS | Trust.COUNTS,
+        )
 
 
 @rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
@@ -130,6 +151,7 @@ def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Unsafe repair: subtract 1 from every label, by a setting if there is one, or else in the files of all splits.
     """
+    yield from _looked_up_from_one(evidence)
     offenders = [(reading, strays) for reading in evidence.readings if (strays := strays_of(evidence, reading))]
     if not offenders or not evidence.all_read:
         return
@@ -146,10 +168,10 @@ def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     elif count and count.size is not None and top >= count.size:
         effects.append(count.overflow([top], top))
     becomes = "" if strays == [top] or switchable else f" becomes {top}, and"
+    message = f"the labels run from {first + 1} to {top}, but {counted(top - first, 'class')} must be numbered"
     yield Finding(
         "error",
-        f"the labels run from {first + 1} to {top}, but {counted(top - first, 'class')} must be numbered "
-        f"{first} to {top - 1}",
+        f"{message} {first} to {top - 1}" if top > first + 1 else f"every label is {top}, but the one class is {first}",
         [
             f"{reading.source.id_noun} {listed(strays)}{becomes} is in {found_in(tally, reading.source)}, "
             f"and {first} is nowhere",
@@ -181,6 +203,8 @@ def _stray_advice(evidence: Evidence[Setup], reading: Reading, strays: list[Id])
     limit = class_limit(evidence)
     if not evidence.names and not evidence.setup.labels_tell_count:
         return "give the dataset its class names, so that a missing class can be told from a damaged label"
+    if all(value in range(limit or 0) for value in strays):
+        return "the files' own values would fit, so look at how they are changed on the way to the loss"
     if strays == [limit] and 0 in reading.census.ids and reading.split.zero_switches:
         switch = reading.split.zero_switches[0].address[-1]
         return (
@@ -214,7 +238,8 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
             details.append(f"{source.id_noun} {value}{becomes}: {amount} in {found_in(tally, source)}")
     reading, strays = found[0]
     limit = class_limit(evidence) or 0
-    values = listed(value for _, own in found for value in own)
+    is_moved = all(r.indices[v] != v and v in range(limit) for r, own in found for v in own)
+    values = listed(r.indices[value] if is_moved else value for r, own in found for value in own)
     # A single sigmoid output does learn 0 against 1, even if only one of the two has a name.
     main = evidence.setup.counts[0] if evidence.setup.counts else None
     is_binary = main and main.single_output_is_binary and all(own == [1] for _, own in found)
@@ -223,7 +248,8 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
     first = evidence.setup.first_index
     yield Finding(
         "warning" if is_binary else "error",
-        f"the labels hold {values}, which is not among the {counted(limit - first, 'class')} ({first} to {limit - 1})",
+        f"the labels {'become' if is_moved else 'hold'} {values}, which is not among the "
+        f"{counted(limit - first, 'class')} ({first} to {limit - 1})",
         [*dict.fromkeys(details), *(losses(evidence) or [effect]), _stray_advice(evidence, reading, strays)],
         [place.locate() for place in reading.tally(strays).places],
         spoils=Trust.COVERAGE,

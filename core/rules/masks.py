@@ -74,7 +74,9 @@ def multichannel_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     ]
     if not repairs:
         foreign = [colour[:3] for colour in colours if colour[:3] not in readings[0].split.colours]
-        details += [f"colours that the palette lacks: {listed(foreign)}"] if foreign else []
+        details += (
+            [f"colours that the palette lacks: {listed(foreign)}"] if foreign and readings[0].split.colours else []
+        )
         details.append("export the masks as one-channel PNGs whose pixel values are the class indices")
     message = f"the masks are {modes} pictures, but training needs one class index per pixel"
     yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)

@@ -10,7 +10,7 @@ from ..changes import Assign, Repair
 from ..findings import Finding, Trust
 from ..location import Location, shown
 from ..numbering import CategoryPosition
-from ..readers.voc import RenameObjects
+from ..readers.voc import RenameObjects, VocFiles
 from ..space import Names, Setup
 from ..values import items_of
 from ..wording import counted, found_in, listed, quoted
@@ -115,7 +115,7 @@ def _spelling_repairs(evidence: Evidence[Setup], names: Names, slips: dict[str, 
     title = f"write {quoted(trusted.values())} in the class list" if trusted else ""
     if not rest:
         yield Repair(title, respelt)
-    elif in_xml and evidence.all_read:
+    elif all(isinstance(reading.source, VocFiles) for reading in evidence.readings) and evidence.all_read:
         rewrite = RenameObjects(tuple(reading.source for reading in evidence.readings), rest)
         renaming = f"rename {listed(f'{found!r} to {name!r}' for found, name in rest.items())} in the files"
         yield Repair(f"{title}, and {renaming}" if title else renaming, (*(respelt if trusted else ()), rewrite))

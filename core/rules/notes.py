@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..findings import Finding, Trust
-from ..space import Setup
+from ..location import shown
+from ..space import Role, Setup, Unread
 from ..wording import quoted
 from .base import Evidence, Stage, rule
 
@@ -25,6 +26,30 @@ def labels_left_out(evidence: Evidence[Setup]) -> Iterator[Finding]:
     ]
     if left:
         yield Finding("note", f"annotations of {quoted(left)} are not trained, because the class list leaves them out")
+
+
+@rule(Stage.NOTES, needs=Trust.NAMES)
+def coco_names_on_other_data(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The class names are COCO's 80, and the data does not look like COCO.
+
+    Either its labels use only the first few ids, or it could not be read and its path does not mention COCO. If the
+    names are a default that you forgot, training runs, and calls your classes "person", "bicycle" and "car".
+    """
+    names, sources = evidence.names, [split.source for split in evidence.setup.with_role(Role.TRAIN) if split.source]
+    if names is None or names.from_labels or len(names.values) != 80:
+        return
+    if not (names.stock or names.values[:3] == ("person", "bicycle", "car")):
+        return
+    used = {index for reading in evidence.training if reading.is_numeric for index in reading.indices.values()}
+    paths = [shown(source.where) for source in sources]
+    if used and used == set(range(len(used))) and len(used) < 40:
+        sign = f"the labels use only {f'the ids 0 to {len(used) - 1}' if len(used) > 1 else 'the id 0'}"
+    elif paths and not evidence.training and not any("coco" in path.lower() for path in paths):
+        sign = f"{paths[0]} does not look like COCO"
+    else:
+        return
+    details = [f"if your data has classes of its own, set {names.setting.key}"]
+    yield Finding("note", f"the class names are COCO's 80, but {sign}", details, names.setting.locate())
 
 
 @rule(Stage.NOTES, needs=Trust.NAMES | Trust.IDS | Trust.COVERAGE | Trust.COUNTS)
@@ -53,5 +78,10 @@ def not_read(evidence: Evidence[Setup]) -> Iterator[Finding]:
     What is unknown is no fault, but it is not clean either: if it is the class count or the labels, the result is
     marked as incomplete, and `--strict` fails on it. The note points at the line where the reading stopped.
     """
-    for part in dict.fromkeys(evidence.setup.unread):
-        yield Finding("note", part.message, locations=part.locations)
+    causes: dict[object, Unread] = {}
+    for part in evidence.setup.unread:  # one line that stopped the reading is reported once
+        causes.setdefault((part.message.partition(" could not be read: ")[2] or part.message, part.locations), part)
+    for part in causes.values():
+        option = "--names FILE" if part.about == "names" else "--labels [SPLIT=]PATH"
+        advice = [f"to have them checked all the same, pass {option}"] if part.about else []
+        yield Finding("note", part.message, advice, part.locations)

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 from ..census import combined
 from ..changes import Repair
 from ..findings import Finding, Trust
-from ..location import Refusal, shown
 from ..numbering import Select
-from ..readers.listing import listed_lines
 from ..readers.yolo import BAD_ROW, SPOILT, YoloLabels
 from ..readers.yolo_rows import COLUMNS, DECIMAL_ID
-from ..space import Names, Setup
+from ..space import Setup
 from ..wording import counted, found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
 from .ids import losses, strays_of
+from .name_files import longer_list
 from .renumbering import renumber
 
 
@@ -65,18 +63,6 @@ def malformed_row(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
 
 
-def _longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[str, list[str]] | None:
-    """A labelling tool's own list, if it begins with the names and covers every id."""
-    for path in filter(os.path.isfile, (path for split in evidence.setup.splits for path in split.name_files)):
-        try:
-            lines = [line.lstrip("\ufeff") for _, line in listed_lines(path, loose=True)]
-        except Refusal:
-            continue
-        if len(lines) >= needed and tuple(lines[: len(names.values)]) == names.values:
-            return shown(path), lines[len(names.values) :]
-    return None
-
-
 @rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
 def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The ids in text labels go on past the class list, as when a class was added in the labelling tool.
@@ -97,7 +83,7 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
         return
     tally, total = combined(reading.tally(strays) for reading, strays in found), len(names.values)
     is_run = beyond == list(range(total, beyond[-1] + 1)) and any(0 in r.census.ids for r in evidence.readings)
-    if longer := _longer_list(evidence, names, beyond[-1] + 1):
+    if longer := longer_list(evidence, names, beyond[-1] + 1):
         added, title = longer[1], f"add {quoted(longer[1])} from {longer[0]} to {names.setting.key}"
     elif is_run and len({place.path for place in tally.places}) > 1:
         added = [f"class_{value}" for value in beyond]
@@ -107,15 +93,18 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
     peers = [split.names for split in evidence.setup.splits if split.names and split.names.values == names.values]
     changes = {change.address: change for own in peers for change in own.extended(added)}
     repair = Repair(title, tuple(changes.values()), is_guess=longer is None)
+    repairs = [repair] if names.repairable and (longer or evidence.all_read) else []
     count = evidence.setup.counts[0] if evidence.setup.counts else None
+    owner = names.setting if names.setting.written else "the dataset"
     yield Finding(
         "error",
-        f"the labels use the class id {listed(beyond)}, but {names.setting} has only {counted(total, 'name')}",
+        f"the labels use the class id {listed(beyond)}, but {owner} has only {counted(total, 'name')}",
         [
             f"{counted(tally.count, 'row')} in {found_in(tally, found[0][0].source)}",
             *(losses(evidence) or ([count.overflow(beyond, total)] if count else [])),
+            *([] if repairs else ["add the missing names to the end of the list"]),
         ],
         [*names.setting.locate(), *(place.locate() for place in tally.places)],
-        [repair] if names.repairable and (longer or evidence.all_read) else [],
+        repairs,
         spoils=Trust.IDS | Trust.COVERAGE | Trust.COUNTS,
     )

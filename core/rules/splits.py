@@ -65,7 +65,8 @@ def split_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         harmless = only_renamed or split.role is Role.TEST
         yield Finding(
             "warning" if harmless else "error",
-            f"{split} has other classes ({len(theirs)}) than the training set ({len(ours)})",
+            f"{split} has other classes than the training set"
+            + ("" if len(ours) == len(theirs) else f": {len(theirs)}, not {len(ours)}"),
             [
                 _difference(ours, theirs),
                 "the model learns them as one class"

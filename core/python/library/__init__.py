@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...source import Span
 from ...values import Const, Entry, Map, Outside, Seq, Value
 from ..objects import Model
-from . import arguments, builtins, copying, documents, filesystem
+from . import arguments, builtins, copying, documents, entry_points, filesystem, shell
 
 if TYPE_CHECKING:
     from ..interpreter import Interpreter
@@ -20,6 +20,8 @@ STANDARD_MODELS: dict[str, Model] = {
     **documents.MODELS,
     **filesystem.MODELS,
     **arguments.MODELS,
+    **entry_points.MODELS,
+    **shell.MODELS,
 }
 _CONSTANTS = {"os.sep": os.sep, "os.path.sep": os.sep, "math.pi": math.pi, "math.inf": math.inf}
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
-from ...values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, plain
+from ...location import Refusal
+from ...values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, items_of, plain
 from ..objects import Call, Instance, Model, Native
 
 _FLAG_VALUES = {"store_true": True, "store_false": False}
@@ -96,6 +98,15 @@ def _converted(call: Call, option: Call, text: Const) -> Value:
     return call.invoke(convert, text)
 
 
+def _refuse_other_choice(option: Call, word: object) -> None:
+    with suppress(NotKnown):
+        choices = [str(choice) for choice in items_of(option.plain(None, "choices")) or ()]
+        convert = option.optional(None, "type")
+        is_text = convert is None or getattr(convert, "name", "") == "builtins.str"
+        if choices and is_text and isinstance(word, str) and word not in choices:
+            raise Refusal(f"{_flag(option)} takes {' or '.join(choices)}, but not {word}", option.span.locate())
+
+
 def _given_value(call: Call, option: Call, uses: list[Any]) -> Value:
     action, flag = _action(option), _flag(option)
     origin = Outside(flag if flag.startswith("-") else "the command line")
@@ -112,6 +123,7 @@ def _given_value(call: Call, option: Call, uses: list[Any]) -> Value:
     if action == "store_const":
         return convert(None)
     if action == "store":
+        _refuse_other_choice(option, uses[-1])
         return convert(uses[-1])
     if action == "append" and option.optional(None, "default") is None:
         return Seq([convert(use) for use in uses], "list", origin)
@@ -140,6 +152,12 @@ def _default_value(call: Call, option: Call) -> Value:
         default = _converted(call, option, default)
     default.variable = default.variable or f"the default of {flag}"
     return default
+
+
+def parser_of(options: list[Call]) -> _Parser:
+    parser = _Parser()
+    parser.options = options
+    return parser
 
 
 def parser_with(call: Call, options: Mapping[str, Mapping[str, object]]) -> Value:

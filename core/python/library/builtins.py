@@ -235,9 +235,16 @@ def _getenv(call: Call) -> Value:
     return variables.get(str(plain(call.required(0, "key")))) or call.optional(1, "default") or Const(None, call.span)
 
 
+def _int(call: Call) -> Value:
+    """A whole number stays itself, and so keeps the place where it was written."""
+    given = call.optional(0)
+    return given if isinstance(given, Const) and type(given.value) is int and not call.args[1:] else pure(int)(call)
+
+
 _BUILTINS: dict[str, Model] = {
-    **{function.__name__: pure(function) for function in (int, float, str, abs, repr, divmod, ord, chr)},
+    **{function.__name__: pure(function) for function in (float, str, abs, repr, divmod, ord, chr)},
     **{function.__name__: _reduction(function) for function in (min, max, sum)},
+    "int": _int,
     "dict": _dict,
     "list": _collect("list"),
     "tuple": _collect("tuple"),

@@ -27,7 +27,7 @@ def path_argument(call: Call, position: int = 0, name: str = "path") -> str:
 def written_text(call: Call, path: str) -> str | None:
     """What the program itself has put in the file by now, if anything."""
     pieces = call.machine.written.get(os.path.normpath(path))
-    return None if pieces is None else "".join(map(str, plain(pieces)))
+    return None if pieces is None or call.machine.files.is_staged(path) else "".join(map(str, plain(pieces)))
 
 
 def read_source(call: Call, path: str) -> Source:
@@ -38,6 +38,7 @@ def read_source(call: Call, path: str) -> Source:
         encoding = call.plain(None, "encoding") or "utf-8"
         source = Source(path, call.machine.files.read(path), encoding)
     except Refusal as refusal:
+        call.machine.files.outlook.missed.append(path)
         raise NotKnown(Unknown(str(refusal), call.span)) from None
     except (LookupError, UnicodeError, TypeError):
         raise NotKnown(Unknown(f"{shown(path)} cannot be decoded", call.span)) from None
@@ -48,7 +49,10 @@ def read_source(call: Call, path: str) -> Source:
 
 
 def _open(call: Call) -> Value:
-    path, mode = path_argument(call, 0, "file"), str(call.plain(1, "mode", "r"))
+    mode = str(call.plain(1, "mode", "r"))
+    if re.search("[wax+]", mode) and isinstance(call.required(0, "file"), Unknown):
+        call.machine.writes_blindly = True
+    path = path_argument(call, 0, "file")
     if mode in ("rb", "br"):
         return BinaryFile(path, call.span)
     if not re.search("[wax+]", mode):
@@ -108,6 +112,7 @@ def _listing(wrap: Callable[[Call, str], object]) -> Model:
         try:
             names = os.listdir(folder)
         except OSError:
+            call.machine.files.outlook.missed.append(folder)
             return Unknown(f"{shown(folder)} cannot be listed", call.span)
         if len(names) > 2_000:  # a dataset, which is the scanner's to read
             raise too_large(call.span)
@@ -117,7 +122,13 @@ def _listing(wrap: Callable[[Call, str], object]) -> Model:
 
 
 def _absolute(wrap: Callable[[str], object], resolve: Callable[[str], str] = os.path.normpath) -> Model:
-    return lambda call: Const(wrap(resolve(path_argument(call))), call.span)
+    """Not through `--map`, since the result may end up in a repair."""
+
+    def model(call: Call) -> Value:
+        path_argument(call)
+        return Const(wrap(resolve(os.path.join(call.machine.folder, call.plain(0, "path", ".")))), call.span)
+
+    return model
 
 
 def _chdir(call: Call) -> Value:

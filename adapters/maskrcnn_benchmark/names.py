@@ -1,0 +1,47 @@
+"""Class names without labels: those of the stock catalog's datasets, and a custom dataset's own list."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from ...core.location import Refusal
+from ...core.python.imports import find_definition
+from ...core.python.objects import Class, Raised
+from ...core.rules.spelling import is_background
+from ...core.space import Names, Setting
+from ...core.values import Value, child, items_of
+from .checkout import BenchmarkConfig
+
+_STOCK_COUNTS = {
+    r"coco_201[47]_(train|val|minival|valminusminival)": 80,
+    r"keypoints_coco_2014_(train|val|minival|valminusminival)": 1,
+    r"voc_20(07|12)_(train|val|test)_cocostyle": 20,
+    r"cityscapes_fine_instanceonly_seg_(train|val|test)_cocostyle": 8,
+}
+
+
+def stock_names(dataset: str) -> Names | None:
+    """Only for a file that is absent, since people put their own data under these names."""
+    count = next((count for pattern, count in _STOCK_COUNTS.items() if re.fullmatch(pattern, dataset)), None)
+    values = ("background", *(f"class {number}" for number in range(1, (count or 0) + 1)))
+    return Names(values, Setting((dataset,), values), stock=True, repairable=False) if count else None
+
+
+def own_names(config: BenchmarkConfig, answer: Value | Raised) -> Names | None:
+    """`answer` is the catalog's, which names the dataset's class."""
+    factory = None if isinstance(answer, Raised) else getattr(child(answer, "factory"), "value", None)
+    folder = os.path.join(config.package or "", "data", "datasets")
+    with suppress(Refusal):
+        path = (
+            find_definition(config.machine.files, folder, factory)
+            if isinstance(factory, str) and factory != "PascalVOCDataset"
+            else None
+        )
+        cls = config.module_scope(path).get(factory) if path else None
+        listed = cls.members.get("CLASSES") if isinstance(cls, Class) else None
+        setting = listed and config.describe((f"{factory}.CLASSES",), listed)
+        if setting and (names := [str(name) for name in items_of(setting.value) or ()]):
+            return Names(tuple(["background"] * (not is_background(names[0])) + names), setting, repairable=False)
+    return None

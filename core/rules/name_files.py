@@ -1,0 +1,94 @@
+"""Class lists that a labelling tool or an export left beside the labels. Training never reads them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from ..findings import Finding, Trust
+from ..location import Location, Refusal, shown
+from ..readers.masks import MaskFiles
+from ..readers.name_lists import read_names
+from ..readers.yolo import YoloLabels
+from ..space import Names, Setup
+from .base import Evidence, Reading, Stage, rule
+from .spelling import is_background, is_misspelling
+
+_USUAL_FILES = ("classes.txt", "classes.names", "obj.names", "class_names.txt", "data.yaml", "dataset.yaml")
+_PLACEHOLDER = re.compile(r"(class)?\d*")
+
+
+def lists_beside(reading: Reading) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The nearest first."""
+    source, paths = reading.source, list(reading.split.name_files)
+    if isinstance(source, YoloLabels | MaskFiles):
+        parent = os.path.dirname(source.where)
+        folders = (source.where, parent, os.path.dirname(parent))
+        paths += [os.path.join(folder, name) for folder in folders for name in _USUAL_FILES]
+    own = reading.split.names and reading.split.names.setting.span
+    for path in filter(os.path.isfile, dict.fromkeys(paths)):
+        if not (own and os.path.realpath(own.source.path) == os.path.realpath(path)):
+            try:
+                yield shown(path), read_names(path)
+            except Refusal:
+                continue
+
+
+def longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[str, list[str]] | None:
+    """One that begins with the names and has `needed` entries, and what it adds."""
+    total = len(names.values)
+    found = (
+        own for reading in evidence.readings if isinstance(reading.source, YoloLabels) for own in lists_beside(reading)
+    )
+    return next(
+        ((path, list(own[total:])) for path, own in found if len(own) >= needed and own[:total] == names.values), None
+    )
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def _clashes(reading: Reading, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
+    if isinstance(reading.source, YoloLabels):
+        used = sorted(index for raw, index in reading.indices.items() if index is not None and raw == index)
+        pairs = [(ours[index], theirs[index]) for index in used if 0 <= index < min(len(ours), len(theirs))]
+    else:  # a list for masks may or may not have the background, so only another order is evidence
+        mine, other = ([name for name in own if not is_background(name)] for own in (ours, theirs))
+        pairs = list(zip(mine, other, strict=True)) if sorted(mine) == sorted(other) else []
+    return [
+        (one, two)
+        for one, two in pairs
+        if _bare(one) != _bare(two) and not any(_PLACEHOLDER.fullmatch(_bare(name)) for name in (one, two))
+        if two in ours or not is_misspelling(one, two)
+    ]
+
+
+@rule(Stage.LOSSES, needs=Trust.NAMES | Trust.SPLITS | Trust.IDS)
+def names_differ_beside_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A `classes.txt` or `data.yaml` beside the labels names the classes differently from your list.
+
+    That file is usually the labelling tool's own record of what each id means. Training never reads it, so it runs
+    and gives predictions your names. The same holds for a file given with `--names`.
+
+    There is no repair: look at a few labelled pictures to see which list is right.
+    """
+    for reading in evidence.training:
+        names = reading.split.names
+        if names is None or names.stock or not names.repairable:
+            continue
+        for path, theirs in lists_beside(reading):
+            if clashes := _clashes(reading, names.values, theirs):
+                yield Finding(
+                    "warning",
+                    f"the classes in {names.setting} are not those of {path}",
+                    [
+                        *(f"the class that is {one!r} here is {two!r} there" for one, two in clashes[:3]),
+                        "training runs, but if that file is right, predictions carry the wrong names",
+                        "correct the list that is wrong, or delete the file if it is out of date",
+                    ],
+                    [*names.setting.locate(), Location(path)],
+                )
+                return
+            break  # the nearest list is the one that goes with these labels
