@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -74,6 +75,13 @@ def _python(words: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
 def launches_of(command: Command, files: Files, depth: int = 0) -> Iterator[Launch]:
     """The most faithful reading first: the script itself, and then the config that it is given."""
     words, program = command.words, os.path.basename(command.words[0])
+    if depth < _MAX_DEPTH and (
+        program in ("env", "nohup", "time") or (program in ("bash", "sh") and "-c" in words[:-1])
+    ):
+        text = words[words.index("-c") + 1] if program in ("bash", "sh") else shlex.join(words[1:])
+        for inner in commands_in(text, command.folder, files):
+            yield from launches_of(inner, files, depth + 1)
+        return
     script = next((word for word in words[:3] if word.endswith((".sh", ".bash"))), None)
     if program in ("yolo", "ultralytics"):
         found, trains = _yolo(words[1:]), True

@@ -2,8 +2,23 @@
 
 from ..core.location import Location, Refusal
 from .checking import check
+from .explaining import Explanation, explain
 from .fixing import fix, undo
 from .results import Finding, Fix, FixReport, Report, Result
 from .rulebook import rules
 
-__all__ = ["Finding", "Fix", "FixReport", "Location", "Refusal", "Report", "Result", "check", "fix", "rules", "undo"]
+__all__ = [
+    "Explanation",
+    "Finding",
+    "Fix",
+    "FixReport",
+    "Location",
+    "Refusal",
+    "Report",
+    "Result",
+    "check",
+    "explain",
+    "fix",
+    "rules",
+    "undo",
+]

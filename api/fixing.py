@@ -14,8 +14,9 @@ from ..core.repair.plan import plan_all
 from ..core.repair.writes import preview, writes_of
 from ..core.scan import silent
 from .entry import entry_of
+from .reporting import public
 from .results import Finding, FixReport
-from .session import Options, PathLike, Session, Targets, public
+from .session import Options, PathLike, Session, Targets
 
 
 def fix(

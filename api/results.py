@@ -65,6 +65,15 @@ class Result:
 class Report:
     results: tuple[Result, ...]
 
+    def __str__(self) -> str:
+        from .rendering import plain_text
+
+        return "\n".join(map(plain_text, self.results))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """How a notebook shows it."""
+        printer.text(str(self))
+
     def exit_status(self, strict: bool = False) -> int:
         severities = {finding.severity for result in self.results for finding in result.findings}
         if "error" in severities or (strict and "warning" in severities):

@@ -8,23 +8,21 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .. import adapters
-from ..core import findings
 from ..core.adapter import Adapter, Fit, Request
 from ..core.census import Progress
 from ..core.environment import Environment
-from ..core.examine import Examination, Examiner, Project
+from ..core.examine import Examiner, Project
 from ..core.files import Files, Outlook
 from ..core.given import Given
-from ..core.location import Location, Missing, Refusal
+from ..core.location import Missing, Refusal
 from ..core.nearby import Nearby
 from ..core.paths import PathMap
 from ..core.python.program import is_program
-from ..core.repair.plan import Plan, Rejected, plan_repair
 from ..core.scan import Scanner
-from ..core.wording import counted, listed
 from .discovery import set_ups_in
 from .entry import Entry, entry_of
-from .results import Finding, Fix, Result
+from .reporting import coverage_of, failure_of, with_fix
+from .results import Finding, Result
 from .rulebook import describe_rule
 
 PathLike = str | os.PathLike[str]
@@ -33,42 +31,6 @@ Targets = PathLike | Iterable[PathLike]
 
 def target_list(targets: Targets) -> list[str]:
     return [os.fspath(target) for target in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
-
-
-def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:
-    def relocated(location: Location) -> Location:
-        staged = files.outlook.staged.get(files.real(location.path)) if files.outlook.staged else None
-        return staged.relocate(location) if staged else location
-
-    details = (*finding.details, *([f"not repaired, because {obstacle}"] if obstacle else []))
-    fix = Fix("safe" if plan.safe else "unsafe", plan.title) if plan else None
-    locations = tuple(dict.fromkeys(map(relocated, finding.locations)))
-    return Finding(finding.rule, finding.severity, finding.message, details, locations, fix)
-
-
-def _coverage(examination: Examination) -> str:
-    totals: dict[str, tuple[int, int]] = {}
-    for source, census in examination.censuses.items():
-        read, listed_files = totals.get(source.file_noun, (0, 0))
-        totals[source.file_noun] = (read + census.read, listed_files + census.listed)
-    parts = [
-        ("" if read == total else f"{read:,} of ") + counted(total, noun)
-        for noun, (read, total) in totals.items()
-        if read
-    ]
-    return f"read {listed(parts)}" if parts else "no label was read"
-
-
-def _failure(examination: Examination, advice: str | None) -> str:
-    lines = list(examination.setup.missing)
-    for source, census in examination.unreadable.items():
-        more = census.listed - census.read - len(census.problems)
-        lines += [*census.problems, *([f"and {counted(more, 'more ' + source.file_noun)}"] if more > 0 else [])]
-    if advice is None and not all(os.path.exists(source.where) for source in examination.unreadable):
-        advice = "paths start from the working folder, as in training; if the data is elsewhere, pass --map OLD=NEW"
-    lines += filter(None, [advice])
-    lines += ["to check the config without its labels, pass --config-only"] * bool(examination.unreadable)
-    return "\n".join(dict.fromkeys(lines))
 
 
 class Job(NamedTuple):
@@ -162,7 +124,7 @@ class Session:
             framework, outlook = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.outlook
             examiner = self.examiner(entry)
             examination = examiner.examine(project)
-            found = [_with_fix(examiner, examination, finding) for finding in examination.findings]
+            found = [with_fix(examiner, examination, finding) for finding in examination.findings]
         except Refusal as refusal:
             is_own = isinstance(refusal.problem, Missing) and os.path.abspath(refusal.problem.path) == os.path.abspath(
                 target
@@ -171,23 +133,10 @@ class Session:
             failure = "\n".join(filter(None, [str(refusal), advice]))
             return Result(target, framework, None, False, failure, (), "no label was read")
         advice = None if examination.complete else self._advice(examination.problems, outlook, target)
-        failure = _failure(examination, advice) if examination.problems else None
+        failure = failure_of(examination, advice) if examination.problems else None
         if advice and not failure:
             found.append(
                 Finding("not-read", "note", f"files that the program opens are missing; {advice}", (), (), None)
             )
         count = examination.setup.num_classes
-        return Result(target, framework, count, examination.complete, failure, tuple(found), _coverage(examination))
-
-
-def _with_fix(examiner: Examiner, examination: Examination, finding: findings.Finding) -> Finding:
-    """A repair is offered only once it has been tried."""
-    files = examination.project.files
-    if not finding.repairs:
-        return public(finding, files, None)
-    try:
-        if examination.problems:
-            raise Rejected("some of the files that training needs could not be read")
-        return public(finding, files, plan_repair(examiner, examination, finding))
-    except Rejected as reason:
-        return public(finding, files, None, f"{reason} (the repair would be: {finding.repairs[0].title})")
+        return Result(target, framework, count, examination.complete, failure, tuple(found), coverage_of(examination))

@@ -16,6 +16,7 @@ from ..adapters import BUILT_IN
 from ..api.rulebook import describe_rule
 from ..core.repair.journal import was_interrupted
 from ..core.wording import listed
+from .explain import explain
 from .terminal import ProgressBar, printable, show, tolerate_any_encoding
 from .text import show_failure, show_repairs, show_report
 
@@ -52,7 +53,6 @@ def _pairs(ctx: click.Context, option: click.Parameter, values: tuple[str, ...])
 
 def _shared_options(command: F) -> F:
     options = [
-        click.argument("targets", nargs=-1, required=True, metavar="TARGET..."),
         click.option("--framework", metavar="NAME", help=f"One of {', '.join(BUILT_IN)}. Detected if left out."),
         click.option("--python", metavar="PATH", help="The training environment's Python. Default: the active one."),
         click.option("--config-only", is_flag=True, help="Open no dataset: compare heads with the declared names."),
@@ -66,9 +66,10 @@ def _shared_options(command: F) -> F:
         ),
         click.option("--labels", multiple=True, metavar="[SPLIT=]PATH", help="The labels, where the code hides them."),
         click.option("--names", metavar="FILE", help="The class names, where the code hides them."),
-        click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", help="Default: text."),
         click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
-        click.option("--ignore", multiple=True, metavar="RULE", help="Leave a rule out. Repeatable."),
+        click.option(
+            "--ignore", multiple=True, metavar="RULE", callback=_rule_names, help="Leave a rule out. Repeatable."
+        ),
         click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Threads for a scan. Default: all cores."),
         click.option("--no-cache", is_flag=True, expose_value=False, help="Scan afresh, as every run now does."),
     ]
@@ -77,10 +78,19 @@ def _shared_options(command: F) -> F:
     return command
 
 
+def _reporting(command: F) -> F:
+    formats = click.Choice(["text", "json"])
+    command = click.option("--format", "output", type=formats, default="text", help="Default: text.")(command)
+    return click.argument("targets", nargs=-1, required=True, metavar="TARGET...")(_shared_options(command))
+
+
+def _rule_names(ctx: click.Context, option: click.Parameter, groups: tuple[str, ...]) -> list[str]:
+    return [name for group in groups for name in group.split(",")]
+
+
 def _run(
     function: Callable[..., api.Report], targets: tuple[str, ...], output: str, strict: bool, **options: Any
 ) -> int:
-    options["ignore"] = [name for group in options["ignore"] for name in group.split(",")]
     try:
         with ProgressBar() as progress:
             report = function(targets, args=click.get_current_context().meta[_ARGS], progress=progress, **options)
@@ -114,7 +124,7 @@ def adapt() -> None:
 
 
 @adapt.command(cls=_TakesTrainingArguments)
-@_shared_options
+@_reporting
 def check(**options: Any) -> int:
     """Compare labels, class names and heads.
 
@@ -129,13 +139,48 @@ def check(**options: Any) -> int:
 @adapt.command(cls=_TakesTrainingArguments)
 @click.option("--unsafe", is_flag=True, help="Also apply guesses, and rewrite label files.")
 @click.option("--diff", is_flag=True, help="Show the changes, and make none.")
-@_shared_options
+@_reporting
 def fix(**options: Any) -> int:
     """Repair what `check` finds. `adapt undo` takes it back.
 
     Exits as a check after it would.
     """
     return _run(api.fix, **options)
+
+
+@adapt.command(context_settings={"allow_interspersed_args": False})
+@click.option("--no-check", is_flag=True, help="Start at once, with the guard alone.")
+@click.option("--guard-steps", type=click.IntRange(min=1), metavar="N", help="Stop guarding after N steps.")
+@click.option("--guard-indexing", is_flag=True, help="Also guard tensor[index]. Needs torch 2.")
+@_shared_options
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+def run(
+    command: tuple[str, ...],
+    no_check: bool,
+    guard_steps: int | None,
+    guard_indexing: bool,
+    strict: bool,
+    **options: Any,
+) -> int:
+    """Check a training command, and then run it with a guard.
+
+    An error in the check stops it before it starts. The guard stops it, with the cause, before a label that is out of
+    range reaches a loss. The exit status is the command's own.
+    """
+    from ..api.commands import check_command
+    from ..api.session import Options
+    from .run import start
+
+    with ProgressBar() as progress:
+        report = None if no_check else check_command(command, Options(progress=progress, **options))
+    if report:
+        show_report(report)
+        if report.exit_status(strict) == 1:
+            show("Training was not started. To start it all the same, pass --no-check.", to_stderr=True)
+            return 1
+    elif not no_check:
+        show("note: no training set-up was found in this command, so it runs with the guard alone", to_stderr=True)
+    return start(command, guard_steps, guard_indexing)
 
 
 @adapt.command()
@@ -166,6 +211,9 @@ def demo(framework: str) -> None:
     from .demo import run_demo
 
     run_demo(framework)
+
+
+adapt.add_command(explain)
 
 
 def _status() -> int:

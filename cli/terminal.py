@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import re
 import sys
 import time
 from types import TracebackType
@@ -12,16 +11,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..core.wording import printable as printable
+
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DELAY_SECONDS = 0.5
-
-
-def printable(text: str) -> str:
-    """Names and paths come from the user's files, and must not be able to drive the terminal."""
-    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def tolerate_any_encoding() -> None:

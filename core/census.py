@@ -122,6 +122,8 @@ class Census:
     listed: int = 0
     read: int = 0
     problems: list[str] = field(default_factory=list[str])
+    is_sampled: bool = False
+    """Only some samples were looked at, on purpose."""
     is_missing: bool = False
     """The one file that the source consists of is not there."""
     alternative: LabelSource | None = None
@@ -129,7 +131,7 @@ class Census:
 
     @property
     def complete(self) -> bool:
-        return not self.problems
+        return not self.problems and not self.is_sampled
 
     def note_problem(self, problem: str | Refusal) -> None:
         if len(self.problems) < EXAMPLES:

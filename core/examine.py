@@ -70,6 +70,6 @@ class Examiner:
         censuses = {source: census for evidence in spaces for source, census in evidence.censuses.items()}
         findings = diagnose(spaces, self.adapter.rules, self.ignored_rules)
         explained = [source for finding in findings for source in finding.accounts_for]
-        unreadable = {s: census for s, census in censuses.items() if not census.complete and s not in explained}
+        unreadable = {s: census for s, census in censuses.items() if census.problems and s not in explained}
         complete = not setup.missing and all(evidence.is_complete for evidence in spaces)
         return Examination(project, setup, censuses, findings, unreadable, complete)

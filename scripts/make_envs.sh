@@ -3,7 +3,7 @@
 # Usage: make_envs.sh [NAME...]     (default: all). Needs micromamba.
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
-(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics yolo-nas torch python2
+(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics yolo-nas torch torch-old python2
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
@@ -32,6 +32,9 @@ for name; do
       conda_install python=3.11 "pytorch=*=cpu*"
       pip_install pycocotools pyyaml pandas safetensors
       pip_install --no-deps timm ;;
+    torch-old)  # R-C3D's stack: a CUDA wheel, which also runs on the CPU
+      micromamba create -q -y -p "$env" -c conda-forge python=3.7 pip
+      pip_install torch==1.1.0 torchvision==0.3.0 "pillow<7" ;;
     python2)  # R-C3D's oldest pickles
       micromamba create -q -y -p "$env" -c conda-forge python=2.7 numpy ;;
     *) echo "unknown environment: $name" >&2; exit 2 ;;

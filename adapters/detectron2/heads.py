@@ -47,13 +47,13 @@ def _mask_overflow(indices: Sequence[int], size: int) -> str:
     return f'training stops with "Target {max(indices)} is out of bounds"{_GPU}'
 
 
-def _things(settings: list[Setting], is_dense: bool, decoys: tuple[Setting, ...]) -> list[Count]:
+def thing_counts(settings: list[Setting], is_dense: bool, decoys: tuple[Setting, ...]) -> list[Count]:
     exact = _UNEVEN if len({setting.value for setting in settings if not setting.unknown}) > 1 else None
     return [Count(setting, partial(_overflow, is_dense), _SURPLUS, exact=exact, decoys=decoys) for setting in settings]
 
 
-def _stuff(settings: list[Setting], ignore: Setting, decoys: tuple[Setting, ...]) -> list[Count]:
-    counts = _things(settings, False, decoys)
+def stuff_counts(settings: list[Setting], ignore: Setting, decoys: tuple[Setting, ...]) -> list[Count]:
+    counts = thing_counts(settings, False, decoys)
     return [replace(count, overflow=_mask_overflow, surplus=_SEMANTIC_SURPLUS, ignore=ignore) for count in counts]
 
 
@@ -75,12 +75,12 @@ def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     if key:
         has_points = key == ROI and config.setting(("MODEL", "ROI_MASK_HEAD", "POINT_HEAD_ON")).value is True
         settings = [setup.watch(address, 80) for address in [key, *[POINT] * has_points]]
-        things = _things(settings, key != ROI, setup.decoys(key, () if kind in _STUFF else rivals))
+        things = thing_counts(settings, key != ROI, setup.decoys(key, () if kind in _STUFF else rivals))
     if kind in _STUFF:
         has_points = config.setting(("MODEL", "SEM_SEG_HEAD", "NAME")).value == "PointRendSemSegHead"
         settings = [setup.watch(address, 80) for address in [SEMANTIC, *[POINT] * has_points]]
         ignore = setup.watch(("MODEL", "SEM_SEG_HEAD", "IGNORE_VALUE"))
-        stuff = _stuff(settings, ignore, setup.decoys(SEMANTIC, () if key else rivals))
+        stuff = stuff_counts(settings, ignore, setup.decoys(SEMANTIC, () if key else rivals))
     if key == ROI and config.setting(("MODEL", "KEYPOINT_ON")).value:
         count = setup.watch(("MODEL", "ROI_KEYPOINT_HEAD", "NUM_KEYPOINTS"))
         setup.keypoints = Keypoints(count, count, config.setting(("TEST", "KEYPOINT_OKS_SIGMAS")))
@@ -120,7 +120,7 @@ def _lazy_heads(setup: D2Setup, config: D2Config) -> tuple[list[Count], list[Cou
     for count in settings_below("model", "roi_heads", key="num_keypoints")[:1]:
         setup.keypoints = Keypoints(count, count, None)
     ignore = config.setting(follow(("model", "sem_seg_head", "ignore_value"))[0], -1)
-    return _things(things, is_dense, ()), _stuff(stuff, ignore, ())
+    return thing_counts(things, is_dense, ()), stuff_counts(stuff, ignore, ())
 
 
 def _named_datasets(setup: D2Setup, is_lazy: bool) -> list[tuple[str, Role, Setting]]:

@@ -35,14 +35,14 @@ def _names(setting: Setting, dataset: Dataset) -> Names | None:
     return Names(tuple(map(str, items)), setting, stock=dataset.is_built_in, repairable=False) if items else None
 
 
-def _ends_in_background(setup: D2Setup, names: Sequence[str]) -> bool:
+def ends_in_background(setup: Setup, names: Sequence[str]) -> bool:
     """A last entry that the count leaves out has the background's index, so it is rightly called that."""
     size = setup.num_classes
     return size is not None and 0 < size < len(names) and folded(names[-1]).strip("_") in ("background", "bg")
 
 
 def _things(setup: D2Setup, names: Names) -> Names:
-    return replace(names, values=names.values[:-1]) if _ends_in_background(setup, names.values) else names
+    return replace(names, values=names.values[:-1]) if ends_in_background(setup, names.values) else names
 
 
 def _note_conflict(setup: D2Setup, dataset: Dataset, key: str) -> None:
@@ -72,7 +72,7 @@ def _coco_split(setup: D2Setup, dataset: Dataset, split: Split, source: CocoFile
                 )
             )
         split = replace(split, names=None)
-    if census and _ends_in_background(setup, [category.name for category in step.kept(census)]):
+    if census and ends_in_background(setup, [category.name for category in step.kept(census)]):
         step = replace(step, skip_ids=(step.kept(census)[-1].id,))
     is_training = dataset.role is Role.TRAIN
     return replace(

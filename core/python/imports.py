@@ -27,7 +27,7 @@ MAX_DEPTH = 64
 COMMON_LIBRARIES = frozenset(
     {"numpy", "torch", "torchvision", "cv2", "PIL", "matplotlib", "pandas", "scipy", "sklearn", "skimage", "yaml"}
     | {"tqdm", "wandb", "mlflow", "IPython", "google", "pycocotools", "albumentations", "rich", "loguru"}
-    | {"fire", "typer", "click", "absl", "hydra", "roboflow"}
+    | {"fire", "typer", "click", "absl", "hydra", "roboflow", "classadapt"}
 )
 
 

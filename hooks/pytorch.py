@@ -1,0 +1,183 @@
+"""The check for plain PyTorch and maskrcnn-benchmark."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, cast
+
+from ..api.results import Report
+from ..core.readers.folders import ClassFolders
+from ..core.space import Count, Role, Setting, Setup, Split, Unread, Weights
+from .isolation import detached, unwrapped
+from .live import SAMPLES, NoEditor, drawn, live_setting
+from .sentinel import BatchWatch, Host, Options, Sentinel
+
+torch: Any = import_module("torch")
+_SURPLUS = "training runs, with outputs that no label uses"
+_WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'
+_LABEL_KEYS = ("labels", "label", "target", "targets", "mask", "y")
+_INPUT_KEYS = ("image", "img", "pixel_values", "input", "x")
+_USUAL_VOID = 255
+# Where each detector keeps its count, and whether label 0 is its background.
+_DETECTOR_COUNTS = {
+    "roi_heads.box_predictor.cls_score.out_features": 1,
+    "roi_heads.box.predictor.cls_score.out_features": 1,  # maskrcnn-benchmark
+    "head.classification_head.num_columns": 1,
+    "head.classification_head.num_classes": 0,
+}
+_MASK_COUNTS = (
+    "roi_heads.mask_predictor.mask_fcn_logits.out_channels",
+    "roi_heads.mask.predictor.mask_fcn_logits.out_channels",
+)
+
+
+def _overflow(indices: Sequence[int], size: int) -> str:
+    if size == 1 and min(indices) > 0:
+        return "with one output only 0 and 1 are labels; a larger one drives a binary loss below 0, or stops it"
+    return f'training stops with "Target {max(indices)} is out of bounds"; on a GPU, "device-side assert triggered"'
+
+
+def _at(thing: Any, path: str) -> Any:
+    for name in path.split("."):
+        thing = getattr(thing, name, None)
+    return thing
+
+
+def _field(sample: Any, keys: Sequence[str], position: int) -> Any:
+    if isinstance(sample, Mapping):
+        return next(cast("Any", sample)[key] for key in keys if key in sample)
+    return sample[position]
+
+
+def _labels_in(target: Any) -> Any:
+    if hasattr(target, "get_field"):
+        return target.get_field("labels")
+    labels = _field(target, _LABEL_KEYS, 0) if isinstance(target, Mapping) else target
+    if torch.is_tensor(labels) and labels.is_floating_point() and labels.numel() > 1:
+        raise TypeError("the targets are floats, and no class indices")
+    return labels
+
+
+def _width(model: Any, dataset: Any) -> int:
+    """By running one sample through the model, which is left as it was."""
+    modes = {module: module.training for module in model.modules()}
+    picture = torch.as_tensor(_field(detached(dataset)[0], _INPUT_KEYS, 0))
+    try:
+        with torch.no_grad():
+            scores = model.eval()(picture[None].to(next(model.parameters()).device))
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+    scores = getattr(scores, "logits", scores)
+    scores = scores if torch.is_tensor(scores) else _field(scores, ("out", "logits"), 0)
+    return scores.shape[1] if scores.dim() > 1 else 1
+
+
+def _dense_count(model: Any) -> int | None:
+    """maskrcnn-benchmark's RetinaNet has a row for each class and anchor, and four box rows for each anchor."""
+    scores, boxes = _at(model, "rpn.head.cls_logits.out_channels"), _at(model, "rpn.head.bbox_pred.out_channels")
+    return scores // (boxes // 4) + 1 if scores and boxes and not _at(model, "roi_heads") else None
+
+
+def _detector(model: Any) -> Setup | None:
+    found = [(path, _at(model, path), first) for path, first in _DETECTOR_COUNTS.items()]
+    found += [("rpn.head.num_classes", _dense_count(model), 1)]
+    for path, size, first in found:
+        if size:
+            counts = [Count(live_setting(f"model.{path}", size), _overflow, _SURPLUS)]
+            masks = [live_setting(f"model.{own}", _at(model, own)) for own in _MASK_COUNTS if _at(model, own)]
+            counts += [Count(setting, _overflow, _SURPLUS, may_be_larger=True) for setting in masks]
+            return Setup(NoEditor(), counts, first_index=first, labels_tell_count=True)
+    return None
+
+
+def _classifier(width: int | None, loss: Any) -> Setup:
+    ignore: Setting = live_setting("the loss's ignore_index", getattr(loss, "ignore_index", _USUAL_VOID))
+    count = Count(live_setting("the width of the model's output", width), _overflow, _SURPLUS, ignore=ignore)
+    setup = Setup(NoEditor(), [replace(count, single_output_is_binary=True)], labels_tell_count=True)
+    if hasattr(loss, "ignore_index") and (weights := getattr(loss, "weight", None)) is not None:
+        setting = live_setting("the loss's weight", weights.tolist())
+        setup.weights.append(Weights(setting, len(weights), (setup.counts[0],), _WEIGHT_CRASH))
+    return setup
+
+
+def _split(role: Role, key: str, dataset: Any, samples: int) -> Split:
+    is_folder = type(dataset).__name__ == "ImageFolder" and type(dataset).__module__.startswith("torchvision.")
+    if is_folder and dataset.target_transform is None and [label for _, label in dataset.samples] == dataset.targets:
+        folders = ClassFolders(str(dataset.root), dataset.extensions)
+        return Split(role, key, None, folders, extra_crash='validation stops with "Target ... is out of bounds"')
+    return Split(
+        role, key, None, drawn(key, dataset, lambda own, at: _labels_in(_field(own[at], _LABEL_KEYS, 1)), samples)
+    )
+
+
+def _read(model: Any, datasets: Mapping[Role, Any], loss: Any, samples: int) -> Setup:
+    setup = _detector(model)
+    if setup is None:
+        try:
+            setup = _classifier(_width(model, datasets[Role.TRAIN]), loss)
+        except Exception as error:  # it takes other inputs than the sample's first
+            setup = _classifier(None, loss)
+            setup.unread.append(Unread(f"the model could not be run on a sample: {error}"))
+    for role, dataset in datasets.items():
+        if isinstance(dataset, torch.utils.data.IterableDataset):
+            setup.unread.append(Unread("an IterableDataset is not read, since that could use it up"))
+        else:
+            setup.splits.append(_split(role, "dataset" if role is Role.TRAIN else "validation", dataset, samples))
+    return setup
+
+
+class _Printer:
+    """For a script that has not set up logging."""
+
+    def info(self, pattern: str, *values: object) -> None:
+        print(pattern % values, file=sys.stderr)
+
+    warning = info
+
+
+def check_training(
+    model: Any,
+    dataset: Any,
+    *,
+    validation: Any = None,
+    loss: Any = None,
+    warn: bool = False,
+    batches: int = 5,
+    samples: int = SAMPLES,
+    ignore: Sequence[str] = (),
+) -> Report:
+    """Call it once the model and the dataset, or its DataLoader, are built. Raises ClassSpaceError.
+
+    Given the `loss` module, it knows the ignored value and the weights, and checks the first batches that reach it.
+    """
+    logger, model = logging.getLogger("classadapt"), unwrapped(model)
+    sentinel = Sentinel(Options(warn, batches, samples, ignore), logger if logger.hasHandlers() else _Printer())
+    given = {Role.TRAIN: dataset, Role.VALIDATION: validation}
+    datasets = {
+        role: own.dataset if isinstance(own, torch.utils.data.DataLoader) else own
+        for role, own in given.items()
+        if own is not None
+    }
+    framework = "maskrcnn-benchmark" if _at(model, "roi_heads.box") is not None or _dense_count(model) else "torch"
+    sentinel.before_training(
+        framework, lambda: Host(framework, "training", lambda _: _read(model, datasets, loss, samples))
+    )
+
+    def see_targets(args: Sequence[Any]) -> None:
+        sentinel.see_batch(lambda: torch.cat([_labels_in(target) for target in args[1]]) if args[1:] else None)
+
+    def see_loss(args: Sequence[Any]) -> None:
+        is_indexed = len(args) > 1 and args[0].dim() > 1 and not args[1].is_floating_point()
+        sentinel.see_batch(lambda: args[1] if is_indexed else None, lambda _: _classifier(args[0].shape[1], loss))
+
+    if _detector(model):
+        BatchWatch(sentinel, model, see_targets)
+    elif isinstance(loss, torch.nn.Module):
+        BatchWatch(sentinel, loss, see_loss)
+    assert sentinel.result is not None
+    return Report((sentinel.result,))
