@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 
 from ..core.adapter import Adapter, Fit, Request
@@ -20,10 +22,11 @@ BUILT_IN = {
     "yolo-nas": ".yolo_nas",
     "torch": ".pytorch",
 }
-"""Each module has an `ADAPTER`, and is imported on first use."""
+"""Each package has a light `fit`, and a module `adapter` with the `ADAPTER`. Both are imported on first use."""
 _ALIASES = {"yolo": "ultralytics"}
 
 
+@cache
 def _plugins() -> dict[str, Adapter]:
     from importlib.metadata import entry_points
 
@@ -33,7 +36,7 @@ def _plugins() -> dict[str, Adapter]:
 def by_name(name: str) -> Adapter:
     name = _ALIASES.get(name, name)
     if name in BUILT_IN:
-        return import_module(BUILT_IN[name], __name__).ADAPTER
+        return import_module(f"{BUILT_IN[name]}.adapter", __name__).ADAPTER
     plugins = _plugins()
     if name not in plugins:
         raise Refusal(f"unknown framework {name!r}; the choices are {listed([*BUILT_IN, *plugins], most=20)}")
@@ -48,18 +51,18 @@ def detect(request: Request) -> tuple[Adapter, Fit]:
     """Other packages' adapters are asked only when none of ours fits, since finding them is slow."""
     refusals: list[Refusal] = []
 
-    def ask(adapter: Adapter) -> tuple[Adapter, Fit]:
+    def ask(fit: Callable[[Request], Fit]) -> Fit:
         try:
-            return adapter, adapter.fit(request)
+            return fit(request)
         except Refusal as refusal:  # it counts only if no other framework claims the target
             refusals.append(refusal)
-            return adapter, Fit.NO
+            return Fit.NO
 
-    fits = [ask(by_name(name)) for name in BUILT_IN]
-    if not any(fit is Fit.YES for _, fit in fits):
-        fits += map(ask, _plugins().values())
-    best = max(fit for _, fit in fits)
-    fitting = [adapter for adapter, fit in fits if fit is best]
+    fits = {name: ask(import_module(package, __name__).fit) for name, package in BUILT_IN.items()}
+    if Fit.YES not in fits.values():
+        fits |= {name: ask(adapter.fit) for name, adapter in _plugins().items()}
+    best = max(fits.values())
+    fitting = [name for name, fit in fits.items() if fit is best]
     if refusals and best is not Fit.YES:
         raise refusals[0]
     if best is Fit.NO and os.path.isdir(request.target):
@@ -68,7 +71,7 @@ def detect(request: Request) -> tuple[Adapter, Fit]:
         )
     if best is Fit.NO or (best is Fit.YES and len(fitting) > 1):
         problem = "is no training set-up of" if best is Fit.NO else "fits more than one framework:"
-        names = listed((adapter.name for adapter in fitting), most=20)
+        names = listed(fitting, most=20)
         names = names.replace(" and ", " or ") if best is Fit.NO else names
         raise Refusal(f"{shown(request.target)} {problem} {names}; to choose one, pass --framework")
-    return fitting[0], best
+    return by_name(fitting[0]), best

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ..core.census import Progress
 from .results import Report
 from .session import Options, PathLike, Session, Targets
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 def check(
@@ -21,11 +25,15 @@ def check(
     names: PathLike | None = None,
     ignore: Iterable[str] = (),
     jobs: int | None = None,
+    cache: bool = True,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Check one target or several, from the working folder. Nothing is run and nothing is changed.
 
     A target that cannot be checked gives a result with a `failure`. Only a wrong option raises Refusal.
     """
-    session = Session(Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress))
+    session = Session(
+        Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor)
+    )
     return Report(session.check_all(list(session.jobs(targets))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ..core.census import Progress
 from ..core.examine import Project
@@ -12,11 +13,14 @@ from ..core.location import Refusal
 from ..core.repair import journal
 from ..core.repair.plan import plan_all
 from ..core.repair.writes import preview, writes_of
-from ..core.scan import silent
+from ..core.work import silent
 from .entry import entry_of
 from .reporting import public
 from .results import Finding, FixReport
 from .session import Options, PathLike, Session, Targets
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 def fix(
@@ -33,13 +37,17 @@ def fix(
     names: PathLike | None = None,
     ignore: Iterable[str] = (),
     jobs: int | None = None,
+    cache: bool = True,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> FixReport:
     """Apply the safe repairs, or with `unsafe` all of them, as one step that `undo` takes back.
 
     With `diff`, only say what would change. Raises Refusal if the files cannot be written.
     """
-    session = Session(Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress))
+    session = Session(
+        Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor)
+    )
     set_ups = list(session.jobs(targets))
     project = Project(Files())
     repaired: list[Finding] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import adapters
 from ..core.adapter import Adapter, Fit, Request
@@ -24,6 +24,9 @@ from .entry import Entry, entry_of
 from .reporting import coverage_of, failure_of, with_fix
 from .results import Finding, Result
 from .rulebook import describe_rule
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 PathLike = str | os.PathLike[str]
 Targets = PathLike | Iterable[PathLike]
@@ -52,6 +55,8 @@ class Options:
     ignore: Iterable[str] = ()
     jobs: int | None = None
     progress: Progress | None = None
+    cache: bool = True
+    executor: Executor | None = None
 
 
 class Session:
@@ -65,7 +70,7 @@ class Session:
         places = {old: os.fspath(new) for old, new in (options.path_map or {}).items()}
         self.outlook = Outlook(paths=PathMap(places))
         self._nearby = Nearby()
-        self.scanner = Scanner(options.progress, options.jobs)
+        self.scanner = Scanner(options.progress, options.jobs, options.cache, options.executor)
         for old, new in places.items():
             if not old or not os.path.exists(os.path.expanduser(new)):
                 raise Refusal(f"--map {old}={new}: OLD is the path as the project writes it, and NEW must exist here")

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -51,6 +52,21 @@ def _pairs(ctx: click.Context, option: click.Parameter, values: tuple[str, ...])
     return dict(value.split("=", 1) for value in values)
 
 
+def _cluster(ctx: click.Context, option: click.Parameter, address: str | None) -> object:
+    if address is None:
+        return None
+    try:
+        client = import_module("distributed").Client(address, timeout=10, set_as_default=False)
+    except ImportError:
+        raise click.BadParameter("it needs Dask: pip install 'classadapt[dask]'") from None
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"no Dask scheduler answers at {address} ({error})") from None
+    ctx.call_on_close(client.close)
+    if not client.nthreads():
+        raise click.BadParameter(f"the cluster at {address} has no workers")
+    return client.get_executor(pure=False)
+
+
 def _shared_options(command: F) -> F:
     options = [
         click.option("--framework", metavar="NAME", help=f"One of {', '.join(BUILT_IN)}. Detected if left out."),
@@ -70,8 +86,17 @@ def _shared_options(command: F) -> F:
         click.option(
             "--ignore", multiple=True, metavar="RULE", callback=_rule_names, help="Leave a rule out. Repeatable."
         ),
-        click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Threads for a scan. Default: all cores."),
-        click.option("--no-cache", is_flag=True, expose_value=False, help="Scan afresh, as every run now does."),
+        click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for a scan. Default: all cores."),
+        click.option(
+            "--no-cache", "cache", is_flag=True, flag_value=False, default=True, help="Read every label afresh."
+        ),
+        click.option(
+            "--scheduler",
+            "executor",
+            metavar="ADDRESS",
+            callback=_cluster,
+            help="Scan on a Dask cluster that shares these files.",
+        ),
     ]
     for option in reversed(options):
         command = option(command)

@@ -10,6 +10,7 @@ from .location import Location, Refusal, shown
 
 if TYPE_CHECKING:
     from .changes import Rewrite
+    from .work import Work
 
 Id = int | float | str | None
 """A class as the file writes it: a pixel value, a category id, a name. Not yet the index that the loss sees."""
@@ -133,6 +134,22 @@ class Census:
     def complete(self) -> bool:
         return not self.problems and not self.is_sampled
 
+    def absorb(self, later: Census) -> None:
+        """Add the census of other files."""
+        for name in ("ids", "traits", "colours", "by_highest"):
+            ours: dict[object, Tally] = getattr(self, name)
+            for key, theirs in getattr(later, name).items():
+                if key in ours or len(ours) < MAX_DISTINCT:
+                    tally = ours.setdefault(key, Tally())
+                    tally.count += theirs.count
+                    tally.holders += theirs.holders
+                    tally.places += theirs.places[: EXAMPLES - len(tally.places)]
+        self.sizes |= later.sizes if len(self.sizes) < MAX_DISTINCT else set[Size]()
+        self.listed += later.listed
+        self.read += later.read
+        for problem in later.problems:
+            self.note_problem(problem)
+
     def note_problem(self, problem: str | Refusal) -> None:
         if len(self.problems) < EXAMPLES:
             self.problems.append(problem.problem if isinstance(problem, Refusal) else problem)
@@ -161,7 +178,7 @@ class LabelSource:
         """The file or folder that declares the census's categories."""
         return self.where
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
+    def scan(self, work: Work) -> Census:
         raise NotImplementedError
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:

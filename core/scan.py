@@ -4,25 +4,37 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from .cache import Cache
 from .census import Census, LabelSource, Progress
 from .changes import Rewrite
+from .work import Work, silent
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
-def silent(description: str, done: int, total: int) -> None:
-    return None
+def _cores() -> int:
+    """Those that this process may use, which on a cluster are few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Scanner:
-    def __init__(self, progress: Progress | None = None, jobs: int | None = None) -> None:
-        self.progress = progress or silent
-        self.jobs = jobs or os.cpu_count() or 1
+    def __init__(
+        self,
+        progress: Progress | None = None,
+        jobs: int | None = None,
+        cache: bool = True,
+        executor: Executor | None = None,
+    ) -> None:
+        self._work = Work(progress or silent, jobs or _cores(), Cache() if cache else None, executor)
         self._censuses: dict[LabelSource, Census] = {}
 
     def census(self, source: LabelSource, rewrites: Sequence[Rewrite] = ()) -> Census:
         """The census as it would be after `rewrites`."""
         if source not in self._censuses:
-            self._censuses[source] = source.scan(self.progress, self.jobs)
+            self._censuses[source] = source.scan(self._work)
         census = self._censuses[source]
         for rewrite in rewrites:
             if source in rewrite.sources:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core.census import Census, Id, LabelSource, Place, Progress, record
+from ..core.census import Census, Id, LabelSource, Place, record
 from ..core.changes import ConfigChange
 from ..core.files import Files
 from ..core.location import Location
 from ..core.readers.masks import MaskFiles
 from ..core.space import CannotEdit, Names, Setting
+from ..core.work import Work
 from .isolation import detached, random_state_kept
 
 SAMPLES = 1000
@@ -61,7 +62,7 @@ class LiveLabels(LabelSource):
     def where(self) -> str:
         return self.name
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
+    def scan(self, work: Work) -> Census:
         census = Census()
         with random_state_kept():
             for sample, labels in self.read():

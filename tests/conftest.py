@@ -3,12 +3,13 @@ from projects import bases, write
 
 
 @pytest.fixture(autouse=True)
-def _isolated(tmp_path, monkeypatch):
+def _isolated(tmp_path, monkeypatch, tmp_path_factory):
     """Each test has a working folder of its own, and sees no training environment."""
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "DETECTRON2_DATASETS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("ADAPT_DEBUG", "1")
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path / "no settings"))
+    monkeypatch.setenv("ADAPT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -13,7 +13,7 @@ from classadapt.core.readers.coco_rewrites import RewriteCoco
 from classadapt.core.readers.mask_rewrites import RelabelMasks
 from classadapt.core.readers.masks import MaskFiles
 from classadapt.core.readers.voc import RenameObjects, VocFiles
-from classadapt.core.scan import silent
+from classadapt.core.work import Work
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
@@ -55,7 +55,7 @@ def converted(rewrite, content):
 @given(DOCUMENTS, st.sampled_from([None, 1, "\t"]), st.sampled_from([7, 64, 300, 1 << 20]))
 def test_coco_counts_equal_those_of_json(document, indent, piece):
     write(".", {"a.json": json.dumps(document, indent=indent)})
-    census = CocoFile("a.json").scan(silent, 1, piece)
+    census = CocoFile("a.json").read(piece=piece)
     assert census.problems == []
     assert counts(census) == Counter(row["category_id"] for row in document["annotations"] if not row.get("iscrowd"))
     assert [category.name for category in census.categories] == ["é", "b"]
@@ -66,7 +66,7 @@ def test_coco_counts_equal_those_of_json(document, indent, piece):
 def test_a_truncated_coco_file_is_never_read_as_whole(document, data):
     text = json.dumps(document)
     write(".", {"a.json": text[: data.draw(st.integers(0, len(text) - 1))]})
-    census = CocoFile("a.json").scan(silent, 1, 50)
+    census = CocoFile("a.json").read(piece=50)
     assert not census.read
     assert census.problems[0].startswith("a.json:1: ")
 
@@ -76,7 +76,7 @@ def test_a_truncated_coco_file_is_never_read_as_whole(document, data):
 def test_a_coco_rewrite_changes_only_the_ids(document, indent):
     content = json.dumps(document, indent=indent).encode()
     write(".", {"a.json": content})
-    categories = CocoFile("a.json").scan(silent, 1).categories
+    categories = CocoFile("a.json").scan(Work()).categories
     for row in document["annotations"]:
         row["category_id"] = 1 if row["category_id"] == 90 else row["category_id"]
     document["categories"] = document["categories"][::-1]
@@ -89,7 +89,7 @@ def test_a_coco_scan_keeps_its_memory_flat():
     row = json.dumps({"id": 1, "category_id": 1, "segmentation": [[1.25] * 100]})
     write(".", {"a.json": '{"annotations": [' + ",".join([row] * 60_000) + '], "categories": []}'})
     tracemalloc.start()
-    census = CocoFile("a.json").scan(silent, 1)
+    census = CocoFile("a.json").scan(Work())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert counts(census) == {1: 60_000}
@@ -98,14 +98,14 @@ def test_a_coco_scan_keeps_its_memory_flat():
 
 def test_a_byte_order_mark_is_a_problem_as_it_is_for_training():
     write(".", {"a.json": b"\xef\xbb\xbf" + coco(["a"]).encode()})
-    census = CocoFile("a.json").scan(silent, 1)
+    census = CocoFile("a.json").scan(Work())
     assert "byte order mark" in census.problems[0]
     assert census.categories[0][:2] == Category(1, "a")[:2]
 
 
 def scan_mask(content, suffix=".png"):
     write(".", {"m/a" + suffix: content, "i/a.jpg": b""})
-    return MaskFiles("m", suffix, "i", ".jpg").scan(silent, 1)
+    return MaskFiles("m", suffix, "i", ".jpg").scan(Work())
 
 
 FORMATS = [
@@ -147,8 +147,8 @@ def test_threads_give_the_same_census():
     write(".", {f"{kind}/{n // 10}/{n}.png": mask([n % 7, 0]) for n in range(90) for kind in "im"})
     write(".", {"i/.hidden.png": b"", "m/orphan.png": mask([99])})
     source = MaskFiles("m", ".png", "i", ".png")
-    assert source.scan(silent, 1) == source.scan(silent, 3)
-    assert set(source.scan(silent, 3).ids) == set(range(7))
+    assert source.scan(Work()) == source.scan(Work(jobs=3))
+    assert set(source.scan(Work(jobs=3)).ids) == set(range(7))
 
 
 def test_voc_counts_objects_and_not_their_parts_and_renames_in_place():
@@ -157,6 +157,6 @@ def test_voc_counts_objects_and_not_their_parts_and_renames_in_place():
     )
     content = ('<?xml version="1.0" encoding="ISO-8859-1"?>\r\n<!-- kept -->' + xml).encode("latin-1")
     write(".", {"x/1.xml": content, "list.txt": "1\r\n"})
-    assert counts(VocFiles("x", "list.txt").scan(silent, 1)) == {"smoek": 2, "é": 1}
+    assert counts(VocFiles("x", "list.txt").scan(Work())) == {"smoek": 2, "é": 1}
     expected = content.replace(b"smoek", b"a&amp;b", 1).replace(b"<![CDATA[smoek]]>", b"a&amp;b")
     assert converted(RenameObjects((), {"smoek": "a&b"}), content) == expected

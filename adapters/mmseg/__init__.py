@@ -4,28 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...core.adapter import Adapter, Request
-from ..openmmlab import rules as config_rules
-from ..openmmlab.detection import fit
-from ..openmmlab.editor import MMEditor
-from ..openmmlab.setup import note_unused_count, trainable_datasets
-from ..openmmlab.target import read_target
-from . import dataset_rules, loss_rules, mask_rules
-from .heads import add_heads, boundary_heads
-from .setup import SegSetup
-from .splits import add_split
+from ..openmmlab import detection
 
-
-def read(request: Request) -> SegSetup:
-    config = read_target(request)
-    setup = SegSetup(MMEditor(request, read_target, boundary_heads(config)), config=config)
-    datasets = trainable_datasets(setup, request, "mmseg")
-    add_heads(setup, request, quietly=not datasets)
-    for dataset in datasets if setup.predicts_classes else ():
-        add_split(setup, dataset)
-    note_unused_count(setup)
-    return setup
-
-
-RULES = (*config_rules.RULES, *dataset_rules.RULES, *mask_rules.RULES, *loss_rules.RULES)
-ADAPTER = Adapter("mmseg", partial(fit, "mmseg"), read, RULES)
+fit = partial(detection.fit, "mmseg")

@@ -13,7 +13,7 @@ from ...core.values import Unknown
 from . import packages
 from .config import Config
 from .datasets import Dataset, datasets_of
-from .detection import refuse_other_toolkit
+from .toolkit import refuse_other_toolkit
 
 
 @dataclass

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from ...core.adapter import Adapter, Fit, Request
+from ...core.adapter import Fit, Request
 from ...core.python.program import imported_packages
-from .rules import RULES
-from .setup import read
 
 
 def fit(request: Request) -> Fit:
     is_torch = any(level & {"torch", "torchvision", "timm"} for level in imported_packages(request))
     return Fit.FALLBACK if is_torch else Fit.NO
-
-
-ADAPTER = Adapter("torch", fit, read, RULES)

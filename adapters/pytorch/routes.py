@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...core.census import Census, Id, LabelSource, Place, Progress, record
+from ...core.census import Census, Id, LabelSource, Place, record
 from ...core.files import open_regular
 from ...core.location import Refusal
 from ...core.python.source import NodeSpan
 from ...core.readers.masks import MaskFiles, open_mask
 from ...core.values import Map
+from ...core.work import Work
 from .selection import BLANKS
 
 CONVERSION_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError)
@@ -37,7 +38,7 @@ class Literals(LabelSource):
     def where(self) -> str:
         return self.place.path
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
+    def scan(self, work: Work) -> Census:
         census = Census(listed=1, read=1)
         for value in self.values:
             record(census.ids, value, 1, self.place)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ...core.adapter import Adapter, Fit, Request
+from ...core.adapter import Fit, Request
 from ...core.python.source import PythonSource
 from ...core.values import descend
 from ...core.yaml.reader import is_yaml, read_mapping
-from .rules import RULES
-from .setup import read
 
 
 def fit(request: Request) -> Fit:
@@ -23,6 +21,3 @@ def fit(request: Request) -> Fit:
     else:
         is_ours = False
     return Fit.YES if is_ours else Fit.NO
-
-
-ADAPTER = Adapter("r-c3d", fit, read, RULES)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, NamedTuple
 
-from ...core.census import Census, Id, LabelSource, Place, Progress, record, regrouped
+from ...core.census import Census, Id, LabelSource, Place, record, regrouped
 from ...core.changes import Rewrite
 from ...core.files import open_regular
 from ...core.location import Refusal, shown
@@ -17,6 +17,7 @@ from ...core.readers.listing import missing_file
 from ...core.readers.pickle_rewrites import with_arrays_changed
 from ...core.readers.pickles import Array, Inert, as_array, guarded, load_inert
 from ...core.values import items_of, pairs_of
+from ...core.work import Work
 from .annotations import Annotated, Annotations, Segment, Thumos
 
 # Traits. MISLABELLED is followed by the label in the pickle and the one in the annotations; LEFT_OUT by a label.
@@ -111,7 +112,7 @@ class Roidb(LabelSource):
     def names_in(self) -> str:
         return self.annotations.where if self.annotations and os.path.exists(self.annotations.where) else self.path
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
+    def scan(self, work: Work) -> Census:
         try:
             with open_regular(self.path) as file:
                 content = load_inert(file, _GLOBALS.__contains__)

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ...core.adapter import Adapter, Fit, Request
+from ...core.adapter import Fit, Request
 from ...core.python.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
-from .classify import has_class_folders, val_class_unknown
-from .command import is_yolov5_script
-from .name_rules import NAME_RULES
-from .setup import keypoint_shape, read
+from .layouts import has_class_folders, is_yolov5_script
 
 
 def fit(request: Request) -> Fit:
@@ -22,6 +19,3 @@ def fit(request: Request) -> Fit:
     else:
         is_ours = is_yolov5_script(request.target) or imports(request, "ultralytics")
     return Fit.YES if is_ours else Fit.NO
-
-
-ADAPTER = Adapter("ultralytics", fit, read, (*NAME_RULES, keypoint_shape, val_class_unknown))

@@ -4,36 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from ...core.adapter import Request
 from ...core.census import Id
 from ...core.findings import Finding
-from ...core.location import Location, Refusal, shown
+from ...core.location import Location, shown
 from ...core.numbering import Select
 from ...core.readers.folders import ClassFolders
-from ...core.readers.listing import entries_in
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Count, Names, Role, Setting, Setup, Split
 from ...core.wording import counted, quoted
 from .command import Command
 from .data_file import IMAGE_SUFFIXES
+from .layouts import folder_names
 
 _VALIDATION = ("val", "validation", "valid", "test")
 _OUT_OF_BOUNDS = 'validation stops with "Target ... is out of bounds"'
-
-
-def _folder_names(root: str) -> list[str]:
-    with suppress(Refusal):
-        return [name for name, is_folder in entries_in(root) if is_folder]
-    return []
-
-
-def has_class_folders(path: str) -> bool:
-    names = _folder_names(os.path.join(path, "train"))
-    return bool(names) and not {"images", "labels"} & set(names)
 
 
 def _overflow(indices: Sequence[int], size: int) -> str:
@@ -45,7 +33,7 @@ def add_class_folders(setup: Setup, request: Request, command: Command, root: st
     training = os.path.join(root, "train") if os.path.isdir(os.path.join(root, "train")) else root
     by_name = command.version >= (8, 4) and not command.root
     source = ClassFolders(training, IMAGE_SUFFIXES, matched_by_name=by_name)
-    ours = _folder_names(training)
+    ours = folder_names(training)
     setup.splits.append(Split(Role.TRAIN, shown(training), None, source))
     if ours:
         setup.counts.append(Count(Setting(("nc",), 1 if single_class else len(ours)), _overflow, ""))
@@ -54,7 +42,7 @@ def add_class_folders(setup: Setup, request: Request, command: Command, root: st
         split = Split(
             Role.VALIDATION, shown(validation), None, replace(source, root=validation), extra_crash=_OUT_OF_BOUNDS
         )
-        theirs = _folder_names(validation)
+        theirs = folder_names(validation)
         if by_name and set(ours) & set(theirs):
             table: dict[Id, Id] = {index: ours.index(name) for index, name in enumerate(theirs) if name in ours}
             split = replace(split, steps=(Select(table),))

@@ -22,6 +22,7 @@ from ...core.space import Unread
 from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, descend, plain
 from ...core.yaml.reader import parse_yaml, read_mapping
 from ..omegaconf import override_value
+from .layouts import is_yolov5_root, is_yolov5_script, yolov5_root
 
 LATEST = (8, 4, 190)
 _SUFFIXES = {
@@ -88,21 +89,6 @@ class Command:
             named = (task for suffix, task in _SUFFIXES.items() if suffix in stem or task in parts)
             return next(named, "detect" if stem.startswith(("yolo", "rtdetr")) else None)
         return None
-
-
-def _is_yolov5_root(folder: str) -> bool:
-    return all(
-        os.path.isfile(os.path.join(folder, *parts)) for parts in (("utils", "general.py"), ("models", "yolo.py"))
-    )
-
-
-def _yolov5_root(script: str) -> str | None:
-    folder = os.path.dirname(os.path.abspath(script))
-    return next(filter(_is_yolov5_root, (folder, os.path.dirname(folder))), None)
-
-
-def is_yolov5_script(path: str) -> bool:
-    return os.path.basename(path) == "train.py" and _yolov5_root(path) is not None
 
 
 def yolov5_options(args: Sequence[str], script: str = "") -> Map:
@@ -198,13 +184,13 @@ def read_command(request: Request) -> Command:
     version = request.environment.version("ultralytics") or LATEST
     command = Command(Map(), request.folder, version, datasets_dir=_stored_datasets_dir())
     if is_yolov5_script(request.target):
-        command.options, command.root = yolov5_options(request.args, request.target), _yolov5_root(request.target)
+        command.options, command.root = yolov5_options(request.args, request.target), yolov5_root(request.target)
         command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
     elif is_program(request.target):
         _Script(request, command).run(request.args)
     else:
         has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
-        root = next(filter(_is_yolov5_root, (request.folder, *[request.files.path("yolov5")] * has_flags)), None)
+        root = next(filter(is_yolov5_root, (request.folder, *[request.files.path("yolov5")] * has_flags)), None)
         is_yolov5 = has_flags or (root is not None and not request.args)
         command.options = yolov5_options(request.args) if is_yolov5 else command_options(request.args)
         command.root = (root or request.folder) if is_yolov5 else None

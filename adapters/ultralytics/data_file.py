@@ -6,6 +6,7 @@ import glob
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ...core.adapter import Request
@@ -14,7 +15,7 @@ from ...core.editor import ConfigEditor
 from ...core.location import Location, Refusal, about_missing, shown
 from ...core.paths import PathMap
 from ...core.python import splices
-from ...core.readers.listing import files_below, listed_lines
+from ...core.readers.listing import listed_lines, visible_below
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
 from ...core.readers.yolo import YoloLabels
 from ...core.source import Edit
@@ -118,27 +119,33 @@ class Images:
         mapped = self.path_map.resolve(self.folder, line)
         return line if mapped == os.path.join(self.folder, line) else mapped
 
-    def paths(self) -> list[str]:
-        found: list[str] = []
+    def _groups(self) -> Iterator[tuple[str, list[str]]]:
+        """Each folder, ending in its slash, with the names of its images."""
         for place in self.places:
             if os.path.isfile(place):
                 lines = (line.lstrip("\ufeff") for _, line in listed_lines(place, loose=True))
-                found += [
+                paths = (
                     os.path.dirname(place) + line[1:] if line.startswith("./") else self._listed(line) for line in lines
-                ]
+                )
+                parts = (path.replace("/", os.sep).rpartition(os.sep) for path in paths)
+                groups = (
+                    (folder, [own[2] for own in group]) for folder, group in groupby(parts, lambda own: own[0] + own[1])
+                )
             else:
-                prefix = os.path.join(place, "")
-                found += [prefix + name for name in files_below(place, lambda name, _: not name.startswith("."))]
-        images = sorted(path.replace("/", os.sep) for path in found if path.lower().endswith(IMAGE_SUFFIXES))
-        if not images:
-            raise Refusal(f"no image was found in {', '.join(map(shown, self.places))}")
-        return images
+                groups = ((os.path.join(folder, ""), names) for folder, names in visible_below(place))
+            yield from (
+                (folder, [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]) for folder, names in groups
+            )
 
-    def beside(self, folder_name: str, suffix: str) -> list[str]:
-        """Only the last `/images/` of a path is replaced, and only if it has a slash before it."""
+    def beside(self, folder_name: str, suffix: str) -> tuple[int, Iterator[str]]:
+        """The number of images, and a path for each. Only the last `/images/` is replaced, with both its slashes."""
         old, new = f"{os.sep}images{os.sep}", f"{os.sep}{folder_name}{os.sep}"
-        stems = (new.join(path.rsplit(old, 1)).rpartition(".")[0] for path in self.paths())
-        return [(stem if os.path.isabs(stem) else os.path.join(self.folder, stem)) + suffix for stem in stems]
+        groups = [
+            (os.path.join(self.folder, new.join(folder.rsplit(old, 1))), names) for folder, names in self._groups()
+        ]
+        if not (total := sum(len(names) for _, names in groups)):
+            raise Refusal(f"no image was found in {', '.join(map(shown, self.places))}")
+        return total, (folder + name[: name.rindex(".")] + suffix for folder, names in groups for name in names)
 
     def label_folder(self, folder_name: str) -> str:
         """Without listing anything, so it is the place itself for a text file."""
@@ -155,7 +162,7 @@ class TextLabels(YoloLabels):
     def where(self) -> str:
         return self.images.label_folder("labels") if os.path.isdir(self.images.places[0]) else self.images.places[0]
 
-    def files(self) -> list[str]:
+    def files(self) -> tuple[int, Iterator[str]]:
         return self.images.beside("labels", ".txt")
 
     def without_labels(self, first: str) -> str | None:
@@ -182,7 +189,7 @@ class SemanticMasks(MaskFiles):
     folder_name: str = field(kw_only=True)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
-        stems = self.pictures.beside(self.folder_name, "")
+        stems = list(self.pictures.beside(self.folder_name, "")[1])
         found = (next(filter(os.path.isfile, (stem + own for own in IMAGE_SUFFIXES)), None) for stem in stems)
         masks = [(path, None) for path in found if path]
         return iter(masks or [(stems[0] + self.mask_suffix, None)])

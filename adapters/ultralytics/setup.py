@@ -13,7 +13,7 @@ from ...core.census import Census, Id
 from ...core.findings import Finding
 from ...core.location import Location, Refusal, shown
 from ...core.numbering import CastToByte, Lookup, Step, indices
-from ...core.readers.yolo import NEGATIVE
+from ...core.readers.yolo_counting import NEGATIVE
 from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.space import Count, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from ...core.adapter import Adapter, Fit, Request
-from ...core.python.program import imports, is_program
+from ...core.adapter import Fit, Request
+from ...core.python.program import imports
+from ...core.values import Map
 from ...core.yaml.reader import is_yaml, read_mapping
-from .recipe import is_recipe, read_recipe
-from .rules import RULES
-from .script import read_script
-from .setup import NasSetup
-from .wrapper import is_wrapper, read_wrapper
+
+RECIPE_KEYS = frozenset({"training_hyperparams", "arch_params", "dataset_params", "checkpoint_params"})
+
+
+def is_wrapper(document: Map) -> bool:
+    return {"Dir", "images", "labels"} <= document.entries.keys()
 
 
 def fit(request: Request) -> Fit:
-    if is_yaml(request.target):
-        document = read_mapping(request.files, request.target)
-        return Fit.YES if is_wrapper(document) or is_recipe(request, document) else Fit.NO
-    return Fit.YES if imports(request, "super_gradients") else Fit.NO
+    if not is_yaml(request.target):
+        return Fit.YES if imports(request, "super_gradients") else Fit.NO
+    document = read_mapping(request.files, request.target)
+    if "defaults" not in document.entries:
+        return Fit.YES if is_wrapper(document) or RECIPE_KEYS & document.entries.keys() else Fit.NO
+    from .recipe import is_recipe
 
-
-def read(request: Request) -> NasSetup:
-    if is_program(request.target):
-        return read_script(request)
-    return read_wrapper(request) if is_wrapper(read_mapping(request.files, request.target)) else read_recipe(request)
-
-
-ADAPTER = Adapter("yolo-nas", fit, read, RULES)
+    return Fit.YES if is_recipe(request) else Fit.NO

@@ -18,10 +18,10 @@ from ...core.values import Address, Map, Seq, Unknown
 from ...core.yaml import splices
 from ...core.yaml.reader import read_mapping
 from ..omegaconf import Interpolator
+from . import RECIPE_KEYS
 from . import setup as nas
 from .hydra import Composer
 
-_SIGNS = frozenset({"training_hyperparams", "arch_params", "dataset_params", "checkpoint_params"})
 _HYPER = "training_hyperparams"
 
 
@@ -51,10 +51,10 @@ def _compose(request: Request) -> Recipe:
     return Recipe(tree, set() if is_packaged else {path}, read_mapping(request.files, path), composer.absent)
 
 
-def is_recipe(request: Request, document: Map) -> bool:
+def is_recipe(request: Request) -> bool:
     with suppress(Refusal):
-        return bool(_SIGNS & (_compose(request).tree if "defaults" in document.entries else document).entries.keys())
-    return bool(_SIGNS & document.entries.keys()) or "dataset_params" in request.files.text(request.target).text
+        return bool(RECIPE_KEYS & _compose(request).tree.entries.keys())
+    return any(key in request.files.text(request.target).text for key in RECIPE_KEYS)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ...core.census import Census, Id
 from ...core.numbering import CategoryPosition, NamePosition, Select
 from ...core.python.source import NodeSpan
 from ...core.readers.coco import CocoFile
-from ...core.readers.listing import entries_in
+from ...core.readers.listing import listing_of
 from ...core.readers.voc import VocFiles
 from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
@@ -101,10 +101,10 @@ class PairedLabels(YoloLabels):
     def where(self) -> str:
         return self.labels
 
-    def files(self) -> list[str]:
-        stems = {os.path.splitext(name)[0] for name, _ in entries_in(self.images) if name.lower().endswith(_IMAGES)}
-        names = (name for name, _ in entries_in(self.labels) if name.endswith(".txt") and name[:-4] in stems)
-        return [os.path.join(self.labels, name) for name in names]
+    def files(self) -> tuple[int, Iterator[str]]:
+        stems = {name.rpartition(".")[0] for name in listing_of(self.images)[0] if name.lower().endswith(_IMAGES)}
+        names = [name for name in listing_of(self.labels)[0] if name.endswith(".txt") and name[:-4] in stems]
+        return len(names), map(os.path.join(self.labels, "").__add__, names)
 
 
 def _out_of_bounds(indices: Sequence[int], size: int) -> str:

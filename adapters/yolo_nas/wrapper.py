@@ -11,15 +11,10 @@ from ...core.location import Location, Refusal, shown
 from ...core.readers.coco import CocoFile
 from ...core.space import Role, Setting
 from ...core.tree import TracedConfig
-from ...core.values import Map
 from ...core.yaml.reader import read_mapping
 from .setup import COCO, TEXT, NasSetup, add_counts, add_dataset
 
 _SPLITS = {"train": Role.TRAIN, "val": Role.VALIDATION, "test": Role.VALIDATION}  # the test set is evaluated too
-
-
-def is_wrapper(document: Map) -> bool:
-    return {"Dir", "images", "labels"} <= document.entries.keys()
 
 
 def _config(request: Request) -> TracedConfig:

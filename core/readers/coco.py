@@ -14,6 +14,7 @@ from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, Key, LabelSou
 from ..files import open_regular
 from ..jsontext import elements
 from ..location import Location, shown
+from ..work import Item, Reader, Work, silent
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
 
@@ -47,7 +48,10 @@ class CocoFile(LabelSource):
     def where(self) -> str:
         return self.path
 
-    def scan(self, progress: Progress, jobs: int, piece: int = PIECE) -> Census:
+    def scan(self, work: Work) -> Census:
+        return work.whole(self.path, Reader(_read_file, self, 1, "processes"), lambda: self.read(work.progress))
+
+    def read(self, progress: Progress = silent, piece: int = PIECE) -> Census:
         census = Census(listed=1)
         try:
             with open_regular(self.path) as file:
@@ -122,6 +126,10 @@ class CocoFile(LabelSource):
                     if own == key
                 )
                 tally.places += islice(found, EXAMPLES - len(tally.places))
+
+
+def _read_file(source: CocoFile, batch: Sequence[Item]) -> Census:
+    return source.read()
 
 
 def _categories(array: Piece) -> Iterator[Category]:

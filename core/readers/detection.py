@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -37,9 +38,13 @@ class LabelFolder(YoloLabels):
     def where(self) -> str:
         return self.folder
 
-    def files(self) -> list[str]:
-        names = (name for name in files_below(self.folder) if name.endswith(".txt"))
-        return [os.path.join(self.folder, name) for name in names if not _NOT_LABELS.fullmatch(os.path.basename(name))]
+    def files(self) -> tuple[int, Iterator[str]]:
+        names = [
+            name
+            for name in files_below(self.folder)
+            if name.endswith(".txt") and not _NOT_LABELS.fullmatch(os.path.basename(name))
+        ]
+        return len(names), (os.path.join(self.folder, name) for name in names)
 
 
 def _column(path: str) -> tuple[LabelSource, str]:

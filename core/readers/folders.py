@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from ..census import Category, Census, LabelSource, Place, Progress, Tally
+from ..census import Category, Census, LabelSource, Place, Tally
 from ..location import Refusal, shown
+from ..work import Work
 from .listing import entries_in, files_below
 
 
@@ -37,7 +38,7 @@ class ClassFolders(LabelSource):
     def _is_wanted(self, name: str, is_folder: bool) -> bool:
         return is_folder or self.suffixes is None or name.lower().endswith(self.suffixes)
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
+    def scan(self, work: Work) -> Census:
         census = Census()
         try:
             names = [name for name, is_folder in entries_in(self.root) if is_folder and name in (self.only or (name,))]
@@ -48,7 +49,7 @@ class ClassFolders(LabelSource):
                     tally.add(1, Place(os.path.join(folder, picture)))
                 census.ids |= {index: tally} if tally.count else {}
                 census.listed = census.read = census.read + tally.count
-                progress(f"Listing {shown(self.root)}", index + 1, len(names))
+                work.progress(f"Listing {shown(self.root)}", index + 1, len(names))
         except Refusal as refusal:
             census.note_problem(refusal)
         if not census.read and not census.problems:

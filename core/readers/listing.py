@@ -29,14 +29,37 @@ def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
         raise Refusal(missing_file(path, error, None)) from None
 
 
-def entries_in(folder: str) -> list[tuple[str, bool]]:
-    """Each name, sorted, and whether it is a folder."""
+def listing_of(folder: str) -> tuple[list[str], set[str]]:
+    """The names, sorted, and those of them that are folders."""
+    names: list[str] = []
+    folders: set[str] = set()
     try:
         with os.scandir(folder) as scan:
-            return sorted((entry.name, entry.is_dir()) for entry in scan)
+            for entry in scan:
+                names.append(entry.name)
+                if entry.is_dir():
+                    folders.add(entry.name)
     except (OSError, ValueError) as error:
         reason = explain(error) if isinstance(error, OSError) else "it is not a valid path"
         raise Refusal(about_missing(f"cannot list {shown(folder)}: {reason}", folder)) from None
+    names.sort()
+    return names, folders
+
+
+def entries_in(folder: str) -> list[tuple[str, bool]]:
+    """Each name, sorted, and whether it is a folder."""
+    names, folders = listing_of(folder)
+    return [(name, name in folders) for name in names]
+
+
+def visible_below(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterator[tuple[str, list[str]]]:
+    """Each folder at any depth with the names of its files, leaving out all that is hidden."""
+    (names, folders), real = listing_of(folder), os.path.realpath(folder)
+    if real in ancestors:
+        raise Refusal(f"{shown(folder)} is a link to a folder that contains it")
+    yield folder, [name for name in names if name[0] != "." and name not in folders]
+    for name in sorted(name for name in folders if name[0] != "."):
+        yield from visible_below(os.path.join(folder, name), ancestors | {real})
 
 
 def files_in(folder: str) -> list[str]:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from array import array
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
-from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Progress, Size, record
+from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
 from ..files import open_regular
 from ..location import Location, Refusal, shown
+from ..work import Item, Reader, Work
 from .listing import files_below, files_in, listed_lines, missing_file
 
 if TYPE_CHECKING:
@@ -42,16 +42,31 @@ class Mask(NamedTuple):
     size: Size
 
 
-@contextmanager
-def _own_size_limit() -> Generator[None]:
-    """Pillow's limit is global, and far below the size of aerial masks. Threads must start inside this."""
-    from PIL import Image
+class _OwnSizeLimit:
+    """Pillow's limit is global, and far below the size of aerial masks. It is lifted while any thread reads one."""
 
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._usual: int | None = None
+
+    def __enter__(self) -> None:
+        from PIL import Image
+
+        with self._lock:
+            if not self._users:
+                self._usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        from PIL import Image
+
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                Image.MAX_IMAGE_PIXELS = self._usual
+
+
+_own_size_limit = _OwnSizeLimit()
 
 
 @contextmanager
@@ -60,9 +75,7 @@ def open_mask(file: BinaryIO) -> Generator[Image]:
     from PIL import Image
 
     try:
-        with _own_size_limit():
-            image = Image.open(file, formats=FORMATS)
-        with _own_size_limit(), image:
+        with _own_size_limit, Image.open(file, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()
@@ -180,16 +193,12 @@ class MaskFiles(LabelSource):
                 stems = (every[index] for index in self.subset if -len(every) <= index < len(every))
         return ((os.path.join(self.masks, stem + self.mask_suffix), line) for stem, line in stems)
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
-        census = Census()
+    def scan(self, work: Work) -> Census:
         try:
-            census.listed = sum(1 for _ in self.files())
-            for done, (path, mask) in enumerate(self._read_all(census.listed, jobs), 1):
-                _add(census, Place(path), mask)
-                progress(f"Reading {shown(self.masks)}", done, census.listed)
+            reader = Reader(_read_masks, self.describer(), 8, "threads")
+            census = work.gather(self.masks, reader, self.files(), sum(1 for _ in self.files()))
         except Refusal as refusal:
-            census.note_problem(refusal)
-            return census
+            return Census(problems=[refusal.problem])
         if not census.listed:
             empty = f"{shown(self.stem_list)} is empty" if self.stem_list else None
             empty = f"no image in {shown(self.images)} has a mask in {shown(self.masks)}" if self.paired_only else empty
@@ -206,17 +215,6 @@ class MaskFiles(LabelSource):
 
         is_plain = all(trait == PALETTE for trait in census.traits)
         return [RelabelMasks((self,), (), mapping)] if is_plain and min(mapping.values(), default=0) >= 0 else []
-
-    def _read_all(self, total: int, jobs: int) -> Iterator[tuple[str, Mask | str]]:
-        files, read = self.files(), partial(_read_mask, self.describer())
-        if jobs == 1 or total < 16:
-            yield from ((job[0], read(job)) for job in files)
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
-        with _own_size_limit(), ThreadPoolExecutor(jobs) as pool:  # Pillow decodes and counts without the GIL
-            while batch := list(islice(files, 32 * jobs)):
-                yield from zip((path for path, _ in batch), pool.map(read, batch), strict=True)
 
     def with_other_suffixes(self) -> MaskFiles | None:
         """The one other choice of suffixes, if there is just one, under which every image has its mask."""
@@ -239,6 +237,13 @@ class MaskFiles(LabelSource):
         except Refusal:
             return None
         return fitting[0] if len(fitting) == 1 and fitting[0] != self else None
+
+
+def _read_masks(describer: Callable[[Image], Mask], batch: Sequence[Item]) -> Census:
+    census = Census(listed=len(batch))
+    for item in batch:
+        _add(census, Place(item[0]), _read_mask(describer, item))
+    return census
 
 
 def _add(census: Census, place: Place, mask: Mask | str) -> None:

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from ..census import Census, Id, LabelSource, Place, Progress, record, regrouped
+from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
 from ..files import open_regular
 from ..location import Location, shown
+from ..work import Work
 from .listing import missing_file
 
 Key = str | int
@@ -85,7 +86,7 @@ class Column(LabelSource):
     def where(self) -> str:
         return self.table.path
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
+    def scan(self, work: Work) -> Census:
         census, path = Census(listed=1, read=1), self.table.path
         try:
             with open_regular(path) as file:

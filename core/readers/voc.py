@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO, NamedTuple
 from xml.parsers import expat
 
-from ..census import Census, Id, LabelSource, Place, Progress, record, regrouped
+from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
 from ..files import open_regular
 from ..location import Location, Refusal, shown
+from ..work import Item, Reader, Work
 from .listing import files_in, listed_lines, missing_file
 
 
@@ -112,18 +113,22 @@ class VocFiles(LabelSource):
         for number, stem in listed_lines(self.stem_list, self.loose_list):
             yield os.path.join(self.folder, f"{stem}.xml"), Location(listing, number)
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
-        census = Census()
+    def scan(self, work: Work) -> Census:
+        reader = Reader(_read_files, replace(self, folder="", stem_list=None), 128, "processes")
         try:
-            census.listed = sum(1 for _ in self.files())
-            for done, (path, named_by) in enumerate(self.files(), 1):
-                _read(self, census, path, named_by)
-                progress(f"Reading {shown(self.folder)}", done, census.listed)
+            census = work.gather(self.folder, reader, self.files(), sum(1 for _ in self.files()))
         except Refusal as refusal:
-            census.note_problem(refusal)
+            return Census(problems=[refusal.problem])
         if not census.listed and not census.problems:
             census.note_problem(f"{shown(self.stem_list or self.folder)} is empty")
         return census
+
+
+def _read_files(source: VocFiles, batch: Sequence[Item]) -> Census:
+    census = Census(listed=len(batch))
+    for path, named_by in batch:
+        _read(source, census, path, named_by)
+    return census
 
 
 def _read(source: VocFiles, census: Census, path: str, named_by: Location | None) -> None:

@@ -4,86 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import BinaryIO
 
-from ..census import EXAMPLES, MAX_DISTINCT, Census, Id, LabelSource, Place, Progress, Tally, record, regrouped
+from ..census import Census, Id, LabelSource, regrouped
 from ..changes import Rewrite
 from ..location import Refusal, about_missing, shown
-from .listing import missing_file
-from .yolo_rows import DECIMAL_ID, Dialect, Row, parse_rows, regular_rows
+from ..work import Reader, Work
+from .yolo_counting import BAD_ROW, SPOILT, count_rows
+from .yolo_rows import DECIMAL_ID, Dialect
 
-# Traits. BAD_ROW is followed by the fault. SPOILT counts the sound rows of files that have a bad one.
-BAD_ROW, SPOILT = "this row ", "spoilt"
-NEGATIVE = -1
-"""The key in `Census.by_highest` of the files that have a negative id."""
 _FIRST_WORD = re.compile(rb"^((?:\xef\xbb\xbf)?[ \t]*)(\S+)")
-_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not block
-_CHUNK = 1 << 16
-
-
-def _content(path: str) -> bytes:
-    """Without a file object, which would cost as much as the reading."""
-    descriptor = os.open(path, _OPEN_FLAGS)
-    try:
-        content = os.read(descriptor, _CHUNK)
-        if len(content) == _CHUNK:
-            content += os.read(descriptor, max(os.fstat(descriptor).st_size - _CHUNK, 0))
-        return content
-    finally:
-        os.close(descriptor)
-
-
-class _Counter:
-    """Regular files are counted in bulk. Only one that shows a new id, or is irregular, is taken row by row."""
-
-    def __init__(self, dialect: Dialect, census: Census) -> None:
-        self.dialect, self.census, self.patterns = dialect, census, regular_rows(dialect)
-        self.settled: set[bytes] = set()  # the ids that have all their examples
-        self.labels: Counter[bytes] = Counter()
-        self.holders: Counter[bytes] = Counter()
-
-    def add(self, path: str, content: bytes) -> None:
-        lines = content.count(b"\n") + (not content.endswith(b"\n"))
-        for pattern in self.patterns:
-            ids: list[bytes] = pattern.findall(content)
-            distinct = set(ids)
-            if len(ids) == lines and distinct <= self.settled:
-                self.labels.update(ids)
-                self.holders.update(distinct)
-                self._note_highest(max(map(int, distinct)), lines)
-                return
-        self._add_rows(path, parse_rows(self.dialect, content))
-
-    def _note_highest(self, highest: int, rows: int) -> None:
-        tally = self.census.by_highest.get(highest)
-        if tally is None:
-            tally = self.census.by_highest.setdefault(min(highest, MAX_DISTINCT), Tally())
-        tally.count += rows
-        tally.holders += 1
-
-    def _add_rows(self, path: str, rows: list[Row]) -> None:
-        census, ids = self.census, [row.id for row in rows if row.id is not None]
-        first_lines = {key: row.line for row in reversed(rows) for key in (row.id, row.fault)}
-        for value, count in Counter(ids).items():
-            record(census.ids, value, count, Place(path, first_lines[value]))
-            if value in census.ids and len(census.ids[value].places) >= EXAMPLES:
-                self.settled.add(b"%d" % value)
-        faults = Counter(row.fault for row in rows if row.fault)
-        for fault, count in faults.items():
-            record(census.traits, BAD_ROW + fault, count, Place(path, first_lines[fault]))
-        if faults:
-            record(census.traits, SPOILT, len(rows) - faults.total(), Place(path))
-        elif ids:
-            self._note_highest(NEGATIVE if min(ids) < 0 else max(ids), len(ids))
-
-    def finish(self) -> None:
-        for word, count in self.labels.items():
-            tally = self.census.ids[int(word)]
-            tally.count += count
-            tally.holders += self.holders[word]
 
 
 @dataclass(frozen=True)
@@ -96,34 +29,24 @@ class YoloLabels(LabelSource):
     file_noun = "label file"
     id_noun = "class id"
 
-    def files(self) -> list[str]:
-        """Raises Refusal if they cannot be listed."""
+    def files(self) -> tuple[int, Iterator[str]]:
+        """How many there are, and their paths. Raises Refusal if they cannot be listed."""
         raise NotImplementedError
 
     def without_labels(self, first: str) -> str | None:
         """The problem, if it is one that no file of the split is there."""
         return about_missing(f"no image has a label file; the first would be {shown(first)}", first)
 
-    def scan(self, progress: Progress, jobs: int) -> Census:
-        census = Census()
+    def scan(self, work: Work) -> Census:
         try:
-            paths = self.files()
+            total, paths = self.files()
         except Refusal as refusal:
             return Census(problems=[refusal.problem])
-        counter, description = _Counter(self.dialect, census), f"Reading {shown(self.where)}"
-        for done, path in enumerate(paths, 1):
-            try:
-                counter.add(path, _content(path))
-                census.read += 1
-            except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
-                continue
-            except OSError as error:
-                census.note_problem(missing_file(path, error, None))
-            census.listed += 1
-            if not done % 512 or done == len(paths):
-                progress(description, done, len(paths))
-        counter.finish()
-        if not census.listed and (problem := self.without_labels(paths[0] if paths else self.where)):
+        first = list(islice(paths, 1))
+        # To see whether these small files have changed would cost half as much as reading them.
+        reader = Reader(count_rows, self.dialect, 2048, "processes", is_cached=False)
+        census = work.gather(self.where, reader, chain(first, paths), total)
+        if not census.listed and (problem := self.without_labels(first[0] if first else self.where)):
             census.note_problem(problem)
         return census
 
@@ -148,7 +71,7 @@ class RenumberRows(Rewrite):
     def paths(self) -> Iterator[str]:
         for source in self.sources:
             assert isinstance(source, YoloLabels)
-            yield from filter(os.path.isfile, source.files())
+            yield from filter(os.path.isfile, source.files()[1])
 
     def _renumbered(self, match: re.Match[bytes]) -> bytes:
         try:

@@ -62,7 +62,7 @@ def regular_rows(dialect: Dialect) -> tuple[re.Pattern[bytes], ...]:
     pose = box + b"(?: %s %s%s){%d}" % (_UNIT, _UNIT, rb" [012](?:\.0*)?" * (numbers == 3), min(count, 10_000))
     tails = {"boxes": [box], "boxes or polygons": [box, polygon], "polygons": [polygon], "poses": [pose]}
     patterns = [] if dialect.id_is_last else tails[dialect.shapes]
-    return tuple(re.compile(rb"^(\d{1,9})%s\r?$" % tail, re.MULTILINE) for tail in patterns)
+    return tuple(re.compile(rb"^(\d{1,4})%s\r?$" % tail, re.MULTILINE) for tail in patterns)
 
 
 def _shape_fault(dialect: Dialect, numbers: list[float], has_polygons: bool) -> str | None:

@@ -8,7 +8,8 @@ from ..census import combined
 from ..changes import Repair
 from ..findings import Finding, Trust
 from ..numbering import Select
-from ..readers.yolo import BAD_ROW, SPOILT, YoloLabels
+from ..readers.yolo import YoloLabels
+from ..readers.yolo_counting import BAD_ROW, SPOILT
 from ..readers.yolo_rows import COLUMNS, DECIMAL_ID
 from ..space import Setup
 from ..wording import counted, found_in, listed, quoted

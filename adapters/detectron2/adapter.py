@@ -1,0 +1,23 @@
+"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+
+from __future__ import annotations
+
+from ...core.adapter import Adapter, Request
+from ..yacs.config import YacsEditor
+from ..yacs.setup import RULES
+from . import fit
+from .heads import add_heads
+from .rules import keypoint_count, predictor_count_differs, preset_names_differ
+from .setup import D2Setup
+from .target import read_target
+
+
+def read(request: Request) -> D2Setup:
+    config = read_target(request)
+    setup = D2Setup(YacsEditor(request, read_target), config=config, run=config.run, unread=list(config.unread))
+    setup.missing += dict.fromkeys(config.missing)
+    add_heads(setup)
+    return setup
+
+
+ADAPTER = Adapter("detectron2", fit, read, (*RULES, preset_names_differ, keypoint_count, predictor_count_differs))

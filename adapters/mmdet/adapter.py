@@ -1,0 +1,30 @@
+"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+
+from __future__ import annotations
+
+from ...core.adapter import Adapter, Request
+from ..openmmlab import packages
+from ..openmmlab import rules as config_rules
+from ..openmmlab.editor import MMEditor
+from ..openmmlab.setup import note_unused_count, trainable_datasets
+from ..openmmlab.target import read_target
+from . import fit
+from .evaluator import evaluator_file
+from .heads import add_heads, unrelated_keys
+from .setup import DetSetup
+from .splits import add_splits
+
+
+def read(request: Request) -> DetSetup:
+    config = read_target(request)
+    stock = packages.table("mmdet", False).datasets
+    known = frozenset(name for kind in ("CocoDataset", "VOCDataset") for name in stock[kind].classes or ())
+    setup = DetSetup(MMEditor(request, read_target, unrelated_keys(config)), config=config, well_known_names=known)
+    datasets = trainable_datasets(setup, request, "mmdet")
+    add_heads(setup, datasets)
+    add_splits(setup, datasets)
+    note_unused_count(setup)
+    return setup
+
+
+ADAPTER = Adapter("mmdet", fit, read, (*config_rules.RULES, evaluator_file))

@@ -1,0 +1,28 @@
+"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+
+from __future__ import annotations
+
+from ...core.adapter import Adapter, Request
+from ..openmmlab import rules as config_rules
+from ..openmmlab.editor import MMEditor
+from ..openmmlab.setup import note_unused_count, trainable_datasets
+from ..openmmlab.target import read_target
+from . import dataset_rules, fit, loss_rules, mask_rules
+from .heads import add_heads, boundary_heads
+from .setup import SegSetup
+from .splits import add_split
+
+
+def read(request: Request) -> SegSetup:
+    config = read_target(request)
+    setup = SegSetup(MMEditor(request, read_target, boundary_heads(config)), config=config)
+    datasets = trainable_datasets(setup, request, "mmseg")
+    add_heads(setup, request, quietly=not datasets)
+    for dataset in datasets if setup.predicts_classes else ():
+        add_split(setup, dataset)
+    note_unused_count(setup)
+    return setup
+
+
+RULES = (*config_rules.RULES, *dataset_rules.RULES, *mask_rules.RULES, *loss_rules.RULES)
+ADAPTER = Adapter("mmseg", fit, read, RULES)

@@ -1,0 +1,139 @@
+"""Counting the rows of many YOLO label files. Plain boxes are taken a batch at a time, and the rest row by row."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from ..census import EXAMPLES, MAX_DISTINCT, Census, Place, Tally, record
+from .listing import missing_file
+from .yolo_rows import Dialect, Row, parse_rows, regular_rows
+
+# Traits. BAD_ROW is followed by the fault. SPOILT counts the sound rows of files that have a bad one.
+BAD_ROW, SPOILT = "this row ", "spoilt"
+NEGATIVE = -1
+"""The key in `Census.by_highest` of the files that have a negative id."""
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not block
+_CHUNK = 1 << 16
+_DIGITS, _BOX, _BOUNDARY = b"0123456789", b" . . . .\n", b"\n#\n"
+_ID_OR_BOUNDARY = re.compile(rb"\n(\d{1,4}\b|#)")
+_ONE = re.compile(rb" 1\.0*(?=\s)")
+
+
+class _Letters(dict[bytes, str]):
+    """Each id as one letter, so that a file's ids are a string, and `max`, `len` and `set` run at C speed."""
+
+    def __missing__(self, word: bytes) -> str:
+        self[word] = letter = "\0" if word == b"#" else chr(int(word) + 1)
+        return letter
+
+
+def _ids_of_boxes(contents: list[bytes]) -> list[str] | None:
+    """Each file's ids as letters, if every line of them all is an id and four numbers from 0 to 1."""
+    text = (
+        (b"\n" + _BOUNDARY.join(contents) + b"\n")
+        .replace(b"\r\n", b"\n")
+        .replace(b"\n\n", b"\n")
+        .replace(b"\n\n", b"\n")
+    )
+    words = _ID_OR_BOUNDARY.findall(text)
+    rows, boundaries = len(words) - len(contents) + 1, len(contents) - 1
+    if text.count(b"#") != boundaries or text.translate(None, _DIGITS).replace(b"#\n", b"") != b"\n" + _BOX * rows:
+        return None
+    below_one = text.count(b" 0.")
+    if below_one != 4 * rows and below_one + len(_ONE.findall(text)) != 4 * rows:
+        return None
+    return "".join(map(_Letters().__getitem__, words)).split("\0")
+
+
+def _ids_of_regular(dialect: Dialect, content: bytes) -> str | None:
+    """The same for one file, in any shape that the dialect takes."""
+    lines = content.count(b"\n") + (not content.endswith(b"\n"))
+    for pattern in regular_rows(dialect):
+        if len(words := pattern.findall(content)) == lines:
+            return "".join(map(_Letters().__getitem__, words))
+    return None
+
+
+def _note_highest(census: Census, highest: int, rows: int, files: int = 1) -> None:
+    tally = census.by_highest.setdefault(min(highest, MAX_DISTINCT), Tally())
+    tally.count += rows
+    tally.holders += files
+
+
+def _add_regular(census: Census, paths: list[str], contents: list[bytes], ids: list[str]) -> None:
+    joined, holders = "\0".join(ids), Counter(chain.from_iterable(map(set, ids)))
+    for letter, count in Counter(joined.replace("\0", "")).items():
+        places: list[Place] = []
+        position, number, start = joined.find(letter), 0, 0
+        while position >= 0 and len(places) < EXAMPLES:
+            number, start = number + joined.count("\0", start, position), position
+            row, content = ids[number].index(letter), contents[number]
+            has_blanks = content[:1].isspace() or b"\n\n" in content or b"\n\r" in content
+            line = [n for n, own in enumerate(content.splitlines()) if own][row] if has_blanks else row
+            places.append(Place(paths[number], line + 1))
+            position = joined.find(letter, position - row + len(ids[number]))
+        tally = census.ids.setdefault(ord(letter) - 1, Tally())
+        tally.count, tally.holders = tally.count + count, tally.holders + holders[letter]
+        tally.places = [*tally.places, *places][:EXAMPLES]
+    filled = list(filter(None, ids))
+    for (letter, rows), files in Counter(zip(map(max, filled), map(len, filled), strict=True)).items():
+        _note_highest(census, ord(letter) - 1, rows * files, files)
+
+
+def _add_rows(census: Census, path: str, rows: list[Row]) -> None:
+    ids = [row.id for row in rows if row.id is not None]
+    first_lines = {key: row.line for row in reversed(rows) for key in (row.id, row.fault)}
+    for value, count in Counter(ids).items():
+        record(census.ids, value, count, Place(path, first_lines[value]))
+    faults = Counter(row.fault for row in rows if row.fault)
+    for fault, count in faults.items():
+        record(census.traits, BAD_ROW + fault, count, Place(path, first_lines[fault]))
+    if faults:
+        record(census.traits, SPOILT, len(rows) - faults.total(), Place(path))
+    elif ids:
+        _note_highest(census, NEGATIVE if min(ids) < 0 else max(ids), len(ids))
+
+
+def _contents(census: Census, batch: Sequence[str]) -> tuple[list[str], list[bytes]]:
+    """Without file objects, which would cost as much as the reading. A file that is absent has no objects."""
+    paths: list[str] = []
+    contents: list[bytes] = []
+    for path in batch:
+        try:
+            descriptor = os.open(path, _OPEN_FLAGS)
+            try:
+                content = os.read(descriptor, _CHUNK)
+                if len(content) == _CHUNK:
+                    content += os.read(descriptor, max(os.fstat(descriptor).st_size - _CHUNK, 0))
+            finally:
+                os.close(descriptor)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+            continue
+        except OSError as error:
+            census.note_problem(missing_file(path, error, None))
+            census.listed += 1
+            continue
+        paths.append(path)
+        contents.append(content)
+    return paths, contents
+
+
+def count_rows(dialect: Dialect, batch: Sequence[str]) -> Census:
+    census = Census()
+    paths, contents = _contents(census, batch)
+    census.read, census.listed = len(paths), census.listed + len(paths)
+    takes_boxes = dialect.shapes.startswith("boxes") and not dialect.id_is_last
+    ids = _ids_of_boxes(contents) if takes_boxes and contents else None
+    if ids is None:
+        found = [_ids_of_regular(dialect, content) for content in contents]
+        for path, content in (
+            (path, content) for path, content, own in zip(paths, contents, found, strict=True) if own is None
+        ):
+            _add_rows(census, path, parse_rows(dialect, content))
+        ids = [own or "" for own in found]
+    _add_regular(census, paths, contents, ids)
+    return census
