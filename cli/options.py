@@ -1,0 +1,103 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from importlib import import_module
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import click
+
+from ..adapters import BUILT_IN
+from .terminal import show
+
+F = TypeVar("F", bound=Callable[..., Any])
+_ARGS = "classadapt.args"
+
+
+class TakesTrainingArguments(click.Command):
+    """Everything after `--` belongs to the training command."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta[_ARGS] = args[cut + 1 :]
+        own = args[:cut]
+        try:
+            return super().parse_args(ctx, list(own))
+        except click.UsageError as error:
+            if "--format=json" in own or ("--format", "json") in pairwise(own):
+                show(json.dumps({"schema": 1, "results": [], "failure": error.format_message()}))
+            if isinstance(error, click.NoSuchOption):
+                hint = "The training command's own options go after `--`."
+                raise click.UsageError(f"{error.format_message()} {hint}", ctx) from None
+            raise
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
+
+
+def training_arguments() -> list[str]:
+    return click.get_current_context().meta[_ARGS]
+
+
+def _pairs(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if odd := next((value for value in values if "=" not in value), None):
+        raise click.BadParameter(f"{odd} is not in the form OLD=NEW")
+    return dict(value.split("=", 1) for value in values)
+
+
+def _cluster(ctx: click.Context, option: click.Parameter, address: str | None) -> object:
+    if address is None:
+        return None
+    try:
+        client = import_module("distributed").Client(address, timeout=10, set_as_default=False)
+    except ImportError:
+        raise click.BadParameter("it needs Dask: pip install 'classadapt[dask]'") from None
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"no Dask scheduler answers at {address} ({error})") from None
+    ctx.call_on_close(client.close)
+    if not client.nthreads():
+        raise click.BadParameter(f"the cluster at {address} has no workers")
+    return client.get_executor(pure=False)
+
+
+def shared_options(command: F) -> F:
+    options = [
+        click.option("--framework", metavar="NAME", help=f"One of {', '.join(BUILT_IN)}. Detected if left out."),
+        click.option("--python", metavar="PATH", help="The training environment's Python. Default: the active one."),
+        click.option("--config-only", is_flag=True, help="Open no dataset: compare heads with the declared names."),
+        click.option(
+            "--map",
+            "path_map",
+            multiple=True,
+            metavar="OLD=NEW",
+            callback=_pairs,
+            help="Read paths that begin with OLD from NEW. Repeatable.",
+        ),
+        click.option("--labels", multiple=True, metavar="[SPLIT=]PATH", help="The labels, where the code hides them."),
+        click.option("--names", metavar="FILE", help="The class names, where the code hides them."),
+        click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
+        click.option(
+            "--ignore", multiple=True, metavar="RULE", callback=_rule_names, help="Leave a rule out. Repeatable."
+        ),
+        click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for a scan. Default: all cores."),
+        click.option(
+            "--no-cache", "cache", is_flag=True, flag_value=False, default=True, help="Read every label afresh."
+        ),
+        click.option(
+            "--scheduler",
+            "executor",
+            metavar="ADDRESS",
+            callback=_cluster,
+            help="Scan on a Dask cluster that shares these files.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _rule_names(ctx: click.Context, option: click.Parameter, groups: tuple[str, ...]) -> list[str]:
+    return [name for group in groups for name in group.split(",")]
