@@ -2,25 +2,61 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..core.census import Progress
-from ..core.examine import Project
+from ..core.changes import Rewrite
+from ..core.examine import Examination, Project
 from ..core.files import Files
 from ..core.location import Refusal
 from ..core.repair import journal
 from ..core.repair.plan import plan_all
-from ..core.repair.writes import preview, writes_of
+from ..core.repair.writes import file_keys, preview, writes_of
 from ..core.work import silent
 from .entry import entry_of
 from .reporting import public
 from .results import Finding, FixReport
-from .session import Options, PathLike, Session, Targets
+from .session import Job, Options, PathLike, Session, Targets
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+
+def _meets_earlier_rewrite(examination: Examination, project: Project) -> bool:
+    """Whether an earlier target's repair rewrites these labels in a way that this one's censuses do not show."""
+    foreseen = {source for rewrite in project.rewrites for source in rewrite.sources}
+    censuses = [census for source, census in examination.censuses.items() if source not in foreseen]
+    if not project.rewrites or not censuses:
+        return False
+    places = {place.path for census in censuses for tally in census.ids.values() for place in tally.places}
+    return _share_a_file(places, project.rewrites)
+
+
+def _share_a_file(paths: Iterable[str], rewrites: Iterable[Rewrite]) -> bool:
+    keys = {key for key, _ in file_keys(paths)}
+    return any(key in keys for rewrite in rewrites for key, _ in file_keys(rewrite.paths()))
+
+
+def _planned(session: Session, jobs: Sequence[Job], unsafe: bool) -> tuple[Project, list[Finding]]:
+    """No label file is rewritten for two targets, which could shift its ids twice."""
+    project, repaired = Project(Files()), list[Finding]()
+    for job in jobs:
+        with suppress(Refusal):  # the check afterwards reports it
+            examiner = session.examiner(entry_of(session.request(job, project.files), session.choose))
+            examination = examiner.examine(project)
+            if examination.problems or _meets_earlier_rewrite(examination, project):
+                continue
+            steps = plan_all(examiner, examination, unsafe)
+            outcome = steps[-1][1].outcome.project if steps else project
+            new = (path for rewrite in outcome.rewrites[len(project.rewrites) :] for path in rewrite.paths())
+            if not (project.rewrites and _share_a_file(new, project.rewrites)):
+                repaired += [public(finding, examination.project.files, plan) for finding, plan in steps]
+                project = outcome
+    return project, repaired
 
 
 def fix(
@@ -48,22 +84,14 @@ def fix(
     session = Session(
         Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor)
     )
+    started = time.time_ns()
     set_ups = list(session.jobs(targets))
-    project = Project(Files())
-    repaired: list[Finding] = []
-    for job in set_ups:
-        with suppress(Refusal):  # the check below reports it
-            examiner = session.examiner(entry_of(session.request(job, project.files), session.choose))
-            examination = examiner.examine(project)
-            for finding, plan in [] if examination.problems else plan_all(examiner, examination, unsafe):
-                repaired.append(public(finding, examination.project.files, plan))
-                project = plan.outcome.project
-    writes = writes_of(project)
-    changed = [] if diff else journal.apply(writes, progress or silent)
+    project, repaired = _planned(session, set_ups, unsafe)
+    changed = [] if diff else journal.apply(partial(writes_of, project), started, progress or silent)
     if changed and project.rewrites:
         session.scanner.forget()
     results = session.check_all(set_ups)
-    return FixReport(results, tuple(repaired), tuple(changed), "".join(preview(writes)) if diff else None)
+    return FixReport(results, tuple(repaired), tuple(changed), "".join(preview(writes_of(project))) if diff else None)
 
 
 def undo(*, progress: Progress | None = None) -> tuple[str, ...]:

@@ -1,33 +1,47 @@
 """Fixes are whole or absent, and undo restores every byte."""
 
+import itertools
 import os
 import shutil
 import signal
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
+from classadapt.api import Refusal, fix
 from classadapt.core.repair import storage
 from harness import adapt
-from projects import FIXTURES, mask, masks, snapshot
-from rows import mmseg
+from projects import FIXTURES, mask, masks, rows, snapshot, yolo
+from rows import mmseg, ultralytics
 
 FAULTY = {"config.py": mmseg.config(mmseg.TWO, 5), **masks([0, 255])}
 KILLED = """
 import os, signal, sys
 from classadapt.cli.main import main
-left, real = int(sys.argv.pop(1)), os.replace
-def replace(*paths):
+left = int(sys.argv.pop(1))
+def count(event, args):
     global left
-    left -= 1
-    if not left:
+    is_write = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir") or (event == "open" and "w" in str(args[1]))
+    left -= is_write
+    if is_write and not left:
         os.kill(os.getpid(), signal.SIGKILL)
-    real(*paths)
-os.replace = replace
+sys.addaudithook(count)
 main()
 """
+CAPPED = """
+import resource, sys
+from classadapt.cli.main import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv.pop(1)),) * 2)
+main()
+"""
+FROM_ONE = yolo([(1, 2), (3,)], [(1, 3)]) | {"data.yaml": ultralytics.PATHS + ultralytics.ABC}
+
+
+def own_files(folder):
+    return {name: content for name, content in snapshot(folder).items() if ".adapt" not in name}
 
 
 def test_fixes_are_undone_one_by_one_and_leave_nothing_behind(project):
@@ -56,15 +70,82 @@ def test_undo_refuses_to_overwrite_a_later_edit(project):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 @pytest.mark.parametrize("command", [("fix", "--unsafe", "config.py"), ("undo",)], ids=["fix", "undo"])
-@pytest.mark.parametrize("write", [2, 3])
-def test_a_killed_command_is_noticed_and_undone(project, command, write):
+def test_a_command_that_is_killed_at_any_write_loses_nothing(project, command):
     start = snapshot(folder := project(FAULTY))
-    if command == ("undo",):
-        adapt("fix", "--unsafe", "config.py")
-    assert (
-        subprocess.run([sys.executable, "-c", KILLED, str(write), *command], check=False).returncode == -signal.SIGKILL
+    adapt("fix", "--unsafe", "config.py")
+    repaired, warnings = own_files(folder), 0
+    adapt("undo")
+    for write in itertools.count(1):
+        if command == ("undo",):
+            adapt("fix", "--unsafe", "config.py")
+        words = [*command, *["--no-cache"] * (command[0] == "fix")]
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", KILLED, str(write), *words], capture_output=True, check=False
+        )
+        now = own_files(folder)
+        assert all(content in (start[name], repaired[name]) for name, content in now.items())
+        if now not in (start, repaired):
+            assert "interrupted" in adapt("check", "config.py").stderr
+            warnings += 1
+        adapt("undo")
+        assert own_files(folder) == start
+        assert [name for name in snapshot(folder) if name.endswith(".tmp")] == []
+        if done.returncode != -signal.SIGKILL:
+            break
+    assert warnings >= 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_disk_that_fills_up_changes_nothing(project):
+    start = snapshot(folder := project(FAULTY))
+    command = [sys.executable, "-B", "-c", CAPPED, "200", "fix", "--unsafe", "config.py"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, "no file was changed" in done.stderr) == (2, True)
+    assert snapshot(folder) == start
+
+
+def test_room_for_the_journal_is_checked_first(project, monkeypatch):
+    start = snapshot(folder := project(FAULTY))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path, real=shutil.disk_usage: real(path)._replace(free=5000))
+    assert "the undo journal needs" in adapt("fix", "--unsafe", "config.py").stderr
+    assert snapshot(folder) == start
+
+
+@pytest.mark.parametrize("moment", ["Reading data/labels/val", "Writing"])
+def test_a_label_that_changes_after_the_check_is_not_overwritten(project, moment):
+    folder, label = project(FROM_ONE), Path("data/labels/train/1.txt")
+
+    def edit(description, done, total):
+        if description == moment and done == 1:
+            time.sleep(0.03)  # past one tick of the file system's clock
+            label.write_text(rows(2))
+
+    expected = snapshot(folder) | {label.as_posix(): rows(2).encode()}
+    with pytest.raises(Refusal, match="changed"):
+        fix("data.yaml", unsafe=True, progress=edit)
+    assert snapshot(folder) == expected
+
+
+def test_labels_that_two_targets_share_are_shifted_once(project):
+    other = (
+        "Dir: data\nimages: {train: images/train, val: images/val}\nlabels: {train: labels/train, val: labels/val}\n"
     )
-    assert "interrupted" in adapt("check", "config.py").stderr
+    project(FROM_ONE, {"nas.yaml": other + ultralytics.ABC, "again.yaml": FROM_ONE["data.yaml"]})
+    assert adapt("fix", "--unsafe", ".").returncode == 0
+    assert Path("data/labels/val/0.txt").read_text() == rows(0, 2)
+
+
+def test_a_folder_that_two_splits_share_is_shifted_once(project):
+    project(FROM_ONE, {"data.yaml": FROM_ONE["data.yaml"].replace("images/val", "[images/val, images/train]")})
+    assert adapt("fix", "--unsafe", "data.yaml").returncode == 0
+    assert Path("data/labels/train/0.txt").read_text() == rows(0, 1)
+
+
+def test_many_files_are_repaired_and_restored_with_progress(project):
+    start, seen = snapshot(folder := project(FROM_ONE, yolo([(1, 2, 3)] * 250, []))), set()
+    report = fix("data.yaml", unsafe=True, progress=lambda description, done, total: seen.add((description, done)))
+    assert (report.exit_status(), len(report.changed_files)) == (0, 251)
+    assert {("Preparing the repair", 251), ("Writing", 251)} <= seen
     assert adapt("undo").returncode == 0
     assert snapshot(folder) == start
 
@@ -73,7 +154,7 @@ def test_a_write_that_fails_takes_the_others_back(project, monkeypatch):
     start = snapshot(folder := project(FAULTY))
     real = storage.replace_file
 
-    def full_disk(path, content):
+    def full_disk(path, content, is_durable):
         if "val" in path and content.endswith(".new"):
             raise OSError(28, "No space left on device", path)
         real(path, content)

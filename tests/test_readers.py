@@ -27,7 +27,10 @@ JUNK = st.recursive(
 )
 ANNOTATIONS = st.fixed_dictionaries(
     {"id": st.integers(0, 9), "junk": JUNK, "category_id": st.sampled_from([1, 2, 2.0, "2", 90, None])},
-    optional={"iscrowd": st.sampled_from([0, 1, False])},
+    optional={
+        "iscrowd": st.sampled_from([0, 1, False]),
+        "segmentation": st.fixed_dictionaries({"counts": st.text(st.characters(min_codepoint=48, max_codepoint=125))}),
+    },
 ).flatmap(lambda fields: st.permutations(list(fields.items())).map(dict))
 DOCUMENTS = st.fixed_dictionaries(
     {

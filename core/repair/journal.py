@@ -6,12 +6,14 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Generator, Iterator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import NamedTuple
 
 from ..census import Progress
-from ..files import explain, open_regular
+from ..files import MEGABYTE, explain, open_regular
 from ..location import Refusal, shown
 from ..wording import listed
 from . import storage
@@ -20,6 +22,7 @@ from .writes import Write
 FORMAT = 1
 FOLDER = ".adapt"
 _JOURNAL = os.path.join(FOLDER, "journal")
+_BLOCK = 4096
 _MANIFEST, _DONE = "manifest.jsonl", "done"
 
 
@@ -67,109 +70,155 @@ def _session() -> Generator[None]:
                 os.rmdir(FOLDER)
 
 
-def apply(writes: Sequence[Write], progress: Progress) -> list[str]:
-    """Change all the files or none, and return those that changed."""
-    if not writes:
-        return []
+def _survey(writes: Iterable[Write]) -> tuple[int, int]:
+    """The number of files, and the room for a copy of each, its new content, and one more of the largest."""
+    count = room = largest = 0
+    for write in writes:
+        size = -(-os.stat(write.path).st_size // _BLOCK) * _BLOCK
+        count, room, largest = count + 1, room + 2 * size, max(largest, size)
+    return count, room + largest
+
+
+def apply(writes: Callable[[], Iterable[Write]], checked_at_ns: int, progress: Progress) -> list[str]:
+    """Change all the files or none, and return those that changed. None may have changed since it was checked."""
     try:
+        count, room = _survey(writes())
+        if not count:
+            return []
+        if room > (free := shutil.disk_usage(".").free):
+            raise Refusal(
+                f"the undo journal needs {room / MEGABYTE:,.1f} MB in this folder, and only {free / MEGABYTE:,.1f} MB "
+                "are free; no file was changed"
+            )
         with _session():
             if was_interrupted():
                 raise Refusal("an earlier fix was interrupted; run `adapt undo` first")
             numbers = [int(name) for name in os.listdir(_JOURNAL) if name.isdigit()]
             entry = os.path.join(_JOURNAL, f"{max(numbers, default=0) + 1:06d}")
             os.mkdir(entry)
-            records = list(_stage(entry, writes, progress))
-            if records:
-                _commit(entry, records, progress)
-            return [record.path for record in records]
+            changed = _stage(entry, writes(), count, checked_at_ns, progress)
+            return _commit(entry, changed, progress) if changed else []
     except OSError as error:
         state = "run `adapt undo` to restore every file" if was_interrupted() else "no file was changed"
         raise Refusal(f"cannot write {shown(error.filename or FOLDER)}: {explain(error)}; {state}") from None
 
 
-def _stage(entry: str, writes: Sequence[Write], progress: Progress) -> Iterator[Record]:
-    """Save each original and its new content in the journal. None of the user's files is touched yet."""
-    for number, write in enumerate(writes):
-        original = os.path.join(entry, str(number))
-        storage.copy(write.path, original)
-        try:
-            with open_regular(original) as old, open(original + ".new", "w+b") as new:
-                changes = write.produce(old, new)
-        except ValueError as error:
-            raise Refusal(f"cannot rewrite {shown(write.path)}: {error}; no file was changed") from None
-        if not changes:
-            os.unlink(original)
-            os.unlink(original + ".new")
-        elif not os.stat(write.path).st_mode & stat.S_IWUSR:
-            raise Refusal(f"{shown(write.path)} is read-only; no file was changed")
-        else:
-            after = None if write.deletes else storage.digest(original + ".new")
-            yield Record(shown(write.path), str(number), storage.digest(original) or "", after or "")
-        progress("Preparing the repair", number + 1, len(writes))
+def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durable: bool) -> Record | None:
+    original, name = os.path.join(entry, str(number)), shown(write.path)
+    storage.copy(write.path, original, is_durable)
+    status = os.stat(write.path)
+    if (status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns) > checked_at_ns:
+        raise Refusal(f"{name} changed after it was checked; no file was changed, so run the command again")
+    try:
+        with open_regular(original) as old, open(original + ".new", "w+b") as new:
+            changes = write.produce(old, new)
+    except ValueError as error:
+        raise Refusal(f"cannot rewrite {name}: {error}; no file was changed") from None
+    if not changes:
+        os.unlink(original)
+        os.unlink(original + ".new")
+        return None
+    if not status.st_mode & stat.S_IWUSR:
+        raise Refusal(f"{name} is read-only; no file was changed")
+    after = None if write.deletes else storage.digest(original + ".new")
+    return Record(name, str(number), storage.digest(original) or "", after or "")
 
 
-def _commit(entry: str, records: list[Record], progress: Progress) -> None:
-    manifest = os.path.join(entry, _MANIFEST)
+def _stage(entry: str, writes: Iterable[Write], count: int, checked_at_ns: int, progress: Progress) -> int:
+    """Save each original and its new content, and return how many differ. None of the user's files is touched yet."""
+    manifest, changed, is_few = os.path.join(entry, _MANIFEST), 0, storage.flushes_singly(count)
     with open(manifest + ".new", "w", encoding="ascii") as file:
         file.write(json.dumps({"format": FORMAT}) + "\n")
-        file.writelines(json.dumps(record._asdict()) + "\n" for record in records)
+        for number, write in enumerate(writes):
+            if record := _staged(entry, number, write, checked_at_ns, is_few):
+                file.write(json.dumps(record._asdict()) + "\n")
+                changed += 1
+            progress("Preparing the repair", number + 1, count)
         storage.flush(file)
-    os.replace(manifest + ".new", manifest)
-    written: list[Record] = []
+    if changed and not is_few:
+        storage.flush_all()
+    if changed:
+        os.replace(manifest + ".new", manifest)
+    return changed
+
+
+def _commit(entry: str, count: int, progress: Progress) -> list[str]:
+    written: list[str] = []
+    is_few = storage.flushes_singly(count)
     try:
-        for record in records:
+        for record in _records(entry):
             if storage.digest(record.path) != record.before:
                 raise Refusal(f"{record.path} changed while it was being repaired; no file was changed")
             staged = os.path.join(entry, record.original + ".new")
-            written.append(record)
+            written.append(record.path)
             if record.after:
-                storage.replace_file(record.path, staged)
+                storage.replace_file(record.path, staged, is_few)
             else:
                 os.unlink(record.path)
             os.unlink(staged)
-            progress("Writing", len(written), len(records))
+            progress("Writing", len(written), count)
+        if not is_few:
+            storage.flush_all()
+        with open(os.path.join(entry, _DONE), "wb") as marker:
+            storage.flush(marker)
     except BaseException:
-        _restore(entry, written, progress)
+        for record in islice(_records(entry), max(len(written) - 1, 0), None):  # makes room on a full disk
+            storage.discard(os.path.join(entry, record.original + ".new"))
+        _restore(entry, progress, len(written))
         raise
-    with open(os.path.join(entry, _DONE), "wb") as marker:
-        storage.flush(marker)
+    return written
 
 
-def _read_manifest(entry: str) -> list[Record]:
+def _records(entry: str) -> Iterator[Record]:
     path = os.path.join(entry, _MANIFEST)
     try:
         with open_regular(path) as file:
             version = json.loads(file.readline())["format"]
             if version != FORMAT:
                 raise Refusal(f"{shown(path)} has format {version}, from a later release; upgrade classadapt")
-            rows = [json.loads(line) for line in file]
-        return [Record(*(str(row[field]) for field in Record._fields)) for row in rows]
+            for row in map(json.loads, file):
+                yield Record(str(row["path"]), str(int(row["original"])), str(row["before"]), str(row["after"]))
     except (ValueError, KeyError, TypeError):
         raise Refusal(f"{shown(path)} is damaged; the originals are the numbered files beside it") from None
 
 
-def _restore(entry: str, records: list[Record], progress: Progress) -> list[str]:
-    """Everything is verified before anything is written."""
-    current = {record: storage.digest(record.path) for record in records}
-    pending = [record for record in records if current[record] != record.before]
-    # Only caches are deleted, and one that training has made since is no edit of the user's.
-    if edited := [record.path for record in pending if record.after and current[record] not in (record.after, None)]:
+def _needs_restoring(entry: str, limit: int | None) -> bytearray:
+    """One flag for each record. Raises Refusal if any of them cannot be restored."""
+    flags, edited = bytearray(), list[str]()
+    for record in islice(_records(entry), limit):
+        current = storage.digest(record.path)
+        flags.append(current != record.before)
+        # Only caches are deleted, and one that training has made since is no edit of the user's.
+        if flags[-1] and record.after and current not in (record.after, None):
+            edited.append(record.path)
+        elif flags[-1] and storage.digest(os.path.join(entry, record.original)) != record.before:
+            raise Refusal(f"the saved copy of {record.path} in {shown(entry)} is damaged; nothing was restored")
+    if edited:
         raise Refusal(
             f"{listed(edited)} changed after the fix, so nothing was restored. To give up those changes, delete the "
             f"file and run `adapt undo` again"
         )
-    for record in pending:
-        if storage.digest(os.path.join(entry, record.original)) != record.before:
-            raise Refusal(f"the saved copy of {record.path} in {shown(entry)} is damaged; nothing was restored")
+    return flags
+
+
+def _restore(entry: str, progress: Progress, limit: int | None = None) -> list[str]:
+    """Of the first `limit` files, or of all. Everything is verified before anything is written."""
+    flags, restored = _needs_restoring(entry, limit), list[str]()
+    count = sum(flags)
+    is_few = storage.flushes_singly(count)
     storage.discard(os.path.join(entry, _DONE))
-    for done, record in enumerate(pending, 1):
-        os.makedirs(os.path.dirname(record.path) or ".", exist_ok=True)
-        storage.replace_file(os.path.realpath(record.path), os.path.join(entry, record.original))
-        progress("Restoring", done, len(pending))
-    for record in records:
-        storage.discard(storage.scratch_path(record.path))
+    for record, is_changed in zip(_records(entry), flags, strict=False):
+        real = os.path.realpath(record.path)
+        if is_changed:
+            os.makedirs(os.path.dirname(real), exist_ok=True)
+            storage.replace_file(real, os.path.join(entry, record.original), is_few)
+            restored.append(record.path)
+            progress("Restoring", len(restored), count)
+        storage.discard(storage.scratch_path(real))
+    if not is_few:
+        storage.flush_all()
     os.unlink(os.path.join(entry, _MANIFEST))
-    return [record.path for record in pending]
+    return restored
 
 
 def undo(progress: Progress) -> list[str]:
@@ -178,7 +227,7 @@ def undo(progress: Progress) -> list[str]:
         if _entries():
             with _session():
                 for entry in _entries()[-1:]:
-                    return _restore(entry, _read_manifest(entry), progress)
+                    return _restore(entry, progress)
     except OSError as error:
         problem = f"cannot restore {shown(error.filename or FOLDER)}: {explain(error)}"
         raise Refusal(f"{problem}; mend that and run `adapt undo` again") from None

@@ -13,6 +13,8 @@ from typing import IO, Any
 from ..files import open_regular
 from ..location import Refusal
 
+_FEW_FILES = 200
+
 
 def digest(path: str) -> str | None:
     """None if there is no such file."""
@@ -31,10 +33,21 @@ def flush(file: IO[Any]) -> None:
     os.fsync(file.fileno())
 
 
-def copy(source: str, destination: str) -> None:
+def flush_all() -> None:
+    if sys.platform != "win32":
+        os.sync()
+
+
+def flushes_singly(files: int) -> bool:
+    """To wait for the disk after each of 100,000 files would take hours, so then it is done once for all."""
+    return files <= _FEW_FILES or sys.platform == "win32"
+
+
+def copy(source: str, destination: str, is_durable: bool = True) -> None:
     with open_regular(source) as old, open(destination, "wb") as new:
         shutil.copyfileobj(old, new)
-        flush(new)
+        if is_durable:
+            flush(new)
 
 
 def scratch_path(path: str) -> str:
@@ -48,12 +61,12 @@ def discard(path: str) -> None:
         os.unlink(path)
 
 
-def replace_file(path: str, content_path: str) -> None:
+def replace_file(path: str, content_path: str, is_durable: bool = True) -> None:
     """Keeps the owner and permissions. A hard-linked twin keeps the old content."""
     scratch = scratch_path(path)
     try:
         discard(scratch)
-        copy(content_path, scratch)
+        copy(content_path, scratch, is_durable)
         with suppress(FileNotFoundError):
             status = os.stat(path)
             if sys.platform != "win32":

@@ -7,9 +7,10 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from typing import BinaryIO
 
 from ..changes import Rewrite
@@ -56,19 +57,30 @@ def _chain(path: str, rewrites: Sequence[Rewrite]) -> Write:
     return Write(path, rewrites[0].convert if len(rewrites) == 1 else produce)
 
 
-def writes_of(project: Project) -> list[Write]:
+def file_keys(paths: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each real path with its hash. A million of those fit where a million paths would not."""
+    real_folder = cache(os.path.realpath)
+    for path in paths:
+        folder, name = os.path.split(path)
+        real = os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
+        yield hash(real), real
+
+
+def writes_of(project: Project) -> Iterator[Write]:
     """One per file, however many splits or links lead to it."""
-    files = project.files
-    by_file: dict[str, dict[int, Rewrite]] = {}
-    for number, rewrite in enumerate(project.rewrites):
-        for path in rewrite.paths():
-            by_file.setdefault(os.path.realpath(path), {})[number] = rewrite
-    edits = [_edit(path, files.originals[path], content) for path, content in files.edits.items()]
-    edits += [Write(path, lambda old, new: True, deletes=True) for path in project.deletions if os.path.isfile(path)]
-    return edits + [_chain(path, list(rewrites.values())) for path, rewrites in by_file.items()]
+    files, rewrites = project.files, project.rewrites
+    yield from (_edit(path, files.originals[path], content) for path, content in files.edits.items())
+    yield from (Write(path, lambda old, new: True, deletes=True) for path in project.deletions if os.path.isfile(path))
+    later = [(rewrite, {key for key, _ in file_keys(rewrite.paths())}) for rewrite in rewrites[1:]]
+    seen: set[int] = set()
+    for number, rewrite in enumerate(rewrites):
+        for key, path in file_keys(rewrite.paths()):
+            if key not in seen:
+                seen.add(key)
+                yield _chain(path, [rewrite, *(own for own, keys in later[number:] if key in keys)])
 
 
-def preview(writes: Sequence[Write]) -> Iterator[str]:
+def preview(writes: Iterable[Write]) -> Iterator[str]:
     """Unified diffs for the first text files, and a line for each of the others."""
     changed = 0
     for write in writes:
