@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    targets: Targets,
+    targets: Targets | None = None,
     *,
     framework: str | None = None,
     python: PathLike | None = None,
@@ -31,6 +31,7 @@ def check(
 ) -> Report:
     """Check one target or several, from the working folder. Nothing is run and nothing is changed.
 
+    Without `targets`, those under `[tool.adapt]` in pyproject.toml are checked.
     A target that cannot be checked gives a result with a `failure`. Only a wrong option raises Refusal.
     """
     session = Session(

@@ -60,7 +60,7 @@ def _planned(session: Session, jobs: Sequence[Job], unsafe: bool) -> tuple[Proje
 
 
 def fix(
-    targets: Targets,
+    targets: Targets | None = None,
     *,
     unsafe: bool = False,
     diff: bool = False,

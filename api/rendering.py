@@ -56,6 +56,12 @@ def finding_lines(finding: Finding) -> Iterator[str]:
         yield _frame(f"{'':{gutter}} = ") + f"{label} {printable(finding.fix.title)}"
 
 
+def explanation(finding: Finding) -> str:
+    """For a viewer that shows the place itself."""
+    fix = [f"fix ({finding.fix.safety}): {finding.fix.title}"] if finding.fix else []
+    return "\n".join([finding.message, *finding.details, *fix])
+
+
 def _verdict(result: Result) -> str:
     faults = Counter(finding.severity for finding in result.findings if finding.severity != "note")
     if faults:

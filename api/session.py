@@ -24,6 +24,7 @@ from .entry import Entry, entry_of
 from .reporting import coverage_of, failure_of, with_fix
 from .results import Finding, Result
 from .rulebook import describe_rule
+from .settings import Settings, find_settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -59,9 +60,27 @@ class Options:
     executor: Executor | None = None
 
 
+def _with_defaults(options: Options, settings: Settings) -> Options:
+    framework = None if options.framework else settings.framework
+    python = None if options.python else settings.environment()
+    try:  # here, so that a wrong setting is not blamed on the command line
+        if framework:
+            adapters.by_name(framework)
+        if python:
+            Environment(python)
+        for name in settings.ignore:
+            describe_rule(name)
+    except Refusal as refusal:
+        raise settings.refusal(str(refusal).removeprefix("--")) from None
+    ignore = [*options.ignore, *settings.ignore]
+    return replace(options, framework=framework or options.framework, python=python or options.python, ignore=ignore)
+
+
 class Session:
     def __init__(self, options: Options) -> None:
         """Raises Refusal for a wrong option."""
+        self._settings = find_settings()
+        options = _with_defaults(options, self._settings)
         self._adapter = adapters.by_name(options.framework) if options.framework else None
         self._environment = Environment(os.fspath(options.python) if options.python else None)
         self._args, self._config_only = tuple(options.args), options.config_only
@@ -80,16 +99,21 @@ class Session:
     def choose(self, request: Request) -> tuple[Adapter, Fit]:
         return (self._adapter, Fit.YES) if self._adapter else adapters.detect(request)
 
-    def jobs(self, targets: Targets) -> Iterator[Job]:
-        """A project's folder stands for the set-ups in it, each as run from that folder."""
-        for target in target_list(targets):
+    def jobs(self, targets: Targets | None) -> Iterator[Job]:
+        """A project's folder stands for the set-ups in it, each as run from that folder.
+
+        None stands for the targets in the settings, as run from the folder of their pyproject.toml.
+        """
+        paths = self._settings.target_paths() if targets is None else target_list(targets)
+        home = replace(self.outlook, folder=self._settings.folder) if targets is None else self.outlook
+        for target in paths:
             outlook = replace(self.outlook, folder=os.path.abspath(target))
             found = (
                 set_ups_in(self.request(Job(target, outlook), Files(outlook=outlook)), self._in_folder)
                 if os.path.isdir(target)
                 else []
             )
-            yield from [Job(path, outlook) for path in found] or [Job(target, self.outlook)]
+            yield from [Job(path, outlook) for path in found] or [Job(target, home)]
 
     def _in_folder(self, request: Request) -> tuple[Adapter, Fit]:
         adapter, fit = adapters.detect(request)

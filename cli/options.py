@@ -11,9 +11,11 @@ from typing import Any, TypeVar
 import click
 
 from ..adapters import BUILT_IN
+from ..api import rules
 from .terminal import show
 
 F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(readable=False)  # for shell completion; the check itself says what is wrong with a path
 _ARGS = "classadapt.args"
 
 
@@ -63,10 +65,25 @@ def _cluster(ctx: click.Context, option: click.Parameter, address: str | None) -
     return client.get_executor(pure=False)
 
 
+def _frameworks(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
+    return [name for name in BUILT_IN if name.startswith(start)]
+
+
+def complete_rule(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
+    return [name for name in rules() if name.startswith(start)]
+
+
 def shared_options(command: F) -> F:
     options = [
-        click.option("--framework", metavar="NAME", help=f"One of {', '.join(BUILT_IN)}. Detected if left out."),
-        click.option("--python", metavar="PATH", help="The training environment's Python. Default: the active one."),
+        click.option(
+            "--framework",
+            metavar="NAME",
+            shell_complete=_frameworks,
+            help=f"One of {', '.join(BUILT_IN)}. Detected if left out.",
+        ),
+        click.option(
+            "--python", type=PATH, metavar="PATH", help="The training environment's Python. Default: the active one."
+        ),
         click.option("--config-only", is_flag=True, help="Open no dataset: compare heads with the declared names."),
         click.option(
             "--map",
@@ -76,11 +93,18 @@ def shared_options(command: F) -> F:
             callback=_pairs,
             help="Read paths that begin with OLD from NEW. Repeatable.",
         ),
-        click.option("--labels", multiple=True, metavar="[SPLIT=]PATH", help="The labels, where the code hides them."),
-        click.option("--names", metavar="FILE", help="The class names, where the code hides them."),
+        click.option(
+            "--labels", type=PATH, multiple=True, metavar="[SPLIT=]PATH", help="The labels, where the code hides them."
+        ),
+        click.option("--names", type=PATH, metavar="FILE", help="The class names, where the code hides them."),
         click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
         click.option(
-            "--ignore", multiple=True, metavar="RULE", callback=_rule_names, help="Leave a rule out. Repeatable."
+            "--ignore",
+            multiple=True,
+            metavar="RULE",
+            callback=_rule_names,
+            shell_complete=complete_rule,
+            help="Leave a rule out. Repeatable.",
         ),
         click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for a scan. Default: all cores."),
         click.option(

@@ -23,6 +23,7 @@ from . import (
     splits,
 )
 from .base import Evidence, Rule
+from .waivers import unless_waived
 
 SHARED_RULES: tuple[Rule, ...] = (
     rows.malformed_row,
@@ -73,7 +74,8 @@ def diagnose(
     findings: list[Finding] = []
     for number, evidence in enumerate(spaces):
         for rule in rules:
-            for finding in list(rule.check(evidence)) if rule.needs & evidence.trusted == rule.needs else ():
-                findings.append(replace(finding, rule=rule.name, subject="+" * number + finding.subject))
-                evidence.trusted &= ~finding.spoils
+            for found in list(rule.check(evidence)) if rule.needs & evidence.trusted == rule.needs else ():
+                if finding := unless_waived(replace(found, rule=rule.name, subject="+" * number + found.subject)):
+                    findings.append(finding)
+                    evidence.trusted &= ~finding.spoils
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -211,7 +211,7 @@ def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Safe repair: set every count from the names. A checkpoint trained with the old count then loses its last layer.
     """
-    mismatches = _mismatches(evidence)
+    mismatches = [mismatch for mismatch in _mismatches(evidence) if mismatch.size > mismatch.wanted]
     if not mismatches:
         return
     # If the spare outputs are in use, it is a name that is missing, and `stray-label` has said so.
