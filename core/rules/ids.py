@@ -248,7 +248,7 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
     first = evidence.setup.first_index
     yield Finding(
         "warning" if is_binary else "error",
-        f"the labels {'become' if is_moved else 'hold'} {values}, which is not among the "
+        f"the labels {'become' if is_moved else 'hold'} {values}, outside the "
         f"{counted(limit - first, 'class')} ({first} to {limit - 1})",
         [*dict.fromkeys(details), *(losses(evidence) or [effect]), _stray_advice(evidence, reading, strays)],
         [place.locate() for place in reading.tally(strays).places],
