@@ -3,13 +3,14 @@
 # Usage: make_envs.sh [NAME...]     (default: all). Needs micromamba.
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
-(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics yolo-nas torch torch-old python2
+(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics yolo-nas torch torch-old python2 browser
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
 
 for name; do
   env=$envs/$name
+  [[ $name == browser ]] && rm -f "$env/.complete"  # it lives outside the cache
   [[ -e $env/.complete ]] && continue
   case $name in
     openmmlab)
@@ -37,6 +38,13 @@ for name; do
       pip_install torch==1.1.0 torchvision==0.3.0 "pillow<7" ;;
     python2)  # R-C3D's oldest pickles
       micromamba create -q -y -p "$env" -c conda-forge python=2.7 numpy ;;
+    browser)  # for the page of `adapt show`; conda-forge has no Chromium
+      if ! command -v chromium >/dev/null; then
+        ((EUID)) && as_root=sudo || as_root=
+        $as_root apt-get update -qq
+        $as_root apt-get install -qq -y --no-install-recommends chromium
+      fi
+      mkdir -p "$env" ;;
     *) echo "unknown environment: $name" >&2; exit 2 ;;
   esac
   touch "$env/.complete"
