@@ -16,15 +16,25 @@ from ..api.rulebook import describe_rule
 from ..core.repair.journal import was_interrupted
 from ..core.wording import listed
 from .explain import explain
-from .options import F, TakesTrainingArguments, shared_options, training_arguments
+from .options import PATH, F, TakesTrainingArguments, complete_rule, shared_options, training_arguments
+from .show import show as show_command
 from .terminal import ProgressBar, printable, show, tolerate_any_encoding
 from .text import show_failure, show_repairs, show_report
 
 
 def _reporting(command: F) -> F:
-    formats = click.Choice(["text", "json"])
+    formats = click.Choice(["text", "json", "github", "sarif"])
     command = click.option("--format", "output", type=formats, default="text", help="Default: text.")(command)
-    return click.argument("targets", nargs=-1, required=True, metavar="TARGET...")(shared_options(command))
+    return click.argument("targets", nargs=-1, type=PATH, metavar="[TARGET]...")(shared_options(command))
+
+
+def _for_programs(report: api.Report, output: str) -> str:
+    if output == "json":
+        return json.dumps(report.to_dict(), indent=2)
+    from .github import annotations
+    from .sarif import sarif
+
+    return json.dumps(sarif(report), indent=2) if output == "sarif" else "\n".join(annotations(report))
 
 
 def _run(
@@ -32,16 +42,14 @@ def _run(
 ) -> int:
     try:
         with ProgressBar() as progress:
-            report = function(targets, args=training_arguments(), progress=progress, **options)
+            report = function(targets or None, args=training_arguments(), progress=progress, **options)
     except api.Refusal as refusal:
         if output == "text":
             raise
-        unread = "no label was read"
-        report = api.Report(
-            tuple(api.Result(t, options["framework"], None, False, str(refusal), (), unread) for t in targets)
-        )
-    if output == "json":
-        show(json.dumps(report.to_dict(), indent=2))
+        failed = (options["framework"], None, False, str(refusal), (), "no label was read")
+        report = api.Report(tuple(api.Result(target, *failed) for target in targets or ["."]))
+    if output != "text":
+        show(_for_programs(report, output))
         for failure in dict.fromkeys(result.failure for result in report.results if result.failure):
             show_failure(failure)
     elif isinstance(report, api.FixReport):
@@ -68,7 +76,8 @@ def check(**options: Any) -> int:
     """Compare labels, class names and heads.
 
     TARGET is a config, a data.yaml, a training script (or script.py:function), a notebook or a folder. ARGS are the
-    training command's own, such as --cfg-options. Run it from the folder that you train from.
+    training command's own, such as --cfg-options. Run it from the folder that you train from. Without a
+    TARGET, those under [tool.adapt] in pyproject.toml are checked.
 
     Exits 1 if there is an error, else 2 if a target could not be checked, else 0.
     """
@@ -131,7 +140,7 @@ def undo() -> None:
 
 
 @adapt.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=complete_rule)
 def rule(name: str | None) -> None:
     """List the rules, or explain one."""
     if name:
@@ -153,6 +162,7 @@ def demo(framework: str) -> None:
 
 
 adapt.add_command(explain)
+adapt.add_command(show_command)
 
 
 def _status() -> int:
