@@ -69,7 +69,7 @@ def as_config(value: Value, depth: int = 0) -> Value:
 
 
 def keys_of(text: str) -> Address:
-    return tuple(int(key) if key.isdigit() else key for key in re.split(r"[.\[\]]+", text) if key)
+    return tuple(int(key) if re.fullmatch("[0-9]{1,18}", key) else key for key in re.split(r"[.\[\]]+", text) if key)
 
 
 def override_value(text: str, origin: Origin) -> Value:

@@ -27,7 +27,12 @@ def tolerate_any_encoding() -> None:
 
 def show(text: str, to_stderr: bool = False) -> None:
     """click drops the colours unless the stream is a terminal."""
-    click.echo(text, err=to_stderr, color=False if os.environ.get("NO_COLOR") else None)
+    try:
+        click.echo(text, err=to_stderr, color=False if os.environ.get("NO_COLOR") else None)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. The rest goes nowhere, and the exit status still gives the verdict.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if to_stderr else sys.stdout).fileno())
 
 
 class ProgressBar:

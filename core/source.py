@@ -11,6 +11,8 @@ from typing import NamedTuple
 from .location import Excerpt, Location, shown
 
 LINE_END = re.compile(r"\r\n|\r|\n")
+UNDECODED = re.compile("[\udc80-\udcff]")
+"""What a byte that is not in the file's encoding is read as."""
 
 
 class Splice(NamedTuple):

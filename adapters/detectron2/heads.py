@@ -48,7 +48,8 @@ def _mask_overflow(indices: Sequence[int], size: int) -> str:
 
 
 def thing_counts(settings: list[Setting], is_dense: bool, decoys: tuple[Setting, ...]) -> list[Count]:
-    exact = _UNEVEN if len({setting.value for setting in settings if not setting.unknown}) > 1 else None
+    sizes = [setting.value for setting in settings if not setting.unknown]
+    exact = _UNEVEN if any(size != sizes[0] for size in sizes) else None
     return [Count(setting, partial(_overflow, is_dense), _SURPLUS, exact=exact, decoys=decoys) for setting in settings]
 
 

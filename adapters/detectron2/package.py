@@ -28,16 +28,16 @@ def table() -> dict[str, Any]:
         return json.load(file)
 
 
-def package_file(request: Request, *parts: str) -> str | None:
+def package_file(request: Request, *parts: object) -> str | None:
     folders = (os.path.join(request.folder, "detectron2"), request.environment.package("detectron2"))
-    paths = (os.path.join(folder, *parts) for folder in folders if folder)
+    paths = (os.path.join(folder, *map(str, parts)) for folder in folders if folder)
     return next(filter(os.path.isfile, paths), None)
 
 
-def zoo_path(request: Request, name: str) -> str:
+def zoo_path(request: Request, name: object) -> str:
     """In a checkout that is not built, the zoo is still the `configs` folder beside the package."""
     found = package_file(request, "model_zoo", "configs", name) or package_file(request, os.pardir, "configs", name)
-    return os.path.normpath(found or os.path.join(ZOO, name))
+    return os.path.normpath(found or os.path.join(ZOO, str(name)))
 
 
 def zoo_name(path: str) -> str | None:

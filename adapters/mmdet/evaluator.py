@@ -25,7 +25,7 @@ def evaluators_of(dataset: Dataset, split: Split) -> Iterator[Evaluator]:
     for metric in config.each(_KEYS[split.role]):
         setting = config.setting((*metric, "ann_file"))
         if config.type_of(*metric) in kinds and isinstance(setting.value, str):
-            right = os.path.join(dataset.argument("data_root").value or "", dataset.argument("ann_file").value or "")
+            right = os.path.join(*(str(dataset.argument(key).value or "") for key in ("data_root", "ann_file")))
             latest = max(config.rank((*dataset.address, key)) for key in ("data_root", "ann_file"))
             own = CocoFile(config.path(setting.value), source.panoptic)
             yield Evaluator(split.role, setting, own, source, right, config.rank(setting.address) < latest)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
+from ...core.readers.listing import real_path
 from ...core.readers.voc import VocFiles
 from ...core.space import Names, Role, Split, Unread
 from ...core.values import Unknown, items_of, one_or_many
@@ -99,7 +99,7 @@ def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
 def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
     """A metric numbers its own `ann_file`, so a file that differs from the dataset's is one more split."""
     for evaluator in evaluators_of(dataset, split):
-        if os.path.realpath(evaluator.source.path) == os.path.realpath(evaluator.dataset_source.path):
+        if real_path(evaluator.source.path) == real_path(evaluator.dataset_source.path):
             split = replace(split, gap_crash=_GAP_CRASH if split.role is Role.VALIDATION else None)
             continue
         setup.evaluators.append(evaluator)

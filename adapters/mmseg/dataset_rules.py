@@ -13,7 +13,7 @@ from ...core.rules.base import Evidence, Rule, Stage, rule
 from ...core.rules.names import set_names
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Names, Role, Split
-from ...core.values import Address, Const, as_lists, dotted, items_of
+from ...core.values import Address, Const, as_lists, dotted, items_of, one_or_many
 from ...core.wording import counted, listed, quoted
 from ..openmmlab.datasets import Dataset
 from .setup import SegSetup
@@ -198,7 +198,7 @@ def concatenated_metainfo_differs(evidence: Evidence[SegSetup]) -> Iterator[Find
         ignored = config.setting((*address, "ignore_keys"), ())
         for other in others if not ignored.unknown else ():
             ours, theirs = _metainfo(*first), _metainfo(*other)
-            if keys := [key for key in ours if ours[key] != theirs[key] and key not in (ignored.value or ())]:
+            if keys := [key for key in ours if ours[key] != theirs[key] and key not in one_or_many(ignored.value)]:
                 yield Finding(
                     "error",
                     f"the datasets in {dotted(address)} differ in {listed(keys)}",

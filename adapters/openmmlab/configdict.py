@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Hashable, Mapping
 from typing import ClassVar, NamedTuple
 
@@ -61,7 +62,8 @@ class ConfigDict(Record):
     methods: ClassVar[Mapping[str, Model]] = {}
 
     def get(self, key: Hashable) -> Value | None:
-        found = super().get(key)
+        entry = self.entries.get(key)  # nearly every look-up ends here
+        found = entry.value if entry else super().get(key)
         return _Inherited(self, key, found) if isinstance(found, AbsentBase) else found
 
     def adopt(self, key: Hashable, entry: Entry) -> Entry:
@@ -165,7 +167,8 @@ def _inherit_items(options: Map, base: Seq, address: Address) -> Seq:
     result = Seq(list(base.items), base.kind, base.origin)
     result.lost = base.lost
     for key, entry in options.entries.items() if not base.lost else ():
-        if not str(key).isdigit() or int(str(key)) >= len(base.items) or not isinstance(entry.value, Map):
+        is_place = re.fullmatch("[0-9]{1,18}", str(key)) and int(str(key)) < len(base.items)
+        if not is_place or not isinstance(entry.value, Map):
             example = dotted(address) + ".0.KEY=VALUE"
             raise Refusal(f"{dotted(address)} is a list of {len(base.items)}; set a key of one item, as in {example}")
         index = int(str(key))

@@ -10,7 +10,7 @@ from ...core.location import Refusal
 from ...core.python.imports import find_definition
 from ...core.python.interpreter import Interpreter
 from ...core.python.objects import Call, Class, Instance, Native
-from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain, traced
+from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, one_or_many, plain, traced
 from . import mmyolo, packages
 
 RECEIVED = "<arguments>"
@@ -67,7 +67,7 @@ class Registry:
             listed = plain(names) if names else None
         except NotKnown as gap:
             return [gap.unknown]
-        modules = [self._import(str(name), names) for name in ([listed] if isinstance(listed, str) else listed or ())]
+        modules = [self._import(str(name), names) for name in one_or_many(listed or ())]
         return [module for module in modules if type(module) is Unknown]
 
     def _import(self, name: str, written: Value | None) -> Value:

@@ -14,7 +14,7 @@ from ...core.python.source import NodeSpan
 from ...core.python.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
 from ...core.values import Const, Seq, Symbol, Unknown, Value, plain, traced
 from .gaps import SAMPLE_NUMBER, Stopped, passed_on
-from .labels import Label, by_operator, cast_to, clamped, label_in, masked_fill, on_labels, resized, to_whole
+from .labels import Label, TextCell, by_operator, cast_to, clamped, label_in, masked_fill, on_labels, resized, to_whole
 from .routes import Literals, Op, Route
 from .tables import Lines
 
@@ -218,7 +218,9 @@ MODELS: dict[str, Model] = {
     "builtins.map": _map,
     "builtins.int": _scalar("int", to_whole),
     "builtins.len": _len,
-    "builtins.float": _scalar("float", lambda label, call: label),
+    "builtins.float": _scalar(
+        "float", lambda label, call: Label(label.route, call.span) if isinstance(label, TextCell) else label
+    ),
     "builtins.str": _scalar("str", lambda label, call: label),
     **dict.fromkeys(_MAKE_ARRAY.split(), on_labels(_array, _numbers, "data")),
     **dict.fromkeys(_MAKE_WHOLE.split(), on_labels(to_whole, _numbers)),

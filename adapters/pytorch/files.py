@@ -220,12 +220,12 @@ class Files:
             return Unknown("a search through several folders is not followed", call.span)
         return self._listing(call, call.machine.path(folder), wanted, lambda name: wrap(os.path.join(folder, name)))
 
-    def _glob_in(self, call: Call, pattern: str) -> Value:
-        return self._glob(call, os.path.join(str(call.plain(0)), pattern), PurePath)
+    def _glob_in(self, call: Call, pattern: object) -> Value:
+        return self._glob(call, os.path.join(str(call.plain(0)), str(pattern)), PurePath)
 
     def _text(self, call: Call, path: str) -> Value | None:
         if is_sample_list(path):
-            return open_list(path, call.span)
+            return open_list(path, call)
         lines = first_lines(path)
         is_stem_list = _SPLIT_LIST.search(path) and lines and all(len(line.split()) == 1 for line in lines)
         return (
@@ -240,7 +240,7 @@ class Files:
             return Const(path, call.span)  # it is handed to a parser, which takes a path as well
         is_text = not re.search("[wax+b]", str(call.plain(1, "mode", "r")))
         return (
-            self._text(call, path) if is_text and not path.endswith((".json", ".yaml", ".yml")) else None
+            self._text(call, path) if is_text and not path.lower().endswith((".json", ".yaml", ".yml")) else None
         ) or STANDARD_MODELS["builtins.open"](call)
 
     def _mask(self, call: Call, is_picture: bool = False, as_grey: bool = False) -> Value:

@@ -18,7 +18,7 @@ from ...core.readers.table import Column, Key, Table, cell_value
 from ...core.source import Span
 from ...core.values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, one_or_many, plain
 from .gaps import Stopped, Unfollowed, is_in_place
-from .labels import A_LABEL, MAX_CLASSES, Label, label_in
+from .labels import A_LABEL, MAX_CLASSES, Label, TextCell, label_in
 from .routes import CONVERSION_ERRORS, Op, Route, Skipped
 from .selection import BLANKS, Selection, Stretch, Where, column_of, selected, stretch_of
 
@@ -153,7 +153,8 @@ class Rows(Proxy):
     def column(self, key: Key, span: Span | None) -> Value:
         key = self._heading(key)
         try:
-            held = self.changed.get(key) or Label(Route(column_of(self._state.table, key)), span)
+            kind = Label if self.first_table.as_frame else TextCell
+            held = self.changed.get(key) or kind(Route(column_of(self._state.table, key)), span)
             return Series(held.route, span, self, key) if isinstance(held, Label) and not self.is_row else held
         except NotKnown as gap:
             return gap.unknown

@@ -242,6 +242,12 @@ class Label(Proxy):
         return result
 
 
+class TextCell(Label):
+    """A cell as `csv` or `split` gives it, before anything has made a number of it."""
+
+    __slots__ = ()
+
+
 def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
     """A whole-number type cuts fractions off, and any type but uint8 ends the wrapping around."""
     names = " ".join(str(own.name if isinstance(own, Symbol) else getattr(own, "value", "")) for own in kinds).lower()
@@ -251,7 +257,7 @@ def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
 
 
 def to_whole(label: Label, call: Call, in_bytes: bool = False) -> Value:
-    return Label(label.route.as_whole(call.span, in_bytes), call.span)
+    return Label(label.route.as_whole(call.span, in_bytes, isinstance(label, TextCell)), call.span)
 
 
 def _cast(label: Label, call: Call) -> Value:

@@ -15,6 +15,8 @@ from .routes import Route
 from .selection import SelectedColumn
 from .zoo import Family
 
+_MAX_NAMED = 1_000_000
+
 
 def _used_indices(request: Request, setup: Setup) -> set[int] | None:
     """None unless the training labels were read."""
@@ -25,7 +27,8 @@ def _used_indices(request: Request, setup: Setup) -> set[int] | None:
             used.update(index for index in indices(split.steps, census).values() if index is not None)
         elif split.role is Role.TRAIN:
             return None
-    return used - {count.ignore.value for count in setup.counts if count.ignore}
+    ignored = [count.ignore.value for count in setup.counts if count.ignore]
+    return {index for index in used if index not in ignored}
 
 
 def _name_training(setup: Setup, names: Names) -> None:
@@ -70,6 +73,8 @@ def name_by_head(request: Request, setup: Setup) -> None:
     size, used = setup.num_classes, _used_indices(request, setup)
     if size is None or not used or not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):
         return
-    if max(used) < size and any(count.size is not None and count.size <= max(used) for count in setup.counts):
+    if max(used) < size <= _MAX_NAMED and any(
+        count.size is not None and count.size <= max(used) for count in setup.counts
+    ):
         values = tuple(class_name(index) for index in range(size))
         _name_training(setup, Names(values, Setting(("the labels",), values), repairable=False, from_labels=True))

@@ -56,6 +56,8 @@ class Op:
     operand: object = None
     skips: bool = False
     fills: bool = False
+    parses: bool = False
+    """It is `int` of a cell's text, which takes no decimal point."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,6 @@ class Route:
                 return first.mode in ("L", "P")
         return bool(self.in_bytes)
 
-    def as_whole(self, span: NodeSpan, in_bytes: bool = False) -> Route:
-        cast = Op(lambda value, raw: int(value) % 256 if in_bytes else int(value), span, shift=0)
+    def as_whole(self, span: NodeSpan, in_bytes: bool = False, parses: bool = False) -> Route:
+        cast = Op(lambda value, raw: int(value) % 256 if in_bytes else int(value), span, shift=0, parses=parses)
         return replace(self.then(cast), in_bytes=in_bytes)

@@ -8,7 +8,7 @@ from ...core.findings import Finding, Trust
 from ...core.location import Location, shown
 from ...core.readers.folders import ClassFolders
 from ...core.readers.masks import PALETTE, MaskFiles
-from ...core.readers.table import SHORT_ROW
+from ...core.readers.table import DECIMAL_CELL
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.ids import class_limit
 from ...core.wording import found_in, listed, quoted
@@ -66,7 +66,8 @@ def count_with_pretrained_weights(evidence: Evidence[TorchSetup]) -> Iterator[Fi
 def label_not_convertible(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     """The script's own code cannot turn a label into an index: a lookup lacks it, or it is no number.
 
-    Training stops when that sample is drawn. A heading that is read as a row is a common cause.
+    Training stops when that sample is drawn. A heading that is read as a row is a common cause, and so is
+    `int("1.0")`.
 
     There is no repair: correct the row, or the lookup.
     """
@@ -85,13 +86,17 @@ def label_not_convertible(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
                 spoils=Trust.COVERAGE,
             )
     for reading in evidence.readings:
-        if tally := reading.census.traits.get(SHORT_ROW):
-            details = [f"such rows: {found_in(tally, reading.source)}", "training stops when that sample is drawn"]
+        span, tally = evidence.setup.parsed_at.get(reading.source), reading.census.traits.get(DECIMAL_CELL)
+        if span and tally:
             yield Finding(
                 "error",
-                f"{tally.places[0]} has no label",
-                details,
-                [tally.places[0].locate()],
+                f"{tally.places[0]} writes its label as a decimal, which int() does not take",
+                [
+                    f"such rows: {found_in(tally, reading.source)}",
+                    "training stops with a ValueError when that sample is drawn",
+                    "write whole numbers, or convert with int(float(...))",
+                ],
+                [span.locate(), tally.places[0].locate()],
                 subject=f"{reading.split.key} row",
             )
 

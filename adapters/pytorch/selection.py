@@ -9,9 +9,8 @@ from itertools import islice
 
 from ...core.census import Census, Id
 from ...core.changes import Rewrite
-from ...core.readers.table import Column, Key, Table, cell_value
+from ...core.readers.table import Column, Key, Row, Table, cell_value
 
-Row = tuple[int, list[str]]
 BLANKS: tuple[Id, ...] = ("", "nan", "NA", "N/A", "n/a", "null", "NULL", "None", "<NA>", "#N/A", "#NA")
 """What pandas reads as a missing value."""
 

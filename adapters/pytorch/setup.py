@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
+from ...core.census import LabelSource
 from ...core.location import Location, shown
 from ...core.python.arguments import ScriptConfig, ScriptEditor
 from ...core.source import Span
@@ -43,6 +44,8 @@ class TorchSetup(Setup):
     widths: list[tuple[Width, Count]] = field(default_factory=list[tuple[Width, Count]])
     routes: list[tuple[Route, Split]] = field(default_factory=list[tuple[Route, Split]])
     failures: list[Failure] = field(default_factory=list[Failure])
+    parsed_at: dict[LabelSource, Span] = field(default_factory=dict[LabelSource, Span])
+    """Where the script calls `int` on the text of a cell."""
     orders: list[Order] = field(default_factory=list[Order])
     index_read_at: Span | None = None
     """Where a predicted index is taken as a number, if it is never looked up in a list."""
@@ -102,6 +105,8 @@ def _add_splits(
         split, failure = split_of(request, config, feed, setup.first_index, uses[0].kind == "binary")
         setup.splits.append(split)
         setup.failures += filter(None, [failure])
+        if feed.route.ops and feed.route.ops[0].parses:
+            setup.parsed_at[feed.route.source] = feed.route.ops[0].span
         if isinstance(feed.route.source, WellKnown) and split.role is Role.TRAIN:
             setup.unread.append(Unread(f"the labels of {split.key} were not read; its number of classes is known"))
     return [feed.route if isinstance(feed.route, Route) else None for feed in feeds]

@@ -6,7 +6,7 @@ import ast
 import os
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from ...core.python.library.filesystem import path_argument
 from ...core.python.objects import Call, Frame, Instance, Model, Native, OpenFile
@@ -14,10 +14,10 @@ from ...core.python.source import NodeSpan
 from ...core.python.symbolic import Part, Proxy, proxy_of
 from ...core.readers.table import Table
 from ...core.source import Span
-from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, plain
+from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, items_of, plain
 from .frames import Rows, first_lines
 from .gaps import Stopped
-from .labels import Label, on_labels
+from .labels import MAX_CLASSES, Label, on_labels
 from .selection import Stretch, selected, stretch_of
 
 _FILE_NAME = re.compile(
@@ -39,6 +39,9 @@ _PLAIN_OPTIONS = frozenset(
     }
 )
 _ALL = slice(None)
+_DELIMITERS = {"excel": ",", "unix": ",", "excel-tab": "\t"}
+_COMPRESSED = (".gz", ".bz2", ".zip", ".xz", ".zst", ".tar")
+T = TypeVar("T")
 
 
 def is_sample_list(path: str) -> bool:
@@ -74,7 +77,7 @@ class Line(Proxy):
         return Native(lambda call: self._split(call, name == "rsplit")) if name in ("split", "rsplit") else None
 
     def _split(self, call: Call, from_right: bool) -> Value:
-        delimiter, most = call.plain(0, "sep"), call.plain(1, "maxsplit")
+        delimiter, most = _option(call, 0, "sep", str, "") or None, call.plain(1, "maxsplit")
         row = Rows(replace(self.table, delimiter=delimiter), call.span, is_row=True)
         if most == 1:
             other = Unknown("it is the rest of a line", call.span)
@@ -132,30 +135,53 @@ class Lines(Proxy):
         return Native(self.skip) if name in ("readline", "pop") else Symbol(f"io.TextIO().{name}", span)
 
 
-def open_list(path: str, span: Span) -> Lines:
-    return Lines(Table(os.path.normpath(path), None, quoting=False, encoding="utf-8"), span)
+def _not_followed(call: Call) -> NotKnown:
+    return NotKnown(Unknown("the table is read with options that are not followed", call.span))
+
+
+def _option(call: Call, position: int | None, name: str, kind: type[T], default: T) -> T:
+    value = call.plain(position, name)
+    if value is not None and not isinstance(value, kind):
+        raise _not_followed(call)
+    return default if value is None else value
+
+
+def _headings(call: Call, position: int | None, name: str) -> tuple[str, ...] | None:
+    names = call.plain(position, name)
+    listed = list(names) if isinstance(names, range) and not names[MAX_CLASSES:] else items_of(names)
+    if names is not None and (listed is None or not all(isinstance(own, str | int) for own in listed)):
+        raise _not_followed(call)
+    return cast("tuple[str, ...]", tuple(listed)) if listed else None
+
+
+def open_list(path: str, call: Call) -> Lines:
+    encoding = _option(call, None, "encoding", str, "utf-8")
+    return Lines(Table(os.path.normpath(path), None, quoting=False, encoding=encoding), call.span)
 
 
 def _csv_reader(has_heading: bool) -> Model:
     def model(call: Call) -> Value:
         file = call.required(0, "f")
-        path = file.source.path if isinstance(file, OpenFile) else getattr(file, "path", None)
         if isinstance(file, Lines):
             table = file.table
-        elif isinstance(path, str):
-            table = Table(
-                os.path.normpath(path),
-                skipped=len(file.source.lines()) - len(file.items) if isinstance(file, OpenFile) else 0,
-            )
+        elif isinstance(file, OpenFile):
+            skipped = len(file.source.lines()) - len(file.items)
+            table = Table(os.path.normpath(file.source.path), skipped=skipped, encoding=file.source.encoding)
+        elif isinstance(path := getattr(file, "path", None), str):
+            table = Table(os.path.normpath(path))
         else:
             return file if isinstance(file, Unknown) else Unknown("it is not read from a file", call.span)
-        names = call.plain(1, "fieldnames") if has_heading else None
-        table = replace(table, delimiter=call.plain(None, "delimiter", ","), quoting=True, encoding="utf-8-sig")
-        return Lines(
-            replace(table, has_heading=has_heading and not names, headings=names and tuple(names)),
-            call.span,
-            is_csv=True,
+        names = _headings(call, 1, "fieldnames") if has_heading else None
+        dialect = _option(call, None if has_heading else 1, "dialect", str, "excel")
+        if dialect not in _DELIMITERS or call.plain(None, "quotechar", '"') != '"':
+            raise _not_followed(call)
+        table = replace(
+            table,
+            delimiter=_option(call, None, "delimiter", str, _DELIMITERS[dialect]),
+            quoting=True,
+            trims=bool(call.plain(None, "skipinitialspace")),
         )
+        return Lines(replace(table, has_heading=has_heading and not names, headings=names), call.span, is_csv=True)
 
     return model
 
@@ -163,16 +189,20 @@ def _csv_reader(has_heading: bool) -> Model:
 def _read_csv(default: str) -> Model:
     def model(call: Call) -> Value:
         if call.rest or call.kwargs.keys() - _PLAIN_OPTIONS - {"filepath_or_buffer"}:
-            raise NotKnown(Unknown("the table is read with options that are not followed", call.span))
-        delimiter = call.plain(1, "sep") or call.plain(None, "delimiter") or default
+            raise _not_followed(call)
+        delimiter = _option(call, None, "delimiter", str, "") or call.plain(1, "sep", default)
+        if not isinstance(delimiter, str) or not delimiter:  # None has pandas guess it
+            raise _not_followed(call)
         is_spaced = call.plain(None, "delim_whitespace") or delimiter == r"\s+"
-        names, skipped = call.plain(None, "names"), call.plain(None, "skiprows", 0)
+        names, skipped = _headings(call, None, "names"), _option(call, None, "skiprows", int, 0)
         heading = call.plain(None, "header", None if names else 0)
-        if (len(delimiter) > 1 and not is_spaced) or heading not in (None, 0, "infer") or not isinstance(skipped, int):
-            raise NotKnown(Unknown("the table is read with options that are not followed", call.span))
-        path, encoding = path_argument(call, 0, "filepath_or_buffer"), call.plain(None, "encoding") or "utf-8-sig"
+        if (len(delimiter) > 1 and not is_spaced) or heading not in (None, 0, "infer") or not 0 <= skipped < 2**40:
+            raise _not_followed(call)
+        path, encoding = path_argument(call, 0, "filepath_or_buffer"), _option(call, None, "encoding", str, "utf-8")
+        if path.lower().endswith(_COMPRESSED):
+            raise NotKnown(Unknown("a compressed table is not read", call.span))
         table = Table(os.path.normpath(path), None if is_spaced else delimiter, True, skipped, heading is not None)
-        table = replace(table, headings=names and tuple(names), encoding=re.sub("(?i)^utf-?8$", "utf-8-sig", encoding))
+        table = replace(table, headings=names, encoding=re.sub("(?i)^utf[-_]?8$", "utf-8-sig", encoding), as_frame=True)
         count = call.plain(None, "nrows")
         return Rows(selected(table, Stretch(0, count)) if isinstance(count, int) else table, call.span)
 

@@ -15,7 +15,7 @@ from ...core.editor import ConfigEditor
 from ...core.location import Location, Refusal, about_missing, shown
 from ...core.paths import PathMap
 from ...core.python import splices
-from ...core.readers.listing import listed_lines, visible_below
+from ...core.readers.listing import listed_lines, real_path, visible_below
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
 from ...core.readers.yolo import YoloLabels
 from ...core.source import Edit
@@ -57,7 +57,7 @@ class DataFile(TracedConfig):
         paths = [self.paths.resolve(root, str(part)) for part in one_or_many(value) if part and part != "None"]
         if isinstance(value, str) and value.startswith("../") and not os.path.exists(paths[0]):
             paths = [self.paths.resolve(root, value[3:])]
-        return tuple(os.path.realpath(path) if "\0" not in path else path for path in paths)
+        return tuple(map(real_path, paths))
 
 
 def _find(request: Request, command: Command, given: str) -> str:

@@ -9,6 +9,7 @@ from ...core.changes import Assign, Repair
 from ...core.findings import Finding, Trust
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.renumbering import renumber
+from ...core.source import UNDECODED
 from ...core.values import Const, items_of, walk
 from ...core.wording import counted, listed, quoted
 from ...core.yaml.reader import YamlMap, YamlSpan
@@ -144,6 +145,30 @@ def name_changed_by_yaml(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         )
 
 
+@rule(Stage.NAMES, needs=Trust.NAMES)
+def names_not_utf8(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
+    """The data file is saved in an encoding such as GBK or Latin-1, and a name in it is not ASCII.
+
+    The file is read as UTF-8 on every system, and other bytes are left out. So the name loses letters. If it loses
+    all, it becomes `None`, or leaves a list in brackets with a gap, which is no valid YAML.
+
+    There is no repair, since the encoding cannot be told: save the file as UTF-8.
+    """
+    spans = [
+        node.origin
+        for address, node in walk(evidence.setup.config.get("names") or Const(None), ("names",))
+        if len(address) == 2 and isinstance(node.origin, YamlSpan) and UNDECODED.search(node.origin.text)
+    ]
+    if spans:
+        yield Finding(
+            "warning",
+            f"names is not written in UTF-8, so training garbles {counted(len(spans), 'name')}",
+            ["a name that loses all its letters may stop training with a YAML error", "save the file as UTF-8"],
+            [span.locate() for span in spans[:3]],
+            spoils=Trust.NAMES,
+        )
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
 def name_repeated(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
     """Two indices have the same name.
@@ -186,4 +211,4 @@ def nc_differs_from_names(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         )
 
 
-NAME_RULES = (name_keys, names_malformed, name_changed_by_yaml, name_repeated, nc_differs_from_names)
+NAME_RULES = (name_keys, names_malformed, names_not_utf8, name_changed_by_yaml, name_repeated, nc_differs_from_names)

@@ -42,7 +42,7 @@ def written_names(config: DataFile) -> dict[int, str] | None:
     pairs = pairs_of(value) or dict(enumerate(items_of(value) or ()))
     try:
         return {int(key): str(name) for key, name in pairs.items()} or None
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return None
 
 
@@ -207,6 +207,8 @@ def _add_dataset(setup: YoloSetup, request: Request) -> None:
     setting = config.setting(("names",))
     if setting.unknown:
         setup.unread.append(replace(unread("names", setting.unknown), about="names"))
+    elif names is None and setting.value is None and (written_count(config) or 0) >= _MAX_CLASSES:
+        raise Refusal(f"nc is beyond the limit of {_MAX_CLASSES:,} classes", *config.setting(("nc",)).locate()[:1])
     elif names is None and setting.value is None:
         raise Refusal("training needs the key names, with the list of classes", Location(shown(str(config.path))))
     masks = None

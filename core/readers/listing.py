@@ -9,6 +9,14 @@ from ..files import explain, open_regular
 from ..location import Location, Refusal, about_missing, shown
 
 
+def real_path(path: str) -> str:
+    """One that no file can have, such as one with a NUL in it, stays as it is."""
+    try:
+        return os.path.realpath(path)
+    except ValueError:
+        return path
+
+
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
     """Each line of a UTF-8 list file with its number, without the line break. If `loose`, also without blanks."""
     try:
@@ -40,7 +48,7 @@ def listing_of(folder: str) -> tuple[list[str], set[str]]:
                 if entry.is_dir():
                     folders.add(entry.name)
     except (OSError, ValueError) as error:
-        reason = explain(error) if isinstance(error, OSError) else "it is not a valid path"
+        reason = _reason(folder, error) if isinstance(error, OSError) else "it is not a valid path"
         raise Refusal(about_missing(f"cannot list {shown(folder)}: {reason}", folder)) from None
     names.sort()
     return names, folders
@@ -86,6 +94,12 @@ def files_below(
             yield prefix + name
 
 
+def _reason(path: str, error: OSError) -> str:
+    if isinstance(error, FileNotFoundError) and "\\" in path and os.path.exists(path.replace("\\", "/")):
+        return "a backslash separates folders only on Windows; write / instead"
+    return explain(error)
+
+
 def missing_file(path: str, error: OSError, named_by: Location | None) -> str:
     source = f" (named in {named_by})" if named_by else ""
-    return about_missing(f"cannot read {shown(path)}{source}: {explain(error)}", path)
+    return about_missing(f"cannot read {shown(path)}{source}: {_reason(path, error)}", path)

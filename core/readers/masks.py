@@ -16,7 +16,7 @@ from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size,
 from ..files import open_regular
 from ..location import Location, Refusal, shown
 from ..work import Item, Reader, Work
-from .listing import files_below, files_in, listed_lines, missing_file
+from .listing import files_below, files_in, listed_lines, missing_file, real_path
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -75,7 +75,7 @@ def open_mask(file: BinaryIO) -> Generator[Image]:
     from PIL import Image
 
     try:
-        with _own_size_limit, Image.open(file, formats=FORMATS) as image:
+        with _own_size_limit, (image := Image.open(file, formats=FORMATS)):
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()
@@ -143,8 +143,10 @@ def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | No
             return describer(image)
     except OSError as error:
         return missing_file(path, error, named_by)
-    except (ValueError, MemoryError) as error:
+    except ValueError as error:
         return f"cannot read {shown(path)}: {error}"
+    except MemoryError:
+        return f"cannot read {shown(path)}: it does not fit in memory"
 
 
 @dataclass(frozen=True)
@@ -229,7 +231,7 @@ class MaskFiles(LabelSource):
             stem = next(source._stems(), ("", None))[0]
             beside = (name[len(stem) :] for name in files_below(self.masks) if stem and name.startswith(stem))
             suffixes = {tail for tail in beside if tail.lower().endswith(PICTURE_SUFFIXES) and not tail[0].isalnum()}
-            if os.path.realpath(self.masks) == os.path.realpath(self.images):
+            if real_path(self.masks) == real_path(self.images):
                 suffixes.discard(source.image_suffix)
             tried = [self.mask_suffix] if self.mask_suffix in suffixes else suffixes
             options = (replace(source, mask_suffix=suffix) for suffix in tried)

@@ -7,18 +7,24 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import BinaryIO
 
 from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
-from ..files import open_regular
+from ..files import MEGABYTE, open_regular
 from ..location import Location, shown
+from ..source import UNDECODED
 from ..work import Work
 from .listing import missing_file
 
 Key = str | int
 """A column's heading, or its place."""
+Row = tuple[int, list[str]]
 SHORT_ROW = "this row has no label column"
+DECIMAL_CELL = "a whole number written as a decimal"
+_LONGEST_CELL = 100 * MEGABYTE
+_NUMBER = re.compile(r'[^\s"\xef\xbb\xbf]+')
 
 
 def cell_value(text: str) -> Id:
@@ -43,19 +49,47 @@ class Table:
     encoding: str = "utf-8-sig"
     conditions: tuple[tuple[Key, Id, bool], ...] = ()
     """Only the rows in which each column does, or does not, hold the value."""
+    trims: bool = False
+    """Spaces after a delimiter are left out."""
+    as_frame: bool = False
+    """Every byte must decode, a line of spaces is blank, and cells beyond the headings are taken from the left."""
 
-    def split(self, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not blank, with the number of its last line."""
+    def _all_rows(self, lines: Iterator[str]) -> Iterator[Row]:
         if self.quoting and self.delimiter:
-            reader = csv.reader(lines, delimiter=self.delimiter)
-            return ((reader.line_num, row) for row in reader if row)
-        return ((number, line.strip().split(self.delimiter)) for number, line in enumerate(lines, 1) if line.strip())
+            csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))  # a cell may hold a run-length mask
+            reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.trims)
+            return ((reader.line_num, row) for row in reader)
+        stripped = enumerate(map(str.strip, lines), 1)
+        return ((number, line.split(self.delimiter) if line else []) for number, line in stripped)
+
+    def _decoded(self, lines: Iterator[str]) -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if not line.isascii() and UNDECODED.search(line):
+                encoding = self.encoding.removesuffix("-sig").upper()
+                raise ValueError(
+                    f"line {number} is not {encoding}, which stops the script; save the file as {encoding}"
+                )
+            yield line
+
+    def _frame_rows(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """If the first row is wider than the headings, as with a trailing comma, its first cells are the index."""
+        rows = (own for own in rows if len(own[1]) > 1 or own[1][0].strip())
+        top = list(islice(rows, self.has_heading + 1))
+        extra = max(len(top[-1][1]) - len(self.headings or top[0][1]), 0) if top else 0
+        yield from top[: self.has_heading]
+        yield from ((number, row[extra:]) for number, row in chain(top[self.has_heading :], rows))
+
+    def split(self, lines: Iterator[str]) -> Iterator[Row]:
+        """The `skipped` rows, and then each that is not blank, with the number of its last line."""
+        rows = self._all_rows(self._decoded(lines) if self.as_frame else lines)
+        yield from islice(rows, self.skipped)
+        filled = (own for own in rows if own[1])
+        yield from self._frame_rows(filled) if self.as_frame else filled
 
     def cells(self, file: BinaryIO, column: Key) -> Iterator[tuple[int, int, str | None]]:
         """The line, the column's place, and its text, for each row that the loader uses."""
         rows = self.split(iter(io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")))
-        for _ in range(self.skipped):
-            next(rows, None)
+        rows = islice(rows, self.skipped, None)
         in_file = next(rows, (0, list[str]()))[1] if self.has_heading else []
         headings = self.headings or in_file
         place = _place(column, headings)
@@ -64,12 +98,33 @@ class Table:
             if not -len(row) <= place < len(row):
                 yield number, place, None
             elif all(at < len(row) and (cell_value(row[at]) == value) == holds for at, value, holds in tests):
-                yield number, place, row[place]
+                # Counted from the right, the place holds whatever a frame took for its index.
+                yield number, place % len(row) - len(row) if self.as_frame else place, row[place]
+
+
+def _about(key: str, headings: Sequence[str]) -> str:
+    if not headings:
+        return "it is empty"
+    if headings[0] == "\ufeff" + key:
+        return "a byte order mark is read as part of that heading; save the file as UTF-8 without one"
+    if len(headings) == 1 and (mark := next((own for own in ";\t,|" if key in headings[0].split(own)), None)):
+        return f"its columns are separated by {mark!r}, which is not what the script splits at"
+    return f"its columns are {', '.join(map(repr, headings[:12]))}"
+
+
+def _with_number(cell: str, number: int) -> str:
+    """Quotes, spaces and a `.0` stay. An exponent must go: 10 may be written 1.0e+01."""
+
+    def written(old: re.Match[str]) -> str:
+        zeros = re.fullmatch(r"[-+]?\d+(\.0*)", old.group())
+        return f"{number}{zeros.group(1) if zeros else '' if old.group().lstrip('+-').isdigit() else '.0'}"
+
+    return _NUMBER.sub(written, cell, count=1)
 
 
 def _place(key: Key, headings: Sequence[str]) -> int:
     if isinstance(key, str) and key not in headings:
-        raise ValueError(f"it has no column {key!r}; its columns are {', '.join(map(repr, headings[:12]))}")
+        raise ValueError(f"it has no column {key!r}; {_about(key, headings)}")
     return headings.index(key) if isinstance(key, str) else key
 
 
@@ -93,8 +148,10 @@ class Column(LabelSource):
                 for number, _, text in self.table.cells(file, self.key):
                     if text is None:
                         record(census.traits, SHORT_ROW, 1, Place(path, number))
-                    else:
-                        record(census.ids, cell_value(text), 1, Place(path, number))
+                        continue
+                    record(census.ids, value := cell_value(text), 1, Place(path, number))
+                    if not (self.table.as_frame or text.isdigit()) and type(value) is int and set(text) & set(".eE"):
+                        record(census.traits, DECIMAL_CELL, 1, Place(path, number))
         except OSError as error:
             return Census(listed=1, problems=[missing_file(path, error, None)])
         except (ValueError, LookupError, TypeError, csv.Error) as error:
@@ -103,7 +160,8 @@ class Column(LabelSource):
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
         """Not a part of a file, whose other rows were not looked at."""
-        return [] if census.traits or self.table.conditions else [RenumberColumn((self,), self, mapping)]
+        is_whole = SHORT_ROW not in census.traits and not self.table.conditions
+        return [RenumberColumn((self,), self, mapping)] if is_whole else []
 
 
 @dataclass(frozen=True)
@@ -141,9 +199,7 @@ class RenumberColumn(Rewrite):
                 ):
                     raise ValueError(f"the row that ends on line {number} spans several lines")
                 start, end = cells[place].span()
-                lines[number - 1] = (
-                    line[:start] + re.sub(r"[-+]?\d+", str(self.mapping[value]), line[start:end], count=1) + line[end:]
-                )
+                lines[number - 1] = line[:start] + _with_number(line[start:end], self.mapping[value]) + line[end:]
         after = "".join(lines).encode("latin-1")
         new.write(after)
         return after != content

@@ -52,19 +52,22 @@ class _Collector:
     def _refuse(self, *declaration: object) -> None:
         raise ValueError("it declares XML entities, which are never expanded")
 
+    def _inside(self, *tags: str) -> bool:
+        return len(self._open) == len(tags) + 1 and tuple(self._open[1:]) == tags
+
     def _in_name(self) -> bool:
-        return self._wanted and self._open[1:] == ["object", "name"]
+        return self._wanted and self._inside("object", "name")
 
     def _enter(self, tag: str, attributes: object) -> None:
         self._open.append(tag)
-        if self._open[1:] == ["object"]:
+        if self._inside("object"):
             self._wanted, self._text, self._start, self._difficult = True, [], None, ""
 
     def _characters(self, text: str) -> None:
         if self._in_name():
             self._start = self.parser.CurrentByteIndex if self._start is None else self._start
             self._text.append(text)
-        elif self._open[1:] == ["object", "difficult"]:
+        elif self._inside("object", "difficult"):
             self._difficult += text
 
     def _leave(self, tag: str) -> None:
@@ -73,7 +76,7 @@ class _Collector:
             start = end if self._start is None else self._start
             self.tags.append(NameTag("".join(self._text), self.parser.CurrentLineNumber, start, end))
             self._wanted = False
-        elif self._open[1:] == ["object"] and not self._wanted and self._difficult.strip() == "1":
+        elif self._inside("object") and not self._wanted and self._difficult.strip() == "1":
             self.tags[-1] = self.tags[-1]._replace(is_difficult=True)
         self._open.pop()
 
@@ -140,7 +143,8 @@ def _read(source: VocFiles, census: Census, path: str, named_by: Location | None
     except expat.ExpatError as error:
         census.note_problem(f"{Location(shown(path), error.lineno)}: not valid XML: {expat.ErrorString(error.code)}")
     except (ValueError, LookupError) as error:
-        census.note_problem(f"cannot read {shown(path)}: {error}")
+        advice = "; training cannot read it either, so save it as UTF-8" * ("multi-byte" in str(error))
+        census.note_problem(f"cannot read {shown(path)}: {error}{advice}")
     else:
         census.read += 1
         tags = [tag for tag in tags if not (source.skips_difficult and tag.is_difficult)]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
+import stat
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -107,6 +109,8 @@ def _contents(census: Census, batch: Sequence[str]) -> tuple[list[str], list[byt
             descriptor = os.open(path, _OPEN_FLAGS)
             try:
                 content = os.read(descriptor, _CHUNK)
+                if not content and stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+                    raise OSError(errno.EINVAL, "it is not a regular file")
                 if len(content) == _CHUNK:
                     content += os.read(descriptor, max(os.fstat(descriptor).st_size - _CHUNK, 0))
             finally:

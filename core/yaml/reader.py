@@ -14,6 +14,7 @@ from ..values import MAX_NODES, Const, Entry, Map, NotKnown, Seq, Unknown, Value
 _CORE = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_CORE + name for name in ("null", "bool", "int", "float", "str", "timestamp")}
 _UNPRINTABLE = re.compile("[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_PRIVATE_PLANE = 0x100000
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*\s*)*")
 _MAX_DEPTH = 100
 
@@ -47,8 +48,9 @@ class _Composer:
 
         self.source = source
         self.yaml: Any = yaml
-        # Replaced one for one, so that offsets hold. A comment in another encoding must not stop the reading.
-        self.loader: Any = yaml.SafeLoader(_UNPRINTABLE.sub("?", source.text))
+        # Text in another encoding must not stop the reading. It is masked one for one, so that offsets hold.
+        self.unmasked = {_PRIVATE_PLANE + ord(char): char for char in _UNPRINTABLE.findall(source.text)}
+        self.loader: Any = yaml.SafeLoader(_UNPRINTABLE.sub(lambda own: chr(_PRIVATE_PLANE + ord(own[0])), source.text))
         self.anchors: dict[str, tuple[Value, int]] = {}
         self.nodes = 0
 
@@ -106,8 +108,9 @@ class _Composer:
         if tag not in _PLAIN_TAGS:
             return _opaque(tag, span)
         try:
-            return Const(self.loader.yaml_constructors[tag](self.loader, self.yaml.ScalarNode(tag, event.value)), span)
-        except (ValueError, LookupError, AttributeError):
+            node = self.yaml.ScalarNode(tag, event.value.translate(self.unmasked))
+            return Const(self.loader.yaml_constructors[tag](self.loader, node), span)
+        except (ValueError, LookupError, AttributeError, OverflowError):
             raise self._refusal(f"{event.value[:40]!r} is no {tag.removeprefix(_CORE)}", span.bounds[0]) from None
 
     def _collection(self, event: Any, start: int, depth: int) -> tuple[Value, YamlSpan]:
@@ -155,6 +158,8 @@ def _opaque(tag: str, span: Span) -> Unknown:
 
 
 def parse_yaml(source: Source) -> Value:
+    if source.text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+        raise Refusal("this file is UTF-16; save it as UTF-8", Location(shown(source.path)))
     composer = _Composer(source)
     try:
         return composer.document()
@@ -162,18 +167,30 @@ def parse_yaml(source: Source) -> Value:
         mark = getattr(error, "problem_mark", None)
         where = source.locate(mark.index, mark.index) if mark else Location(shown(source.path))
         raise Refusal(f"this is not valid YAML: {getattr(error, 'problem', None) or error}", where) from None
+    except (ValueError, OverflowError):  # PyYAML does not check the number in an escape
+        offset = composer.loader.index
+        raise Refusal("this is not valid YAML: a number in it is too large", source.locate(offset, offset)) from None
+
+
+def _mapping_in(source: Source) -> Map:
+    value = parse_yaml(source)
+    if isinstance(value, Const) and value.value is None:
+        return YamlMap(None, value.origin)
+    if not isinstance(value, Map):
+        raise Refusal("this YAML file does not hold keys and values", Location(shown(source.path), 1))
+    return value
 
 
 def read_mapping(files: Files, path: str) -> Map:
     """A file of settings. The result is shared, so nothing may change it."""
     key = ("yaml", path)
     if key not in files.memo:
-        value = parse_yaml(files.text(path))
-        if isinstance(value, Const) and value.value is None:
-            value = YamlMap(None, value.origin)
-        if not isinstance(value, Map):
-            raise Refusal("this YAML file does not hold keys and values", Location(shown(path), 1))
-        files.memo[key] = value
+        try:
+            files.memo[key] = _mapping_in(files.text(path))
+        except Refusal as refusal:  # every adapter asks, and a limit may take a while to reach
+            files.memo[key] = refusal
+    if isinstance(files.memo[key], Refusal):
+        raise files.memo[key]
     return files.memo[key]
 
 
