@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..adapters.launches import Launch, launches_of
 from ..core.adapter import Adapter, Fit, Request
+from ..core.files import real_path
 from ..core.location import Missing, Refusal, shown
 from ..core.python.library.shell import ShellCommand, written_files
 from ..core.python.program import Program, is_program, program_source
@@ -60,7 +61,7 @@ def _changed_files(command: Command) -> Iterator[str]:
     program = os.path.basename(command.words[0])
     is_in_place = program in ("sed", "perl") and any(word.startswith("-i") for word in command.words)
     changed = [*command.outputs, *command.words[-1:] * (is_in_place or program in ("cp", "mv", "tee"))]
-    return (os.path.realpath(os.path.join(command.folder, path)) for path in changed if "\0" not in path)
+    return (real_path(os.path.join(command.folder, path)) for path in changed)
 
 
 def _remarks(entry: Entry, lines: list[tuple[ShellCommand, Command]]) -> Iterator[Unread]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.files import Files
 from ..core.location import Refusal, shown
+from ..core.values import one_or_many, pairs_of
 
 _LISTS, _TEXTS = ("targets", "ignore"), ("framework", "python")
 
@@ -73,16 +74,15 @@ def _table(path: str) -> Any:
 
 def _settings(path: str, table: Any) -> Settings:
     refusal = Settings(path).refusal
-    if type(table) is not dict:
+    if (entries := pairs_of(table)) is None:
         raise refusal("it must be a table")
-    entries: dict[str, Any] = dict(**table)
     for key, value in entries.items():
         if key not in (*_LISTS, *_TEXTS):
             raise refusal(f"there is no setting {key!r}; there are targets, framework, python and ignore")
         if key in _TEXTS and not isinstance(value, str):
             raise refusal(f'{key} must be text, as in {key} = "..."')
         if key in _LISTS:
-            entries[key] = tuple(value) if value.__class__ is list else (value,)
+            entries[key] = tuple(one_or_many(value))
             if not all(isinstance(item, str) for item in entries[key]):
                 raise refusal(f'{key} must be a list of texts, as in {key} = ["..."]')
     return Settings(path, **entries)

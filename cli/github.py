@@ -34,7 +34,7 @@ def _command(level: str, title: str, message: str, at: Location) -> str:
     return f"::{level} {written}::{_escaped(message)}"
 
 
-def annotations(report: Report) -> Iterator[str]:
+def github_lines(report: Report) -> Iterator[str]:
     for result in report.results:
         for finding in result.findings:
             at = places_of(finding, result)[0]

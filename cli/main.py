@@ -31,10 +31,10 @@ def _reporting(command: F) -> F:
 def _for_programs(report: api.Report, output: str) -> str:
     if output == "json":
         return json.dumps(report.to_dict(), indent=2)
-    from .github import annotations
+    from .github import github_lines
     from .sarif import sarif
 
-    return json.dumps(sarif(report), indent=2) if output == "sarif" else "\n".join(annotations(report))
+    return json.dumps(sarif(report), indent=2) if output == "sarif" else "\n".join(github_lines(report))
 
 
 def _run(

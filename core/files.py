@@ -28,6 +28,14 @@ def open_regular(path: str) -> BinaryIO:
     return open(path, "rb")
 
 
+def real_path(path: str) -> str:
+    """One that no file can have, such as one with a NUL in it, stays as it is."""
+    try:
+        return os.path.realpath(path)
+    except ValueError:
+        return path
+
+
 def explain(error: OSError) -> str:
     return "it does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
 
@@ -87,7 +95,7 @@ class Files:
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
-            self._real_paths[path] = path if "\0" in path else os.path.realpath(path)
+            self._real_paths[path] = real_path(path)
         return self._real_paths[path]
 
     def read(self, path: str, limit: int = CONFIG_LIMIT) -> bytes:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, pairwise, repeat
+from operator import add
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
@@ -48,5 +50,6 @@ def with_elements(array: str, new: list[str]) -> str:
     if not old:
         return "[" + ", ".join(new) + "]"
     opening, closing = array[: old[0][0]], array[old[-1][1] :]
-    separator = array[old[0][1] : old[1][0]] if len(old) > 1 else "," + (opening[1:] or " ")
-    return opening + separator.join(new) + closing
+    gaps = [array[first[1] : second[0]] for first, second in pairwise(old)] or ["," + (opening[1:] or " ")]
+    separators = chain([""], gaps, repeat(gaps[-1]))
+    return opening + "".join(map(add, separators, new)) + closing

@@ -96,6 +96,8 @@ class Nearby:
             return [own for own in dict.fromkeys([*uppers, *named]) if os.path.exists(os.path.join(own, *tail))]
 
         other = _other_folder(missing, folder, holders) if folder == os.getcwd() else None
+        if other == folder:  # they differ only in their slashes
+            return "these paths have backslashes, which only Windows reads as separators; write them with /"
         best = None if other in uppers else _best_map(missing, holders)
         if best is None:
             return (

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, cast
 from .source import Span
 
 MAX_NODES = 1_000_000
+_LONG_WALK = 10_000
 clock = itertools.count(1).__next__
 """Orders the making of containers, so that one made inside a branch can be told from one that was there before."""
 
@@ -127,14 +128,26 @@ class NotKnown(Exception):
         self.unknown = unknown
 
 
-def size_guard(origin: Origin) -> Callable[[], None]:
-    """A counter to call once per node of a walk. Shared parts can make a small value a huge tree."""
-    left = MAX_NODES
+def _tree_size(value: Value, sizes: dict[Value, int]) -> int:
+    if isinstance(value, Map | Seq) and value not in sizes:
+        parts = value.items if isinstance(value, Seq) else [entry.value for entry in value.entries.values()]
+        sizes[value] = 1 + sum(_tree_size(part, sizes) for part in parts)
+    return sizes.get(value, 1)
 
-    def count() -> None:
-        nonlocal left
-        left -= 1
-        if left < 0:
+
+def size_guard(origin: Origin, root: Value | None = None) -> Callable[..., None]:
+    """A counter for the nodes of a walk. Shared parts can make a small value a huge tree.
+
+    A walk from `root` that grows long is measured, so that it need not run up to the limit.
+    """
+    seen = 0
+
+    def count(nodes: int = 1) -> None:
+        nonlocal seen, root
+        seen += nodes
+        if root is not None and seen > _LONG_WALK:
+            seen, root = MAX_NODES + 1 if _tree_size(root, {}) > MAX_NODES else seen, None
+        if seen > MAX_NODES:
             raise NotKnown(Unknown(f"it has more than the limit of {MAX_NODES:,} parts", origin))
 
     return count
@@ -144,17 +157,18 @@ def plain(value: Value, stand_in: Callable[[Unknown], object] | None = None) -> 
     """The ordinary Python value. Unknown parts raise NotKnown, unless `stand_in` replaces them."""
     if isinstance(value, Const):
         return value.value
-    count = size_guard(value.origin)
+    count = size_guard(value.origin, value)
 
     def convert(node: Value) -> Any:
-        count()
         if isinstance(node, Const):
             return node.value
+        count(len(node.items) if isinstance(node, Seq) else len(node.entries) if isinstance(node, Map) else 1)
         gap = unknown_part(node)
         if gap is None and isinstance(node, Seq) and node.kind == "set":
             return set(map(convert, node.items))
         if gap is None and isinstance(node, Seq) and node.ordered and node.kind != "iterator":
-            return (tuple if node.kind == "tuple" else list)(map(convert, node.items))
+            items = [item.value if type(item) is Const else convert(item) for item in node.items]
+            return tuple(items) if node.kind == "tuple" else items
         if isinstance(node, Map) and (gap is None or stand_in):
             return {key: convert(entry.value) for key, entry in node.entries.items()}
         gap = gap or Unknown("it is not plain data in a known order", node.origin)
@@ -184,10 +198,10 @@ def pairs_of(data: object) -> dict[Any, Any] | None:
 
 def as_lists(data: object) -> Any:
     """Plain data with every tuple made a list, since configs treat them alike."""
-    if (pairs := pairs_of(data)) is not None:
-        return {key: as_lists(item) for key, item in pairs.items()}
-    items = items_of(data)
-    return data if items is None else [as_lists(item) for item in items]
+    if (items := items_of(data)) is not None:
+        return [item if type(item) in (str, int) else as_lists(item) for item in items]
+    pairs = pairs_of(data)
+    return data if pairs is None else {key: as_lists(item) for key, item in pairs.items()}
 
 
 def unknown_part(value: Value) -> Unknown | None:
@@ -232,7 +246,7 @@ def child(value: Value | None, key: Hashable) -> Value | None:
 
 def descend(value: Value | None, address: Address) -> Value | None:
     for key in address:
-        value = child(value, key)
+        value = value.get(key) if isinstance(value, Map) else child(value, key)
     return value
 
 

@@ -50,7 +50,7 @@ class Reader:
         batch: list[Item] = []
         for item in items:
             batch.append(item)
-            if not zlib.crc32(os.fsencode(item[0][-64:])) % size or len(batch) == 4 * size:
+            if not zlib.crc32(item[0][-64:].encode(errors="replace")) % size or len(batch) == 4 * size:
                 yield batch
                 batch = []
         yield from filter(None, [batch])

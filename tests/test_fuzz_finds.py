@@ -1,11 +1,13 @@
 """What scripts/fuzz.py has found, and others of each kind. Any verdict will do, but no crash."""
 
+import json
+
 import pytest
-from harness import adapt, checked
+from harness import adapt, checked, faults
 from projects import boxes, masks
 from rows import mmdet, mmseg, pytorch, ultralytics, yolo_nas
 
-ODD = ["None", "1.5", "10**30", "[[]]", "{'a': 1}", "'\\x00'", "'\u00b2'"]
+ODD = ["None", "1.5", "10**30", "[[]]", "{'a': 1}", "'\\x00'", "'\u00b2'", "'\\ud800.py'", "0x" + "f" * 5000]
 DETECTRON2 = """from detectron2 import model_zoo
 from detectron2.config import get_cfg
 from detectron2.engine import DefaultTrainer
@@ -33,6 +35,10 @@ SETTINGS = {
     "zoo name": {"train.py": DETECTRON2 % "cfg.merge_from_file(model_zoo.get_config_file(@))"},
     "head": {"train.py": DETECTRON2 % "cfg.MODEL.ROI_HEADS.NUM_CLASSES = @"},
     "metric": {"train.py": yolo_nas.script(metric="@"), **yolo_nas.SOUND},
+    "ignore index": torch(loss="nn.CrossEntropyLoss(ignore_index=@)"),
+    "dest": torch(tail="import argparse\np = argparse.ArgumentParser()\np.add_argument('-a', dest=@)\np.parse_args()"),
+    "base": {"config.py": "_base_ = @\n"},
+    "count": {"config.py": mmseg.config(heads="@"), **masks([0, 1, 2])},
     "glob": torch(tail="import pathlib\npathlib.Path('data').glob(@)"),
     "split": table("[line.split(@) for line in open('labels.csv')]"),
     "open": table("list(csv.DictReader(open('labels.csv', encoding=@)))"),
@@ -61,3 +67,14 @@ def test_yaml_that_python_cannot_hold(project, line):
 def test_a_key_that_only_looks_like_a_number(project):
     project(masks([0, 1, 2]), {"config.py": mmseg.config(tail="steps = [dict(a=1)]")})
     assert "is a list" in checked("config.py", "--", "--cfg-options", "steps.\u00b2.a=2")["failure"]
+
+
+def test_an_enormous_class_id(project):
+    label = next(name for name in ultralytics.SOUND if name.endswith(".txt"))
+    project(ultralytics.SOUND, {"data.yaml": ultralytics.PATHS + ultralytics.ABC, label: f"{10**12} .5 .5 .4 .4\n"})
+    assert faults(checked("data.yaml")) == ["stray-label"]
+
+
+def test_a_notebook_whose_only_cell_does_not_parse(project):
+    project({"train.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": ["import\u00a0torch ?="]}]})})
+    assert "cell 1:1: this cell is not valid Python" in checked("train.ipynb")["failure"]

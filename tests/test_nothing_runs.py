@@ -11,6 +11,7 @@ import tempfile
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -57,12 +58,12 @@ def _listen(event, arguments):
     if event in ("open", "os.remove") and SCRATCH in (arguments[0], os.path.dirname(str(arguments[0]))):
         return  # a preview is made in a temporary file
     if event == "open":
-        is_act = arguments[2] & (os.O_WRONLY | os.O_RDWR) and "__pycache__" not in str(arguments[0])
+        is_act = arguments[2] & (os.O_WRONLY | os.O_RDWR)
     elif event == "exec":
         code = arguments[0]
         is_act = code.co_filename.startswith(folder) or "marker" in code.co_consts
     else:
-        is_act = event == "pickle.find_class" or (_ACTS.match(event) and "__pycache__" not in str(arguments))
+        is_act = event == "pickle.find_class" or _ACTS.match(event)
     acts += [(event, arguments)] if is_act else []
 
 
@@ -74,7 +75,8 @@ def nothing_happens():
     before, acts = snapshot("."), []
     _watching.append((os.getcwd(), acts))
     try:
-        yield
+        with mock.patch("sys.dont_write_bytecode", True):  # Python's own caching of our modules is no act of ours
+            yield
     finally:
         _watching.pop()
     assert acts == []
@@ -133,12 +135,15 @@ def test_code_that_a_script_loads(project, code):
     [
         '"{0:{1.real}}".format(1, 1)',
         'str.format("{0.__class__.__name__}", 1)',
+        '"{0.__class__.__name__}".format(1)',
+        '"{0.joinpath.__func__.__globals__[os].environ[PATH]}".format(pathlib.Path("a"))',
+        '"{0:{a.__class__.__name__[0]}<9}".format_map({"a": 1})',
         'f"{(1).__class__.__mro__}"',
         '"{0.cwd.__func__.__globals__}".format(__import__("pathlib").Path("a"))',
     ],
 )
 def test_a_format_string_does_not_walk_our_objects(project, walk):
-    project(masks([0, 1, 2]), {"config.py": mmseg.config(heads=f"len({walk})")})
+    project(masks([0, 1, 2]), {"config.py": "import pathlib\n" + mmseg.config(heads=f"len({walk})")})
     assert quietly("config.py")["num_classes"] is None
 
 

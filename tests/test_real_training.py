@@ -11,9 +11,10 @@ from run_cases import ORACLE_ENV, fits
 
 pytestmark = pytest.mark.frameworks
 ENVIRONMENTS = {**ORACLE_ENV, "mmseg-old": "openmmlab-old", "mmdet-old": "openmmlab-old"}
+TRAINABLE = [folder for folder in CASES if json.loads((folder / "case.json").read_text()).get("oracle", True)]
 EVERY_NAME = [
     *ROWS,
-    *(f"{folder.parent.name}{'-old' * ('old-layout' in folder.name)}/case-{folder.name}" for folder in CASES),
+    *(f"{folder.parent.name}{'-old' * ('old-layout' in folder.name)}/case-{folder.name}" for folder in TRAINABLE),
 ]
 NAMES = [name for name in EVERY_NAME if name.partition("/")[0] in ENVIRONMENTS]
 

@@ -46,7 +46,7 @@ def outcomes(environment):
         name = Path(result.target).stem
         assert result.framework in (None, "mmseg" if "/mmseg/" in result.target else "mmdet"), name
         if result.failure:
-            found["not installed" if "mmpretrain is not installed" in result.failure else "failure"].add(name)
+            found["mmpretrain" if "mmpretrain" in result.failure else "failure"].add(name)
         for finding in result.findings:
             if finding.severity != "note":
                 found[f"{finding.severity} {finding.rule}"].add(name)
@@ -61,7 +61,7 @@ def test_only_real_faults_are_reported_in_the_shipped_configs():
     weighted = found.pop("warning class-weight-meets-ignore")
     assert sorted(name.partition("_")[0] for name in weighted) == ["cgnet", "cgnet", "pidnet-l", "pidnet-m", "pidnet-s"]
     assert len(found.pop("failure")) == 4  # a broken _base_ path
-    assert len(found.pop("not installed")) == 5
+    assert len(found.pop("mmpretrain")) == 5
     assert not found
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ...core.files import real_path
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
-from ...core.readers.listing import real_path
 from ...core.readers.voc import VocFiles
 from ...core.space import Names, Role, Split, Unread
 from ...core.values import Unknown, items_of, one_or_many
@@ -111,7 +111,8 @@ def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
 
 
 def add_splits(setup: DetSetup, datasets: list[Dataset]) -> None:
-    may_be_text = bool(setup.missing) and not setup.counts
+    has_prompts = any(dataset.argument("return_classes").value for dataset in datasets)
+    may_be_text = bool(setup.missing) and (not setup.counts or (has_prompts and setup.num_classes is None))
     if setup.classes_from == "text" or may_be_text:  # each dataset brings its prompts, so only one is held to a list
         training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
         datasets = training if len(training) == 1 else []

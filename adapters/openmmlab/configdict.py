@@ -73,7 +73,7 @@ class ConfigDict(Record):
 
 def config_tree(value: Value, leaf: Callable[[Const], Value] | None = None, share: bool = False) -> Value:
     """A copy in which every dict is a ConfigDict and no part occurs twice."""
-    count = size_guard(value.origin)
+    count = size_guard(value.origin, value)
 
     def copy(node: Value) -> Value:
         if isinstance(node, Const):

@@ -13,6 +13,7 @@ from ...core.python.library.filesystem import path_argument, read_source, writte
 from ...core.python.methods import entries_of
 from ...core.python.notebook import Notebook, read_program
 from ...core.python.objects import Call, Model, Raised
+from ...core.python.program import import_roots
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.space import Unread, unread
 from ...core.values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, plain
@@ -54,7 +55,7 @@ def _dict_action(call: Call) -> Value:
 class _Reader:
     def __init__(self, request: Request) -> None:
         self.request = request
-        roots = [os.path.dirname(os.path.abspath(request.target)), request.folder, *request.environment.source_folders]
+        roots = import_roots(request, request.target)
         self.machine = Interpreter(request.files, Importer(roots, packages.LIBRARIES, request.environment))
         self.machine.argv = [request.target, *request.args]
         self.registry = Registry(request, self.machine)
@@ -188,6 +189,8 @@ def _read(request: Request) -> Config:
         if is_notebook or (not inherits and imports_libraries(source)):
             if config := _Reader(request).read_script(source):
                 return config
+            if isinstance(source, Notebook) and source.skipped:
+                raise Refusal("this cell is not valid Python, and no other sets up training", source.skipped[0])
             if is_notebook:
                 raise Refusal("this notebook loads no config with Config.fromfile", Location(shown(path)))
     return _Reader(request).read_config()

@@ -173,11 +173,12 @@ def _csv_reader(has_heading: bool) -> Model:
             return file if isinstance(file, Unknown) else Unknown("it is not read from a file", call.span)
         names = _headings(call, 1, "fieldnames") if has_heading else None
         dialect = _option(call, None if has_heading else 1, "dialect", str, "excel")
-        if dialect not in _DELIMITERS or call.plain(None, "quotechar", '"') != '"':
+        delimiter = _option(call, None, "delimiter", str, _DELIMITERS.get(dialect, ""))
+        if dialect not in _DELIMITERS or len(delimiter) != 1 or call.plain(None, "quotechar", '"') != '"':
             raise _not_followed(call)
         table = replace(
             table,
-            delimiter=_option(call, None, "delimiter", str, _DELIMITERS[dialect]),
+            delimiter=delimiter,
             quoting=True,
             trims=bool(call.plain(None, "skipinitialspace")),
         )

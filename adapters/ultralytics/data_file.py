@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 from ...core.adapter import Request
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
+from ...core.files import real_path
 from ...core.location import Location, Refusal, about_missing, shown
 from ...core.paths import PathMap
 from ...core.python import splices
-from ...core.readers.listing import listed_lines, real_path, visible_below
+from ...core.readers.listing import listed_lines, visible_below
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
 from ...core.readers.yolo import YoloLabels
 from ...core.source import Edit

@@ -6,7 +6,7 @@ import ast
 from functools import lru_cache
 
 from ..values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value
-from .heap import mutable_among, reachable
+from .heap import held_by, mutable_among
 from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
 from .symbolic import Proxy
 
@@ -75,21 +75,34 @@ def _unread(callee: Value, call: Call, reason: str) -> Unknown:
     call.machine.recorded.append(("", call))
     touched = mutable_among([callee, *call.values()])
     doubt = Unknown(reason, call.span)
-    functions = [value for value in touched if isinstance(value, Function)]
-    for container in reachable(touched):
-        held = container.items if isinstance(container, Seq) else [entry.value for entry in container.entries.values()]
-        functions += [value for value in held if isinstance(value, Function)]
+    held = list(held_by(touched))
+    functions = [value for value in held if isinstance(value, Function)]
+    classes = {value.cls: None for value in held if isinstance(value, Instance) and value.cls}
+    rebound: list[tuple[Map, str]] = []
+
+    def add_methods(node: ast.AST) -> None:
+        found = (cls.find(node.attr) for cls in classes) if isinstance(node, ast.Attribute) else ()
+        functions.extend(own for own in found if isinstance(own, Function) and own not in functions)
+
+    if isinstance(call.span.node, ast.Call):
+        add_methods(call.span.node.func)
     for function in functions:  # grows as further functions are found
+        touched += function.defaults.values()
         for node in ast.walk(function.node):
+            add_methods(node)
             if isinstance(node, ast.Global | ast.Nonlocal):
                 for frame in function.closure.chain():
                     for name in node.names:
                         if frame.parent is None or name in frame.scope.entries:
-                            call.machine.heap.put(frame.scope, name, Entry(doubt))
+                            rebound.append((frame.scope, name))
             elif isinstance(node, ast.Name) and (value := function.closure.lookup(node.id)):
                 touched.append(value)
                 if isinstance(value, Function) and value not in functions:
                     functions.append(value)
+    for scope, name in rebound:  # it may also keep its value
+        call.machine.heap.put(
+            scope, name, Entry(Unknown(reason, call.span, mutable_among([scope.get(name), *touched])))
+        )
     call.machine.heap.forget(touched, doubt)
     return Unknown(reason, call.span, mutable_among(touched))
 

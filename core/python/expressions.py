@@ -10,8 +10,9 @@ from typing import Any
 from ..values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Unsure, Value, plain, unknown_part
 from .attributes import change_attribute, get_attribute
 from .heap import mutable_among, one_of
-from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Native
+from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Lazy, Native, Raised
 from .operators import (
+    MAX_BITS,
     MAX_ITEMS,
     as_set,
     binary,
@@ -23,6 +24,7 @@ from .operators import (
     get_item,
     key_of,
     members_of,
+    method_name,
     refuse_huge_format,
     too_large,
     truth,
@@ -36,7 +38,7 @@ _NOTEBOOK_BUILTINS = ("get_ipython", "display", "exit", "quit", "xrange", "unico
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
     if type(node) is ast.Constant:
-        return Const(node.value, frame.span(node))
+        return _constant(frame, node)
     evaluator = _EVALUATORS.get(type(node))
     try:
         value = evaluator(frame, node) if evaluator else Unknown("this syntax is not followed", frame.span(node))
@@ -47,8 +49,16 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
     return value
 
 
+def _constant(frame: Frame, node: ast.Constant) -> Value:
+    if type(node.value) is int and node.value.bit_length() > MAX_BITS:
+        return too_large(frame.span(node)).unknown
+    return Const(node.value, frame.span(node))
+
+
 def _name(frame: Frame, node: ast.Name) -> Value:
     if value := frame.lookup(node.id):
+        if isinstance(value, Lazy) and value.is_stale():
+            return Unknown("what it is drawn from has changed since", frame.span(node), [value])
         return value
     if hasattr(builtins, node.id) or node.id in _NOTEBOOK_BUILTINS:
         return Symbol(f"builtins.{node.id}", frame.span(node))
@@ -79,7 +89,8 @@ def _spread(frame: Frame, nodes: list[ast.expr]) -> tuple[list[Value], Unknown |
 
 
 def _display(frame: Frame, node: ast.List | ast.Tuple | ast.Set) -> Value:
-    items, gap = _spread(frame, node.elts)
+    constants = [_constant(frame, own) for own in node.elts if type(own) is ast.Constant]
+    items, gap = (constants, None) if len(constants) == len(node.elts) <= MAX_ITEMS else _spread(frame, node.elts)
     if gap:
         return Unknown(gap.reason, gap.origin, mutable_among([*items, gap]))
     if isinstance(node, ast.Set):
@@ -106,7 +117,18 @@ def _dict(frame: Frame, node: ast.Dict) -> Value:
 
 def _call(frame: Frame, node: ast.Call) -> Value:
     callee = evaluate(frame, node.func)
-    args, rest = _spread(frame, node.args) if node.args else (list[Value](), None)
+    if (
+        isinstance(callee, Symbol)
+        and callee.name in _STOP_EARLY
+        and any(isinstance(own, ast.GeneratorExp) for own in node.args)
+    ):
+        outcome, world = frame.machine.heap.attempt(lambda: _spread(frame, node.args))
+        frame.machine.heap.lose(world, Unknown("the generator may not run to its end", frame.span(node)))
+        if isinstance(outcome, Raised):
+            raise outcome
+        args, rest = outcome
+    else:
+        args, rest = _spread(frame, node.args) if node.args else (list[Value](), None)
     call = Call(frame, frame.span(node), args, {}, rest)
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)
@@ -125,6 +147,7 @@ def _call(frame: Frame, node: ast.Call) -> Value:
     return frame.machine.call(callee, call)
 
 
+_STOP_EARLY = ("builtins.any", "builtins.all", "builtins.next")
 _READ_ONLY_METHODS = frozenset({*dir(str), *dir(dict), *dir(list), "info", "debug", "warning"}) - MUTATING_METHODS
 
 
@@ -167,6 +190,10 @@ def _slice(frame: Frame, node: ast.Slice) -> Value:
 
 def _binary(frame: Frame, node: ast.BinOp) -> Value:
     left, right = evaluate(frame, node.left), evaluate(frame, node.right)
+    for own, other, name in ((left, right, "__{}__"), (right, left, "__r{}__")):
+        method = isinstance(own, Instance) and own.cls and own.cls.find(name.format(method_name(node.op)))
+        if isinstance(method, Function):
+            return Call(frame, frame.span(node)).invoke(method, own, other)
     return _depending_on([left, right], lambda: binary(frame, node.op, left, right, frame.span(node)))
 
 
@@ -182,14 +209,20 @@ def _boolean(frame: Frame, node: ast.BoolOp, first: int = 0) -> Value:
 
 
 def _compare(frame: Frame, node: ast.Compare) -> Value:
-    left = result = evaluate(frame, node.left)
-    for op, right_node in zip(node.ops, node.comparators, strict=True):
-        right = evaluate(frame, right_node)
-        result = compare(frame, op, left, right, frame.span(node))
-        if not truth(result):
-            break
-        left = right
-    return result
+    def chain(left: Value, index: int) -> Value:
+        right = evaluate(frame, node.comparators[index])
+        try:
+            result = compare(frame, node.ops[index], left, right, frame.span(node))
+        except NotKnown as gap:
+            result = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
+        if index == len(node.ops) - 1 or (holds := truth(result)) is False:
+            return result
+        if holds:
+            return chain(right, index + 1)
+        frame.machine.either(doubt_about(result, frame.span(node)), lambda: result, lambda: chain(right, index + 1))
+        return result
+
+    return chain(evaluate(frame, node.left), 0)
 
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Value:
@@ -294,6 +327,9 @@ def _comprehension(outer: Frame, node: Comprehension) -> Value:
         return _depending_on(values, lambda: Map({key_of(key): Entry(value) for key, value in rows}, origin))
     items = [row[0] for row in rows]
     kind = _COMPREHENSION_KINDS.get(type(node))
+    if kind == "iterator":
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - frame.scope.entries.keys()
+        return Lazy(items, kind, origin, ordered).watch(inputs, False, outer, sorted(names))
     return Seq(items, kind, origin, ordered) if kind else as_set(items, origin)
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from ..values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value, clock
-from .objects import Bound, Instance, Raised
+from .objects import Bound, Class, Instance, Native, Raised
 from .symbolic import Proxy
 
 T = TypeVar("T")
@@ -92,10 +92,16 @@ def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
         entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
         if None in versions:
             gap = gap or Unsure(doubt.reason, doubt.origin)
+    if not gap and any(list(state.entries) != list(entries) for state in states):  # the order of the keys differs
+        gap = Unsure(doubt.reason, doubt.origin)
     return Snapshot(entries, states[0].items, gap)
 
 
 def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
+    return (value for value in held_by(roots) if isinstance(value, Map | Seq))
+
+
+def held_by(roots: Iterable[Value]) -> Iterator[Value]:
     seen: set[Value] = set()
     pending = list(roots)
     while pending:
@@ -103,19 +109,22 @@ def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
         if isinstance(value, Const) or value in seen:
             continue
         seen.add(value)
+        yield value
         if isinstance(value, Map):
             pending += [entry.value for entry in value.entries.values()]
             pending += [value.rest] if value.rest else []
-            yield value
         elif isinstance(value, Seq):
             pending += [*value.items, *([value.lost] if value.lost else [])]
-            yield value
         elif isinstance(value, Unknown):
             pending += value.aliases
         elif isinstance(value, Instance):
-            pending.append(value.members)
+            classes = (own for own in (value.cls.lineage if value.cls else ()) if isinstance(own, Class))
+            shared = (entry.value for own in classes for entry in own.members.entries.values())
+            pending += [value.members, *(own for own in shared if isinstance(own, Map | Seq))]
         elif isinstance(value, Bound):
-            pending.append(value.receiver)
+            pending += [value.receiver, value.function]
+        elif isinstance(value, Native):
+            pending += value.holds
 
 
 def _is_covered(container: Seq, doubt: Unknown) -> bool:
@@ -164,15 +173,22 @@ class Heap:
 
     def forget(self, roots: Iterable[Value], doubt: Unknown) -> None:
         """Code that was not read may have changed anything inside these values."""
-        for container in list(reachable(roots)):
-            self.work += 1 + len(container.entries if isinstance(container, Map) else container.items)
-            self.blur(container, doubt)
+        for value in list(held_by(roots)):
+            self.work += 1 + len(value.aliases if isinstance(value, Unknown) else ())
+            if isinstance(value, Map | Seq):
+                self.work += len(value.entries if isinstance(value, Map) else value.items)
+                self.blur(value, doubt)
 
-    def forget_key(self, roots: Iterable[Value], key: Hashable, doubt: Unknown) -> None:
-        """Something inside these values was given a new value under `key`."""
+    def forget_key(self, roots: Sequence[Value], key: Hashable, doubt: Unknown) -> None:
+        """Something inside these values was given a new value under `key`. A library's object gains no keys here."""
+        may_add = all(type(root) is Unknown for root in roots)
         for container in list(reachable(roots)):
-            if isinstance(container, Map) and key in container.entries:
-                self.put(container, key, Entry(doubt))
+            if isinstance(container, Map) and (may_add or key in container.entries):
+                held = mutable_among([container.get(key), doubt])
+                self.touch(container)
+                if key not in container.entries:
+                    container.rest = container.rest or Unsure(doubt.reason, doubt.origin)
+                container.entries[key] = Entry(Unknown(doubt.reason, doubt.origin, held))
             elif isinstance(container, Seq) and isinstance(key, int):
                 self.blur(container, doubt)
 

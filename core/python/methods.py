@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import string
 from collections.abc import Callable, Hashable
 from pathlib import PurePath
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from ..source import Span
 from ..values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
 from .heap import mutable_among
-from .objects import MUTATING_METHODS, Bound, Call, DefaultMap, Frame, Model, Native, OpenFile, Positions, Sink
+from .objects import MUTATING_METHODS, Bound, Call, DefaultMap, Frame, Lazy, Model, Native, OpenFile, Positions, Sink
 from .operators import (
     MAX_CHARACTERS,
     MAX_ITEMS,
@@ -51,6 +53,16 @@ def _listed(call: Call, value: Value) -> Value:
     return Seq(members_of(call.frame, value)) if is_iterator else value
 
 
+def _reaches_inside(template: str) -> bool:
+    """A field such as `{0.cwd.__globals__}` would be looked up on our own objects."""
+    try:
+        fields = [(name or "", spec or "") for _, name, spec, _ in string.Formatter().parse(template)]
+    except ValueError:
+        return False  # formatting it raises the same
+    attributes = {own for name, _ in fields for own in re.findall(r"\.([^.\[]*)", name)}
+    return bool(attributes - _PATH_PROPERTIES) or any(_reaches_inside(spec) for _, spec in fields if spec)
+
+
 def _constant_method(name: str) -> Model:
     def model(call: Call) -> Value:
         if name == "join" and len(call.args) == 2:
@@ -58,6 +70,8 @@ def _constant_method(name: str) -> Model:
         receiver, *arguments = (plain(value) for value in call.args)
         if name in ("format", "format_map"):
             refuse_huge_format(receiver, call.span)
+            if _reaches_inside(receiver):
+                raise NotKnown(Unknown("this format string looks inside its argument", call.span))
         if name in _PADDING and any(isinstance(width, int) and width > MAX_ITEMS for width in arguments):
             raise too_large(call.span)
         if name in ("join", "replace", "format") and len(str(receiver)) * len(str(arguments)) > 10 * MAX_CHARACTERS:
@@ -245,7 +259,9 @@ def _view(pick: Callable[[Value, Value], Value]) -> Model:
         target = call.args[0]
         assert isinstance(target, Map)
         pairs = zip(members_of(call.frame, target), target.entries.values(), strict=True)
-        return Seq([pick(key, entry.value) for key, entry in pairs], "list", call.span)
+        return Lazy([pick(key, entry.value) for key, entry in pairs], "list", call.span).watch(
+            [target], False, call.frame
+        )
 
     return model
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -20,6 +20,7 @@ class Raised(Exception):
 
     def __init__(self, kind: str, message: str, span: Span) -> None:
         self.kind, self.message, self.span = kind, message, span
+        self.bases: Sequence[str] = ()  # of one of the user's own classes
 
 
 class Frame:
@@ -108,11 +109,13 @@ Model = Callable[[Call], Value]
 
 
 class Native(Value):
-    __slots__ = ("is_method", "run")
+    """`holds` are the values that `run` has closed over."""
 
-    def __init__(self, run: Model, is_method: bool = False) -> None:
+    __slots__ = ("holds", "is_method", "run")
+
+    def __init__(self, run: Model, is_method: bool = False, holds: Sequence[Value] = ()) -> None:
         super().__init__()
-        self.run, self.is_method = run, is_method
+        self.run, self.is_method, self.holds = run, is_method, holds
 
 
 class Bound(Value):
@@ -231,6 +234,37 @@ class Super(Value):
     def __init__(self, after: Class, receiver: Value) -> None:
         super().__init__()
         self.after, self.receiver = after, receiver
+
+
+class Lazy(Seq):
+    """A view or an iterator. Its items were worked out at once, so they hold only while its sources stay the same."""
+
+    __slots__ = ("_sources", "_variables", "is_aligned")
+
+    def watch(self, sources: Iterable[Value], is_aligned: bool, frame: Frame, names: Iterable[str] = ()) -> Lazy:
+        """It `is_aligned` if its nth item comes from the nth of each source."""
+        self.is_aligned = is_aligned
+        self._variables = [(frame, name, value) for name in names if (value := frame.lookup(name))]
+        watched = [*sources, *(value for _, _, value in self._variables)]
+        self._sources = [(own, _parts(own, 0, None)) for own in watched]
+        return self
+
+    def is_stale(self) -> bool:
+        rebound = any(frame.lookup(name) is not value for frame, name, value in self._variables)
+        return rebound or any(_parts(own, 0, None) != parts for own, parts in self._sources)
+
+    def is_stale_at(self, index: int) -> bool:
+        """Whether a loop would now find another item, or none, in this place."""
+        lists = ((own, parts) for own, parts in self._sources if self.is_aligned and isinstance(own, Seq))
+        return any(_parts(own, index, index + 1) != parts[index : index + 1] for own, parts in lists)
+
+
+def _parts(value: Value, start: int, end: int | None) -> list[object]:
+    if isinstance(value, Map):
+        return [value.rest, *((key, entry.value) for key, entry in value.entries.items())]
+    if not isinstance(value, Seq):
+        return []
+    return [value.lost] if value.lost else [*value.items[start:end]] * (value.kind == "list")
 
 
 class OpenFile(Seq):

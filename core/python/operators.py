@@ -44,6 +44,10 @@ _OPERATOR_NAMES: dict[type[ast.AST], str] = {
 _ARITHMETIC = {node: getattr(operator, name) for node, name in _OPERATOR_NAMES.items()}
 
 
+def method_name(op: ast.AST) -> str:
+    return _OPERATOR_NAMES[type(op)].rstrip("_")
+
+
 def too_large(span: Span) -> NotKnown:
     return NotKnown(Unknown("it is larger than the limit on a value's size", span))
 

@@ -23,10 +23,10 @@ def is_program(path: str) -> bool:
     return path.lower().endswith((".py", ".ipynb"))
 
 
-def _roots(request: Request, path: str) -> list[str]:
-    return list(
-        dict.fromkeys([os.path.dirname(os.path.abspath(path)), request.folder, *request.environment.source_folders])
-    )
+def import_roots(request: Request, path: str) -> list[str]:
+    """Where the user's own modules are. Installed packages are libraries, even when run from their folder."""
+    roots = [os.path.dirname(os.path.abspath(path)), request.folder, *request.environment.source_folders]
+    return [root for root in dict.fromkeys(roots) if not root.endswith(("site-packages", "dist-packages"))]
 
 
 def program_source(request: Request, path: str) -> PythonSource:
@@ -50,7 +50,7 @@ def imported_packages(request: Request, path: str | None = None) -> Iterator[set
     path = os.path.abspath(path or request.target)
     if not is_program(path):
         return
-    roots, seen, sources = _roots(request, path), {path}, [program_source(request, path)]
+    roots, seen, sources = import_roots(request, path), {path}, [program_source(request, path)]
     while sources:
         yield {name.partition(".")[0] for source in sources for name in source.imports()}
         found = sorted({file for source in sources for file in _module_files(roots, source)} - seen)
@@ -71,7 +71,9 @@ class Program:
 
     def __init__(self, request: Request, libraries: Collection[str], path: str | None = None) -> None:
         self.request, self.path = request, os.path.abspath(path or request.target)
-        self.machine = Interpreter(request.files, Importer(_roots(request, self.path), libraries, request.environment))
+        self.machine = Interpreter(
+            request.files, Importer(import_roots(request, self.path), libraries, request.environment)
+        )
         self.machine.census = request.census
         self.scope = Map()
         self.source: PythonSource | None = None

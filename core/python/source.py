@@ -56,11 +56,11 @@ class PythonSource(Source):
 
     def allow_dialects(self) -> None:
         """Read past Python 2's `print` and `except`, and the shell lines of a script exported from a notebook."""
+        if self.substitutions or parses(self.text):
+            return
         prints = [Splice(*match.span(1), "pass") for match in _PRINT_STATEMENT.finditer(self.text)]
         clauses = [Splice(*match.span(1), " as ") for match in _OLD_EXCEPT.finditer(self.text)]
-        splices = prints + clauses + as_calls(self.text)
-        if splices and not self.substitutions and not parses(self.text):
-            self.substitutions = splices
+        self.substitutions = prints + clauses + as_calls(self.text)
 
     @cached_property
     def code(self) -> str:

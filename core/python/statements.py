@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import builtins
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle
 from typing import Any, NamedTuple
 
 from ..values import Const, Entry, NotKnown, Seq, Symbol, Unknown, Value
@@ -13,12 +13,13 @@ from .attributes import change_attribute, get_attribute
 from .definitions import define_class, define_function
 from .expressions import assign, assign_item, evaluate
 from .heap import mutable_among, one_of
-from .objects import Call, DefaultMap, Frame, Instance, Raised
+from .objects import Call, Class, DefaultMap, Frame, Instance, Lazy, Raised
 from .operators import binary, change_item, doubt_about, get_item, members_of, truth
 from .symbolic import Many, Part, Proxy, parts_in, parts_of
 
 MAX_ROUNDS = 20_000
 _VAIN_STEPS = 3_000  # a loop this long on unknown values is number crunching, and must not use up the budget
+_AGAIN = "the exception being handled"
 _BORROWED = (ast.Attribute, ast.Subscript)  # such a value was written, and named, elsewhere
 
 
@@ -200,7 +201,7 @@ def _for_each_sample(frame: Frame, node: ast.For, parts: list[Part]) -> Jump | N
         raise NotKnown(Unknown("it depends on the samples of a dataset", frame.span(node.iter)))
         yield
 
-    filled, items = _lists_filled(frame, node, parts), cycle(part.item for part in parts)
+    filled, items = _lists_filled(frame, node, parts), itertools.cycle(part.item for part in parts)
     jump = _loop(frame, node, rounds(), lambda: assign(frame, node.target, Entry(next(items))), False)
     for target, held in filled.items():
         frame.machine.heap.touch(target)
@@ -217,7 +218,11 @@ def _for(frame: Frame, node: ast.For) -> Jump | None:
     def rounds() -> Iterator[None]:
         if isinstance(source, Seq) and source.ordered:
             index = 0  # the body may change the list, or leave part of an iterator
-            while not source.lost and index < len(source.items):
+            for place in itertools.count():
+                if isinstance(source, Lazy) and source.is_stale_at(place):
+                    raise NotKnown(Unknown("the loop changes what it runs over", frame.span(node.iter)))
+                if source.lost or index >= len(source.items):
+                    break
                 item = source.items[index]
                 if source.kind == "iterator":
                     frame.machine.heap.touch(source)
@@ -255,14 +260,19 @@ def _while(frame: Frame, node: ast.While) -> Jump | None:
 
 def _with(frame: Frame, node: ast.With) -> Jump | None:
     exits: list[Value] = []
+    swallowed: list[ast.ExceptHandler] = []
     for item in node.items:
         value, span = evaluate(frame, item.context_expr), frame.span(item.context_expr)
+        if isinstance(value, Symbol) and value.name == "contextlib.suppress()":
+            kinds = item.context_expr.args if isinstance(item.context_expr, ast.Call) else [None]
+            swallowed += [ast.ExceptHandler(kind, None, []) for kind in kinds]
         if isinstance(value, Instance) and value.cls:
             exits.append(get_attribute(frame, value, "__exit__", span))
             value = Call(frame, span).invoke(get_attribute(frame, value, "__enter__", span))
         if item.optional_vars:
             assign(frame, item.optional_vars, Entry(value))
-    jump = run_block(frame, node.body)
+    guarded = ast.copy_location(ast.Try(node.body, swallowed, [], []), node)
+    jump = _guarded(frame, guarded) if swallowed else run_block(frame, node.body)
     for method in reversed(exits):
         Call(frame, frame.span(node)).invoke(method, Const(None), Const(None), Const(None))
     return jump
@@ -300,10 +310,14 @@ def _guarded(frame: Frame, node: ast.Try) -> Jump | None:
         machine.heap.settle([world], doubt)
         if not isinstance(outcome, Raised):
             return _then(frame, outcome, node.orelse)
-        handler = next((handler for handler in node.handlers if _catches(handler, outcome.kind)), None)
+        kinds = (outcome.kind, *outcome.bases)
+        handler = next((own for own in node.handlers if any(_catches(own, kind) for kind in kinds)), None)
         if handler is None:
             raise outcome
-        return _handle(frame, handler)
+        try:
+            return _handle(frame, handler)
+        except Raised as again:
+            raise outcome if again.kind in (_AGAIN, handler.name) else again from None
 
     def interrupted(handler: ast.ExceptHandler) -> Callable[[], Jump | None]:
         def branch() -> Jump | None:
@@ -330,8 +344,11 @@ def _try(frame: Frame, node: ast.Try) -> Jump | None:
 
 def _raise(frame: Frame, node: ast.Raise) -> None:
     kind = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-    name = ast.unparse(kind).rpartition(".")[2] if kind else "Exception"
-    raise Raised(name, "the program stops here", frame.span(node))
+    name = ast.unparse(kind).rpartition(".")[2] if kind else _AGAIN
+    raised = Raised(name, "the program stops here", frame.span(node))
+    if isinstance(cls := frame.lookup(name), Class):
+        raised.bases = [own.name.rpartition(".")[2] for own in cls.lineage if isinstance(own, Class | Symbol)]
+    raise raised
 
 
 def _assert(frame: Frame, node: ast.Assert) -> None:

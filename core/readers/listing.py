@@ -9,14 +9,6 @@ from ..files import explain, open_regular
 from ..location import Location, Refusal, about_missing, shown
 
 
-def real_path(path: str) -> str:
-    """One that no file can have, such as one with a NUL in it, stays as it is."""
-    try:
-        return os.path.realpath(path)
-    except ValueError:
-        return path
-
-
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
     """Each line of a UTF-8 list file with its number, without the line break. If `loose`, also without blanks."""
     try:

@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
-from ..files import open_regular
+from ..files import open_regular, real_path
 from ..location import Location, Refusal, shown
 from ..work import Item, Reader, Work
-from .listing import files_below, files_in, listed_lines, missing_file, real_path
+from .listing import files_below, files_in, listed_lines, missing_file
 
 if TYPE_CHECKING:
     from PIL.Image import Image

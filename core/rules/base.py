@@ -146,7 +146,8 @@ class Evidence(Generic[S]):
     @cached_property
     def ignored(self) -> set[object]:
         """The indices that some head leaves out of its loss."""
-        return {count.ignore.value for count in self.setup.counts if count.ignore}
+        values = (count.ignore.value for count in self.setup.counts if count.ignore)
+        return {value for value in values if isinstance(value, int | float)}
 
     def name_of(self, index: int) -> str:
         """How to call an index in a message."""

@@ -19,7 +19,8 @@ _USUAL_VOID = 255
 
 def _head_settings(setup: Setup) -> list[Setting]:
     settings = {count.ignore.address: count.ignore for count in setup.counts if count.ignore}
-    return [] if any(setting.unknown for setting in settings.values()) else list(settings.values())
+    is_known = all(not own.unknown and isinstance(own.value, int | None) for own in settings.values())
+    return list(settings.values()) if is_known else []
 
 
 def _ignore_everywhere(setup: Setup, value: int, is_guess: bool) -> Repair:
@@ -42,7 +43,7 @@ def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> It
     elsewhere = [
         s for split in setup.splits for s in (split.inert_ignore, split.metric_ignore, split.void) if s and s.written
     ]
-    meant = {setting.value for setting in (*heads, *elsewhere)}
+    meant = {setting.value for setting in (*heads, *elsewhere) if isinstance(setting.value, int)}
     for reading in evidence.training:
         for index in sorted({index for index in reading.indices.values() if index is not None}):
             inert = reading.split.inert_ignore

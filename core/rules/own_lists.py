@@ -47,7 +47,9 @@ def _same_categories(evidence: Evidence[Setup], reading: Reading, reference: Rea
     step = reading.split.step(CategoryPosition)
     if step and not step.sort_by_id and len(ids) == len(ours) and len(mapping) == len(theirs):
         return rewrite_file(evidence, reading, title, conformed(reading, list(ours)))
-    return rewrite_file(evidence, reading, title, ours, {old: new for old, new in mapping.items() if old != new})
+    own = {mapping[category.id]: category for category in theirs if category.id in mapping}  # with their other fields
+    listed = [with_id(own[c.id], c.id) if c.id in own and own[c.id].name == c.name else c for c in ours]
+    return rewrite_file(evidence, reading, title, listed, {old: new for old, new in mapping.items() if old != new})
 
 
 def _harm(reading: Reading, reference: Reading) -> tuple[Severity, list[str]] | None:

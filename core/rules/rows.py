@@ -83,7 +83,9 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if names is None or not beyond or beyond[0] < 0 or any(reading.split.step(Select) for reading, _ in found):
         return
     tally, total = combined(reading.tally(strays) for reading, strays in found), len(names.values)
-    is_run = beyond == list(range(total, beyond[-1] + 1)) and any(0 in r.census.ids for r in evidence.readings)
+    is_run = (beyond[0], beyond[-1]) == (total, total + len(beyond) - 1) and any(
+        0 in r.census.ids for r in evidence.readings
+    )
     if longer := longer_list(evidence, names, beyond[-1] + 1):
         added, title = longer[1], f"add {quoted(longer[1])} from {longer[0]} to {names.setting.key}"
     elif is_run and len({place.path for place in tally.places}) > 1:

@@ -53,7 +53,7 @@ def split_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         if names is None or split.names is None:
             continue
         ours, theirs = list(names.values), list(split.names.values)
-        same = list(map(folded, ours)) == list(map(folded, theirs))
+        same = ours == theirs or list(map(folded, ours)) == list(map(folded, theirs))
         if same or (split.step(CategoryPosition) and set(ours) == set(theirs)):
             continue
         repairs = _copy_names(names, split)

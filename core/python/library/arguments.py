@@ -88,7 +88,7 @@ def _declare(parser: argparse.ArgumentParser, slot: str, option: Call) -> str:
         parser.add_argument(*map(plain, option.args), dest=slot, action="append_const", const=[])
     else:
         parser.add_argument(*map(plain, option.args), dest=slot, action="append", nargs=nargs)
-    return option.plain(None, "dest") or (flag.lstrip("-").replace("-", "_") if flag.startswith("-") else flag)
+    return str(option.plain(None, "dest") or (flag.lstrip("-").replace("-", "_") if flag.startswith("-") else flag))
 
 
 def _converted(call: Call, option: Call, text: Const) -> Value:

@@ -10,7 +10,21 @@ from ...values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown
 from ..attributes import change_attribute, find_attribute, get_attribute
 from ..heap import mutable_among
 from ..methods import entries_of, pure, sort_items
-from ..objects import Call, Class, DefaultMap, Instance, Model, Module, Native, Raised, Sink, Super
+from ..objects import (
+    Bound,
+    Call,
+    Class,
+    DefaultMap,
+    Function,
+    Instance,
+    Lazy,
+    Model,
+    Module,
+    Native,
+    Raised,
+    Sink,
+    Super,
+)
 from ..operators import as_set, derived_origin, doubt_about, fold, members_of, too_large, truth
 
 _TYPES: dict[str, type] = {kind.__name__: kind for kind in (int, float, str, bool, bytes, list, tuple, set, dict)}
@@ -43,7 +57,7 @@ def _partial(call: Call) -> Value:
         merged = Call(later.frame, later.span, first + later.args, call.kwargs | later.kwargs, call.rest or later.rest)
         return later.machine.call(function, merged)
 
-    return Native(model)
+    return Native(model, holds=call.values())
 
 
 def _collect(kind: SeqKind) -> Model:
@@ -53,7 +67,10 @@ def _collect(kind: SeqKind) -> Model:
         origin = derived_origin(call.span, call.args)
         if kind == "set":
             return as_set(items, origin)
-        return Seq(items, kind, origin, ordered=not isinstance(source, Seq) or source.ordered)
+        ordered = not isinstance(source, Seq) or source.ordered
+        if kind == "iterator":
+            return Lazy(items, kind, origin, ordered).watch(call.args, True, call.frame)
+        return Seq(items, kind, origin, ordered)
 
     return model
 
@@ -79,9 +96,29 @@ def _reduction(function: Callable[..., Any]) -> Model:
     def model(call: Call) -> Value:
         if len(call.args) == 1:
             call.args[0] = Seq(members_of(call.frame, call.args[0], any_order=True))
-        return pure(function)(call)
+        result = pure(function)(call)
+        if mutable_among(result.items if function is sum and isinstance(result, Seq) else [result]):
+            raise NotKnown(Unknown("it shares lists or dicts with its arguments", call.span))
+        return result
 
     return model
+
+
+def _calling_back(model: Model, position: int | None, name: str = "") -> Model:
+    """If the items are not known, the function that is given still runs, any number of times."""
+
+    def guarded(call: Call) -> Value:
+        try:
+            return model(call)
+        except NotKnown as gap:
+            if isinstance(function := call.optional(position, name), Function | Bound):
+                others = [value for value in call.values() if value is not function]
+                item = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(others))
+                count = 1 if position is None else len(call.args) - 1
+                call.machine.repeat(item, call.span, lambda: call.invoke(function, *[item] * count))
+            raise
+
+    return guarded
 
 
 def _quantifier(stops_at: bool) -> Model:
@@ -103,11 +140,17 @@ def _quantifier(stops_at: bool) -> Model:
 def _columns(call: Call, first: int) -> list[tuple[Value, ...]]:
     if call.rest:
         raise NotKnown(call.rest)
-    return list(zip(*(members_of(call.frame, value) for value in call.args[first:]), strict=False))
+    sources = call.args[first:]
+    shared = {own: iter(members_of(call.frame, own)) for own in dict.fromkeys(sources) if _is_iterator(own)}
+    return list(zip(*(shared.get(own) or members_of(call.frame, own) for own in sources), strict=False))
 
 
-def _iterator(produce: Callable[[Call], list[Value]]) -> Model:
-    return lambda call: Seq(produce(call), "iterator", call.span)
+def _is_iterator(value: Value) -> bool:
+    return isinstance(value, Seq) and value.kind == "iterator"
+
+
+def _iterator(produce: Callable[[Call], list[Value]], is_aligned: bool = True) -> Model:
+    return lambda call: Lazy(produce(call), "iterator", call.span).watch(call.args, is_aligned, call.frame)
 
 
 def _enumerate(call: Call) -> list[Value]:
@@ -259,9 +302,9 @@ _BUILTINS: dict[str, Model] = {
     "all": _quantifier(stops_at=False),
     "zip": _iterator(lambda call: [Seq(list(row), "tuple") for row in _columns(call, 0)]),
     "map": _iterator(lambda call: [call.invoke(call.args[0], *row) for row in _columns(call, 1)]),
-    "reversed": _iterator(lambda call: members_of(call.frame, call.required(0))[::-1]),
+    "reversed": _iterator(lambda call: members_of(call.frame, call.required(0))[::-1], is_aligned=False),
     "enumerate": _iterator(_enumerate),
-    "filter": _iterator(_filter),
+    "filter": _iterator(_filter, is_aligned=False),
     "next": _next,
     "isinstance": _isinstance,
     "getattr": _getattr,
@@ -278,6 +321,8 @@ _BUILTINS: dict[str, Model] = {
     "exit": _exit,
     "quit": _exit,
 }
+_BUILTINS.update({name: _calling_back(_BUILTINS[name], 0) for name in ("map", "filter")})
+_BUILTINS.update({name: _calling_back(_BUILTINS[name], None, "key") for name in ("min", "max", "sorted")})
 
 MODELS: dict[str, Model] = {
     **{f"builtins.{name}": model for name, model in _BUILTINS.items()},
