@@ -146,7 +146,7 @@ class Sentinel:
             source = LiveLabels(name, lambda: [(name, tallied(found))], total=sys.maxsize)
             batch = Setup(NoEditor(), setup.counts, splits=[Split(Role.TRAIN, name, names, source)])
             batch.first_index, batch.labels_tell_count = setup.first_index, setup.labels_tell_count
-            host = replace(self._host, read=lambda request: batch, rules=())
+            host = Host(self._host.framework, self._host.target, lambda request: batch, files=self._host.files)
             result = _result(host, self._examine(host, Scanner()))
             errors = tuple(f for f in result.findings if f.severity == "error" and f.rule not in self._reported)
             return replace(result, findings=errors, coverage=f"in {name}") if errors else None
