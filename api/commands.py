@@ -13,7 +13,7 @@ from ..core.examine import Project
 from ..core.files import Files
 from ..core.location import Refusal
 from ..core.shell import Command
-from .entry import entry_of, first_set_up, launched
+from .entry import first_set_up, launched
 from .results import Report
 from .session import Job, Options, Session
 
@@ -41,10 +41,4 @@ def check_command(words: Sequence[str], options: Options) -> Report | None:
         entry = first_set_up([launched(request, launch) for launch in launches], session.choose)
     except Refusal:
         return None
-    return Report(
-        (
-            session.result(
-                entry.request.target, lambda: entry_of(entry.request, session.choose), project, session.outlook
-            ),
-        )
-    )
+    return Report((session.check(Job(entry.request.target, session.outlook), project, entry.request).result,))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -37,13 +37,18 @@ def _excerpt(location: Location, gutter: int, colour: str) -> Iterator[str]:
     )
 
 
+def _one_for_each_line(locations: Iterable[Location]) -> list[Location]:
+    firsts: dict[object, Location] = {}
+    for at in locations:
+        firsts.setdefault((at.path, at.cell, at.line), at)
+    return list(firsts.values())
+
+
 def finding_lines(finding: Finding) -> Iterator[str]:
     colour = _COLOURS[finding.severity]
     heading = click.style(f"{finding.severity}[{finding.rule}]", fg=colour, bold=True)
     yield heading + click.style(f": {printable(finding.message)}", bold=True)
-    excerpts = list({(at.path, at.cell, at.line): at for at in reversed(finding.locations) if at.excerpt}.values())[
-        ::-1
-    ]
+    excerpts = _one_for_each_line(at for at in finding.locations if at.excerpt)
     gutter = max([2, *(len(str(at.line)) for at in excerpts)])
     for location in excerpts[:_MAX_EXCERPTS]:
         yield from _excerpt(location, gutter, colour)

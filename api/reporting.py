@@ -7,20 +7,15 @@ import os
 from ..core import findings
 from ..core.examine import Examination, Examiner
 from ..core.files import Files
-from ..core.location import Location
 from ..core.repair.plan import Plan, Rejected, plan_repair
 from ..core.wording import counted, listed
 from .results import Finding, Fix
 
 
 def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:
-    def relocated(location: Location) -> Location:
-        staged = files.outlook.staged.get(files.real(location.path)) if files.outlook.staged else None
-        return staged.relocate(location) if staged else location
-
     details = (*finding.details, *([f"not repaired, because {obstacle}"] if obstacle else []))
     fix = Fix("safe" if plan.safe else "unsafe", plan.title) if plan else None
-    locations = tuple(dict.fromkeys(map(relocated, finding.locations)))
+    locations = tuple(dict.fromkeys(map(files.relocated, finding.locations)))
     return Finding(finding.rule, finding.severity, finding.message, details, locations, fix)
 
 

@@ -61,6 +61,10 @@ class Result:
         }
 
 
+def unchecked(target: str, framework: str | None, failure: str) -> Result:
+    return Result(target, framework, None, False, failure, (), "no label was read")
+
+
 @dataclass(frozen=True)
 class Report:
     results: tuple[Result, ...]

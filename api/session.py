@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +11,7 @@ from .. import adapters
 from ..core.adapter import Adapter, Fit, Request
 from ..core.census import Progress
 from ..core.environment import Environment
-from ..core.examine import Examiner, Project
+from ..core.examine import Examination, Examiner, Project
 from ..core.files import Files, Outlook
 from ..core.given import Given
 from ..core.location import Missing, Refusal
@@ -22,7 +22,7 @@ from ..core.scan import Scanner
 from .discovery import set_ups_in
 from .entry import Entry, entry_of
 from .reporting import coverage_of, failure_of, with_fix
-from .results import Finding, Result
+from .results import Finding, Result, unchecked
 from .rulebook import describe_rule
 from .settings import Settings, find_settings
 
@@ -42,6 +42,12 @@ class Job(NamedTuple):
 
     target: str
     outlook: Outlook
+
+
+class Outcome(NamedTuple):
+    result: Result
+    examination: Examination | None
+    """None if the target could not be read."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,10 @@ def _with_defaults(options: Options, settings: Settings) -> Options:
         raise settings.refusal(str(refusal).removeprefix("--")) from None
     ignore = [*options.ignore, *settings.ignore]
     return replace(options, framework=framework or options.framework, python=python or options.python, ignore=ignore)
+
+
+def _is_missing(target: str, refusal: Refusal) -> bool:
+    return isinstance(refusal.problem, Missing) and os.path.abspath(refusal.problem.path) == os.path.abspath(target)
 
 
 class Session:
@@ -135,37 +145,29 @@ class Session:
     def check_all(self, jobs: Sequence[Job]) -> tuple[Result, ...]:
         """Set-ups that train in one folder share what was read, such as their bases."""
         projects = {job.outlook: Project(Files(outlook=job.outlook)) for job in jobs}
-        return tuple(self._check(job, projects[job.outlook]) for job in jobs)
+        return tuple(self.check(job, projects[job.outlook]).result for job in jobs)
 
-    def _check(self, job: Job, project: Project) -> Result:
-        return self.result(
-            job.target, lambda: entry_of(self.request(job, project.files), self.choose), project, job.outlook
-        )
-
-    def _advice(self, problems: Iterable[str], outlook: Outlook, target: str) -> str | None:
-        missing = [problem.path for problem in problems if isinstance(problem, Missing)]
-        return self._nearby.advice_for([*missing, *outlook.missed], outlook.folder, target)
-
-    def result(self, target: str, enter: Callable[[], Entry], project: Project, outlook: Outlook) -> Result:
-        framework = self._adapter.name if self._adapter else None
+    def check(self, job: Job, project: Project, request: Request | None = None) -> Outcome:
+        """`request` is for a target that a command names, with its own arguments and folder."""
+        framework, outlook = self._adapter.name if self._adapter else None, job.outlook
         try:
-            entry = enter()
+            entry = entry_of(request or self.request(job, project.files), self.choose)
             framework, outlook = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.outlook
             examiner = self.examiner(entry)
             examination = examiner.examine(project)
             found = [with_fix(examiner, examination, finding) for finding in examination.findings]
         except Refusal as refusal:
-            is_own = isinstance(refusal.problem, Missing) and os.path.abspath(refusal.problem.path) == os.path.abspath(
-                target
-            )
-            advice = None if is_own else self._advice([refusal.problem], outlook, target)
-            failure = "\n".join(filter(None, [str(refusal), advice]))
-            return Result(target, framework, None, False, failure, (), "no label was read")
-        advice = None if examination.complete else self._advice(examination.problems, outlook, target)
+            advice = None if _is_missing(job.target, refusal) else self._advice([refusal.problem], outlook, job.target)
+            return Outcome(unchecked(job.target, framework, "\n".join(filter(None, [str(refusal), advice]))), None)
+        advice = None if examination.complete else self._advice(examination.problems, outlook, job.target)
         failure = failure_of(examination, advice) if examination.problems else None
         if advice and not failure:
-            found.append(
-                Finding("not-read", "note", f"files that the program opens are missing; {advice}", (), (), None)
-            )
-        count = examination.setup.num_classes
-        return Result(target, framework, count, examination.complete, failure, tuple(found), coverage_of(examination))
+            message = f"files that the program opens are missing; {advice}"
+            found.append(Finding("not-read", "note", message, (), (), None))
+        count, coverage = examination.setup.num_classes, coverage_of(examination)
+        result = Result(job.target, framework, count, examination.complete, failure, tuple(found), coverage)
+        return Outcome(result, examination)
+
+    def _advice(self, problems: Iterable[str], outlook: Outlook, target: str) -> str | None:
+        missing = [problem.path for problem in problems if isinstance(problem, Missing)]
+        return self._nearby.advice_for([*missing, *outlook.missed], outlook.folder, target)

@@ -6,7 +6,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 from .. import adapters
@@ -18,8 +17,7 @@ from ..core.location import Refusal, shown
 from ..core.overview import CountSetting, Row, Table, count_settings, tables_of
 from ..core.wording import counted
 from .bare_tables import bare_tables
-from .entry import entry_of
-from .results import SCHEMA, Result
+from .results import SCHEMA, Result, unchecked
 from .session import Job, Options, Session
 
 _KINDS = {
@@ -80,28 +78,13 @@ def to_dict(overviews: Sequence[Overview]) -> dict[str, Any]:
     return {"schema": SCHEMA, "results": [overview.to_dict() for overview in overviews]}
 
 
-def _unreadable(target: str, refusal: Refusal) -> Overview:
-    return Overview(Result(target, None, None, False, str(refusal), (), "no label was read"), is_read=False)
-
-
 def _of_set_up(session: Session, job: Job, config_only: bool) -> Overview:
-    project = Project(Files(outlook=job.outlook))
-    enter = cache(lambda: entry_of(session.request(job, project.files), session.choose))
-    result = session.result(job.target, enter, project, job.outlook)
-    try:
-        setup = session.examiner(enter()).examine(project).setup
-    except Refusal:
+    result, examination = session.check(job, Project(Files(outlook=job.outlook)))
+    if examination is None:
         return Overview(result, is_read=False)
-    outlook = enter().request.files.outlook
-
-    def relocated(setting: CountSetting) -> CountSetting:
-        """A file that a notebook writes is to be found in its cell."""
-        at = setting.location
-        staged = outlook.staged.get(project.files.seen_from(outlook).real(at.path)) if at else None
-        return replace(setting, location=staged.relocate(at)) if at and staged else setting
-
-    tables = tables_of(setup, None if config_only else session.scanner)
-    return Overview(result, outlook.folder, tables, list(map(relocated, count_settings(setup))))
+    setup, files = examination.setup, examination.project.files
+    settings = [replace(own, location=own.location and files.relocated(own.location)) for own in count_settings(setup)]
+    return Overview(result, files.outlook.folder, tables_of(setup, None if config_only else session.scanner), settings)
 
 
 def _of_dataset(target: str, dataset: Dataset, framework: str | None) -> Overview:
@@ -142,4 +125,4 @@ def show(target: str, options: Options) -> list[Overview]:
         session = Session(options)
         return [_of_target(session, job, options) for job in session.jobs(target)]
     except Refusal as refusal:
-        return [_unreadable(target, refusal)]
+        return [Overview(unchecked(target, None, str(refusal)), is_read=False)]

@@ -10,7 +10,8 @@ from textwrap import fill
 import click
 
 from .. import api
-from .terminal import printable, show
+from ..core.wording import printable
+from .terminal import show
 
 _WIDTH = 110
 

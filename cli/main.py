@@ -12,13 +12,14 @@ import click
 
 from .. import api
 from ..adapters import BUILT_IN
+from ..api.results import unchecked
 from ..api.rulebook import describe_rule
 from ..core.repair.journal import was_interrupted
-from ..core.wording import listed
+from ..core.wording import listed, printable
 from .explain import explain
 from .options import PATH, F, TakesTrainingArguments, complete_rule, shared_options, training_arguments
 from .show import show as show_command
-from .terminal import ProgressBar, printable, show, tolerate_any_encoding
+from .terminal import ProgressBar, show, tolerate_any_encoding
 from .text import show_failure, show_repairs, show_report
 
 
@@ -46,8 +47,7 @@ def _run(
     except api.Refusal as refusal:
         if output == "text":
             raise
-        failed = (options["framework"], None, False, str(refusal), (), "no label was read")
-        report = api.Report(tuple(api.Result(target, *failed) for target in targets or ["."]))
+        report = api.Report(tuple(unchecked(target, options["framework"], str(refusal)) for target in targets or ["."]))
     if output != "text":
         show(_for_programs(report, output))
         for failure in dict.fromkeys(result.failure for result in report.results if result.failure):

@@ -56,7 +56,7 @@ def _cluster(ctx: click.Context, option: click.Parameter, address: str | None) -
     try:
         client = import_module("distributed").Client(address, timeout=10, set_as_default=False)
     except ImportError:
-        raise click.BadParameter("it needs Dask: pip install 'classadapt[dask]'") from None
+        raise click.BadParameter("it needs Dask: install the `dask` extra, or pip install distributed") from None
     except (OSError, ValueError) as error:
         raise click.BadParameter(f"no Dask scheduler answers at {address} ({error})") from None
     ctx.call_on_close(client.close)

@@ -1,4 +1,4 @@
-"""`adapt run`: check a training command, and then become it."""
+"""Starts the training command of `adapt run`, with the guard on its path."""
 
 from __future__ import annotations
 

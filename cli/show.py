@@ -11,6 +11,7 @@ import click
 from ..api import Refusal
 from ..api.session import Options
 from ..core.files import explain
+from ..core.wording import printable
 from . import terminal
 from .options import PATH, TakesTrainingArguments, shared_options, training_arguments
 from .text import show_failure
@@ -19,7 +20,7 @@ from .text import show_failure
 def _page_path(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
     """`--html data.yaml` is a slip that would cost the user that file."""
     if path and os.path.isfile(path) and os.path.getsize(path) and not path.lower().endswith((".html", ".htm")):
-        raise click.BadParameter(f"{terminal.printable(path)} exists and is no HTML file; it would be overwritten")
+        raise click.BadParameter(f"{printable(path)} exists and is no HTML file; it would be overwritten")
     return path
 
 
@@ -30,7 +31,7 @@ def _write(path: str, page: str) -> None:
     except OSError as error:
         reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else explain(error)
         raise Refusal(f"cannot write {path}: {reason}") from None
-    terminal.show(f"Wrote {terminal.printable(path)}.", to_stderr=True)
+    terminal.show(f"Wrote {printable(path)}.", to_stderr=True)
 
 
 @click.command(cls=TakesTrainingArguments)

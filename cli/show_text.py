@@ -11,8 +11,8 @@ from rich.cells import cell_len
 
 from ..api.showing import Overview
 from ..core.overview import Row, Table
+from ..core.wording import printable
 from . import show_words as words
-from .terminal import printable
 
 _WIDTH = 80
 _MOST_ID, _LEAST_BAR, _MOST_BAR = 20, 12, 24

@@ -8,8 +8,8 @@ import click
 
 from ..api import FixReport, Report
 from ..api.rendering import finding_lines, summary
-from ..core.wording import listed
-from .terminal import printable, show
+from ..core.wording import listed, printable
+from .terminal import show
 
 
 def _next_step(report: Report) -> str | None:

@@ -98,6 +98,11 @@ class Files:
             self._real_paths[path] = real_path(path)
         return self._real_paths[path]
 
+    def relocated(self, location: Location) -> Location:
+        """A file that a notebook writes is to be found in its cell."""
+        staged = self.outlook.staged.get(self.real(location.path)) if self.outlook.staged else None
+        return staged.relocate(location) if staged else location
+
     def read(self, path: str, limit: int = CONFIG_LIMIT) -> bytes:
         real = self.real(path)
         if real in self.outlook.staged:

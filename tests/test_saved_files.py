@@ -106,8 +106,16 @@ def test_yaml_names_in_another_encoding(project, names):
     assert faults(checked("data.yaml")) == ["names-not-utf8"]
 
 
-def test_yaml_in_utf_16(project):
-    project({"data.yaml": (ultralytics.PATHS + ultralytics.ABC).encode("utf-16")})
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_ultralytics_reads_ascii_in_utf_16(project, encoding):
+    text = f"\ufeff{ultralytics.PATHS}{ultralytics.ABC}nc: %d\n".replace("\n", "\r\n")
+    project(ultralytics.SOUND, {"data.yaml": (text % 2).encode(encoding)})
+    assert adapt("fix", "data.yaml").returncode == 0
+    assert Path("data.yaml").read_bytes() == (text % 3).encode(encoding)
+
+
+def test_other_text_in_utf_16_is_refused(project):
+    project({"data.yaml": (ultralytics.PATHS + "names: [猫, 狗, 牛]\n").encode("utf-16")})
     assert "UTF-16" in checked("data.yaml")["failure"]
 
 

@@ -14,7 +14,7 @@ def fit(request: Request) -> Fit:
     if os.path.isdir(request.target):
         is_ours = has_class_folders(request.target) or "classify" in request.args
     elif is_yaml(request.target):
-        keys = read_mapping(request.files, request.target).entries.keys()
+        keys = read_mapping(request.files, request.target, drops_zero_bytes=True).entries.keys()
         is_ours = "Dir" not in keys and bool(keys & {"train", "val"}) and bool(keys & {"names", "nc"})
     else:
         is_ours = is_yolov5_script(request.target) or imports(request, "ultralytics")

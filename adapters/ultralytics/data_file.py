@@ -89,7 +89,7 @@ def read_data_file(request: Request) -> DataFile:
         if os.path.isdir(config.path) and command.task(request) not in ("classify", None):
             config.path = next(iter(glob.glob(os.path.join(glob.escape(config.path), "*.y*ml"))), config.path)
         if is_yaml(config.path) or not (os.path.isdir(config.path) or command.task(request) == "classify"):
-            config.tree = read_mapping(request.files, config.path)
+            config.tree = read_mapping(request.files, config.path, drops_zero_bytes=True)
             is_packaged = f"{os.sep}ultralytics{os.sep}cfg{os.sep}" in config.path
             config.own_paths = set() if is_packaged else {config.path}
     return config

@@ -181,8 +181,19 @@ def _mapping_in(source: Source) -> Map:
     return value
 
 
-def read_mapping(files: Files, path: str) -> Map:
-    """A file of settings. The result is shared, so nothing may change it."""
+def _ascii_in_utf_16(path: str, content: bytes) -> Source | None:
+    encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(content[:2])
+    is_ascii = encoding and content[2:].decode(encoding, "replace").isascii()
+    return Source(path, content, encoding) if encoding and is_ascii else None
+
+
+def read_mapping(files: Files, path: str, drops_zero_bytes: bool = False) -> Map:
+    """A file of settings. The result is shared, so nothing may change it.
+
+    A loader that `drops_zero_bytes` can read UTF-16, as long as all the text is ASCII.
+    """
+    if drops_zero_bytes and (source := _ascii_in_utf_16(path, files.read(path))):
+        return _mapping_in(source)
     key = ("yaml", path)
     if key not in files.memo:
         try:
