@@ -41,13 +41,20 @@ def _say(framework: str, value: int, reason: str, models: str | None = None, key
 
 def void_values(dataset: Dataset) -> set[Id]:
     """The mask values that mean "unlabelled". Beside 0 alone, 255 is the foreground."""
-    if dataset.kind != "masks" or _is_binary(dataset):
+    if dataset.kind != "masks" or _is_binary(dataset) or _has_grey_levels(dataset):
         return set()
     return {value for value in _VOIDS if value in dataset.used and not (value in dataset.names or 254 in dataset.used)}
 
 
 def _is_binary(dataset: Dataset) -> bool:
     return dataset.kind == "masks" and dataset.used == {0, 255} and len(dataset.names) <= 2
+
+
+def _has_grey_levels(dataset: Dataset) -> bool:
+    """Classes that are spread evenly from black to white, as 0, 85, 170 and 255 are."""
+    levels = sorted(value for value in dataset.used if isinstance(value, int))
+    last = len(levels) - 1
+    return 2 <= last < 64 and all(abs(level - 255 * rank / last) <= 1 for rank, level in enumerate(levels))
 
 
 def placeholders(dataset: Dataset) -> list[Category]:
@@ -157,6 +164,8 @@ def _masks(dataset: Dataset) -> Iterator[Advice]:
     count, voids = _from_ids(dataset), void_values(dataset)
     if _is_binary(dataset):
         count = _Count(2, "background and foreground; first turn 255 into 1, or it is ignored")
+    elif _has_grey_levels(dataset):
+        count = _Count(len(dataset.used), "one per grey level; first turn each into an index, from 0")
     elif any(part.census.colours for part in dataset.parts):
         colours = len({colour for part in dataset.parts for colour in part.census.colours})
         count = _Count(len(dataset.names) or colours, "first turn each colour into an index, from 0")

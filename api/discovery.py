@@ -17,7 +17,7 @@ from ..core.space import Role
 from .entry import Choose, entry_of
 
 _SUFFIXES = (".py", ".ipynb", ".yaml", ".yml")
-_OUTPUT_FOLDERS = frozenset({"runs", "work_dirs", "tests", "build"})
+_WITHOUT_SET_UPS = frozenset({"runs", "work_dirs", "tests", "build", "_base_"})
 _MAX_FOLDERS, _MAX_ENTRIES = 5000, 3000
 # One of these is in anything that trains or configures training. They only spare us reading the rest.
 _SIGN = re.compile(
@@ -36,7 +36,7 @@ def _candidates(folder: str) -> Iterator[str]:
                 continue
             for entry in (entry for entry in entries if not entry.name.startswith(".")):
                 if entry.is_dir(follow_symlinks=False):
-                    pending += [entry.path] * (entry.name not in SKIPPED_FOLDERS | _OUTPUT_FOLDERS)
+                    pending += [entry.path] * (entry.name not in SKIPPED_FOLDERS | _WITHOUT_SET_UPS)
                 elif entry.name.lower().endswith(_SUFFIXES):
                     yield entry.path
 

@@ -119,10 +119,10 @@ def _of_target(session: Session, job: Job, options: Options) -> Overview:
     return bare
 
 
-def show(target: str, options: Options) -> list[Overview]:
+def show(target: str | None, options: Options) -> list[Overview]:
     """One for the target, or one for each set-up in a project's folder."""
     try:
         session = Session(options)
         return [_of_target(session, job, options) for job in session.jobs(target)]
     except Refusal as refusal:
-        return [Overview(unchecked(target, None, str(refusal)), is_read=False)]
+        return [Overview(unchecked(target or ".", None, str(refusal)), is_read=False)]

@@ -16,7 +16,7 @@ def ultralytics() -> None:
     from ultralytics.utils import YAML
 
     try:
-        YOLODataset("images/train", data={**YAML.load("data.yaml"), "channels": 3})
+        YOLODataset(str(Path("images/train").resolve()), data={**YAML.load("data.yaml"), "channels": 3})
     finally:
         Path("labels/train.cache").unlink(missing_ok=True)
 

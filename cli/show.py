@@ -35,17 +35,18 @@ def _write(path: str, page: str) -> None:
 
 
 @click.command(cls=TakesTrainingArguments)
-@click.argument("target", type=PATH)
+@click.argument("target", type=PATH, required=False)
 @click.option(
     "--html", type=PATH, metavar="FILE", callback=_page_path, help="Also write a page, with examples of each class."
 )
 @click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
 @shared_options
-def show(target: str, html: str | None, output: str, strict: bool, **options: Any) -> int:
+def show(target: str | None, html: str | None, output: str, strict: bool, **options: Any) -> int:
     """List each id with its index at the loss, its name and its count.
 
     TARGET is anything that `check` takes, or a bare dataset: a COCO file, a folder of YOLO labels, masks, VOC files
     or class folders, or a class list. For a dataset, it also gives the class count to set in each framework.
+    Without TARGET, those under [tool.adapt] in pyproject.toml are shown.
 
     Exits 2 if the target cannot be read, else 0.
     """
@@ -61,7 +62,7 @@ def show(target: str, html: str | None, output: str, strict: bool, **options: An
         terminal.show("\n\n".join("\n".join(overview_lines(overview)) for overview in read))
     for overview in overviews:
         if not overview.is_read:
-            show_failure(overview.result.failure or f"cannot read {target}")
+            show_failure(overview.result.failure or f"cannot read {overview.result.target}")
     if html is not None and read:
         from .show_html import page
 

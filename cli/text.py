@@ -6,14 +6,15 @@ from collections import Counter
 
 import click
 
-from ..api import FixReport, Report
+from ..api import Finding, FixReport, Report
 from ..api.rendering import finding_lines, summary
 from ..core.wording import listed, printable
 from .terminal import show
 
 
 def _next_step(report: Report) -> str | None:
-    fixes = Counter(finding.fix.safety for result in report.results for finding in result.findings if finding.fix)
+    findings = {finding for result in report.results for finding in result.findings}
+    fixes = Counter(finding.fix.safety for finding in findings if finding.fix)
     steps = [f"`adapt fix` repairs {fixes['safe']}"] if fixes["safe"] else []
     if fixes["unsafe"]:
         more = " more" if steps else ""
@@ -30,9 +31,12 @@ def show_failure(message: str) -> None:
 
 def show_report(report: Report) -> None:
     step = _next_step(report)
+    seen: set[Finding] = set()  # a script and its data.yaml share their faults
     for result in report.results:
         for finding in result.findings:
-            show("\n".join(finding_lines(finding)) + "\n")
+            lines = list(finding_lines(finding))
+            show("\n".join([f"{lines[0]} (as above)"] if finding in seen and lines[1:] else lines) + "\n")
+        seen.update(result.findings)
         if result.failure:
             show_failure(result.failure)
         if step and result is report.results[-1]:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 
 from .census import Census, LabelSource
 from .location import Refusal, shown
-from .numbering import NamePosition
+from .numbering import CategoryPosition, DropZero, NamePosition, Select
+from .readers.coco import CocoFile
 from .readers.detection import detect_source
+from .readers.masks import MaskFiles
 from .readers.name_lists import read_names
 from .rules.spelling import is_background
 from .space import Names, Role, Setting, Setup, Split, Unread
@@ -70,14 +72,23 @@ class Given:
             old = next(iter(setup.with_role(role or Role.TRAIN) or setup.splits), Split(Role.TRAIN, "", None))
             split = Split(role or Role.TRAIN, f"--labels {shown(source.where)}", old.names, source)
             split = replace(split, name_files=old.name_files[:1] if self.names else ())
+            manner = "its ids were taken as written; if your loader changes them, judge the findings by that"
+            if _numbering_applies(old, source):
+                split = replace(split, steps=old.steps, zero_switches=old.zero_switches)
+                manner = "its ids were taken as written there, and numbered as the framework's loader does"
             splits.append(_by_name(setup, split, census_of(source)))
-            message = f"{shown(source.where)} was read as {kind}, and its ids were taken as written"
-            setup.unread.append(
-                Unread(f"{message}; if your loader changes them, judge the findings by that", (), False)
-            )
+            setup.unread.append(Unread(f"{shown(source.where)} was read as {kind}, and {manner}", (), False))
         setup.splits[:] = sorted(splits, key=lambda split: list(Role).index(split.role))
         setup.unread[:] = [part for part in setup.unread if part.about not in replaced]
         setup.ids_are_pinned, setup.fills = True, []
+
+
+def _numbering_applies(split: Split, source: LabelSource) -> bool:
+    """Whether only the place of such labels was hidden, and the loader is known to change their ids."""
+    if isinstance(source, CocoFile):
+        return bool(split.step(CategoryPosition)) and not split.step(Select) and not split.has_stuff
+    step = split.step(DropZero)
+    return isinstance(source, MaskFiles) and step is not None and step.active
 
 
 def _names(setup: Setup, values: tuple[str, ...], key: str) -> Names:

@@ -12,7 +12,7 @@ from .location import Location
 from .numbering import DropZero, Lookup, NamePosition, Select, id_order, indices
 from .rules.base import Evidence, Reading
 from .scan import Scanner
-from .space import Count, Role, Setting, Setup, Split
+from .space import AsBackground, Count, Dropped, Role, Setting, Setup, Split
 from .wording import counted, listed
 
 Mark = Literal["background", "ignored", "dropped", "out-of-range"]
@@ -110,7 +110,7 @@ class _Fates:
         self._loss = split.loss_of(census, classes) if split.loss_of and classes and census.read else None
 
     def _is_thrown_away(self, index: int) -> bool:
-        return bool(self._loss) and not 0 <= index < self._classes and "stops" not in (self._loss or "")
+        return isinstance(self._loss, Dropped) and not 0 <= index < self._classes
 
     def _is_beyond(self, index: int) -> bool:
         return self._size is not None and not 0 <= index < self._size
@@ -119,13 +119,12 @@ class _Fates:
         return self._narrowest.overflow(beyond, self._size or 0) if self._narrowest else ""
 
     def mark(self, index: int | None) -> Mark | None:
-        """Only the adapter's own sentences say whether an index that does not fit stops training."""
         if index is not None and index in self._ignored:
             return "ignored"
         if index is None or self._is_thrown_away(index):
             return "dropped"
         if self._is_beyond(index):
-            return "background" if "background" in self._overflow([index]) else "out-of-range"
+            return "background" if isinstance(self._overflow([index]), AsBackground) else "out-of-range"
         return "background" if 0 <= index < self._first else None
 
     def notes(self, rows: Iterable[Row]) -> Iterator[str]:

@@ -48,6 +48,14 @@ class Setting:
         return (self.span.locate(str(self)),) if self.span else ()
 
 
+class AsBackground(str):
+    """A sentence of `Count.overflow` for labels that are learnt as the background."""
+
+
+class Dropped(str):
+    """A sentence of `Split.loss_of` for labels that the loader throws away, while training goes on."""
+
+
 @dataclass(frozen=True)
 class Count:
     """A number that must equal the number of classes that it `covers`."""

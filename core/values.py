@@ -46,6 +46,16 @@ class Const(Value):
         self.variable = None
 
 
+class Length(Const):
+    """What `len` gave for a list or dict."""
+
+    __slots__ = ("of",)
+
+    def __init__(self, value: int, origin: Origin, of: Value) -> None:
+        super().__init__(value, origin)
+        self.of = of
+
+
 class Sum(Const):
     """A whole number with the `terms` that were added to make it, so that a repair can change one of them."""
 

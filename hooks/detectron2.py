@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from ..adapters.detectron2.heads import stuff_counts, thing_counts
 from ..adapters.detectron2.splits import ends_in_background
 from ..core.space import Role, Setup, Split, Unread
 from .isolation import unwrapped
-from .live import SAMPLES, ListedMasks, LiveLabels, NoEditor, drawn, live_names, live_setting
+from .live import SAMPLES, LiveLabels, NoEditor, drawn, listed_masks, live_names, live_setting
 from .sentinel import BatchWatch, Host, Options, Sentinel
 
 _data: Any = import_module("detectron2.data")
@@ -63,8 +62,7 @@ def _listed(split: Split, kind: str, records: Callable[[], Sequence[Any]]) -> Sp
     if kind == "thing":
         return replace(split, source=LiveLabels(split.key, boxes))
     paths = tuple(record["sem_seg_file_name"] for record in records() if "sem_seg_file_name" in record)
-    source = ListedMasks(os.path.dirname(paths[0]), "", "", "", as_grey=True, paths=paths) if paths else None
-    return replace(split, source=source)
+    return replace(split, source=listed_masks(paths, as_grey=True) if paths else None)
 
 
 def _named(setup: Setup, role: Role, name: str, kind: str) -> Split:
@@ -119,10 +117,13 @@ class ClassSpaceHook(_HookBase):
 
     def before_train(self) -> None:
         model, sentinel = unwrapped(self.trainer.model), self._sentinel
-        spaces = _spaces(model)
-        sentinel.before_training(
-            "detectron2", lambda: Host("detectron2", "training", lambda request: self._read(spaces))
-        )
+        spaces: dict[str, Setup] = {}
+
+        def describe() -> Host:
+            spaces.update(_spaces(model))  # in here, a head of an unexpected shape cannot end the training
+            return Host("detectron2", "training", lambda request: self._read(spaces))
+
+        sentinel.before_training("detectron2", describe)
 
         def labels(batch: Sequence[Any]) -> Any:
             found = [_labels_in(record, kind) for kind in list(spaces)[:1] for record in batch]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -87,7 +88,7 @@ def drawn(name: str, dataset: Any, labels_of: Callable[[Any, int], Any], samples
 
 
 @dataclass(frozen=True)
-class ListedMasks(MaskFiles):
+class _ListedMasks(MaskFiles):
     paths: tuple[str, ...] = field(kw_only=True)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
@@ -95,3 +96,8 @@ class ListedMasks(MaskFiles):
 
     def with_other_suffixes(self) -> MaskFiles | None:
         return None
+
+
+def listed_masks(paths: tuple[str, ...], as_grey: bool = False) -> MaskFiles:
+    """The very files that a live dataset names."""
+    return _ListedMasks(os.path.dirname(paths[0]), "", "", "", as_grey=as_grey, paths=paths)

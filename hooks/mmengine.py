@@ -14,9 +14,9 @@ from .. import adapters
 from ..core.adapter import Request
 from ..core.files import Files
 from ..core.numbering import CastToByte, DropZero, Lookup
-from ..core.space import Role, Setup, Split
+from ..core.space import Role, Setting, Setup, Split
 from .isolation import unwrapped
-from .live import SAMPLES, ListedMasks, LiveLabels, drawn, live_names
+from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names
 from .sentinel import Host, Options, Sentinel
 
 _Hook: Any = import_module("mmengine.hooks").Hook
@@ -69,8 +69,10 @@ def _live_split(framework: str, role: Role, key: str, dataset: Any, samples: int
         return replace(split, source=LiveLabels(key, partial(_box_labels, dataset)))
     infos = [dataset.get_data_info(index) for index in range(len(dataset))]
     paths = tuple(info["seg_map_path"] for info in infos)
-    steps = (CastToByte(), DropZero(bool(infos[0].get("reduce_zero_label"))), Lookup(infos[0].get("label_map") or {}))
-    return replace(split, source=ListedMasks(os.path.dirname(paths[0]), "", "", "", paths=paths), steps=steps)
+    switch = Setting((key, "reduce_zero_label"), bool(infos[0].get("reduce_zero_label")), own=True)
+    table = infos[0].get("label_map")
+    steps = (CastToByte(), DropZero(switch.value), *([Lookup(table)] if table else []))
+    return replace(split, source=listed_masks(paths), steps=steps, zero_switches=(switch,))
 
 
 def _built_count(model: Any, address: Sequence[object]) -> object:

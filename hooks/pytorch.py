@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
+from numbers import Integral
 from typing import Any, cast
 
 from ..api.results import Report
 from ..core.readers.folders import ClassFolders
+from ..core.readers.listing import entries_in
 from ..core.space import Count, Role, Setting, Setup, Split, Unread, Weights
+from ..core.work import Work
 from .isolation import detached, unwrapped
-from .live import SAMPLES, NoEditor, drawn, live_setting
+from .live import SAMPLES, LiveLabels, NoEditor, drawn, live_setting, tallied
 from .sentinel import BatchWatch, Host, Options, Sentinel
 
 torch: Any = import_module("torch")
@@ -49,7 +53,9 @@ def _at(thing: Any, path: str) -> Any:
 
 def _field(sample: Any, keys: Sequence[str], position: int) -> Any:
     if isinstance(sample, Mapping):
-        return next(cast("Any", sample)[key] for key in keys if key in sample)
+        if (key := next((key for key in keys if key in sample), None)) is None:
+            raise LookupError(f"it has none of the keys {', '.join(keys)}")
+        return cast("Any", sample)[key]
     return sample[position]
 
 
@@ -105,11 +111,22 @@ def _classifier(width: int | None, loss: Any) -> Setup:
     return setup
 
 
+def _is_as_on_disk(folders: ClassFolders, samples: Sequence[tuple[Any, Any]]) -> bool:
+    """Scripts drop, merge and renumber classes by editing an ImageFolder's `samples`."""
+    start = len(os.path.join(folders.root, ""))
+    in_use = {(int(label), str(path)[start:].partition(os.sep)[0]) for path, label in samples}
+    on_disk = set(enumerate(name for name, is_folder in entries_in(folders.root) if is_folder))
+    unused = tuple(name for _, name in on_disk - in_use)
+    return in_use <= on_disk and not (unused and replace(folders, only=unused).scan(Work()).read)
+
+
 def _split(role: Role, key: str, dataset: Any, samples: int) -> Split:
     is_folder = type(dataset).__name__ == "ImageFolder" and type(dataset).__module__.startswith("torchvision.")
-    if is_folder and dataset.target_transform is None and [label for _, label in dataset.samples] == dataset.targets:
+    if is_folder and dataset.target_transform is None and all(isinstance(own, Integral) for _, own in dataset.samples):
         folders = ClassFolders(str(dataset.root), dataset.extensions)
-        return Split(role, key, None, folders, extra_crash='validation stops with "Target ... is out of bounds"')
+        listed = LiveLabels(key, lambda: ((str(path), tallied(label)) for path, label in dataset.samples))
+        source = folders if _is_as_on_disk(folders, dataset.samples) else listed
+        return Split(role, key, None, source, extra_crash='validation stops with "Target ... is out of bounds"')
     return Split(
         role, key, None, drawn(key, dataset, lambda own, at: _labels_in(_field(own[at], _LABEL_KEYS, 1)), samples)
     )

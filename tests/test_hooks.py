@@ -33,6 +33,14 @@ class Shifted(CocoDataset):
             box['bbox_label'] += 1
         return info
 """
+OWN_MASKS = """from mmseg.datasets import BaseSegDataset
+from mmseg.registry import DATASETS
+
+@DATASETS.register_module()
+class Listed(BaseSegDataset):
+    def load_data_list(self):
+        return sorted(super().load_data_list(), key=str)
+"""
 OWN_STEP = """from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
@@ -72,6 +80,11 @@ def scaled(factor):
     return masks((0, 1, 2)) | {"config.py": config, "own.py": OWN_STEP % factor}
 
 
+def own_masks(values, reduce_zero_label):
+    config = mmseg.config(dataset=f"type='Listed', reduce_zero_label={reduce_zero_label}", tail=IMPORTS)
+    return masks(values) | {"config.py": config, "own.py": OWN_MASKS}
+
+
 def detecting(dataset="", tail=""):
     return {
         "config.py": "_base_ = ['base/retinanet.py', 'base/boxes.py']\nmodel = dict(bbox_head=dict(num_classes=3))\n"
@@ -89,6 +102,11 @@ def torch_script(data, model=NORMED, step="criterion(model(x), y)"):
     return {"train.py": script.replace("for epoch", "check(model, train, loss=criterion)\nfor epoch")}
 
 
+def relabelled(label, count):
+    edit = f"{pytorch.FOLDER}\ntrain.samples = [(path, {label}) for path, y in train.samples]"
+    return pytorch.ANIMALS | torch_script(edit, NORMED.replace("3072, 3", f"3072, {count}"))
+
+
 def torch_detector(count):
     script = pytorch.detector(pytorch.FASTER.format(count))
     return {"train.py": script.replace("for images,", "check(model, Boxes())\nfor images,")}
@@ -101,6 +119,8 @@ PROJECTS = {
         "sound masks": (scaled(1), None),
         "own transform": (scaled(2), "stray-label"),
         "small head": (masks((0, 1, 2)) | {"config.py": mmseg.config(heads=2)}, "head-too-small"),
+        "own dataset drops zero": (own_masks((0, 1, 2), True), "first-class-ignored"),
+        "own dataset from one": (own_masks((1, 2, 3), False), "ids-start-at-one"),
         "sound boxes": (boxes(ABC) | detecting(), None),
         "dropped annotation": (boxes(coco(ABC, [1, 2, 9]), ABC) | detecting(), "undeclared-category"),
         "own dataset": (boxes(ABC) | detecting("type='Shifted'", IMPORTS) | {"own.py": OWN_BOXES}, "stray-label"),
@@ -130,6 +150,8 @@ PROJECTS = {
         "from one": (torch_script(NOISY % 1), "ids-start-at-one"),
         "stray folder": (pytorch.ANIMALS | folders("data/train", ".x") | torch_script(pytorch.FOLDER), "stray-folder"),
         "changed in the loop": (torch_script(NOISY % 0, step="criterion(model(x), y + 5)"), "stray-label"),
+        "merged folders": (relabelled("min(y, 1)", 2), None),
+        "renumbered folders": (relabelled("y + 1", 3), "ids-start-at-one"),
         "sound detector": (pytorch.ABC | torch_detector(4), None),
         "detector from zero": (pytorch.FROM_ZERO | torch_detector(3), "class-on-background"),
     },

@@ -350,3 +350,14 @@ def test_the_page_in_chromium(tmp_path):
         "headings": ["&lt;script&gt;", "blue"],
         "requests": 0,
     }
+
+
+def test_grey_levels_are_classes_and_not_a_void(project):
+    project({"masks/a.png": mask((0, 85, 170, 255))})
+    report = adapt("show", "masks").stdout
+    assert ("one per grey level" in report, "ignore" in report) == (True, False)
+
+
+def test_without_a_target_those_of_the_settings_are_shown(project):
+    project({"masks/a.png": mask((0, 1)), "pyproject.toml": '[tool.adapt]\ntargets = ["masks"]\n'})
+    assert adapt("show").stdout == adapt("show", "masks").stdout != ""

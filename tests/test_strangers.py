@@ -162,12 +162,24 @@ def test_labels_are_read_in_any_format(project, files, path, kind):
         ("n.txt", "a\nb\nc\nd\n"),
         ("n.yaml", "names: {0: a, 1: b, 2: c, 3: d}"),
         ("n.json", '{"a": 0, "b": 1, "d": 3, "c": 2}'),
+        ("n.py", "import os\nSPLITS = ['train', 'val']\nCLASSES = (\n    'a', 'b',\n    'c', 'd')\nSIZE = 3\n"),
     ],
 )
 def test_names_alone_are_compared_with_the_head(project, name, text):
     project({"train.py": HIDDEN, name: text})
     result = checked("--names", name, "train.py")
     assert (faults(result), result["complete"]) == (["head-too-small"], False)
+
+
+def test_a_module_without_one_list_of_names_is_refused(project):
+    project({"train.py": HIDDEN, "n.py": "THING_CLASSES = ['a']\nSTUFF_CLASSES = ['b']\n"})
+    assert "no single list" in adapt("check", "--names", "n.py", "train.py").stderr
+
+
+@pytest.mark.parametrize(("names", "expected"), [(ABC, []), (ABC[::-1], ["name-order"])])
+def test_given_labels_are_numbered_by_a_loader_that_is_known(project, names, expected):
+    project(boxes(names), {"config.py": DET.format(base="mmdet::faster_rcnn/own.py", count=3)})
+    assert faults(checked("--labels", "data/train.json", "config.py")) == expected
 
 
 def test_given_labels_are_never_rewritten(project):
@@ -197,6 +209,14 @@ def test_a_child_is_judged_without_its_base(project, base):
     assert snapshot(folder) == before
     project({"config.py": DET.format(base=base, count=3)})
     assert (faults(checked("config.py")), adapt("check", "config.py").returncode) == ([], 2)
+
+
+def test_a_child_that_names_its_files_has_them_read_without_its_base(project):
+    own = "type='CocoDataset', data_root='data', ann_file='train.json', metainfo"
+    config = DET.format(base="mmdet::faster_rcnn/own.py", count=2).replace("dict(metainfo", f"dict({own}")
+    project(boxes(ABC), {"config.py": config})
+    report = json.dumps(checked("config.py")["findings"])
+    assert ("category_id 3 becomes index 2" in report, "the variable" in report) == (True, False)
 
 
 def test_a_script_is_judged_without_its_config(project):
@@ -473,3 +493,21 @@ def test_mmyolo_heads_and_assigners_are_repaired(project, head, assigner):
 def test_other_toolkits_are_refused_by_name(project, config, toolkit, option):
     project({"config.py": config})
     assert f"a config of {toolkit}" in checked(*option, "config.py")["failure"]
+
+
+def test_a_fault_that_two_set_ups_share_is_told_once(project):
+    script = "from ultralytics import YOLO\nYOLO('yolov8n.pt').train(data='data.yaml')\n"
+    project(yolo([(1, 2, 3)], [(1, 2)]), {"data.yaml": DATA.format("data"), "train.py": script})
+    report = adapt("check", ".").stdout
+    assert (report.count("0 is nowhere"), report.count("(as above)"), "repairs 1 " in report) == (1, 1, True)
+
+
+def test_a_folder_of_bases_holds_no_set_up(project):
+    base = DET.format(base="mmdet::faster_rcnn/own.py", count=3)
+    project(yolo([(0, 1, 2)]), {"data.yaml": DATA.format("data"), "configs/_base_/common.py": base})
+    assert adapt("check", ".").returncode == 0
+
+
+def test_a_list_beside_the_validation_labels_is_compared_too(project):
+    project(yolo([(0, 1, 2)]), {"data.yaml": DATA.format("data"), "data/labels/val/classes.txt": "bee\nant\ncow\n"})
+    assert faults(checked("data.yaml")) == ["names-differ-beside-labels"]

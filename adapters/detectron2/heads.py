@@ -11,6 +11,7 @@ from ...core.location import Refusal, shown
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Role, Setting, Setup, Unread, unread
 from ...core.values import Address, Map, Unknown, descend, walk
+from ..heads import ON_GPU, learnt_as_background, target_out_of_bounds
 from ..omegaconf import Interpolator
 from ..yacs.setup import Fault
 from .registration import find_datasets
@@ -25,7 +26,6 @@ ROI, RETINANET, SEMANTIC, FCOS, TENSOR_MASK, POINT = (
 _THINGS = {"GeneralizedRCNN": ROI, "PanopticFPN": ROI, "RetinaNet": RETINANET, "TensorMask": TENSOR_MASK}
 _STUFF = ("SemanticSegmentor", "PanopticFPN")
 _FCOS_MODELS = ("OneStageDetector", "CondInst", "BlendMask")
-_GPU = '; on a GPU, "device-side assert triggered"'
 _SURPLUS = (
     "the background is not counted here; training runs, but COCOEvaluator stops with "
     '"A prediction has class=..." once a spare class is predicted'
@@ -38,13 +38,9 @@ _UNEVEN = "the heads differ in size, so the model cannot be built or stops at th
 
 def _overflow(is_dense: bool, indices: Sequence[int], size: int) -> str:
     if set(indices) == {size}:
-        return f"training runs without a message, but index {size} means background, so that class is never detected"
+        return learnt_as_background(size)
     error = "Class values must be smaller than num_classes" if is_dense else f"Target {max(indices)} is out of bounds"
-    return f'training stops with "{error}"{_GPU}'
-
-
-def _mask_overflow(indices: Sequence[int], size: int) -> str:
-    return f'training stops with "Target {max(indices)} is out of bounds"{_GPU}'
+    return f'training stops with "{error}"{ON_GPU}'
 
 
 def thing_counts(settings: list[Setting], is_dense: bool, decoys: tuple[Setting, ...]) -> list[Count]:
@@ -55,7 +51,7 @@ def thing_counts(settings: list[Setting], is_dense: bool, decoys: tuple[Setting,
 
 def stuff_counts(settings: list[Setting], ignore: Setting, decoys: tuple[Setting, ...]) -> list[Count]:
     counts = thing_counts(settings, False, decoys)
-    return [replace(count, overflow=_mask_overflow, surplus=_SEMANTIC_SURPLUS, ignore=ignore) for count in counts]
+    return [replace(count, overflow=target_out_of_bounds, surplus=_SEMANTIC_SURPLUS, ignore=ignore) for count in counts]
 
 
 def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
@@ -63,7 +59,7 @@ def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     architecture = config.setting(("MODEL", "META_ARCHITECTURE"))
     kind, rivals = architecture.value, (ROI, RETINANET, SEMANTIC, FCOS)
     has_fcos = config.setting(("MODEL", "PROPOSAL_GENERATOR", "NAME")).value == "FCOS"
-    key = FCOS if kind in _FCOS_MODELS and has_fcos else _THINGS.get(kind)
+    key = FCOS if kind in _FCOS_MODELS and has_fcos else _THINGS.get(str(kind))
     if (
         architecture.unknown
         and len(chosen := [own for own in rivals if config.setting(own).own and config.setting(own).value]) == 1
@@ -121,6 +117,7 @@ def _lazy_heads(setup: D2Setup, config: D2Config) -> tuple[list[Count], list[Cou
     for count in settings_below("model", "roi_heads", key="num_keypoints")[:1]:
         setup.keypoints = Keypoints(count, count, None)
     ignore = config.setting(follow(("model", "sem_seg_head", "ignore_value"))[0], -1)
+    setup.unread += [unread(ignore.key, ignore.unknown)] if stuff and ignore.unknown else []
     return thing_counts(things, is_dense, ()), stuff_counts(stuff, ignore, ())
 
 
@@ -141,7 +138,7 @@ def _add_checkpoint(setup: D2Setup, head: Count) -> None:
         return
     try:
         found = rows_of(
-            tensor_shapes(setup.run.machine.path(path)),
+            tensor_shapes(path),
             "box_predictor.cls_score.weight",
             "box_predictor.0.cls_score.weight",
             "cls_score_w",

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from ...core.location import Location, Refusal, shown
 from ...core.readers.checkpoints import Shapes, rows_of, tensor_shapes
-from ...core.space import Checkpoint, Count, Unread, unread
+from ...core.space import AsBackground, Checkpoint, Count, Unread, unread
 from ...core.values import Address
 from ..yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
@@ -30,7 +30,7 @@ def _box_overflow(indices: Sequence[int], size: int) -> str:
 
 
 def _focal_overflow(indices: Sequence[int], size: int) -> str:
-    return "training runs without a message, but these labels are learnt as background, and never detected"
+    return AsBackground("training runs silently, but these labels are learnt as background, and never detected")
 
 
 def _saved_count(shapes: Shapes, key: Address) -> tuple[str, int] | None:

@@ -10,8 +10,9 @@ from ...core.location import Refusal
 from ...core.python.imports import find_definition
 from ...core.python.objects import Class, Raised
 from ...core.rules.spelling import is_background
-from ...core.space import Names, Setting
+from ...core.space import Names
 from ...core.values import Value, child, items_of
+from ..heads import names_after_background
 from .checkout import BenchmarkConfig
 
 _STOCK_COUNTS = {
@@ -25,8 +26,7 @@ _STOCK_COUNTS = {
 def stock_names(dataset: str) -> Names | None:
     """Only for a file that is absent, since people put their own data under these names."""
     count = next((count for pattern, count in _STOCK_COUNTS.items() if re.fullmatch(pattern, dataset)), None)
-    values = ("background", *(f"class {number}" for number in range(1, (count or 0) + 1)))
-    return Names(values, Setting((dataset,), values), stock=True, repairable=False) if count else None
+    return names_after_background(dataset, count) if count else None
 
 
 def own_names(config: BenchmarkConfig, answer: Value | Raised) -> Names | None:

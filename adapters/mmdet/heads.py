@@ -9,6 +9,7 @@ from typing import Literal
 
 from ...core.space import Count, Role, Unread, Weights, unread
 from ...core.values import Address, Map, Unknown, items_of, walk
+from ..heads import ON_GPU, learnt_as_background, unless_whole
 from ..openmmlab.config import Config
 from ..openmmlab.datasets import Dataset
 from .setup import DetSetup
@@ -25,7 +26,6 @@ _LOSS_DEFAULTS = {"SeesawLoss": 1203, "EQLV2Loss": 1203}
 _PANOPTIC_DEFAULTS = {"things": 80, "stuff": 53}
 # These index their scores with the label, so that there is no background index to absorb one class.
 _NO_BACKGROUND_INDEX = ("RTMDet", "YOLOX", "YOLOV3", "CenterNetHead", "CornerHead", "CentripetalHead", "TOOD", "DDOD")
-_GPU = '; on a GPU, "device-side assert triggered"'
 _SURPLUS = (
     "training runs, but the spare outputs have no name, and CocoMetric stops with IndexError once one is predicted"
 )
@@ -37,8 +37,8 @@ _WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for
 
 def _overflow(has_background: bool, indices: Sequence[int], size: int) -> str:
     if has_background and max(indices) == size:
-        return f"training runs without a message, but index {size} means background, so that class is never detected"
-    return f"training stops because index {max(indices)} is out of bounds{_GPU}"
+        return learnt_as_background(size)
+    return f"training stops because index {max(indices)} is out of bounds{ON_GPU}"
 
 
 def _background_as_class(indices: Sequence[int], size: int) -> str:
@@ -56,21 +56,16 @@ def unrelated_keys(config: Config) -> list[Address]:
     return [(*root, "rpn_head"), (*root, "roi_head", "semantic_head"), ("model", "reid")]
 
 
-def _has(config: Config, address: Address, key: str) -> bool:
-    value = config.get(*address)
-    return isinstance(value, Map) and key in value.entries
-
-
 def _head_addresses(config: Config) -> Iterator[Address]:
     """The main head comes first."""
     for root in dict.fromkeys((_detector(config), ("model",))):
         if isinstance(config.get(*root), Unknown):
             yield (*root, "bbox_head")
             continue
-        for roi_head in config.each(*root, "roi_head") if _has(config, root, "roi_head") else ():
-            parts = [part for part in _ROI_PARTS if _has(config, roi_head, part)] or ["bbox_head"]
+        for roi_head in config.each(*root, "roi_head") if config.has(root, "roi_head") else ():
+            parts = [part for part in _ROI_PARTS if config.has(roi_head, part)] or ["bbox_head"]
             yield from (head for part in parts for head in config.each(*roi_head, part))
-        yield from (head for key in _TOP_HEADS if _has(config, root, key) for head in config.each(*root, key))
+        yield from (head for key in _TOP_HEADS if config.has(root, key) for head in config.each(*root, key))
 
 
 def _add_weights(setup: DetSetup, head: Address, counts: tuple[Count, ...]) -> None:
@@ -85,7 +80,7 @@ def _add_weights(setup: DetSetup, head: Address, counts: tuple[Count, ...]) -> N
 
 def _add_head(setup: DetSetup, head: Address, covers: Literal["all", "things"], exact: str | None) -> None:
     config, kind = setup.config, setup.config.type_of(*head) or ""
-    holder = (*head, "head_module") if _has(config, head, "head_module") else head  # as in mmyolo
+    holder = (*head, "head_module") if config.has(head, "head_module") else head  # as in mmyolo
     setting = config.setting((*holder, "num_classes"), 80 if kind in _DEFAULT_80 else None)
     is_agnostic = "mask_head" in head or "point_head" in head
     is_agnostic = is_agnostic and config.setting((*head, "class_agnostic")).value is True and not exact
@@ -96,7 +91,7 @@ def _add_head(setup: DetSetup, head: Address, covers: Literal["all", "things"], 
     surplus = "training runs, but the spare channels are never used" if is_per_class_mask else _SURPLUS
     count = Count(setting, partial(_overflow, has_background), surplus, covers, exact)
     setup.counts.append(count)
-    if not setup.is_known(setting.key, setting):
+    if not setup.is_whole(setting):
         return
     in_loss = config.setting(
         (*head, "loss_cls", "num_classes"), _LOSS_DEFAULTS.get(config.type_of(*head, "loss_cls") or "")
@@ -106,6 +101,8 @@ def _add_head(setup: DetSetup, head: Address, covers: Literal["all", "things"], 
             "the loss and its head differ in size, so the first step stops" if in_loss.value != setting.value else exact
         )
         setup.counts.append(replace(count, setting=in_loss, exact=crash))
+    elif config.has((*head, "loss_cls"), "num_classes") and (in_loss.unknown or in_loss.value is not None):
+        setup.unread += unless_whole(in_loss)
     _add_weights(setup, head, (count,))
 
 
@@ -113,7 +110,7 @@ def _add_assigners(setup: DetSetup, root: Address) -> None:
     """mmyolo's assigners have the count too."""
     for address in ((*root, "train_cfg", key) for key in ("assigner", "initial_assigner") if setup.counts):
         setting, head = setup.config.setting((*address, "num_classes")), setup.counts[0]
-        if not _has(setup.config, address, "num_classes") or not setup.is_known(setting.key, setting):
+        if not setup.config.has(address, "num_classes") or not setup.is_whole(setting):
             continue
         count = replace(head, setting=setting, verb="expects", exact=None)
         if setup.config.type_of(*address) == "BatchDynamicSoftLabelAssigner":  # it only marks the background with it
@@ -127,7 +124,7 @@ def _add_panoptic_head(setup: DetSetup, head: Address) -> None:
     counts: list[Count] = []
     for covers in ("things", "stuff"):
         setting = setup.config.setting((*head, f"num_{covers}_classes"), _PANOPTIC_DEFAULTS[covers])
-        setup.is_known(setting.key, setting)
+        setup.is_whole(setting)
         counts.append(
             Count(
                 setting,
@@ -154,7 +151,7 @@ def _mark_uneven_stages(setup: DetSetup) -> None:
 def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
     config, root = setup.config, _detector(setup.config)
     kind, where = config.type_of(*root), config.setting((*root, "type")).locate()
-    if kind in ("GLIP", "GroundingDINO") or _has(config, root, "language_model"):
+    if kind in ("GLIP", "GroundingDINO") or config.has(root, "language_model"):
         setup.classes_from = "text"
         setup.unread.append(Unread(f"{kind} takes its classes from text, so it has no count to check", where))
         return
@@ -164,9 +161,9 @@ def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
         return
     hooked = any(config.type_of(*hook) == "NumClassCheckHook" for hook in config.each("custom_hooks"))
     panoptic = [
-        (*root, key) for key in _PANOPTIC_HEADS if _has(config, root, key) and isinstance(config.get(*root, key), Map)
+        (*root, key) for key in _PANOPTIC_HEADS if config.has(root, key) and isinstance(config.get(*root, key), Map)
     ]
-    panoptic = [head for head in panoptic if not _has(config, head, "num_classes") and not config.is_stray(head)]
+    panoptic = [head for head in panoptic if not config.has(head, "num_classes") and not config.is_stray(head)]
     has_stuff = bool(panoptic) or any(is_panoptic(dataset) for dataset in datasets if dataset.role is Role.TRAIN)
     for head in (head for head in _head_addresses(config) if not config.is_stray(head)):
         _add_head(setup, head, "things" if has_stuff else "all", _HOOK if hooked and not has_stuff else None)

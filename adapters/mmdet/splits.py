@@ -11,6 +11,7 @@ from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Names, Role, Split, Unread
 from ...core.values import Unknown, items_of, one_or_many
+from ..openmmlab.configdict import is_from_absent_base
 from ..openmmlab.datasets import Dataset, is_bare, names_of
 from .evaluator import evaluators_of
 from .heads import is_panoptic
@@ -77,6 +78,9 @@ def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
     config, loader = dataset.config, dataset.stock.loader
     split = Split(dataset.role, dataset.key, _names(setup, dataset))
     where = config.setting((*dataset.address, "type")).span
+    has_stock_loader = loader == "CocoDataset" or is_from_absent_base(config.get(*dataset.address, "type"))
+    if has_stock_loader and split.names and not split.names.stock:  # for a COCO file that `--labels` may supply
+        split = replace(split, steps=(CategoryPosition(split.names.values),))
     if dataset.opaque or dataset.meta("classes").unknown:
         setup.note_opaque(dataset, dataset.opaque or Unknown("they depend on the class names", where))
         return [split]

@@ -15,7 +15,8 @@ from ...core.location import Refusal
 from ...core.python.objects import Class, Function
 from ...core.source import Span
 from ...core.space import Count, Likelihood, Setting, Unread, Weights, unread
-from ...core.values import Address, Map, items_of
+from ...core.values import Address, items_of
+from ..heads import ON_GPU
 from ..openmmlab import packages
 from ..openmmlab.config import Config
 from ..openmmlab.registry import type_name
@@ -43,13 +44,13 @@ def _overflow(losses: Sequence[str | None], indices: Sequence[int], size: int) -
         return f"training runs, since {losses[0]} passes over such labels, but they are never learnt"
     if losses and all(loss == "sigmoid" for loss in losses):
         return "the sigmoid loss stops on such a label"
-    return f'training stops with "Target {indices[0]} is out of bounds"; on a GPU, "device-side assert triggered"'
+    return f'training stops with "Target {indices[0]} is out of bounds"{ON_GPU}'
 
 
 def _no_object_overflow(indices: Sequence[int], size: int) -> str:
     if max(indices) == size:
         return f'training runs, but index {size} means "no object", so that class is never learnt'
-    return 'training stops with an index that is out of bounds; on a GPU, "device-side assert triggered"'
+    return f"training stops with an index that is out of bounds{ON_GPU}"
 
 
 def _head_addresses(config: Config) -> Iterator[Address]:
@@ -58,16 +59,7 @@ def _head_addresses(config: Config) -> Iterator[Address]:
             inner = [
                 part for name in ("kernel_generate_head", "kernel_update_head") for part in config.each(*head, name)
             ]
-            yield from (
-                inner
-                if isinstance(config.get(*head), Map) and "kernel_generate_head" in _keys(config, head)
-                else [head]
-            )
-
-
-def _keys(config: Config, address: Address) -> set[object]:
-    value = config.get(*address)
-    return set(value.entries) if isinstance(value, Map) else set()
+            yield from inner if config.has(head, "kernel_generate_head") else [head]
 
 
 def boundary_heads(config: Config) -> list[Address]:
@@ -113,9 +105,8 @@ def _add_head(setup: SegSetup, head: Address) -> None:
     ignore = config.setting((*head, "ignore_index"), IGNORE)
     if setting.value is None and not setting.unknown:
         return
-    setup.is_known(setting.key, setting)
-    if not setting.unknown:
-        setup.is_known(ignore.key, ignore)
+    if setup.is_whole(setting) and ignore.unknown:
+        setup.unread.append(unread(ignore.key, ignore.unknown))
     losses = [*config.each(*head, "loss_decode"), *config.each(*head, "loss_cls")] or [(*head, "loss_decode")]
     kinds = {loss: config.type_of(*loss) or "CrossEntropyLoss" for loss in losses}
     sigmoid = {
@@ -124,7 +115,7 @@ def _add_head(setup: SegSetup, head: Address) -> None:
     softmax = [
         loss for loss in losses if "CrossEntropy" in kinds[loss] and not (sigmoid[loss].value or sigmoid[loss].unknown)
     ]
-    classifies_masks = kind in _MASK_CLASSIFIERS or "loss_cls" in _keys(config, head)
+    classifies_masks = kind in _MASK_CLASSIFIERS or config.has(head, "loss_cls")
     names = ["sigmoid" if "CrossEntropy" in kinds[loss] and loss not in softmax else kinds[loss] for loss in losses]
     out_channels = config.setting((*head, "out_channels"))
     is_pixel_head = kind.removesuffix("Head") in _PIXEL_HEADS

@@ -64,6 +64,11 @@ class Config(TracedConfig):
     def type_of(self, *address: object) -> str | None:
         return type_name(self.get(*address, "type"))
 
+    def has(self, address: Address, key: str) -> bool:
+        """Whether the key is written there. One that an absent base might supply is not."""
+        holder = self.get(*address)
+        return isinstance(holder, Map) and key in holder.entries
+
     def each(self, *address: object) -> Iterator[Address]:
         """The address itself, or for a list that of each item. Nothing for None."""
         value = self.get(*address)

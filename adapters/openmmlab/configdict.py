@@ -57,6 +57,10 @@ class _Inherited(Proxy):
         return isinstance(key, Const)
 
 
+def is_from_absent_base(value: Value | None) -> bool:
+    return isinstance(value, AbsentBase | _Inherited)
+
+
 class ConfigDict(Record):
     __slots__ = ()
     methods: ClassVar[Mapping[str, Model]] = {}

@@ -30,7 +30,7 @@ from ...core.values import (
 )
 from . import mmyolo, packages
 from .config import Config
-from .configdict import config_tree
+from .configdict import config_tree, is_from_absent_base
 from .registry import RECEIVED, type_name
 
 _LOADING = frozenset(
@@ -335,6 +335,8 @@ def _foreign_transform(dataset: Dataset) -> Unknown | None:
     for address in dataset.transforms():
         step, written = config.get(*address), config.get(*address, "type")
         name = type_name(written)
+        if is_from_absent_base(step) and dataset.toolkit == "mmdet":
+            continue  # unlike mmseg's, its stock pipelines have no switch that moves labels
         if step and not isinstance(step, Map):
             return unknown_part(step)
         if (name in stock or name in mmyolo.TRANSFORMS) and name not in config.registry.registered:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from ...core.adapter import Request
 from ...core.datafiles import parse_data
 from ...core.location import Location, Refusal, about_missing, shown
+from ...core.python.imports import MAX_DEPTH
 from ...core.python.interpreter import Interpreter
 from ...core.python.objects import Function, Module, Raised
 from ...core.python.source import NodeSpan, PythonSource
@@ -21,7 +22,6 @@ from . import packages
 from .configdict import AbsentBase, ConfigDict, ListOverride, config_dict, config_tree, inherit
 
 BASE = "_base_"
-MAX_DEPTH = 64
 _FILE_TEMPLATE = re.compile(r"\{\{\s*(fileDirname|fileBasename|fileBasenameNoExtension|fileExtname)\s*\}\}")
 _VARIABLE_TEMPLATE = re.compile(r"""\{\{['"]?\s*\$(\w+)\s*:\s*(\S*?)\s*['"]?\}\}""")
 _BASE_TEMPLATE = re.compile(r"\{\{\s*_base_\.([\w.]+)\s*\}\}")

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from ...core.adapter import Request
 from ...core.location import Location, shown
 from ...core.python.source import NodeSpan
-from ...core.space import Role, Setting, Setup, Split, Unread, unread, unread_labels
+from ...core.space import Role, Setting, Setup, Split, Unread, unread_labels
 from ...core.values import Unknown
+from ..heads import unless_whole
 from . import packages
 from .config import Config
 from .datasets import Dataset, datasets_of
@@ -25,11 +26,11 @@ class MMSetup(Setup):
         self.datasets.append((dataset, split))
         self.splits.append(split)
 
-    def is_known(self, what: str, *settings: Setting) -> bool:
+    def is_whole(self, count: Setting) -> bool:
         """Says so in a note if it is not."""
-        gap = next((setting.unknown for setting in settings if setting.unknown), None)
-        self.unread += [unread(what, gap)] if gap else []
-        return gap is None
+        notes = unless_whole(count)
+        self.unread += notes
+        return not notes
 
     def can_find(self, dataset: Dataset, *settings: Setting) -> bool:
         """Whether the settings that lead to a dataset's labels are known."""
@@ -89,5 +90,6 @@ def note_unused_count(setup: MMSetup) -> None:
     """Each config file runs alone, so a child's variable does not reach the dicts of its base."""
     variable = setup.config.setting(("num_classes",))
     is_used = any(count.covers != "all" or count.setting.supplier == "num_classes" for count in setup.counts)
-    if setup.num_classes is not None and variable.own and not is_used and variable.value != setup.num_classes:
+    is_set = variable.own and setup.config.has((), "num_classes")
+    if setup.num_classes is not None and is_set and not is_used and variable.value != setup.num_classes:
         setup.counts[0] = replace(setup.counts[0], decoys=(replace(variable, address=("the variable num_classes",)),))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...core.census import Place
@@ -14,15 +15,27 @@ from ...core.python.source import NodeSpan
 from ...core.python.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
 from ...core.values import Const, Seq, Symbol, Unknown, Value, plain, traced
 from .gaps import SAMPLE_NUMBER, Stopped, passed_on
-from .labels import Label, TextCell, by_operator, cast_to, clamped, label_in, masked_fill, on_labels, resized, to_whole
-from .routes import Literals, Op, Route
+from .labels import (
+    Label,
+    TextCell,
+    by_operator,
+    cast_to,
+    clamped,
+    in_order,
+    label_in,
+    masked_fill,
+    on_labels,
+    resized,
+    to_whole,
+)
+from .routes import NARROW_TYPES, Literals, Op, Route
 from .tables import Lines
 
 _MAKE_ARRAY = (
     "torch.tensor torch.as_tensor torch.from_numpy numpy.array numpy.asarray "
     "numpy.ascontiguousarray numpy.copy torchvision.tv_tensors.Mask"
 )
-_MAKE_WHOLE = "torch.LongTensor torch.IntTensor numpy.int64 numpy.int32 numpy.int16"
+_MAKE_WHOLE = "torch.LongTensor torch.IntTensor numpy.int64 numpy.int32"
 _MAKE_FLOAT = "torch.Tensor torch.FloatTensor numpy.float32 numpy.float64"
 _RESHAPE = (
     "torch.stack torch.cat torch.squeeze torch.unsqueeze torch.flatten torch.flip torch.rot90 torch.autograd.Variable "
@@ -186,6 +199,8 @@ def _limited(choose: Callable[[Any, Any], Any]) -> Model:
 
 
 def _where(call: Call) -> Value:
+    if len(call.args) == 1 and isinstance(call.args[0], Label):
+        return Stopped("it is a selection that depends on the labels", call.span)
     if len(call.args) != 3 or not isinstance(test := call.args[0], Label):
         return Symbol("numpy.where()", call.span, call.args)
     other = call.args[2]
@@ -224,7 +239,8 @@ MODELS: dict[str, Model] = {
     "builtins.str": _scalar("str", lambda label, call: label),
     **dict.fromkeys(_MAKE_ARRAY.split(), on_labels(_array, _numbers, "data")),
     **dict.fromkeys(_MAKE_WHOLE.split(), on_labels(to_whole, _numbers)),
-    **dict.fromkeys(("numpy.uint8", "torch.ByteTensor"), on_labels(lambda label, call: to_whole(label, call, True))),
+    **{f"numpy.{dtype}": on_labels(partial(to_whole, dtype=dtype)) for dtype in NARROW_TYPES},
+    "torch.ByteTensor": on_labels(partial(to_whole, dtype="uint8")),
     **dict.fromkeys(
         _MAKE_FLOAT.split(),
         on_labels(
@@ -243,10 +259,8 @@ MODELS: dict[str, Model] = {
     **dict.fromkeys(("numpy.where", "torch.where"), _where),
     **dict.fromkeys(("random.shuffle", "numpy.random.shuffle"), _shuffle),
     **dict.fromkeys(("tqdm.tqdm", "tqdm.*.tqdm", "tqdm.*.tqdm_notebook", "rich.progress.track"), _progress_bar),
-    "numpy.unique": on_labels(
-        lambda label, call: traced(sorted(label.distinct(call), key=lambda v: (isinstance(v, str), v)), call.span)
-    ),
-    "cv2.resize": on_labels(lambda label, call: resized(label, call, call.optional(None, "interpolation"))),
+    "numpy.unique": on_labels(lambda label, call: traced(in_order(label.distinct(call)), call.span)),
+    "cv2.resize": on_labels(lambda label, call: resized(label, call, call.optional(5, "interpolation"))),
     "torch.ones": _constant(1),
     "torch.zeros": _constant(0),
     "torch.full": _constant(None),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...core.python.objects import Class, Function, Instance
 from ...core.rules.spelling import is_background
-from ...core.values import Const, Entry, Map, NotKnown, Seq, Value, items_of, pairs_of, plain
+from ...core.values import Const, Entry, Length, Map, NotKnown, Seq, Sum, Value, items_of, pairs_of, plain
 
 _LIST_NAME = re.compile(
     r"_?(classes|class_?names|class_list|categories|label_names"
@@ -53,6 +53,14 @@ def listed_names(value: Value) -> tuple[str, ...] | None:
                 tuple(pairs[index] for index in range(len(pairs))) if pairs.keys() == set(range(len(pairs))) else None
             )
     return None
+
+
+def counted_list(count: Value | None) -> ClassList | None:
+    """The list behind `len(NAMES)` or `len(NAMES) + 1`."""
+    terms = count.terms if isinstance(count, Sum) else [count]
+    lists = [term.of for term in terms if isinstance(term, Length)]
+    names = listed_names(lists[0]) if len(lists) == 1 else None
+    return ClassList(lists[0].variable or "the class list", Entry(lists[0]), names) if names else None
 
 
 def _inner(dataset: Value | None) -> Value | None:

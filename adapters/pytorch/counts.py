@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ...core.python.arguments import ScriptConfig
-from ...core.space import Count, Setting, Setup, Weights, unread
+from ...core.space import AsBackground, Count, Setting, Setup, Weights, unread
 from ...core.values import Seq, Unknown
+from ..heads import ON_GPU
 from .gaps import in_plain_words
 from .layers import Width
 from .losses import Options, Tie, Use
@@ -15,7 +16,6 @@ from .routes import Route
 from .trace import Trace
 from .zoo import Family
 
-_GPU = '; on a GPU, "device-side assert triggered"'
 _SURPLUS = "training runs, with outputs that no label uses"
 _WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'
 _BINARY = "one output with this loss tells two classes apart; for more, use CrossEntropyLoss and one output for each"
@@ -30,9 +30,9 @@ def _overflow(use: Use, indices: Sequence[int], size: int) -> str:
         return "training runs without a message, but a target above 1 drives the loss below 0 (BCELoss stops)"
     if isinstance(kind, Family) and worst == -1 and kind.name != "SSD":
         effect = {"RetinaNet": "learnt as the last class", "FCOS": "learnt as background"}.get(kind.name, "ignored")
-        return f"training runs without a message, but -1 is {effect}"
+        return (AsBackground if kind.name == "FCOS" else str)(f"training runs without a message, but -1 is {effect}")
     is_indexed = isinstance(kind, Family) and not kind.first_index
-    return f'training stops with "{"index" if is_indexed else "Target"} {worst} is out of bounds"{_GPU}'
+    return f'training stops with "{"index" if is_indexed else "Target"} {worst} is out of bounds"{ON_GPU}'
 
 
 def _owner(options: Options) -> str:
@@ -96,6 +96,8 @@ def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[Use])
         if count.size is None:
             gap = count.setting.unknown or Unknown("it is no whole number", count.setting.span)
             setup.unread.append(unread(count.setting.key, in_plain_words(gap)))
+        if count.ignore and count.ignore.unknown:  # no label can then be called a stray
+            setup.unread.append(unread(count.ignore.key, in_plain_words(count.ignore.unknown)))
     followed = {use.span.node for use in uses if all(isinstance(own, Width) for own in use.widths)}
     gaps = (own for use in uses if use.span.node not in followed for own in use.widths if isinstance(own, Unknown))
     if gap := next(gaps, None):

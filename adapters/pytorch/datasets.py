@@ -6,6 +6,7 @@ import os
 
 from ...core.census import LabelSource
 from ...core.python.attributes import get_attribute
+from ...core.python.groups import GroupId
 from ...core.python.library.documents import coco_document
 from ...core.python.library.filesystem import path_argument
 from ...core.python.objects import Call, Class, Frame, Function, Instance, Model, Native
@@ -106,8 +107,9 @@ def _folder_item(dataset: Instance, call: Call) -> Value:
 
 def _annotations(path: str, span: NodeSpan) -> Seq:
     annotation = Map({"category_id": Entry(Label(Route(CocoFile(os.path.normpath(path)), site=None), span))}, span)
-    fields = ("id", "image_id", "bbox", "area", "segmentation", "keypoints")
+    fields = ("id", "bbox", "area", "segmentation", "keypoints")
     annotation.entries.update((name, Entry(Symbol("pycocotools.field()", span))) for name in fields)
+    annotation.entries["image_id"] = Entry(GroupId(span))
     annotation.entries["iscrowd"] = Entry(Const(0))  # the scan leaves crowds out
     return many([Part(annotation)], span)
 

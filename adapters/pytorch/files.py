@@ -5,7 +5,6 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,6 +32,11 @@ from .tables import is_sample_list, open_list
 _MARKER = re.compile("\ue000(\\d+)\ue001")
 _SAMPLE_SUFFIXES = (*PICTURE_SUFFIXES, ".xml", ".npy", ".npz", ".wav", ".dcm")
 _SPLIT_LIST = re.compile(r"(train|val|test)\w*\.txt$", re.IGNORECASE)
+_MASK_WORD = re.compile(r"(?<![a-z])(masks?|labels?|gt|seg(mentation)?)(?![a-z])", re.IGNORECASE)
+
+
+def _is_named_as_mask(name: str) -> bool:
+    return bool(_MASK_WORD.search(name))
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,14 @@ class Stems:
     head: str = ""
     tail: str = ""
     is_list: bool = False
+    named_as_masks: bool | None = None
+    """Set where pictures and their masks share a folder and a suffix."""
 
     def __iter__(self) -> Iterator[str]:
         if self.is_list:
             return (line for _, line in listed_lines(self.place, loose=True))
         names = (name for name, _ in entries_in(self.place) if name.startswith(self.head) and name.endswith(self.tail))
+        names = (name for name in names if self.named_as_masks in (None, _is_named_as_mask(name)))
         return (name[len(self.head) : len(name) - len(self.tail)] for name in names if not name.startswith("."))
 
 
@@ -138,7 +145,19 @@ def _shared_ends(names: Sequence[str], suffix: str) -> tuple[str, str]:
     return head, tail if tail.endswith(suffix) else suffix
 
 
-class Files:
+def _kinds_of_sample(folder: str, samples: Sequence[str]) -> Iterator[Stems]:
+    """One for each suffix. Masks among their pictures, as `a_mask.png` beside `a.png`, are a kind of their own."""
+    for suffix in dict.fromkeys(os.path.splitext(name)[1] for name in samples):
+        names = [name for name in samples if name.endswith(suffix) and name[0] != "."] or [suffix]
+        groups = {is_mask: [name for name in names if _is_named_as_mask(name) == is_mask] for is_mask in (False, True)}
+        if 4 * min(map(len, groups.values())) < len(names):
+            yield Stems(folder, *_shared_ends(names, suffix))
+            continue
+        for is_mask, group in groups.items():
+            yield Stems(folder, *_shared_ends(group, suffix), named_as_masks=is_mask)
+
+
+class FileModels:
     """Models of listing folders and of opening their files."""
 
     def __init__(self) -> None:
@@ -193,7 +212,7 @@ class Files:
         return model
 
     def _listing(self, call: Call, folder: str, wanted: str, wrap: Callable[[str], object]) -> Value:
-        """Samples become one part for each suffix. Anything else, such as class folders, is spelt out."""
+        """Samples become one part for each kind. Anything else, such as class folders, is spelt out."""
         try:
             entries = [own for own in entries_in(folder) if fnmatch.fnmatchcase(own[0], wanted)]
         except Refusal as refusal:
@@ -201,18 +220,8 @@ class Files:
         samples = [name for name, is_folder in entries if not is_folder and name.lower().endswith(_SAMPLE_SUFFIXES)]
         if 2 * len(samples) <= len(entries):
             return Seq([Const(wrap(name), call.span) for name, _ in entries], "list", call.span, ordered=False)
-        parts: list[Part] = []
-        for suffix in Counter(os.path.splitext(name)[1] for name in samples):
-            ends = _shared_ends(
-                [name for name in samples if name.endswith(suffix) and name[0] != "."] or [suffix], suffix
-            )
-            parts.append(
-                Part(
-                    Const(wrap(self._marked(Stems(os.path.normpath(folder), *ends))), call.span),
-                    os.path.normpath(folder),
-                )
-            )
-        return many(parts, call.span)
+        kinds = _kinds_of_sample(os.path.normpath(folder), samples)
+        return many([Part(Const(wrap(self._marked(kind)), call.span), kind.place) for kind in kinds], call.span)
 
     def _glob(self, call: Call, pattern: object, wrap: Callable[[str], object]) -> Value:
         folder, wanted = os.path.split(str(pattern))
@@ -292,7 +301,7 @@ def join_class_folders(parts: Sequence[Part]) -> Value | None:
     roots = {os.path.dirname(tag) if isinstance(tag, str) else None for tag in folders}
     span = next((part.item.origin for part in parts if isinstance(part.item.origin, NodeSpan)), None)
     values = [part.item.value for part in parts if isinstance(part.item, Const)]
-    root = roots.pop()
+    root = roots.pop() if roots else None
     if (
         roots
         or root is None

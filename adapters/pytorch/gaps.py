@@ -15,9 +15,10 @@ IN_COLOUR = "this conversion of the picture is not followed"
 SAMPLE_NUMBER = "it is a sample's number"
 _CHAIN = re.compile(r"it comes from ([\w.]+)\(\)\S*, which is not run")
 _OF_A_PROXY = re.compile(
-    "it is (one of the dataset's labels|a row of a table|a list with one item for each sample|a list of samples)"
+    "it is (one of the dataset's labels|a row of a table|a list with one item for each sample|a list of samples"
+    "|part of an annotation file|a dict with one list for each sample)"
 )
-_STAND_INS = ("torch.Tensor", "torch.nn.layers", "builtins.value")
+_STAND_INS = ("torch.Tensor", "torch.nn.layers", "builtins.value", "pycocotools.field")
 _CHANGING = frozenset({"update", "insert", "pop", "put", "itemset", "fill", "paste", "putdata", "putpixel"})
 
 

@@ -6,9 +6,10 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...core.census import Id, LabelSource
@@ -66,6 +67,12 @@ UNCHANGED = frozenset(
 _WIDENING = frozenset({"float", "double", "half", "item", "tolist"})
 _WHOLE = frozenset({"long", "int", "short"})
 CASTS = frozenset({"to", "type", "astype", "byte"}) | _WHOLE
+_SPELLINGS = {
+    "uint8": "uint8|ubyte|bytetensor",
+    "int8": "int8|byte|chartensor",
+    "uint16": "uint16|ushort",
+    "int16": "int16|short|shorttensor",
+}
 MAX_CLASSES = 20_000
 A_LABEL = "it is one of the dataset's labels"
 
@@ -128,18 +135,26 @@ class Label(Proxy):
         except CONVERSION_ERRORS:
             raise NotKnown(Unknown("it is counted from labels that cannot all be converted", call.span)) from None
 
-    def ranked(self, call: Call, in_order: bool = True) -> Label:
+    def ranked(self, call: Call, by_value: bool = True) -> Label:
         values = self.distinct(call)
-        values = sorted(values, key=lambda value: (isinstance(value, str), value)) if in_order else values
+        values = in_order(values) if by_value else values
         return self.then(_lookup(Map({value: Entry(Const(rank)) for rank, value in enumerate(values)}), call.span))
 
     def parts(self, frame: Frame) -> list[Part]:
         return [Part(self)]
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
-        if isinstance(index, Label):
+        places = index.items if isinstance(index, Seq) else [index]
+        if any(isinstance(place, Label | Stopped) for place in places):
             return Stopped("it is a selection that depends on the labels", span)
+        if any(type(getattr(place, "value", None)) is int for place in places) and self._has_channels():
+            return Stopped(IN_COLOUR, span)  # one channel, and the scan counts whole colours
         return self
+
+    def _has_channels(self) -> bool:
+        with suppress(NotKnown):
+            return self.route.has_channels()
+        return False
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
         if isinstance(container, Seq) and not container.lost:
@@ -173,7 +188,7 @@ class Label(Proxy):
             shift = operand
         elif type(operand) is int and isinstance(op, ast.Sub) and is_left:
             shift = -operand
-        wraps = type(operand) is int and 0 <= operand < 256 and not isinstance(op, ast.Div) and self.route.wraps()
+        wraps = type(operand) is int and 0 <= operand < 256 and not isinstance(op, ast.Div) and self.route.holds_bytes()
         step = Op((lambda value, raw: apply(value, raw) % 256) if wraps else apply, span, shift, None, operand)
         return Label(replace(self.route.then(step), in_bytes=wraps), span)
 
@@ -248,16 +263,28 @@ class TextCell(Label):
     __slots__ = ()
 
 
+def _as_truth(label: Label, span: NodeSpan) -> Label:
+    return Label(replace(label.route.then(Op(lambda value, raw: bool(value), span)), in_bytes=False), span)
+
+
 def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
-    """A whole-number type cuts fractions off, and any type but uint8 ends the wrapping around."""
+    """A whole-number type cuts fractions off, and any type but uint8 ends the wrapping around at 256."""
     names = " ".join(str(own.name if isinstance(own, Symbol) else getattr(own, "value", "")) for own in kinds).lower()
-    if re.search("int|long|byte", names):
-        return Label(label.route.as_whole(span, in_bytes=bool(re.search("uint8|ubyte|bytetensor", names))), span)
+    if re.search(r"\bbool", names):
+        return _as_truth(label, span)
+    if re.search("int|long|byte|short|chartensor", names):
+        narrow = (dtype for dtype, spellings in _SPELLINGS.items() if re.search(rf"\b({spellings})\b", names))
+        return Label(label.route.as_whole(span, next(narrow, "")), span)
     return Label(replace(label.route, in_bytes=False), span) if re.search("float|double", names) else label
 
 
-def to_whole(label: Label, call: Call, in_bytes: bool = False) -> Value:
-    return Label(label.route.as_whole(call.span, in_bytes, isinstance(label, TextCell)), call.span)
+def to_whole(label: Label, call: Call, dtype: str = "") -> Value:
+    return Label(label.route.as_whole(call.span, dtype, isinstance(label, TextCell)), call.span)
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """Numbers, then text."""
+    return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
 def _cast(label: Label, call: Call) -> Value:
@@ -359,7 +386,9 @@ def _reduced(reduce: Callable[[list[Any]], object]) -> Callable[[Label, Call], V
 _METHODS: dict[str, Callable[[Label, Call], Value]] = {
     **dict.fromkeys(CASTS, _cast),
     **dict.fromkeys(_WHOLE, to_whole),
-    "byte": lambda label, call: to_whole(label, call, in_bytes=True),
+    "byte": partial(to_whole, dtype="uint8"),
+    "short": partial(to_whole, dtype="int16"),
+    "bool": lambda label, call: _as_truth(label, call.span),
     **dict.fromkeys(("notna", "notnull"), _presence(True)),
     **dict.fromkeys(("isna", "isnull"), _presence(False)),
     "fillna": _filled,

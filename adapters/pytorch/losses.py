@@ -138,6 +138,7 @@ class Losses:
     def __init__(self) -> None:
         self.uses: list[Use] = []
         self.ties: list[Tie] = []
+        self.encodings: list[Tie] = []
         self.classes: dict[str, Class] = {}
         self.models: dict[str, Model] = {"torch.*.one_hot": self._one_hot, "timm.*.Mixup": self._mixup}
         for name, (kind, function) in _TORCH.items():
@@ -201,6 +202,7 @@ class Losses:
             return Unknown("the width of this encoding depends on the batch", call.span)
         tie = self._tie(width, _ONE_HOT_CRASH)
         tie.route = route_of(call, call.optional(0, "tensor"))
+        self.encodings.append(tie)
         return OneHot(tie, call.span)
 
     def _mixup(self, making: Call) -> Value:

@@ -8,6 +8,7 @@ from ...core.adapter import Request
 from ...core.census import class_name
 from ...core.numbering import indices
 from ...core.python.arguments import ScriptConfig
+from ...core.rules.ignore import USUAL_VOID
 from ...core.space import Names, Role, Setting, Setup, Split
 from .class_lists import ClassList
 from .losses import Use
@@ -66,6 +67,17 @@ def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: Use,
             replace(own, shrinking_is_guess=True, fixed_because=own.fixed_because or obstacle) for own in setup.counts
         ]
     _name_training(setup, Names(values or fitting[0], config.put((written.key,), written.entry), repairable=False))
+
+
+def name_by_counted_list(request: Request, config: ScriptConfig, setup: Setup, use: Use, written: ClassList) -> None:
+    """A label that the head's own list cannot explain needs a name or a correction, and not a wider head."""
+    used = _used_indices(request, setup)
+    if not used or not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):
+        return
+    readings = written.readings(bool(setup.first_index), use.per_pixel or isinstance(use.kind, Family))
+    values = next((names for names in readings if len(names) == setup.num_classes), None)
+    if values and max(used - {USUAL_VOID}, default=0) >= max(map(len, readings)):
+        _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
 
 
 def name_by_head(request: Request, setup: Setup) -> None:

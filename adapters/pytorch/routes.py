@@ -18,6 +18,7 @@ from ...core.work import Work
 from .selection import BLANKS
 
 CONVERSION_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError)
+NARROW_TYPES = {"uint8": range(256), "int8": range(-128, 128), "uint16": range(2**16), "int16": range(-(2**15), 2**15)}
 
 
 class Skipped(Exception):
@@ -87,6 +88,11 @@ class Route:
             value = op.apply(value, raw)
         return value
 
+    def gives(self, raw: Id, value: object) -> bool:
+        with suppress(Skipped, *CONVERSION_ERRORS):
+            return self.value_of(raw) == value
+        return False
+
     def is_present(self, raw: Id) -> bool:
         """As pandas sees it: a blank cell stays blank, and so does what a `map` lacks."""
         try:
@@ -103,16 +109,30 @@ class Route:
     def signature(self) -> tuple[object, ...]:
         return self.source, self.steps, self.smoothed_at is None
 
-    def wraps(self) -> bool:
+    def _mode_of_files(self) -> str | None:
+        """Pillow's mode of the first mask, if the labels still have the type of their files."""
         if self.in_bytes is None and isinstance(self.source, MaskFiles):
             with (
                 suppress(OSError, ValueError, Refusal, StopIteration),
                 open_regular(next(self.source.files())[0]) as file,
                 open_mask(file) as first,
             ):
-                return first.mode in ("L", "P")
-        return bool(self.in_bytes)
+                return first.mode
+        return None
 
-    def as_whole(self, span: NodeSpan, in_bytes: bool = False, parses: bool = False) -> Route:
-        cast = Op(lambda value, raw: int(value) % 256 if in_bytes else int(value), span, shift=0, parses=parses)
-        return replace(self.then(cast), in_bytes=in_bytes)
+    def holds_bytes(self) -> bool:
+        return bool(self.in_bytes) or self._mode_of_files() in ("L", "P")
+
+    def has_channels(self) -> bool:
+        """Whether its files are colour pictures, whatever it has been cast to."""
+        is_grey = isinstance(self.source, MaskFiles) and self.source.as_grey
+        return not is_grey and replace(self, in_bytes=None)._mode_of_files() in ("RGB", "RGBA", "LA")
+
+    def as_whole(self, span: NodeSpan, dtype: str = "", parses: bool = False) -> Route:
+        """A narrow `dtype` wraps around: as an int8, 255 is -1."""
+        limits = NARROW_TYPES.get(dtype)
+
+        def cast(value: Any, raw: Id) -> int:
+            return limits[(int(value) - limits.start) % len(limits)] if limits else int(value)
+
+        return replace(self.then(Op(cast, span, shift=0, parses=parses)), in_bytes=dtype == "uint8")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 
 from ...core.findings import Finding, Trust
 from ...core.location import Location, shown
@@ -11,7 +12,9 @@ from ...core.readers.masks import PALETTE, MaskFiles
 from ...core.readers.table import DECIMAL_CELL
 from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.ids import class_limit
+from ...core.rules.ignore import USUAL_VOID
 from ...core.wording import found_in, listed, quoted
+from .routes import Route
 from .setup import TorchSetup
 
 
@@ -147,6 +150,34 @@ def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
             return
 
 
+@rule(Stage.IGNORE, needs=Trust.IDS)
+def ignored_label_encoded(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """The value for "unlabelled" reaches `one_hot`, usually in a Dice loss beside the cross-entropy.
+
+    `ignore_index` applies to its own loss alone. `one_hot` has no such option, and stops.
+
+    There is no repair: replace the value by a class before encoding, and leave those pixels out of the sums.
+    """
+    limit, voids = class_limit(evidence), evidence.ignored | {USUAL_VOID}
+    for tie, reading in product(evidence.setup.encodings, evidence.readings) if limit else ():
+        route, width = tie.route, tie.width.value if type(tie.width.value) is int else limit
+        if not isinstance(route, Route) or route.source != reading.source or not width:
+            continue
+        for raw, index in reading.indices.items():
+            if index in voids and index not in range(width) and route.gives(raw, index):
+                yield Finding(
+                    "error",
+                    f"{index} marks what is unlabelled, but it reaches one_hot, which ignores nothing",
+                    [
+                        f"it is in {found_in(reading.tally([raw]), reading.source)}",
+                        "training stops in one_hot, whatever the loss's ignore_index is",
+                        f"encode labels.masked_fill(labels == {index}, 0), and multiply that by labels != {index}",
+                    ],
+                    [tie.width.holder.locate()],
+                )
+                return
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES)
 def numbered_folders(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     """Class folders are named by numbers, and the script reads a predicted index as that number.
@@ -210,6 +241,7 @@ RULES = (
     count_with_pretrained_weights,
     label_not_convertible,
     mask_values_changed,
+    ignored_label_encoded,
     numbered_folders,
     folder_order_differs,
 )

@@ -11,13 +11,13 @@ from ...core.python.arguments import ScriptConfig, ScriptEditor
 from ...core.source import Span
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
 from ...core.values import Map, Seq, Unknown, Value
-from .class_lists import ClassList, listed_names
+from .class_lists import ClassList, counted_list, listed_names
 from .counts import add_heads, add_ties
 from .feeds import feeds_of
 from .gaps import in_plain_words
 from .layers import LOOKED_UP, Width, is_read_as_classes
-from .losses import Use
-from .names import name_by_head, name_by_list
+from .losses import Tie, Use
+from .names import name_by_counted_list, name_by_head, name_by_list
 from .routes import Route
 from .splits import Failure, split_of
 from .trace import Trace
@@ -46,6 +46,8 @@ class TorchSetup(Setup):
     failures: list[Failure] = field(default_factory=list[Failure])
     parsed_at: dict[LabelSource, Span] = field(default_factory=dict[LabelSource, Span])
     """Where the script calls `int` on the text of a cell."""
+    encodings: list[Tie] = field(default_factory=list[Tie])
+    """Each call of `one_hot`."""
     orders: list[Order] = field(default_factory=list[Order])
     index_read_at: Span | None = None
     """Where a predicted index is taken as a number, if it is never looked up in a list."""
@@ -126,10 +128,13 @@ def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Use]
     written = _class_list(trace) if is_only and (is_one_head or isinstance(uses[0].kind, Family)) else None
     if written and not written.is_stock:
         name_by_list(request, config, setup, (known or uses)[0], written)
+    if counted := next((counted_list(width.entry.value) for width, _ in setup.widths if width.entry), None):
+        name_by_counted_list(request, config, setup, (known or uses)[0], counted)
     name_by_head(request, setup)
     setup.routes = [(route, split) for route, split in zip(routes, setup.splits, strict=True) if route]
     setup.failures = [own._replace(split=setup.splits[unnamed.index(own.split)]) for own in setup.failures]
     setup.ids_are_pinned = any(op.skips for route, _ in setup.routes for op in route.ops)
+    setup.encodings = trace.losses.encodings
     setup.orders = _orders(trace, setup.splits[0].source)
     shared = trace.program.machine.shared
     place = getattr(shared.get("prediction as number"), "origin", None)

@@ -17,7 +17,7 @@ from ...core.source import Span
 from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, items_of, plain
 from .frames import Rows, first_lines
 from .gaps import Stopped
-from .labels import MAX_CLASSES, Label, on_labels
+from .labels import MAX_CLASSES, Label, in_order, on_labels
 from .selection import Stretch, selected, stretch_of
 
 _FILE_NAME = re.compile(
@@ -110,6 +110,10 @@ class Lines(Proxy):
         call.machine.heap.put(self.cell, "table", Entry(Const(replace(self.table, skipped=self.table.skipped + 1))))
         return Unknown("it is a table's heading", call.span)
 
+    def _pop(self, call: Call) -> Value:
+        """`pop()` is how scripts drop the empty text after the last line end, which no scan counts."""
+        return self.skip(call) if call.plain(0) == 0 else Unknown("it is a line that is taken out", call.span)
+
     def parts(self, frame: Frame) -> list[Part] | None:
         known = isinstance(self.cell.entries["table"].value, Const)
         return [Part(self._one(None))] if known else None
@@ -132,7 +136,8 @@ class Lines(Proxy):
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("read", "readlines", "splitlines", "strip", "rstrip", "split", "close", "copy", "sort"):
             return _same(self)
-        return Native(self.skip) if name in ("readline", "pop") else Symbol(f"io.TextIO().{name}", span)
+        model = {"readline": self.skip, "pop": self._pop}.get(name)
+        return Native(model) if model else Symbol(f"io.TextIO().{name}", span)
 
 
 def _not_followed(call: Call) -> NotKnown:
@@ -220,7 +225,7 @@ def _label_encoder(call: Call) -> Value:
     encoder = Instance(None, Map(), call.span)
 
     def fit(label: Label, later: Call) -> Value:
-        values = sorted(label.distinct(later), key=lambda value: (isinstance(value, str), value))
+        values = in_order(label.distinct(later))
         later.machine.heap.put(encoder.members, "classes_", Entry(Seq([Const(value) for value in values])))
         return encoder
 
@@ -242,9 +247,9 @@ def _label_encoder(call: Call) -> Value:
 
 
 def _factorize(label: Label, call: Call) -> Value:
-    return Seq(
-        [label.ranked(call, bool(call.plain(None, "sort"))), Seq([Const(own) for own in label.distinct(call)])], "tuple"
-    )
+    is_sorted, values = bool(call.plain(1, "sort")), label.distinct(call)
+    classes = Seq([Const(value) for value in (in_order(values) if is_sorted else values)])
+    return Seq([label.ranked(call, is_sorted), classes], "tuple")
 
 
 MODELS: dict[str, Model] = {

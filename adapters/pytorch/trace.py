@@ -15,7 +15,7 @@ from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Va
 from . import arrays, layers, tables, transforms
 from .checkpoints import Checkpoints
 from .datasets import Datasets, Loader, coco_json
-from .files import Files, join_class_folders
+from .files import FileModels, join_class_folders
 from .frames import PANDAS_VERSION
 from .labels import Cell, Label, label_in
 from .lightning import lightning_models
@@ -55,7 +55,7 @@ class Trace:
             tables.MODELS,
             transforms.MODELS,
             layers.MODELS,
-            Files().models,
+            FileModels().models,
             self.datasets.models,
             self.zoo.models,
             self._others.models,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ...core.python.objects import Call, Model, Native
 from ...core.python.operators import members_of
@@ -19,14 +19,14 @@ Change = Callable[[Label, Call], Value]
 
 
 def _scaled(label: Label, call: Call) -> Value:
-    """`ToTensor` divides bytes by 255. Wider types, which a cast has made, pass unchanged."""
+    """`ToTensor` divides bytes by 255. Any other type passes unchanged, and so do 1-bit and 16-bit pictures."""
     route = label.route
-    if any(op.shift == 0 for op in route.ops):
+    if any(op.table for op in route.ops):
         return Unknown("whether ToTensor divides it by 255 depends on its type", call.span)
-    return Label(
-        replace(route.then(Op(lambda value, raw: value / 255, call.span)), is_picture=False, site=None, in_bytes=False),
-        call.span,
-    )
+    divides = cache(route.holds_bytes)  # not yet: most of what gets here are photos, which need not be opened
+    step = Op(lambda value, raw: value / 255 if divides() and not isinstance(value, bool) else value, call.span)
+    scaled = route if route.in_bytes is False else route.then(step)
+    return Label(replace(scaled, is_picture=False, site=None, in_bytes=False), call.span)
 
 
 def _applied(change: Change | None, call: Call) -> Value:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...core.census import Place
-from ...core.python.objects import Call, Class, Instance
+from ...core.python.objects import Call, Class, Function, Instance
 from ...core.values import Const, Entry, NotKnown, Unknown, Value, traced
 from .datasets import DATASET, sample_of
 from .labels import Label
@@ -75,7 +75,10 @@ def _numbering(name: str, call: Call) -> Numbering:
 def _init(name: str, dataset: Instance, call: Call) -> None:
     for key in ("target_transform", "transforms"):
         put(call, dataset, **{key: (call.kwargs.get(key) or Entry(Const(None))).value})
+    further = [own for own in call.args[1:] if not isinstance(own, Const)]
     try:
+        if len(further) > 1 or any(isinstance(own, Function) for own in further):  # its place differs among them
+            raise NotKnown(Unknown("a target_transform may be passed by position", call.span))
         numbering = _numbering(name, call)
     except NotKnown as gap:
         put(call, dataset, targets=gap.unknown)

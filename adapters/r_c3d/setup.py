@@ -11,10 +11,10 @@ from ...core.census import Category, Census
 from ...core.location import Location, Refusal, shown
 from ...core.numbering import Shift
 from ...core.readers.checkpoints import rows_of, tensor_shapes
-from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
+from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread_labels
 from ...core.values import Const, Unknown
 from ...core.wording import counted
-from ..yacs.setup import unless_whole
+from ..heads import ON_GPU, names_after_background, unless_whole
 from .generator import SCRIPT, Recipe, read_recipe
 from .minibatch import label_shift
 from .roidb import UNREAD, Roidb
@@ -31,7 +31,7 @@ class RC3DSetup(Setup):
 
 
 def _overflow(indices: Sequence[int], size: int) -> str:
-    return 'training stops in torch.gather with "Invalid index in gather"; on a GPU, "device-side assert triggered"'
+    return f'training stops in torch.gather with "Invalid index in gather"{ON_GPU}'
 
 
 def _head(config: Scripts) -> Count:
@@ -71,8 +71,7 @@ def _well_known_names(config: Scripts) -> Names | None:
     """Only where no file can tell, since people put their own data under these names."""
     entry = config.training.argument("dataset")
     name = str(getattr(entry and entry.value, "value", ""))
-    values = ("background", *(f"class {number}" for number in range(1, _WELL_KNOWN.get(name, 0) + 1)))
-    return Names(values, Setting((name,), values), stock=True, repairable=False) if name in _WELL_KNOWN else None
+    return names_after_background(name, _WELL_KNOWN[name]) if name in _WELL_KNOWN else None
 
 
 def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
@@ -91,11 +90,7 @@ def read(request: Request) -> RC3DSetup:
     config = read_scripts(request)
     setup = RC3DSetup(ScriptEditor(request, read_scripts), [_head(config)], first_index=1, labels_tell_count=True)
     setup.test_counts = [config.setting(address) for address in TEST_COUNTS if config.get(*address)]
-    setup.unread += config.unread
-    if gap := setup.counts[0].setting.unknown:
-        setup.unread.append(unread(KEY, gap))
-    else:
-        setup.unread += unless_whole(setup.counts[0].setting)
+    setup.unread += config.unread + unless_whole(setup.counts[0].setting)
     _add_checkpoints(setup, config)
     root = os.path.dirname(config.training.program.path)
     path, shift = config.training.roidb, label_shift(request, root)

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ...core.adapter import Request
@@ -19,7 +19,7 @@ from ...core.python.objects import Call, Instance, Model, Native
 from ...core.python.program import Program, is_program
 from ...core.source import Source
 from ...core.space import Unread
-from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, descend, plain
+from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, plain
 from ...core.yaml.reader import parse_yaml, read_mapping
 from ..omegaconf import override_value
 from .layouts import is_yolov5_root, is_yolov5_script, yolov5_root
@@ -131,7 +131,8 @@ def _stored_datasets_dir() -> str | None:
 class _Script:
     def __init__(self, request: Request, command: Command) -> None:
         self.command, self.program = command, Program(request, ("ultralytics", "roboflow"))
-        self.trainings: list[Call] = []
+        self.trainings: list[tuple[Call, Map]] = []
+        """Each call of `train`, with its options and those of its model."""
         models: dict[str, Model] = {"settings.update": self._settings, **dict.fromkeys(_MODEL_CLASSES, self._model)}
         self.program.machine.models.update((f"ultralytics.*.{name}", model) for name, model in models.items())
 
@@ -153,9 +154,10 @@ class _Script:
         return model
 
     def _train(self, call: Call, given: dict[str, Entry]) -> Value:
+        options = Map({**call.kwargs, **given})
         if not self.trainings:
             command = self.command
-            command.options, command.folder = Map({**call.kwargs, **given}), call.machine.folder
+            command.options, command.folder = options, call.machine.folder
             command.options.rest, command.writes_files = call.rest, call.machine.writes_blindly
             with suppress(NotKnown):
                 path = call.machine.path(str(command.option("data")))
@@ -163,17 +165,23 @@ class _Script:
                 if command.document is None and (text := written_text(call, path)) is not None:
                     command.document = parse_yaml(Source(path, text.encode(errors="replace")))
                     command.unread.append(Unread(f"the script writes {shown(path)}, so that text was read", (), False))
-        self.trainings.append(call)
+        self.trainings.append((call, options))
         return Symbol("ultralytics.results()", call.span)
 
-    def run(self, args: Sequence[str]) -> None:
-        self.program.run(args)
+    def _differs(self, options: Map, request: Request) -> bool:
+        """From the first run. The file of a model that was trained before does not tell its task."""
+        first, later = self.command, replace(self.command, options=options)
+        data = {str(getattr(own.options.get("data"), "value", "")) for own in (first, later)}
+        return len(data) > 1 or len({own.task(request) for own in (first, later)} - {None}) > 1
+
+    def run(self, request: Request) -> None:
+        self.program.run(request.args)
         command = self.command
         command.own_paths = self.program.own_paths
         command.unread += self.program.remarks(bool(self.trainings))
-        data = {str(getattr(descend(Map({**call.kwargs}), ("data",)), "value", "")): call for call in self.trainings}
-        if others := tuple(call.span.locate() for call in list(data.values())[1:]):
-            command.unread.append(Unread("the script trains on several datasets; only the first was checked", others))
+        if others := tuple(call.span.locate() for call, own in self.trainings[1:] if self._differs(own, request)):
+            message = "the script trains on several datasets or for several tasks; only the first was checked"
+            command.unread.append(Unread(message, others))
         if not self.trainings:
             command.unread.append(
                 Unread("no call of train() was found in this program", (Location(shown(self.program.path)),))
@@ -187,7 +195,7 @@ def read_command(request: Request) -> Command:
         command.options, command.root = yolov5_options(request.args, request.target), yolov5_root(request.target)
         command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
     elif is_program(request.target):
-        _Script(request, command).run(request.args)
+        _Script(request, command).run(request)
     else:
         has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
         root = next(filter(is_yolov5_root, (request.folder, *[request.files.path("yolov5")] * has_flags)), None)

@@ -16,9 +16,10 @@ from ...core.numbering import CastToByte, Lookup, Step, indices
 from ...core.readers.yolo_counting import NEGATIVE
 from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect
 from ...core.rules.base import Evidence, Stage, rule
-from ...core.space import Count, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
+from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import NotKnown, Unknown, items_of, pairs_of
 from ...core.wording import counted
+from ..heads import ON_GPU
 from .classify import add_class_folders
 from .command import Command
 from .data_file import DataEditor, DataFile, Images, SemanticMasks, TextLabels, read_data_file
@@ -68,7 +69,7 @@ def _overflow(command: Command, ids: Sequence[int], size: int) -> str:
     if command.root and min(ids) >= 0:
         return f'training stops with "Label class {max(ids)} exceeds nc={size}"'
     if command.version < (8, 3) and not command.root and size in ids:
-        return f'training stops with "index {size} is out of bounds"; on a GPU, "device-side assert triggered"'
+        return f'training stops with "index {size} is out of bounds"{ON_GPU}'
     return _DROPPED
 
 
@@ -76,7 +77,11 @@ def _text_loss(command: Command, role: Role, census: Census, classes: int) -> st
     """What a scan of the labels throws away."""
     beyond = {key: tally for key, tally in census.ids.items() if isinstance(key, int) and key not in range(classes)}
     if command.root and beyond and min(beyond) >= 0:
-        return _overflow(command, list(beyond), classes) if role is Role.TRAIN else "those objects can never be matched"
+        return (
+            _overflow(command, list(beyond), classes)
+            if role is Role.TRAIN
+            else Dropped("those objects can never be matched")
+        )
     if beyond and (effect := _overflow(command, list(beyond), classes)) != _DROPPED:
         return effect
     dropped = [tally for key, tally in census.by_highest.items() if key == NEGATIVE or key not in range(classes)]
@@ -84,8 +89,10 @@ def _text_loss(command: Command, role: Role, census: Census, classes: int) -> st
     if not images:
         return None
     valid = max(rows - sum(tally.count for tally in beyond.values()), 0)
-    ending = 'stops with "No valid images found"' if images == census.read else "goes on"
-    return f"training drops {counted(images, 'whole image')}, with {counted(valid, 'valid box')}, and {ending}"
+    lost = f"training drops {counted(images, 'whole image')}, with {counted(valid, 'valid box')}"
+    return (
+        f'{lost}, and stops with "No valid images found"' if images == census.read else Dropped(f"{lost}, and goes on")
+    )
 
 
 def _mask_loss(steps: Sequence[Step], census: Census, classes: int) -> str | None:
@@ -94,9 +101,9 @@ def _mask_loss(steps: Sequence[Step], census: Census, classes: int) -> str | Non
         for raw, index in indices(steps, census).items()
         if index not in (*range(classes), _IGNORE)
     ]
-    return (
-        f"training drops {'at least ' * (len(bad) > 1)}{counted(max(bad), 'whole image')} and goes on" if bad else None
-    )
+    if not bad:
+        return None
+    return Dropped(f"training drops {'at least ' * (len(bad) > 1)}{counted(max(bad), 'whole image')} and goes on")
 
 
 def keypoints_of(config: DataFile) -> tuple[int, int] | None:

@@ -13,7 +13,8 @@ from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.counts import wanted_size
 from ...core.source import Span
 from ...core.space import Role, Setting, Setup, Unread, unread
-from ...core.values import Address, descend, dotted, items_of, one_or_many
+from ...core.values import Address, descend, dotted, one_or_many
+from ..heads import unless_whole
 from .config import YacsConfig
 from .empty import empty_training_set
 from .node import is_empty_block
@@ -25,14 +26,6 @@ class Fault(NamedTuple):
     message: str
     details: Sequence[str]
     locations: Sequence[Location]
-
-
-def unless_whole(count: Setting) -> list[Unread]:
-    if isinstance(count.value, int):
-        return []
-    items = items_of(count.value)
-    advice = "remove the comma or brackets around it" if items and len(items) == 1 else "write a plain number there"
-    return [Unread(f"{count} is {count.value!r}, which is no integer, so it was not checked; {advice}", count.locate())]
 
 
 @dataclass

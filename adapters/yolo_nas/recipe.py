@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -66,7 +67,9 @@ class RecipeEditor(ConfigEditor[Recipe]):
 
     def may_change(self, config: Recipe, address: Address, meant: list[Address]) -> bool:
         """Besides what was asked for: class settings that share its anchor."""
-        return super().may_change(config, address, meant) or any("cl" in str(key) for key in address[-2:])
+        return super().may_change(config, address, meant) or any(
+            re.search("class|cls", str(key)) for key in address[-2:]
+        )
 
 
 def _add_counts(config: Recipe, setup: nas.NasSetup) -> None:

@@ -56,6 +56,10 @@ def _unpacked(value: Value | None) -> tuple[str, Map] | None:
     return (str(kind.value), given) if isinstance(kind, Const) and isinstance(given, Map) else None
 
 
+def _loss_parameters(kind: str) -> tuple[str, ...]:
+    return ("strides", "num_classes") if kind.startswith("YoloX") else ("num_classes",)
+
+
 class _Script:
     def __init__(self, request: Request) -> None:
         self.request, self.program = request, Program(request, ("super_gradients", "roboflow", "hydra", "omegaconf"))
@@ -70,8 +74,8 @@ class _Script:
                 for own in _LOADERS
                 for split in ("train", "val")
             },
-            **{kind: partial(self._simple, kind, "num_classes") for kind in nas.LOSSES},
-            **{kind: partial(self._simple, kind, "num_cls") for kind in nas.METRICS},
+            **{kind: partial(self._simple, kind, _loss_parameters(kind)) for kind in nas.LOSSES},
+            **{kind: partial(self._simple, kind, ("num_cls",)) for kind in nas.METRICS},
             "models.get": self._model,
             "dataloaders.get": self._get_loader,
             "Trainer().train": self._train,
@@ -80,8 +84,11 @@ class _Script:
         self.program.machine.models.update((f"super_gradients.*.{name}", model) for name, model in models.items())
         self.program.machine.models["torch.*.DataLoader"] = lambda call: self._loader(call.required(0, "dataset"), call)
 
-    def _simple(self, kind: str, first: str, call: Call) -> Value:
-        return _part(kind, _arguments(call, (first,)), call.span)
+    def empty_setup(self, folder: str) -> nas.NasSetup:
+        return nas.NasSetup(ScriptEditor(self.request, _config), request=self.request, folder=folder)
+
+    def _simple(self, kind: str, leading: tuple[str, ...], call: Call) -> Value:
+        return _part(kind, _arguments(call, leading), call.span)
 
     def _model(self, call: Call) -> Value:
         given = _arguments(call, ("model_name", "arch_params", "num_classes"))
@@ -101,10 +108,7 @@ class _Script:
 
     def _dataset(self, kind: str, given: Map, call: Call) -> Value:
         """It knows its `classes`, since scripts often count them."""
-        dataset, setup = (
-            _part(kind, given, call.span),
-            nas.NasSetup(ScriptEditor(self.request, _config), request=self.request, folder=call.machine.folder),
-        )
+        dataset, setup = _part(kind, given, call.span), self.empty_setup(call.machine.folder)
         nas.add_dataset(setup, Role.TRAIN, kind, kind, _parameters(ScriptConfig(Map(), set()), kind, given))
         split = setup.splits[0]
         census = self.request.census(split.source) if split.source and not split.names else None
@@ -199,12 +203,10 @@ def _head(config: ScriptConfig, setup: nas.NasSetup, model: Value | None) -> Set
     if not nas.is_detector(architecture):
         setup.unread.append(Unread(f"{architecture} is no YOLO-NAS, PP-YOLOE or YOLOX detector"))
         return None
-    is_in_arch = "num_classes" not in given.entries and isinstance(
-        descend(given, ("arch_params", "num_classes")), Const
-    )
-    setting = _argument(
-        config, "models.get", given.get("arch_params") if is_in_arch else given, "num_classes", nas.STOCK_CLASSES
-    )
+    in_call, in_arch = (descend(given, (*holder, "num_classes")) for holder in ((), ("arch_params",)))
+    is_unset = in_call is None or (isinstance(in_call, Const) and in_call.value is None)
+    holder = given.get("arch_params") if is_unset and in_arch else given
+    setting = _argument(config, "models.get", holder, "num_classes", nas.STOCK_CLASSES)
     return replace(setting, value=nas.STOCK_CLASSES) if setting.value is None and not setting.unknown else setting
 
 
@@ -245,28 +247,42 @@ def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_m
     ]
 
 
+def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_metrics: list[Value | None]) -> None:
+    _add_counts(config, setup, training, test_metrics)
+    if not setup.counts and not isinstance(training.get("model"), Unknown):
+        return
+    for key, role in (("train_loader", Role.TRAIN), ("valid_loader", Role.VALIDATION)):
+        loader = _unpacked(given := training.get(key))
+        dataset = loader[1].get("dataset") if loader else given
+        kind, parameters = _unpacked(dataset) or (dataset if isinstance(dataset, Unknown) else _BY_HAND, Map())
+        nas.add_dataset(setup, role, key, kind, _parameters(config, key, parameters))
+
+
+def _gist(script: _Script, training: Map) -> object:
+    """Equal for two runs in which the same counts meet the same labels, as when a frozen model is trained on."""
+    setup = script.empty_setup(script.folder)
+    _add_training(ScriptConfig(Map(), script.program.own_paths), setup, training, [])
+    splits = [(split.source, split.steps, split.names and split.names.values) for split in setup.splits]
+    return {count.size for count in setup.counts}, splits
+
+
 def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
     script = _Script(request)
     script.program.run(request.args)
-    config = ScriptConfig(Map(), script.program.own_paths)
-    setup = nas.NasSetup(ScriptEditor(request, _config), request=request, folder=script.folder)
+    config, setup = ScriptConfig(Map(), script.program.own_paths), script.empty_setup(script.folder)
     setup.unread += script.program.remarks(bool(script.trainings))
     if not script.trainings:
         setup.unread.append(
             Unread("no call of Trainer.train was found in this program", (Location(shown(request.target)),))
         )
         return config, setup
-    training = script.trainings[0]
-    _add_counts(config, setup, training, script.test_metrics)
-    if not setup.counts and not isinstance(training.get("model"), Unknown):
-        return config, setup
-    for key, role in (("train_loader", Role.TRAIN), ("valid_loader", Role.VALIDATION)):
-        loader = _unpacked(given := training.get(key))
-        dataset = loader[1].get("dataset") if loader else given
-        kind, parameters = _unpacked(dataset) or (dataset if isinstance(dataset, Unknown) else _BY_HAND, Map())
-        nas.add_dataset(setup, role, key, kind, _parameters(config, key, parameters))
-    for kind, parameters in filter(None, map(_unpacked, script.datasets)):
-        if not any(_is_same(parameters, own) for own in _datasets_of(training)):
+    training, *later = script.trainings
+    _add_training(config, setup, training, script.test_metrics)
+    if others := [own.origin for own in later if _gist(script, own) != _gist(script, training)]:
+        where = tuple(call.locate() for call in others if isinstance(call, Span))
+        setup.unread.append(Unread("the script trains more than once; only the first run was checked", where))
+    for kind, parameters in filter(None, map(_unpacked, script.datasets)) if setup.splits else ():
+        if not any(_is_same(parameters, own) for run in script.trainings for own in _datasets_of(run)):
             nas.add_dataset(setup, Role.TEST, "test set", kind, _parameters(config, "test set", parameters))
     return config, setup
 

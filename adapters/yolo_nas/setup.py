@@ -16,9 +16,10 @@ from ...core.readers.listing import listing_of
 from ...core.readers.voc import VocFiles
 from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
-from ...core.space import Count, Names, Role, Setting, Setup, Split, unread, unread_labels
+from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import NotKnown, Unknown, items_of, pairs_of
 from ...core.wording import counted
+from ..heads import ON_GPU, unless_whole
 
 TEXT, COCO, PASCAL = (
     "YoloDarknetFormatDetectionDataset",
@@ -47,7 +48,6 @@ LATEST = (3, 7, 1)
 STOCK_CLASSES = 80
 
 _IMAGES = ("bmp", "dng", "jpeg", "jpg", "mpo", "pfm", "pgm", "png", "ppm", "tif", "tiff", "webp")
-_GPU = '; on a GPU, "device-side assert triggered"'
 _UNEVEN = 'the head and the loss differ, so the first step stops with "Class values must be smaller" or a size mismatch'
 _SHIFTED = "its label is removed but its box is not, so every later box silently takes another annotation's label"
 
@@ -108,7 +108,7 @@ class PairedLabels(YoloLabels):
 
 
 def _out_of_bounds(indices: Sequence[int], size: int) -> str:
-    return f'training stops with "index {max(indices)} is out of bounds" or "Class values must be non-negative"{_GPU}'
+    return f'training stops with "index {max(indices)} is out of bounds" or "Class values must be non-negative"{ON_GPU}'
 
 
 def _metric_overflow(indices: Sequence[int], size: int) -> str:
@@ -117,9 +117,8 @@ def _metric_overflow(indices: Sequence[int], size: int) -> str:
 
 def _dropped_rows(census: Census, classes: int) -> str | None:
     rows = sum(tally.count for raw, tally in census.ids.items() if raw not in range(classes))
-    return (
-        f'training drops {counted(rows, "box")}, logs "invalid bbox that were ignored", and goes on' if rows else None
-    )
+    effect = f'training drops {counted(rows, "box")}, logs "invalid bbox that were ignored", and goes on'
+    return Dropped(effect) if rows else None
 
 
 def _known(parameters: Parameters, name: str, default: object = None) -> str:
@@ -206,6 +205,11 @@ def _coco_split(
     return _including(setup, split, chosen, available, [category.id for category in kept]) if chosen else split
 
 
+def _note_unread(setup: NasSetup, split: Split, gap: Unknown) -> None:
+    if split.role is not Role.TEST:
+        setup.unread.append(unread_labels(split.role, f"the labels of {split.key}", gap))
+
+
 def _split(setup: NasSetup, split: Split, kind: str, parameters: Parameters) -> Split:
     chosen = _names(parameters("class_inclusion_list"), False)
     names = (
@@ -222,7 +226,7 @@ def _split(setup: NasSetup, split: Split, kind: str, parameters: Parameters) -> 
         dialect = Dialect(takes_decimal_ids=True, id_is_last=True) if kind == PASCAL else Dialect()
         split = _text_split(setup, split, parameters, root, dialect)
     except NotKnown as gap:
-        setup.unread.append(unread_labels(split.role, f"the labels of {split.key}", gap.unknown))
+        _note_unread(setup, split, gap.unknown)
         return split
     return _including(setup, split, chosen, names.values, range(len(names.values))) if chosen and names else split
 
@@ -234,7 +238,7 @@ def add_dataset(setup: NasSetup, role: Role, key: str, kind: str | Unknown, para
             raise NotKnown(kind)
         split = _split(setup, split, kind, parameters)
     except NotKnown as gap:
-        setup.unread += [unread_labels(role, f"the labels of {key}", gap.unknown)] * (role is not Role.TEST)
+        _note_unread(setup, split, gap.unknown)
     setup.splits.append(split)
 
 
@@ -250,4 +254,5 @@ def add_counts(setup: NasSetup, head: Setting, losses: Sequence[Setting], metric
     ]
     setup.counts = list({count.setting.address: count for count in reversed(counts)}.values())[::-1]
     setup.counts.sort(key=lambda count: count.setting.address != head.address)
-    setup.unread += [unread(count.setting.key, gap) for count in setup.counts if (gap := count.setting.unknown)]
+    for setting in (count.setting for count in setup.counts):
+        setup.unread += unless_whole(setting) if setting.unknown or setting.value is not None else []

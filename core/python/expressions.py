@@ -9,6 +9,7 @@ from typing import Any
 
 from ..values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Unsure, Value, plain, unknown_part
 from .attributes import change_attribute, get_attribute
+from .groups import group_at, is_empty_list
 from .heap import mutable_among, one_of
 from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Lazy, Native, Raised
 from .operators import (
@@ -173,6 +174,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     if (proxy := proxy_of(container)) and (found := proxy.item(frame, index, span)):
         return found
     if isinstance(index, Proxy) and (found := index.as_key(frame, container, span)):
+        return found
+    if found := group_at(container, index):
         return found
     if isinstance(container, Symbol):
         return frame.machine.subscripted(container, index) or Symbol(f"{container.name}()", span, container.aliases)
@@ -370,6 +373,8 @@ def assign_item(frame: Frame, container: Value, index: Value, entry: Entry, span
     setter = container.cls.find("__setitem__") if isinstance(container, Instance) and container.cls else None
     if isinstance(setter, Function | Native):
         Call(frame, span).invoke(setter, container, index, entry.value)
+    elif is_empty_list(entry.value) and group_at(container, index, entry.value):
+        return
     elif not (isinstance(container, Proxy) and container.assign(frame, index, entry.value, span)):
         change_item(frame, container, index, entry, span)
 

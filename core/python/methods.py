@@ -10,6 +10,7 @@ from typing import Any
 
 from ..source import Span
 from ..values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
+from .groups import group_at
 from .heap import mutable_among
 from .objects import MUTATING_METHODS, Bound, Call, DefaultMap, Frame, Lazy, Model, Native, OpenFile, Positions, Sink
 from .operators import (
@@ -218,6 +219,8 @@ def _pop(call: Call, target: Map) -> Value:
 
 
 def _setdefault(call: Call, target: Map) -> Value | None:
+    if group := group_at(target, call.required(1), call.optional(2)):
+        return group
     key = key_of(call.required(1))
     if target.get(key) is None:
         store(call.frame, target, key, Entry(call.optional(2) or Const(None)))
@@ -236,6 +239,8 @@ def _unfollowed(call: Call, target: Map) -> None:
 def _get(call: Call) -> Value:
     target = call.args[0]
     assert isinstance(target, Map)
+    if target.rest and (group := group_at(target, call.required(1))):
+        return group
     if isinstance(key := call.required(1), Proxy):
         table = DefaultMap(target.entries, target.origin)
         table.rest, table.factory = target.rest, call.optional(2, "default") or Const(None)

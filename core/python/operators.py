@@ -12,6 +12,7 @@ from ..source import Span
 from ..values import (
     Const,
     Entry,
+    Length,
     Map,
     NotKnown,
     Origin,
@@ -176,7 +177,8 @@ def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span
     _refuse_huge_result(op, plain(left), plain(right), span)
     result = fold(frame, span, _ARITHMETIC[type(op)], left, right)
     if isinstance(op, ast.Add) and isinstance(result, Const) and type(result.value) is int:
-        return Sum(result.value, result.origin, [Const(plain(term), term.origin) for term in (left, right)])
+        terms = [term if isinstance(term, Length) else Const(plain(term), term.origin) for term in (left, right)]
+        return Sum(result.value, result.origin, terms)
     return result
 
 

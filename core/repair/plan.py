@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..changes import Repair, Rewrite
 from ..examine import Examination, Examiner, Project
+from ..files import real_path
 from ..findings import SEVERITIES, Finding
 from ..location import Refusal, shown
-from ..space import CannotEdit
+from ..readers.coco import CocoFile
+from ..space import CannotEdit, Setup
 from ..wording import listed
 
 MAX_FOLLOW_UPS = 4
@@ -60,8 +63,27 @@ def _best(examiner: Examiner, start: Examination, now: Examination, finding: Fin
     return plans[0]
 
 
+def _once_per_file(setup: Setup, rewrites: list[Rewrite]) -> tuple[Rewrite, ...]:
+    """Splits may reach one file by two paths. It must change once, and the change must show in both censuses."""
+    sources = dict.fromkeys(split.source for space in (setup, *setup.others) for split in space.splits if split.source)
+    kept: list[Rewrite] = []
+    for rewrite in rewrites:
+        if rewrite.is_shareable or not rewrite.sources:
+            kept.append(rewrite)
+            continue
+        own = rewrite.sources[0]
+        twins = [other for other in sources if other != own and real_path(other.where) == real_path(own.where)]
+        if twins and not all(isinstance(source, CocoFile) for source in (own, *twins)):
+            raise Rejected(f"the splits read {shown(own.where)} in more than one way")
+        if not (twins and any(own in earlier.sources for earlier in kept)):
+            kept.append(replace(rewrite, sources=(*rewrite.sources, *twins)))
+    return tuple(kept)
+
+
 def _apply(examiner: Examiner, now: Examination, repair: Repair) -> Examination:
-    rewrites = tuple(change for change in repair.changes if isinstance(change, Rewrite))
+    rewrites = _once_per_file(now.setup, [change for change in repair.changes if isinstance(change, Rewrite)])
+    if rewrites and now.setup.ids_are_pinned:
+        raise Rejected("your own code or options may rely on these labels as they are")
     edits = [change for change in repair.changes if not isinstance(change, Rewrite)]
     try:
         files = now.setup.editor.edit(now.project.files, edits) if edits else now.project.files

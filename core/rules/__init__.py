@@ -46,6 +46,7 @@ SHARED_RULES: tuple[Rule, ...] = (
     splits.split_names_differ,
     splits.split_categories_differ,
     masks.binary_mask_255,
+    masks.grey_level_masks,
     ignore.ignore_value_mismatch,
     ignore.padding_not_ignored,
     ignore.class_ignored,

@@ -36,7 +36,7 @@ def folder_root_too_high(evidence: Evidence[Setup]) -> Iterator[Finding]:
     for reading, source in _class_folders(evidence):
         names = [category.name for category in reading.census.categories if not category.name.startswith(".")]
         places = [place for tally in reading.census.ids.values() for place in tally.places]
-        is_nested = any(os.path.dirname(os.path.dirname(place.path)) != source.root for place in places)
+        is_nested = any(os.path.relpath(place.path, source.root).count(os.sep) > 1 for place in places)
         if names and is_nested and (len(names) == 1 or all(map(_SPLIT_FOLDER.fullmatch, names))):
             inner = next((name for name in names if name.lower().startswith("train")), names[0])
             yield Finding(

@@ -14,7 +14,7 @@ from .base import Evidence, Reading, Stage, rule
 from .ids import class_limit
 from .spelling import is_background
 
-_USUAL_VOID = 255
+USUAL_VOID = 255
 
 
 def _head_settings(setup: Setup) -> list[Setting]:
@@ -47,7 +47,7 @@ def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> It
     for reading in evidence.training:
         for index in sorted({index for index in reading.indices.values() if index is not None}):
             inert = reading.split.inert_ignore
-            is_void = index >= limit and index in meant | {_USUAL_VOID}
+            is_void = index >= limit and index in meant | {USUAL_VOID}
             is_class = index < limit and inert and inert.written and inert.value == index
             deaf = [head for head in heads if head.value != index]
             if not deaf or not (is_void or is_class):
@@ -57,7 +57,7 @@ def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> It
             details = [_occurrence(reading, index), crash if is_void else f"{evidence.name_of(index)} is trained"]
             if inert in stated:
                 details.append(f"{inert} is stored, but training never reads it")
-            is_guess = not is_void or not stated or any(head.written and head.value != _USUAL_VOID for head in deaf)
+            is_guess = not is_void or not stated or any(head.written and head.value != USUAL_VOID for head in deaf)
             is_guess = is_guess and not (is_void and reading.split.void in stated)
             yield Finding(
                 "error" if is_void else "warning",
@@ -77,9 +77,10 @@ def _zero_ignored_twice(evidence: Evidence[Setup], heads: list[Setting]) -> Iter
     for reading in evidence.training if zeros and evidence.names else ():
         step, values = reading.split.step(DropZero), [value for value, index in reading.indices.items() if index == 0]
         if step and step.active and values and evidence.names and not is_background(evidence.names.values[0]):
+            switch = next((setting.key for setting in reading.split.zero_switches), "the loader")
             yield Finding(
                 "error",
-                f"{zeros[0]} is 0, but {reading.split.zero_switches[0].key} has already dropped label 0",
+                f"{zeros[0]} is 0, but {switch} has already dropped label 0",
                 [_occurrence(reading, 0), f"training runs, and ignores {evidence.name_of(0)}"],
                 [location for head in zeros for location in head.locate()],
                 [_ignore_everywhere(evidence.setup, step.void, is_guess=True)],
@@ -140,7 +141,7 @@ def class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 [
                     _occurrence(reading, index),
                     "training runs without a message, but that class gets no loss",
-                    f"use a value that is no class, such as {_USUAL_VOID}; if you do mean to leave the class out, "
+                    f"use a value that is no class, such as {USUAL_VOID}; if you do mean to leave the class out, "
                     f"set {void.key} to {index} too",
                 ],
                 head.locate(),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..census import Census, Colour, Id, combined
 from ..changes import Repair
 from ..findings import Finding, Trust
-from ..numbering import indices
+from ..numbering import DropZero, indices
 from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
 from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
 from ..space import Role, Setup, Split
@@ -19,8 +19,10 @@ from .ids import class_limit, strays_of
 _WHITE = (255, 65535)
 
 
-def unread_masks(setup: Setup) -> tuple[MaskFiles, ...]:
-    return tuple(split.source for split in setup.with_role(Role.TEST) if isinstance(split.source, MaskFiles))
+def _test_masks(evidence: Evidence[Setup], has_fault: Callable[[Reading], object]) -> tuple[MaskFiles, ...]:
+    """Each set is judged as a whole: in a sound one, a mask of background and void alone looks black and white."""
+    tests = (reading for reading in evidence.with_tests if reading.split.role is Role.TEST and has_fault(reading))
+    return tuple(reading.source for reading in tests if isinstance(reading.source, MaskFiles))
 
 
 def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None:
@@ -40,14 +42,15 @@ def _colour_repairs(evidence: Evidence[Setup], readings: list[Reading], colours:
     unclear = any(trait in reading.census.traits for reading in readings for trait in (JPEG, MANY_COLOURS))
     if unclear or not evidence.all_read or len({colour[:3] for colour in colours}) < len(colours):
         return  # in the last case, only transparency tells two classes apart
-    sources, unread = tuple(reading.source for reading in readings), unread_masks(evidence.setup)
+    sources = tuple(reading.source for reading in readings)
+    tests = _test_masks(evidence, lambda reading: reading.census.colours)
     options = [_by_palette(reading.split, colours) for reading in readings]
     if options[0] and all(option == options[0] for option in options):
         for keep_colours in (True, False):
-            rewrite = ColoursToIndices(sources, unread, options[0], keep_colours)
+            rewrite = ColoursToIndices(sources, tests, options[0], keep_colours)
             yield Repair("rewrite the masks with each colour's place in the palette", (rewrite,))
     if all(colour[0] == colour[1] == colour[2] for colour in colours):
-        rewrite = ColoursToIndices(sources, unread, {colour: colour[0] for colour in colours}, False)
+        rewrite = ColoursToIndices(sources, tests, {colour: colour[0] for colour in colours}, False)
         yield Repair("rewrite the masks with one of their equal channels", (rewrite,))
 
 
@@ -122,7 +125,8 @@ def palette_read_as_grey(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 [
                     f"palette or colour masks: {found_in(tally, reading.source)}",
                     f'training stops with "Target {strays[0]} is out of bounds"',
-                    "save the masks in mode L, with each pixel's class index as its value",
+                    "if your own loader converts them, as with .convert('L'), take that out; otherwise save the masks "
+                    "in mode L, with each pixel's class index as its value",
                 ],
                 [place.locate() for place in tally.places],
                 spoils=Trust.IDS,
@@ -169,9 +173,38 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
         repairs.append(Repair(f"map {white} to 1 in {table.key}", (change,), is_guess=True))
     elif limit in (1, 2) and evidence.all_read and not is_converted:
         mapping: dict[Id, int] = {0: 0, **{_white_of(reading): 1 for reading in readings}}
-        rewrite = RelabelMasks(tuple(reading.source for reading in readings), unread_masks(evidence.setup), mapping)
+        rewrite = RelabelMasks(tuple(reading.source for reading in readings), _test_masks(evidence, _white_of), mapping)
         repairs.append(Repair(f"rewrite {white} to 1 in the masks", (rewrite,)))
     else:
         details.append("save each pixel as its class index: 0, 1, 2 and so on")
     message = f"the masks of {listed(r.split for r in readings)} hold only 0 and {white}, and {white} is no class"
     yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)
+
+
+@rule(Stage.VALUES, needs=Trust.IDS)
+def grey_level_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The masks have one grey level for each class, such as 0, 85, 170 and 255, and not its index.
+
+    Tools save masks that way so that they can be seen. Here 255 is a class, and to ignore it would lose that class.
+
+    There is no repair, since only you know which level is which class.
+    """
+    limit = class_limit(evidence) or 0
+    readings = [reading for reading in evidence.training if isinstance(reading.source, MaskFiles)]
+    levels = sorted({index for reading in readings for index in reading.indices.values() if index is not None})
+    has_void = any(step.active for reading in readings if (step := reading.split.step(DropZero)))
+    if limit < 3 or len(levels) != limit or levels[1] < 2 * limit or has_void or not evidence.setup.counts:
+        return
+    reading = next(reading for reading in readings if levels[1] in reading.indices.values())
+    tally = reading.tally(raw for raw, index in reading.indices.items() if index == levels[1])
+    yield Finding(
+        "error",
+        f"the masks hold the grey levels {listed(levels, 8)}, but {limit} classes must be numbered 0 to {limit - 1}",
+        [
+            f"{levels[1]} is in {found_in(tally, reading.source)}",
+            evidence.setup.counts[0].overflow(levels[1:2], limit),
+            "turn each level into its class's index, in the files or in your loader",
+        ],
+        [place.locate() for place in tally.places],
+        spoils=Trust.IDS,
+    )

@@ -74,7 +74,7 @@ def names_differ_beside_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     There is no repair: look at a few labelled pictures to see which list is right.
     """
-    for reading in evidence.training:
+    for reading in evidence.readings:
         names = reading.split.names
         if names is None or names.stock or not names.repairable:
             continue

@@ -11,7 +11,7 @@ from ..findings import Finding, Trust
 from ..location import Location, shown
 from ..numbering import CategoryPosition
 from ..readers.voc import RenameObjects, VocFiles
-from ..space import Names, Setup
+from ..space import Names, Role, Setup
 from ..values import items_of
 from ..wording import counted, found_in, listed, quoted
 from .base import Evidence, Reading, Stage, rule
@@ -31,7 +31,9 @@ def set_names(
     peers = [split.names for split in setup.splits if split.names and set(split.names.values) == set(old.values)]
     changes = {names.setting.address: Assign(names.setting.address, tuple(new)) for names in peers}
     lists = [(names.palette, names, 0) for names in peers if names.palette and names.palette.written]
-    lists += [(weights.setting, old, weights.extra) for weights in setup.weights]
+    # The loss has its weights in the order of the training set's names, whatever another split's order is.
+    trained = next((split.names for split in setup.with_role(Role.TRAIN) if split.names), None)
+    lists += [(weights.setting, trained, weights.extra) for weights in setup.weights if trained and trained in peers]
     for setting, names, extra in lists:
         items, labels = items_of(setting.value), [(renamed or {}).get(name, name) for name in names.values]
         if items and len(items) == len(labels) + extra and (moved := _in_new_order(items, labels, new)):

@@ -61,13 +61,8 @@ def class_without_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if evidence.names and evidence.all_read:
         used = {index for reading in evidence.training for index in reading.indices.values()} | evidence.ignored
         used |= set(range(evidence.setup.first_index))
-        empty = [name for index, name in enumerate(evidence.names.values) if name and index not in used]
-        taught = {
-            evidence.names.values[index]
-            for index in used
-            if isinstance(index, int) and 0 <= index < len(evidence.names.values)
-        }
-        if empty := [name for name in empty if name not in taught]:
+        taught = {name for index, name in enumerate(evidence.names.values) if index in used}
+        if empty := [name for name in evidence.names.values if name and name not in taught]:
             yield Finding("note", f"the training set has no label of {quoted(empty)}")
 
 

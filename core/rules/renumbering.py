@@ -30,7 +30,7 @@ def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], i
     joint = [first.covering([r for r in rewrites if type(r) is kind]) for kind, first in merged.items()]
     changes = (*joint, *(rewrite for rewrite in rewrites if not rewrite.is_shareable))
     where = listed(dict.fromkeys(shown(path) for source in readings for path in (source.names_in, source.where)), 3)
-    return [Repair(f"{title} in {where}", changes)] if evidence.all_read and not evidence.setup.ids_are_pinned else []
+    return [Repair(f"{title} in {where}", changes)] if evidence.all_read else []
 
 
 def _mapping(evidence: Evidence[Setup], reading: Reading, new_index: Callable[[int], int]) -> dict[Id, int]:

@@ -558,7 +558,94 @@ SOME_BOXES = [
     row("one-label-repeated", detector(FASTER.format(2), "[1] * len(data[0][1])"), ABC, "clean", count=2),
 ]
 
+GROUPINGS = {
+    "defaultdict": ("groups = defaultdict(list)", 'groups[own["image_id"]].append(own)', "groups[IDS[0]]"),
+    "setdefault": ("groups = {}", 'groups.setdefault(own["image_id"], []).append(own)', "groups.get(IDS[0], [])"),
+    "tested": (
+        "groups = {}",
+        'key = own["image_id"]\n    if key not in groups:\n        groups[key] = []\n    groups[key].append(own)',
+        "groups[sorted(groups)[0]]",
+    ),
+    "filtered": ("", "pass", '[own for own in data["annotations"] if own["image_id"] == IDS[0]]'),
+}
+GROUPED = """from collections import defaultdict
+data = json.load(open("data/train.json"))
+IDS = [own["id"] for own in data["images"]]
+{}
+for own in data["annotations"]:
+    {}
+"""
+GROUPED_BOXES = [
+    row(
+        f"grouped-{name}",
+        detector(FASTER.format(3), f'[own["category_id"] for own in {group}]', GROUPED.format(start, step)),
+        ABC,
+        TOO_SMALL,
+        None,
+        after={"head": 4},
+    )
+    for name, (start, step, group) in GROUPINGS.items()
+]
+
+
+def with_dice(target, options="ignore_index=255"):
+    step = f"out = model(x)\n        {target}\n        (criterion(out, y) + hot.float().mean())"
+    return segmenter(options=options).replace("criterion(model(x), y)", step)
+
+
+VOID = drawn(0, 1, 2, 255)
+ENCODED = "error ignored-label-encoded none"
+LISTED = 'NAMES = ["{}", "road", "car"]\nmodel = nn.Conv2d(3, len(NAMES), 1)'
+MEANINGS = [
+    row("void-in-one-hot", with_dice("hot = F.one_hot(y, 3)"), VOID, ENCODED, "smaller than"),
+    row("void-in-one-hot-by-shape", with_dice("hot = F.one_hot(y, out.shape[1])"), VOID, ENCODED, "smaller than"),
+    *(
+        row(f"void-{name}-before-one-hot", with_dice(target), VOID, "clean", count=3)
+        for name, target in {
+            "filled": "hot = F.one_hot(y.masked_fill(y == 255, 0), 3)",
+            "assigned": "safe = y.clone(); safe[y == 255] = 0; hot = F.one_hot(safe, 3)",
+            "inverted": "valid = y != 255; safe = y.clone(); safe[~valid] = 0; hot = F.one_hot(safe, 3)",
+            "multiplied": "hot = F.one_hot(y * (y != 255), 3)",
+            "picked": "hot = F.one_hot(y[y != 255], 3)",
+            "picked-flat": "keep = (y != 255).view(-1); hot = F.one_hot(y.view(-1)[keep], 3)",
+            "picked-twice": "keep = (y >= 0) & (y < 3); hot = F.one_hot(y[keep], 3)",
+            "picked-by-ne": "hot = F.one_hot(y[y.ne(255)], 3)",
+            "picked-by-place": "hot = F.one_hot(y.flatten()[(y.flatten() != 255).nonzero().squeeze(1)], 3)",
+            "picked-by-where": "hot = F.one_hot(y[torch.where(y != 255)], 3)",
+            "picked-by-function": "hot = F.one_hot(y[torch.ne(y, 255)], 3)",
+            "picked-by-nonzero": "flat = y.flatten(); hot = F.one_hot(flat[torch.nonzero(flat < 3).squeeze()], 3)",
+            "selected": "hot = F.one_hot(torch.masked_select(y, y != 255), 3)",
+            "chosen": "hot = F.one_hot(torch.where(y == 255, torch.zeros_like(y), y), 3)",
+            "clamped": "hot = F.one_hot(y.clamp(0, 2), 3)",
+        }.items()
+    ),
+    row("grey-levels", segmenter(4), drawn(0, 85, 170, 255), "error grey-level-masks none", "out of bounds"),
+    row(
+        "grey-levels-with-255-ignored",
+        segmenter(options="ignore_index=255"),
+        drawn(0, 128, 255),
+        "error grey-level-masks none",
+        "Target 128",
+    ),
+    row(
+        "label-beyond-the-counted-list",
+        segmenter().replace("model = nn.Conv2d(3, 3, 1)", LISTED.format("background")),
+        drawn(0, 1, 2, 3),
+        "error stray-label none",
+        "Target 3",
+    ),
+    row(
+        "counted-list-lacks-the-background",
+        segmenter().replace("model = nn.Conv2d(3, 3, 1)", LISTED.format("tree")),
+        drawn(0, 1, 2, 3),
+        TOO_SMALL,
+        "Target 3",
+        count=4,
+    ),
+]
+
 ROWS = [
+    *(GROUPED_BOXES + MEANINGS),
     *(HEADS + FOLDERS + TABLES + DETECTORS + MASKS),
     *(MASK_ARITHMETIC + CHOSEN_ROWS + FURTHER_COUNTS + AFTER_TRAINING + SOME_BOXES),
 ]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Value, plain, unknown_part
+from ...values import Const, Entry, Length, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Value, plain, unknown_part
 from ..attributes import change_attribute, find_attribute, get_attribute
 from ..heap import mutable_among
 from ..methods import entries_of, pure, sort_items
@@ -83,7 +83,7 @@ def _len(call: Call) -> Value:
         if isinstance(value, Seq) and value.kind == "iterator":
             return call.machine.fail("TypeError", "an iterator has no len()", call.span)
         size = len(value.entries if isinstance(value, Map) else value.items)
-        return Const(size, derived_origin(call.span, [value]))
+        return Length(size, derived_origin(call.span, [value]), value)
     return fold(call.frame, call.span, len, value)
 
 
