@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
@@ -26,8 +29,22 @@ BUILT_IN = {
 _ALIASES = {"yolo": "ultralytics"}
 
 
+def _may_have_plugins() -> bool:
+    """A look at the installed packages' own lists costs a tenth of importing `importlib.metadata`."""
+    for folder in sys.path:
+        if os.path.isfile(folder):  # an archive
+            return True
+        for path in glob.glob(os.path.join(glob.escape(folder), "*-info", "entry_points.txt")):
+            with suppress(OSError), open(path, "rb") as file:
+                if ENTRY_POINT_GROUP.encode() in file.read():
+                    return True
+    return False
+
+
 @cache
 def _plugins() -> dict[str, Adapter]:
+    if not _may_have_plugins():
+        return {}
     from importlib.metadata import entry_points
 
     return {point.name: point.load() for point in entry_points(group=ENTRY_POINT_GROUP) if point.name not in BUILT_IN}

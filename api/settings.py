@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ..core.location import Refusal, shown
 from ..core.values import one_or_many, pairs_of
 
 _LISTS, _TEXTS = ("targets", "ignore"), ("framework", "python")
+_MAY_HAVE_TABLE = re.compile(rb"""tool["'\s]*(\.["'\s]*adapt|[\]=])""")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Settings:
 
 def _table(path: str) -> Any:
     content = Files().read(path)
-    if b"adapt" not in content:  # spares most runs the parser's import
+    if not _MAY_HAVE_TABLE.search(content):  # spares most runs the parser's import
         return None
     import msgspec
 

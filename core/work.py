@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Item = tuple[str, Location | None]
 """A file's path, and the line that names it."""
-_WORTH_A_POOL = {"threads": 2, "processes": 10}  # batches
+_WORTH_A_POOL = {"threads": 2, "processes": 5}  # batches
 
 
 def silent(description: str, done: int, total: int) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...core.files import real_path
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
@@ -102,8 +101,9 @@ def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
 
 def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
     """A metric numbers its own `ann_file`, so a file that differs from the dataset's is one more split."""
+    real = dataset.config.machine.files.real
     for evaluator in evaluators_of(dataset, split):
-        if real_path(evaluator.source.path) == real_path(evaluator.dataset_source.path):
+        if real(evaluator.source.path) == real(evaluator.dataset_source.path):
             split = replace(split, gap_crash=_GAP_CRASH if split.role is Role.VALIDATION else None)
             continue
         setup.evaluators.append(evaluator)

@@ -17,6 +17,7 @@ from .configdict import ListOverride
 from .registry import Registry, type_name
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+_CURRENT_KEYS, _OLD_KEYS = (*LOADERS, "default_scope"), ("data", "lr_config", "optimizer_config", "checkpoint_config")
 # Others, such as SOLOv2's mask_feature_head, are plain arguments and have no type.
 _TYPED_HEADS = frozenset(
     f"{kind}_head" for kind in "decode auxiliary bbox mask roi rpn point semantic panoptic mask_iou".split()
@@ -52,9 +53,8 @@ class Config(TracedConfig):
     @property
     def old(self) -> bool:
         """Whether this is the layout of mmseg 0.x and mmdet 2.x."""
-        if any(key in self.tree.entries for key in (*LOADERS, "default_scope")):
-            return False
-        return any(key in self.tree.entries for key in ("data", "lr_config", "optimizer_config", "checkpoint_config"))
+        keys = self.tree.entries.keys()
+        return keys.isdisjoint(_CURRENT_KEYS) and not keys.isdisjoint(_OLD_KEYS)
 
     @property
     def variables(self) -> Map:

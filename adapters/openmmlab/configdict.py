@@ -163,7 +163,8 @@ def inherit(child: Map, base: Value, overrides: list[ListOverride] | None, addre
         elif isinstance(value, Map) and old is not None:
             value = inherit(_without_delete(value), old, overrides, (*address, key))
         keeps_site = entry.site is None and key in result.entries and isinstance(value, Map | Seq)
-        result.entries[key] = (result.entries[key] if keeps_site else entry)._replace(value=value)
+        placed = result.entries[key] if keeps_site else entry
+        result.entries[key] = Entry(value, placed.site, placed.key)
     return result
 
 

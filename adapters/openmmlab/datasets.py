@@ -24,6 +24,7 @@ from ...core.values import (
     as_lists,
     child,
     dotted,
+    items_of,
     plain,
     traced,
     unknown_part,
@@ -146,7 +147,9 @@ class Dataset:
         if declared is None:
             return replace(given, written=False)
         described = self.config.describe(given.address, declared, written=False)
-        stock = not self.own_declares() and as_lists(described.value) == getattr(self.stock, key, None)
+        usual = getattr(self.stock, key, None)
+        is_usual = (usual and items_of(described.value) == usual) or as_lists(described.value) == usual
+        stock = is_usual and not self.own_declares()
         return replace(described, span=given.span, supplier=None) if stock else described
 
     def own_declares(self) -> bool:

@@ -146,7 +146,7 @@ class Images:
         ]
         if not (total := sum(len(names) for _, names in groups)):
             raise Refusal(f"no image was found in {', '.join(map(shown, self.places))}")
-        return total, (folder + name[: name.rindex(".")] + suffix for folder, names in groups for name in names)
+        return total, (f"{folder}{name.rpartition('.')[0]}{suffix}" for folder, names in groups for name in names)
 
     def label_folder(self, folder_name: str) -> str:
         """Without listing anything, so it is the place itself for a text file."""

@@ -36,6 +36,8 @@ from .symbolic import Part, Proxy, many, parts_of, proxy_of
 
 _NOTEBOOK_BUILTINS = ("get_ipython", "display", "exit", "quit", "xrange", "unicode")
 
+_LONG_TABLE = 16  # class names and palettes are most of what a dataset's module costs to read
+
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
     if type(node) is ast.Constant:
@@ -89,9 +91,22 @@ def _spread(frame: Frame, nodes: list[ast.expr]) -> tuple[list[Value], Unknown |
     return known, gap
 
 
+def _is_table_row(node: ast.expr) -> bool:
+    cells = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+    return all(type(cell) is ast.Constant for cell in cells)
+
+
+def _renewed(row: Value) -> Value:
+    return Seq(list(row.items), row.kind, row.origin) if isinstance(row, Seq) else row
+
+
 def _display(frame: Frame, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    if known := frame.source.constants.get(node):
+        return Seq(list(map(_renewed, known)), "list" if isinstance(node, ast.List) else "tuple", frame.span(node))
     constants = [_constant(frame, own) for own in node.elts if type(own) is ast.Constant]
     items, gap = (constants, None) if len(constants) == len(node.elts) <= MAX_ITEMS else _spread(frame, node.elts)
+    if len(items) >= _LONG_TABLE and not gap and not isinstance(node, ast.Set) and all(map(_is_table_row, node.elts)):
+        frame.source.constants[node] = list(map(_renewed, items))
     if gap:
         return Unknown(gap.reason, gap.origin, mutable_among([*items, gap]))
     if isinstance(node, ast.Set):

@@ -148,8 +148,7 @@ class Importer:
             raise Refusal(f"imports are nested deeper than the limit of {MAX_DEPTH}", span.locate() if span else None)
         self._depth += 1
         try:
-            source = PythonSource(path, machine.files.read(path))
-            source.allow_dialects()
+            source = _module_source(machine.files, path)
             self.sources.append(source)
             with machine.heap.unconditionally():
                 machine.run(source, module.members, module.name)
@@ -159,6 +158,14 @@ class Importer:
             module.members.rest = Unknown(f"its module cannot be read ({refusal})", span)
         finally:
             self._depth -= 1
+
+
+def _module_source(files: Files, path: str) -> PythonSource:
+    """Shared between the targets of one call, which import the same modules."""
+    if ("module", path) not in files.memo:
+        files.memo["module", path] = source = PythonSource(path, files.read(path))
+        source.allow_dialects()
+    return files.memo["module", path]
 
 
 def _module_exists(files: Files, base: str) -> bool:

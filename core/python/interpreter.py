@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypeVar
 
 from ..census import Census, LabelSource
@@ -28,6 +29,12 @@ STEP_BUDGET = 100_000
 _DOUBTFUL_ROUND_COST, _VALUES_PER_STEP = 20, 20
 
 T = TypeVar("T")
+
+
+@lru_cache(maxsize=4096)
+def _spellings(name: str) -> tuple[str, str, str]:
+    package, *parts = name.split(".")
+    return name, f"{package}.*.{'.'.join(parts[-2:])}", f"{package}.*.{''.join(parts[-1:])}"
 
 
 class Interpreter:
@@ -129,9 +136,8 @@ class Interpreter:
 
     def model_for(self, name: str) -> Model | None:
         """A key `package.*.name` matches the name however the package re-exports it."""
-        package, *parts = name.split(".")
-        spellings = (name, *(f"{package}.*.{'.'.join(parts[-count:])}" for count in (2, 1)))
-        return next((self.models[key] for key in spellings if key in self.models), None)
+        exact, last_two, last = _spellings(name)
+        return self.models.get(exact) or self.models.get(last_two) or self.models.get(last)
 
     def path(self, path: str) -> str:
         """Where a path leads from the program's current folder."""

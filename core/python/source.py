@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 
 from ..location import Location, Refusal, shown
 from ..source import Source, Span, Splice, apply_splices, line_starts
+from ..values import Value
 from .magics import as_calls
 
 Node = ast.expr | ast.stmt | ast.keyword
@@ -53,6 +54,8 @@ class PythonSource(Source):
     def __init__(self, path: str, content: bytes) -> None:
         super().__init__(path, content, _declared_encoding(content))
         self.substitutions: Sequence[Splice] = ()
+        self.constants: dict[ast.expr, list[Value]] = {}
+        """The items of each long list of literals that has been evaluated."""
 
     def allow_dialects(self) -> None:
         """Read past Python 2's `print` and `except`, and the shell lines of a script exported from a notebook."""
@@ -106,7 +109,7 @@ class PythonSource(Source):
     def imports(self, with_members: bool = False) -> set[str]:
         """The modules named in import statements; relative ones keep their dots."""
         found: set[str] = set()
-        for node in self.statements():
+        for node in self.statements() if "import" in self.text else ():
             if isinstance(node, ast.Import):
                 found.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):

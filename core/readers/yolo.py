@@ -44,7 +44,7 @@ class YoloLabels(LabelSource):
             return Census(problems=[refusal.problem])
         first = list(islice(paths, 1))
         # To see whether these small files have changed would cost half as much as reading them.
-        reader = Reader(count_rows, self.dialect, 2048, "processes", is_cached=False)
+        reader = Reader(count_rows, self.dialect, 4096, "processes", is_cached=False)
         census = work.gather(self.where, reader, chain(first, paths), total)
         if not census.listed and (problem := self.without_labels(first[0] if first else self.where)):
             census.note_problem(problem)

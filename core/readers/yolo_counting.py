@@ -6,7 +6,7 @@ import errno
 import os
 import re
 import stat
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
@@ -20,7 +20,7 @@ NEGATIVE = -1
 """The key in `Census.by_highest` of the files that have a negative id."""
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not block
 _CHUNK = 1 << 16
-_DIGITS, _BOX, _BOUNDARY = b"0123456789", b" . . . .\n", b"\n#\n"
+_DIGITS, _BOX = b"0123456789", b" . . . .\n"
 _ID_OR_BOUNDARY = re.compile(rb"\n(\d{1,4}\b|#)")
 _ONE = re.compile(rb" 1\.0*(?=\s)")
 
@@ -35,15 +35,15 @@ class _Letters(dict[bytes, str]):
 
 def _ids_of_boxes(contents: list[bytes]) -> list[str] | None:
     """Each file's ids as letters, if every line of them all is an id and four numbers from 0 to 1."""
-    text = (
-        (b"\n" + _BOUNDARY.join(contents) + b"\n")
-        .replace(b"\r\n", b"\n")
-        .replace(b"\n\n", b"\n")
-        .replace(b"\n\n", b"\n")
-    )
+    text = b"\n" + b"#\n".join([own if own[-1:] in b"\n" else own + b"\n" for own in contents])
+    text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
+    shape = text.translate(None, _DIGITS)
+    if b"\n\n" in shape:
+        text = text.replace(b"\n\n", b"\n").replace(b"\n\n", b"\n")
+        shape = text.translate(None, _DIGITS)
     words = _ID_OR_BOUNDARY.findall(text)
     rows, boundaries = len(words) - len(contents) + 1, len(contents) - 1
-    if text.count(b"#") != boundaries or text.translate(None, _DIGITS).replace(b"#\n", b"") != b"\n" + _BOX * rows:
+    if shape.count(b"#") != boundaries or shape.replace(b"#\n", b"") != b"\n" + _BOX * rows:
         return None
     below_one = text.count(b" 0.")
     if below_one != 4 * rows and below_one + len(_ONE.findall(text)) != 4 * rows:
@@ -81,9 +81,11 @@ def _add_regular(census: Census, paths: list[str], contents: list[bytes], ids: l
         tally = census.ids.setdefault(ord(letter) - 1, Tally())
         tally.count, tally.holders = tally.count + count, tally.holders + holders[letter]
         tally.places = [*tally.places, *places][:EXAMPLES]
-    filled = list(filter(None, ids))
-    for (letter, rows), files in Counter(zip(map(max, filled), map(len, filled), strict=True)).items():
-        _note_highest(census, ord(letter) - 1, rows * files, files)
+    by_highest: defaultdict[str, list[str]] = defaultdict(list)
+    for own in filter(None, ids):
+        by_highest[max(own)].append(own)
+    for letter, files in by_highest.items():
+        _note_highest(census, ord(letter) - 1, sum(map(len, files)), len(files))
 
 
 def _add_rows(census: Census, path: str, rows: list[Row]) -> None:
