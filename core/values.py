@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, cast
 from .source import Span
 
 MAX_NODES = 1_000_000
+MAX_BITS = 10_000
 _LONG_WALK = 10_000
 clock = itertools.count(1).__next__
 """Orders the making of containers, so that one made inside a branch can be told from one that was there before."""
@@ -235,6 +236,8 @@ def traced(data: object, origin: Origin = None) -> Value:
         if isinstance(node, list | tuple | set):
             kind = "list" if isinstance(node, list) else "tuple" if isinstance(node, tuple) else "set"
             return Seq([convert(item) for item in cast("Iterable[object]", node)], kind, origin)
+        if isinstance(node, int) and node.bit_length() > MAX_BITS:
+            return Unknown("it is larger than the limit on a value's size", origin)
         return Const(node, origin)
 
     try:

@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import adapt, checked, faults
 from projects import boxes, masks
-from rows import mmdet, mmseg, pytorch, ultralytics, yolo_nas
+from rows import maskrcnn_benchmark, mmdet, mmseg, pytorch, ultralytics, yolo_nas
 
 ODD = ["None", "1.5", "10**30", "[[]]", "{'a': 1}", "'\\x00'", "'\u00b2'", "'\\ud800.py'", "0x" + "f" * 5000]
 DETECTRON2 = """from detectron2 import model_zoo
@@ -37,6 +37,7 @@ SETTINGS = {
     "metric": {"train.py": yolo_nas.script(metric="@"), **yolo_nas.SOUND},
     "ignore index": torch(loss="nn.CrossEntropyLoss(ignore_index=@)"),
     "dest": torch(tail="import argparse\np = argparse.ArgumentParser()\np.add_argument('-a', dest=@)\np.parse_args()"),
+    "catalog": {"a.yaml": maskrcnn_benchmark.config(tail="PATHS_CATALOG: @"), **maskrcnn_benchmark.checkout()},
     "base": {"config.py": "_base_ = @\n"},
     "count": {"config.py": mmseg.config(heads="@"), **masks([0, 1, 2])},
     "glob": torch(tail="import pathlib\npathlib.Path('data').glob(@)"),

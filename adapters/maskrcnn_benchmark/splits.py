@@ -29,7 +29,7 @@ def _catalog(config: BenchmarkConfig) -> Value:
     path = setting.value or (config.package and os.path.join(config.package, "config", "paths_catalog.py"))
     if setting.unknown or not path:
         return setting.unknown or Unknown("the checkout's paths_catalog.py was not found")
-    return config.module_scope(config.machine.path(path)).get("DatasetCatalog") or Unknown(
+    return config.module_scope(config.machine.path(str(path))).get("DatasetCatalog") or Unknown(
         f"{path} has no DatasetCatalog"
     )
 

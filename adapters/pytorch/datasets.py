@@ -31,6 +31,7 @@ from ...core.values import (
     walk,
 )
 from .class_lists import class_list_of
+from .extents import Extent
 from .gaps import SAMPLE_NUMBER
 from .labels import Label
 from .routes import Route
@@ -107,7 +108,8 @@ def _folder_item(dataset: Instance, call: Call) -> Value:
 
 def _annotations(path: str, span: NodeSpan) -> Seq:
     annotation = Map({"category_id": Entry(Label(Route(CocoFile(os.path.normpath(path)), site=None), span))}, span)
-    fields = ("id", "bbox", "area", "segmentation", "keypoints")
+    annotation.entries.update((name, Entry(Extent(span))) for name in ("bbox", "area"))
+    fields = ("id", "segmentation", "keypoints")
     annotation.entries.update((name, Entry(Symbol("pycocotools.field()", span))) for name in fields)
     annotation.entries["image_id"] = Entry(GroupId(span))
     annotation.entries["iscrowd"] = Entry(Const(0))  # the scan leaves crowds out

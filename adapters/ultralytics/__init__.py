@@ -7,7 +7,8 @@ import os
 from ...core.adapter import Fit, Request
 from ...core.python.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
-from .layouts import has_class_folders, is_yolov5_script
+from .class_folders import has_class_folders
+from .yolov5_checkout import is_yolov5_script
 
 
 def fit(request: Request) -> Fit:

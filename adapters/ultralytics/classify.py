@@ -16,9 +16,9 @@ from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Count, Names, Role, Setting, Setup, Split
 from ...core.wording import counted, quoted
+from .class_folders import folder_names
 from .command import Command
 from .data_file import IMAGE_SUFFIXES
-from .layouts import folder_names
 
 _VALIDATION = ("val", "validation", "valid", "test")
 _OUT_OF_BOUNDS = 'validation stops with "Target ... is out of bounds"'

@@ -22,7 +22,7 @@ from ...core.space import Unread
 from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, plain
 from ...core.yaml.reader import parse_yaml, read_mapping
 from ..omegaconf import override_value
-from .layouts import is_yolov5_root, is_yolov5_script, yolov5_root
+from .yolov5_checkout import is_yolov5_root, is_yolov5_script, yolov5_root
 
 LATEST = (8, 4, 190)
 _SUFFIXES = {

@@ -7,13 +7,26 @@ import builtins
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from ..values import Const, Entry, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Unsure, Value, plain, unknown_part
+from ..values import (
+    MAX_BITS,
+    Const,
+    Entry,
+    Map,
+    NotKnown,
+    Seq,
+    SeqKind,
+    Symbol,
+    Unknown,
+    Unsure,
+    Value,
+    plain,
+    unknown_part,
+)
 from .attributes import change_attribute, get_attribute
-from .groups import group_at, is_empty_list
+from .groups import empty_groups, group_at, is_empty_list
 from .heap import mutable_among, one_of
 from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Lazy, Native, Raised
 from .operators import (
-    MAX_BITS,
     MAX_ITEMS,
     as_set,
     binary,
@@ -334,6 +347,8 @@ def _comprehension(outer: Frame, node: Comprehension) -> Value:
         generate(level + 1)
 
     generate(0)
+    if gaps and isinstance(node, ast.DictComp) and isinstance(node.value, ast.List) and not node.value.elts:
+        return empty_groups(gaps[0], span)
     if gaps:
         return Unknown(gaps[0].reason, gaps[0].origin, mutable_among(value for row in rows for value in row))
     if is_symbolic:

@@ -35,6 +35,17 @@ class _Groups(Unknown):
         self.group = group
 
 
+class _EmptyGroups(Unknown):
+    __slots__ = ()
+
+
+def empty_groups(keys: Unknown, origin: Origin) -> Map:
+    """`{key: [] for key in keys}`."""
+    groups = Map(None, origin)
+    groups.rest = _EmptyGroups(keys.reason, keys.origin)
+    return groups
+
+
 def group_at(container: Value, key: Value, default: Value | None = None) -> Seq | None:
     """The list under `key`, if this is a dict of groups or now becomes one. `default` is what a new group starts as."""
     if not isinstance(container, Map) or container.entries or not isinstance(key, Unknown):
@@ -42,7 +53,8 @@ def group_at(container: Value, key: Value, default: Value | None = None) -> Seq 
     if default is None and isinstance(container, DefaultMap):
         factory = container.factory
         default = Seq([]) if isinstance(factory, Symbol) and factory.name == "builtins.list" else None
-    if container.rest is None and isinstance(key, GroupId) and is_empty_list(default):
+    is_fresh = isinstance(container.rest, _EmptyGroups) or (container.rest is None and is_empty_list(default))
+    if is_fresh and isinstance(key, GroupId):
         group = many([], key.origin)
         group.born = container.born  # so that the loop that fills it sees it as a list from before
         container.rest = _Groups(group)

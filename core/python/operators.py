@@ -10,6 +10,7 @@ from typing import Any
 
 from ..source import Span
 from ..values import (
+    MAX_BITS,
     Const,
     Entry,
     Length,
@@ -33,7 +34,6 @@ from .symbolic import Proxy, proxy_of
 
 MAX_ITEMS = 100_000
 MAX_CHARACTERS = 10_000_000
-MAX_BITS = 10_000
 _HUGE_WIDTH = re.compile(r"(?:%[-+ #0]*|[:.][^{}\d]{0,4})(?:\d{7}|\*|\{)")
 
 _OPERATOR_NAMES: dict[type[ast.AST], str] = {

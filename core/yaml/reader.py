@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ..files import Files
 from ..location import Location, Refusal, shown
 from ..source import Source, Span, TextSpan
-from ..values import MAX_NODES, Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain
+from ..values import MAX_NODES, Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
 
 _CORE = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_CORE + name for name in ("null", "bool", "int", "float", "str", "timestamp")}
@@ -109,7 +109,7 @@ class _Composer:
             return _opaque(tag, span)
         try:
             node = self.yaml.ScalarNode(tag, event.value.translate(self.unmasked))
-            return Const(self.loader.yaml_constructors[tag](self.loader, node), span)
+            return traced(self.loader.yaml_constructors[tag](self.loader, node), span)
         except (ValueError, LookupError, AttributeError, OverflowError):
             raise self._refusal(f"{event.value[:40]!r} is no {tag.removeprefix(_CORE)}", span.bounds[0]) from None
 

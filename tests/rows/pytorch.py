@@ -566,6 +566,15 @@ GROUPINGS = {
         'key = own["image_id"]\n    if key not in groups:\n        groups[key] = []\n    groups[key].append(own)',
         "groups[sorted(groups)[0]]",
     ),
+    "prepared": ("groups = {key: [] for key in IDS}", 'groups[own["image_id"]].append(own)', "groups[IDS[0]]"),
+    **{
+        f"sound-{name}": (
+            "groups = defaultdict(list)",
+            f'x, y, w, h = own["bbox"]\n    if {test}:\n        continue\n    groups[own["image_id"]].append(own)',
+            "groups[IDS[0]]",
+        )
+        for name, test in {"sides": "w <= 1 or 1 > h", "corners": "not x + w > x", "area": 'own["area"] == 0'}.items()
+    },
     "filtered": ("", "pass", '[own for own in data["annotations"] if own["image_id"] == IDS[0]]'),
 }
 GROUPED = """from collections import defaultdict

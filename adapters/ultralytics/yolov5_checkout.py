@@ -1,12 +1,8 @@
-"""The folders by which a YOLOv5 checkout and a classification dataset are known."""
+"""The files by which a YOLOv5 checkout is known."""
 
 from __future__ import annotations
 
 import os
-from contextlib import suppress
-
-from ...core.location import Refusal
-from ...core.readers.listing import entries_in
 
 
 def is_yolov5_root(folder: str) -> bool:
@@ -22,14 +18,3 @@ def yolov5_root(script: str) -> str | None:
 
 def is_yolov5_script(path: str) -> bool:
     return os.path.basename(path) == "train.py" and yolov5_root(path) is not None
-
-
-def folder_names(root: str) -> list[str]:
-    with suppress(Refusal):
-        return [name for name, is_folder in entries_in(root) if is_folder]
-    return []
-
-
-def has_class_folders(path: str) -> bool:
-    names = folder_names(os.path.join(path, "train"))
-    return bool(names) and not {"images", "labels"} & set(names)
