@@ -32,6 +32,7 @@ SETTINGS = {
     "evaluator file": {"config.py": mmdet.config(tail="val_evaluator = dict(ann_file=str(@))"), **boxes(mmdet.ABC)},
     "custom imports": {"config.py": mmseg.config(tail="custom_imports = dict(imports=@)"), **masks([0, 1, 2])},
     "mask folder": {"config.py": mmseg.config(dataset="data_root=@"), **masks([0, 1, 2])},
+    "suffix": {"config.py": mmseg.config(dataset="seg_map_suffix=@"), **masks([0, 1, 2])},
     "zoo name": {"train.py": DETECTRON2 % "cfg.merge_from_file(model_zoo.get_config_file(@))"},
     "head": {"train.py": DETECTRON2 % "cfg.MODEL.ROI_HEADS.NUM_CLASSES = @"},
     "metric": {"train.py": yolo_nas.script(metric="@"), **yolo_nas.SOUND},

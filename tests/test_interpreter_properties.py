@@ -277,6 +277,7 @@ CORNERS = {
     "unbound-method": "list.append(a, 3); dict.update(d, z=1)",
     "global-of-a-callback": "def f():\n  global o\ncall(f); o.shared.append(1)",
     "method-called-by-a-callback": "def f():\n  global p\n  p.add(1)\ncall(f)",
+    "slice-of-an-unknown-list": "(a if u else c)[1:] = []",
     "chained-comparison": "0 < i < a.pop()",
     "largest-item-is-no-copy": "max(rows).append(9)",
     "summed-lists-share-items": "sum([rows], [])[0].append(9)",

@@ -45,15 +45,15 @@ def suffix_matches_nothing(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
                 and isinstance(other, MaskFiles)
                 and getattr(other, field) != getattr(source, field)
             ):
-                learnt[key, setting.value] = found = getattr(other, field)
+                learnt[key, str(setting.value)] = found = getattr(other, field)
                 folder = shown(source.images if field == "image_suffix" else source.masks)
                 details.append(f"{setting} is {getattr(source, field)!r}, but the files in {folder} end in {found!r}")
                 locations += setting.locate()
                 empty.append(source)
-            elif split.role is not Role.TEST or (key, setting.value) not in learnt:
+            elif split.role is not Role.TEST or (key, str(setting.value)) not in learnt:
                 continue
             if key not in dataset.stock.fixed:
-                changes[setting.address] = setting.assign(learnt[key, setting.value])
+                changes[setting.address] = setting.assign(learnt[key, str(setting.value)])
     if empty:
         no_images = not evidence.censuses[empty[0]].listed
         effect = '"need at least one array to concatenate"' if no_images else "FileNotFoundError"

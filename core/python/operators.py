@@ -23,6 +23,7 @@ from ..values import (
     Symbol,
     Unknown,
     Value,
+    one_or_many,
     plain,
     traced,
     unknown_part,
@@ -100,6 +101,8 @@ def key_of(value: Value) -> Hashable:
         hash(key)
     except TypeError:
         raise NotKnown(Unknown("it cannot be a key", value.origin)) from None
+    if any(isinstance(part, slice) for part in one_or_many(key)):  # hashable since Python 3.12, but many places at once
+        raise NotKnown(Unknown("it cannot be a key", value.origin))
     return key
 
 
