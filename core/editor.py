@@ -115,7 +115,10 @@ class ConfigEditor(Generic[C]):
         return files
 
     def _read(self, files: Files) -> C:
-        return self.read(replace(self.request, files=files))
+        key = ("config for editor", id(self))
+        if key not in files.memo:
+            files.memo[key] = self, self.read(replace(self.request, files=files))  # held, so that its id stays its own
+        return files.memo[key][1]
 
     def _set_literals(self, files: Files, changes: list[Assign]) -> Files:
         """All at once, since an edit moves the places of the others. The planner's next check reads them back."""

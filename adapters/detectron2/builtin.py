@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from ...core.adapter import Request
@@ -15,7 +16,7 @@ from ...core.python.objects import Module, Raised
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.readers.coco import CocoFile
 from ...core.readers.masks import MaskFiles
-from ...core.values import Const, Entry, Map, Unknown, Value, traced
+from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
 from . import catalog
 from .catalog import Catalog, Labels
 from .package import LIBRARIES, package_file, table
@@ -38,9 +39,15 @@ def voc_names(request: Request) -> Value:
     return (scope and scope.get("CLASS_NAMES")) or traced(stock)
 
 
+@cache
+def _items(number: int) -> list[Value]:
+    """Many datasets share one long list."""
+    return [Const(item) for item in table()["lists"][str(number)]]
+
+
 def _from_table(request: Request, record: dict[str, Any]) -> tuple[Value, dict[str, Entry]]:
     root = os.environ.get("DETECTRON2_DATASETS", "datasets")
-    metadata = {key: Entry(traced(table()["lists"][str(record[key])])) for key in _LISTS if key in record}
+    metadata = {key: Entry(Seq(list(_items(record[key])))) for key in _LISTS if key in record}
     metadata |= {"ignore_label": Entry(Const(record["ignore_label"]))} if "ignore_label" in record else {}
 
     def path(text: str) -> str:

@@ -140,6 +140,11 @@ class Lines(Proxy):
         return Native(model) if model else Symbol(f"io.TextIO().{name}", span)
 
 
+def _can_separate(delimiter: str) -> bool:
+    """Whether `csv` takes it, in every version."""
+    return len(delimiter) == 1 and delimiter not in '\0\r\n"'
+
+
 def _not_followed(call: Call) -> NotKnown:
     return NotKnown(Unknown("the table is read with options that are not followed", call.span))
 
@@ -179,7 +184,7 @@ def _csv_reader(has_heading: bool) -> Model:
         names = _headings(call, 1, "fieldnames") if has_heading else None
         dialect = _option(call, None if has_heading else 1, "dialect", str, "excel")
         delimiter = _option(call, None, "delimiter", str, _DELIMITERS.get(dialect, ""))
-        if dialect not in _DELIMITERS or len(delimiter) != 1 or call.plain(None, "quotechar", '"') != '"':
+        if dialect not in _DELIMITERS or not _can_separate(delimiter) or call.plain(None, "quotechar", '"') != '"':
             raise _not_followed(call)
         table = replace(
             table,
@@ -202,7 +207,7 @@ def _read_csv(default: str) -> Model:
         is_spaced = call.plain(None, "delim_whitespace") or delimiter == r"\s+"
         names, skipped = _headings(call, None, "names"), _option(call, None, "skiprows", int, 0)
         heading = call.plain(None, "header", None if names else 0)
-        if (len(delimiter) > 1 and not is_spaced) or heading not in (None, 0, "infer") or not 0 <= skipped < 2**40:
+        if not (_can_separate(delimiter) or is_spaced) or heading not in (None, 0, "infer") or not 0 <= skipped < 2**40:
             raise _not_followed(call)
         path, encoding = path_argument(call, 0, "filepath_or_buffer"), _option(call, None, "encoding", str, "utf-8")
         if path.lower().endswith(_COMPRESSED):

@@ -56,8 +56,6 @@ class Table:
 
     def _all_rows(self, lines: Iterator[str]) -> Iterator[Row]:
         if self.quoting and self.delimiter:
-            if self.delimiter in ("\0", "\r", "\n", '"'):  # which of these `csv` refuses depends on its version
-                raise ValueError(f"{self.delimiter!r} cannot separate its cells")
             csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))  # a cell may hold a run-length mask
             reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.trims)
             return ((reader.line_num, row) for row in reader)
