@@ -35,3 +35,15 @@ def guarded_variable(test: NodeSpan) -> tuple[str, bool] | None:
         return None
     outcome = _guards(test.source.tree).get(node)
     return None if outcome is None else (node.left.id, outcome)
+
+
+@lru_cache(maxsize=16)
+def _quantified(tree: ast.AST) -> set[ast.AST]:
+    asserted = {part for node in ast.walk(tree) if isinstance(node, ast.Assert) for part in ast.walk(node)}
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node not in asserted)
+    return {part for call in calls if getattr(call.func, "id", "") in ("any", "all") for part in ast.walk(call)}
+
+
+def chooses_images(test: NodeSpan) -> bool:
+    """Whether it is inside `any(...)` or `all(...)`, by which a loader keeps or leaves out an image with its boxes."""
+    return test.node in _quantified(test.source.tree)

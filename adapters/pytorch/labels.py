@@ -35,7 +35,7 @@ from ...core.values import (
     traced,
 )
 from .gaps import IN_COLOUR, Stopped, Unfollowed, is_in_place, passed_on
-from .guards import guarded_variable
+from .guards import chooses_images, guarded_variable
 from .routes import CONVERSION_ERRORS, Op, Route, Skipped
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -177,6 +177,8 @@ class Label(Proxy):
         if type(op) in _ARITHMETIC:
             return self._computed(op, apply, operand, is_left, span)
         frame.machine.shared[f"tested {self.route.source}"] = self
+        if self.route.source.declares_names and chooses_images(span):
+            frame.machine.shared[f"guarded {self.route.source.where}"] = Unknown("the samples are chosen here", span)
         guard = guarded_variable(span) if is_left and not self.route.is_mask else None
         return self._guard(frame, apply, *guard, span) if guard else self.then(Op(apply, span, operand=operand))
 

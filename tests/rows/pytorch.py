@@ -595,6 +595,17 @@ GROUPED_BOXES = [
     )
     for name, (start, step, group) in GROUPINGS.items()
 ]
+KEEPING = 'groups[own["image_id"]].append(own)\nIDS = [i for i in IDS if any(a["category_id"] < 3 for a in groups[i])]'
+CHOSEN_IMAGES = GROUPED.format("groups = defaultdict(list)", KEEPING)
+GROUPED_BOXES.append(
+    row(
+        "images-chosen-by-their-labels",
+        detector(FASTER.format(4), '[own["category_id"] for own in groups[IDS[0]]]', CHOSEN_IMAGES),
+        ABC,
+        "clean",
+        opaque=True,
+    )
+)
 
 
 def with_dice(target, options="ignore_index=255"):
