@@ -50,6 +50,8 @@ def outcomes(environment):
         for finding in result.findings:
             if finding.severity != "note":
                 found[f"{finding.severity} {finding.rule}"].add(name)
+            elif "was read in its place" in finding.message:
+                found["other base"].add(name)
     return found
 
 
@@ -60,7 +62,9 @@ def test_only_real_faults_are_reported_in_the_shipped_configs():
     assert found.pop("error class-weight-length") == voc | {name.replace("voc12aug", "pascal_context") for name in voc}
     weighted = found.pop("warning class-weight-meets-ignore")
     assert sorted(name.partition("_")[0] for name in weighted) == ["cgnet", "cgnet", "pidnet-l", "pidnet-m", "pidnet-s"]
-    assert len(found.pop("failure")) == 4  # a broken _base_ path
+    # Four have a broken _base_ path, of which one still ends like that of a shipped config.
+    assert len(found.pop("failure")) == 3
+    assert found.pop("other base") == {"bytetrack_yolox_x_8xb4-amp-80e_crowdhuman-mot17halftrain_test-mot17test"}
     assert len(found.pop("mmpretrain")) == 5
     assert not found
 
