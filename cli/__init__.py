@@ -3,6 +3,6 @@
 import atexit
 import gc
 
-# Start-up and reading make many objects and little garbage, so frequent collections only cost time.
-gc.set_threshold(100_000, 20, 20)
+# Young objects are cheap to collect while the CPU's cache holds them. Old ones, such as syntax trees, mostly stay.
+gc.set_threshold(4_000, 300, 1_000)
 atexit.register(gc.freeze)

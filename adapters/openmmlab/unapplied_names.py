@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from ...core.changes import Assign, ConfigChange, Move, Repair
@@ -68,15 +69,19 @@ def _in_other_splits(setup: MMSetup) -> Iterator[Spare]:
 
 def _in_variables(setup: MMSetup) -> Iterator[Spare]:
     config = setup.config
-    passed = {node.origin for key in ("data", *LOADERS) for _, node in walk(config.get(key) or Map())}
+
+    @cache
+    def passed() -> set[object]:
+        return {node.origin for key in ("data", *LOADERS) for _, node in walk(config.get(key) or Map())}
+
     for key, entry in config.variables.entries.items():
         value, is_metainfo = entry.value, isinstance(entry.value, Map) and "meta" in str(key).lower()
         names = child(value, "classes") or child(value, "CLASSES") if is_metainfo else value
         if (
             names
-            and names.origin not in passed
             and config.is_own(entry.site)
             and (is_metainfo or _NAMES_VARIABLE.fullmatch(str(key)))
+            and names.origin not in passed()
         ):
             metainfo = config.describe((key,), value).value if is_metainfo and child(value, "classes") else None
             problem = "a variable does nothing until it is passed to the dataset"
