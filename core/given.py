@@ -72,19 +72,20 @@ class Given:
             old = next(iter(setup.with_role(role or Role.TRAIN) or setup.splits), Split(Role.TRAIN, "", None))
             split = Split(role or Role.TRAIN, f"--labels {shown(source.where)}", old.names, source)
             split = replace(split, name_files=old.name_files[:1] if self.names else ())
-            manner = "its ids were taken as written; if your loader changes them, judge the findings by that"
+            manner = "its ids were taken as written"
             if _numbering_applies(old, source):
                 split = replace(split, steps=old.steps, zero_switches=old.zero_switches)
-                manner = "its ids were taken as written there, and numbered as the framework's loader does"
+                manner += ", then numbered as the framework's stock loader does"
             splits.append(_by_name(setup, split, census_of(source)))
-            setup.unread.append(Unread(f"{shown(source.where)} was read as {kind}, and {manner}", (), False))
+            caveat = "if your loader changes them, judge the findings by that"
+            setup.unread.append(Unread(f"{shown(source.where)} was read as {kind}, and {manner}; {caveat}", (), False))
         setup.splits[:] = sorted(splits, key=lambda split: list(Role).index(split.role))
         setup.unread[:] = [part for part in setup.unread if part.about not in replaced]
         setup.ids_are_pinned, setup.fills = True, []
 
 
 def _numbering_applies(split: Split, source: LabelSource) -> bool:
-    """Whether only the place of such labels was hidden, and the loader is known to change their ids."""
+    """Whether the adapter gave this split the stock loader's numbering for such labels."""
     if isinstance(source, CocoFile):
         return bool(split.step(CategoryPosition)) and not split.step(Select) and not split.has_stuff
     step = split.step(DropZero)

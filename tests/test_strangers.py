@@ -68,9 +68,9 @@ def test_the_suggested_map_works(project, written, option):
     assert checked("--map", suggested.strip("'"), "data.yaml")["complete"]
 
 
-@pytest.mark.parametrize("old", ["d:\\work", "D:/work/", "D:\\work\\data"])
+@pytest.mark.parametrize("old", ["d:\\farm", "D:/farm/", "D:\\farm\\data"])
 def test_a_map_takes_either_slash(project, old):
-    project(yolo([(0, 1, 2)], root="copy/data"), {"data.yaml": DATA.format("D:\\work\\data")})
+    project(yolo([(0, 1, 2)], root="copy/data"), {"data.yaml": DATA.format("D:\\farm\\data")})
     assert checked("--map", f"{old}={'copy/data' if 'data' in old else 'copy'}", "data.yaml")["complete"]
 
 
@@ -179,7 +179,8 @@ def test_a_module_without_one_list_of_names_is_refused(project):
 @pytest.mark.parametrize(("names", "expected"), [(ABC, []), (ABC[::-1], ["name-order"])])
 def test_given_labels_are_numbered_by_a_loader_that_is_known(project, names, expected):
     project(boxes(names), {"config.py": DET.format(base="mmdet::faster_rcnn/own.py", count=3)})
-    assert faults(checked("--labels", "data/train.json", "config.py")) == expected
+    result = checked("--labels", "data/train.json", "config.py")
+    assert (faults(result), "if your loader changes them" in notes(result)) == (expected, True)
 
 
 def test_given_labels_are_never_rewritten(project):
