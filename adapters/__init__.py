@@ -11,8 +11,8 @@ from functools import cache
 from importlib import import_module
 
 from ..core.adapter import Adapter, Fit, Request
-from ..core.location import Refusal, shown
-from ..core.wording import listed
+from ..core.workspace.location import Refusal, shown
+from ..core.workspace.wording import listed
 
 ENTRY_POINT_GROUP = "classadapt.adapters"
 BUILT_IN = {

@@ -1,6 +1,6 @@
 """The public functions and their results. docs/api.md lists what stays stable."""
 
-from ..core.location import Location, Refusal
+from ..core.workspace.location import Location, Refusal
 from .checking import check
 from .explaining import Explanation, explain
 from .fixing import fix, undo

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from ..core.location import Refusal
+from ..core.workspace.location import Refusal
 from .results import SCHEMA
 
 
@@ -40,8 +40,8 @@ def explain(log: str | os.PathLike[str] | BinaryIO) -> Explanation:
 
     Only a log that cannot be read raises Refusal.
     """
-    from ..adapters.logs.scan import scan
-    from ..adapters.logs.verdict import verdict_on
+    from ..core.logs.scan import scan
+    from ..core.logs.verdict import verdict_on
 
     try:
         if isinstance(log, str | os.PathLike):

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 
 from ..core.census import Progress
 from ..core.changes import Rewrite
-from ..core.examine import Examination, Project
-from ..core.files import Files
-from ..core.location import Refusal
+from ..core.check.examine import Examination, Project
 from ..core.repair import journal
 from ..core.repair.plan import plan_all
 from ..core.repair.writes import file_keys, preview, writes_of
-from ..core.work import silent
-from .entry import entry_of
+from ..core.scan.batches import silent
+from ..core.workspace.files import Files
+from ..core.workspace.location import Refusal
 from .reporting import public
 from .results import Finding, FixReport
 from .session import Job, Options, PathLike, Session, Targets
+from .targets.entry import entry_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

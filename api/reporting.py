@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ..core import findings
-from ..core.examine import Examination, Examiner
-from ..core.files import Files
+from ..core.check.examine import Examination, Examiner
 from ..core.repair.plan import Plan, Rejected, plan_repair
-from ..core.wording import counted, listed
+from ..core.workspace.files import Files
+from ..core.workspace.wording import counted, listed
 from .results import Finding, Fix
 
 

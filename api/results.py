@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..core.findings import Severity
-from ..core.location import Location
+from ..core.workspace.location import Location
 
 SCHEMA = 1
 
@@ -70,7 +70,7 @@ class Report:
     results: tuple[Result, ...]
 
     def __str__(self) -> str:
-        from .rendering import plain_text
+        from .text import plain_text
 
         return "\n".join(map(plain_text, self.results))
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import difflib
 
 from ..adapters import every_adapter
-from ..core.location import Refusal
 from ..core.rules import SHARED_RULES
+from ..core.workspace.location import Refusal
 
 
 def rules() -> dict[str, str]:

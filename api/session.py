@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import adapters
 from ..core.adapter import Adapter, Fit, Request
 from ..core.census import Progress
-from ..core.environment import Environment
-from ..core.examine import Examination, Examiner, Project
-from ..core.files import Files, Outlook
-from ..core.given import Given
-from ..core.location import Missing, Refusal
-from ..core.nearby import Nearby
-from ..core.paths import PathMap
-from ..core.python.program import is_program
-from ..core.scan import Scanner
-from .discovery import set_ups_in
-from .entry import Entry, entry_of
+from ..core.check.examine import Examination, Examiner, Project
+from ..core.check.overrides import Given
+from ..core.interpreter.program import is_program
+from ..core.scan.scanner import Scanner
+from ..core.workspace.environment import Environment
+from ..core.workspace.files import Files, Outlook
+from ..core.workspace.location import Missing, Refusal
+from ..core.workspace.missing_paths import Nearby
+from ..core.workspace.paths import PathMap
 from .reporting import coverage_of, failure_of, with_fix
 from .results import Finding, Result, unchecked
 from .rulebook import describe_rule
 from .settings import Settings, find_settings
+from .targets.discovery import set_ups_in
+from .targets.entry import Entry, entry_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.files import Files
-from ..core.location import Refusal, shown
 from ..core.values import one_or_many, pairs_of
+from ..core.workspace.files import Files
+from ..core.workspace.location import Refusal, shown
 
 _LISTS, _TEXTS = ("targets", "ignore"), ("framework", "python")
 _MAY_HAVE_TABLE = re.compile(rb"""tool["'\s]*(\.["'\s]*adapt|[\]=])""")

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import adapters
-from ..adapters.advice import Advice, advice_for
-from ..core.bare import Dataset, class_list, may_be_dataset, read_dataset
-from ..core.examine import Project
-from ..core.files import Files
-from ..core.location import Refusal, shown
-from ..core.overview import CountSetting, Row, Table, count_settings, tables_of
-from ..core.wording import counted
-from .bare_tables import bare_tables
+from ..core.check.examine import Project
+from ..core.show.advice import Advice, advice_for
+from ..core.show.dataset import Dataset, class_list, may_be_dataset, read_dataset
+from ..core.show.dataset_tables import bare_tables
+from ..core.show.tables import CountSetting, Row, Table, count_settings, tables_of
+from ..core.workspace.files import Files
+from ..core.workspace.location import Refusal, shown
+from ..core.workspace.wording import counted
 from .results import SCHEMA, Result, unchecked
 from .session import Job, Options, Session
 

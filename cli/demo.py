@@ -9,8 +9,8 @@ import tempfile
 import click
 
 from .. import api, configs
+from .formats.text import show_diff, show_repairs, show_report
 from .terminal import show
-from .text import show_diff, show_repairs, show_report
 
 TARGETS = {
     "mmseg": "config.py",

@@ -10,7 +10,7 @@ from textwrap import fill
 import click
 
 from .. import api
-from ..core.wording import printable
+from ..core.workspace.wording import printable
 from .terminal import show
 
 _WIDTH = 110

@@ -15,12 +15,12 @@ from ..adapters import BUILT_IN
 from ..api.results import unchecked
 from ..api.rulebook import describe_rule
 from ..core.repair.journal import was_interrupted
-from ..core.wording import listed, printable
+from ..core.workspace.wording import listed, printable
 from .explain import explain
+from .formats.text import show_failure, show_repairs, show_report
 from .options import PATH, F, TakesTrainingArguments, complete_rule, shared_options, training_arguments
 from .show import show as show_command
 from .terminal import ProgressBar, show, tolerate_any_encoding
-from .text import show_failure, show_repairs, show_report
 
 
 def _reporting(command: F) -> F:
@@ -32,8 +32,8 @@ def _reporting(command: F) -> F:
 def _for_programs(report: api.Report, output: str) -> str:
     if output == "json":
         return json.dumps(report.to_dict(), indent=2)
-    from .github import github_lines
-    from .sarif import sarif
+    from .formats.github import github_lines
+    from .formats.sarif import sarif
 
     return json.dumps(sarif(report), indent=2) if output == "sarif" else "\n".join(github_lines(report))
 
@@ -115,8 +115,8 @@ def run(
     An error in the check stops it before it starts. The guard stops it, with the cause, before a label that is out of
     range reaches a loss. The exit status is the command's own.
     """
-    from ..api.commands import check_command
     from ..api.session import Options
+    from ..api.targets.commands import check_command
     from .run import start
 
     with ProgressBar() as progress:

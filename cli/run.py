@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from .text import show_failure
+from .formats.text import show_failure
 
 
 def _guard_folder() -> str:

@@ -10,11 +10,11 @@ import click
 
 from ..api import Refusal
 from ..api.session import Options
-from ..core.files import explain
-from ..core.wording import printable
+from ..core.workspace.files import explain
+from ..core.workspace.wording import printable
 from . import terminal
+from .formats.text import show_failure
 from .options import PATH, TakesTrainingArguments, shared_options, training_arguments
-from .text import show_failure
 
 
 def _page_path(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
@@ -51,7 +51,7 @@ def show(target: str | None, html: str | None, output: str, strict: bool, **opti
     Exits 2 if the target cannot be read, else 0.
     """
     from ..api import showing
-    from .show_text import overview_lines
+    from .formats.show_text import overview_lines
 
     with terminal.ProgressBar() as progress:
         overviews = showing.show(target, Options(args=training_arguments(), progress=progress, **options))
@@ -64,7 +64,7 @@ def show(target: str | None, html: str | None, output: str, strict: bool, **opti
         if not overview.is_read:
             show_failure(overview.result.failure or f"cannot read {overview.result.target}")
     if html is not None and read:
-        from .show_html import page
+        from .formats.show_html import page
 
         with terminal.ProgressBar() as progress:
             content = page(read, progress)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..core.wording import printable
+from ..core.workspace.wording import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from .census import Census, LabelSource
-from .environment import Environment
-from .files import Files
-from .rules.base import Rule
+from .evidence import Rule
 from .space import Setup
+from .workspace.environment import Environment
+from .workspace.files import Files
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
-from .location import Location, Refusal, shown
+from .workspace.location import Location, Refusal, shown
 
 if TYPE_CHECKING:
     from .changes import Rewrite
-    from .work import Work
+    from .scan.batches import Work
 
 Id = int | float | str | None
 """A class as the file writes it: a pixel value, a category id, a name. Not yet the index that the loss sees."""

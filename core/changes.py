@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO, ClassVar, Literal
 
 from .census import Census, LabelSource
-from .source import Span
 from .values import Address
+from .workspace.source import Span
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from typing import Any, Generic, TypeVar
 
 from .adapter import Request
 from .changes import Assign, ConfigChange, Move, Remove
-from .files import Files
-from .location import Refusal
 from .python import splices
 from .python.source import NodeSpan
-from .source import Edit, Source, Splice
 from .space import CannotEdit
 from .tree import TracedConfig
 from .values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain, walk
+from .workspace.files import Files
+from .workspace.location import Refusal
+from .workspace.source import Edit, Source, Splice
 from .yaml import splices as yaml_splices
 from .yaml.reader import YamlSpan
 

@@ -8,7 +8,7 @@ from enum import Flag, auto
 from typing import Literal
 
 from .changes import Repair
-from .location import Location
+from .workspace.location import Location
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")

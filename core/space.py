@@ -9,11 +9,11 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from .census import Census, Colour, LabelSource
 from .changes import Assign, ConfigChange
-from .files import Files
-from .location import Location
 from .numbering import Step
-from .source import Span
 from .values import Address, Unknown, dotted, items_of, pairs_of
+from .workspace.files import Files
+from .workspace.location import Location
+from .workspace.source import Span
 
 StepType = TypeVar("StepType", bound=Step)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .source import Span
 from .space import Setting
 from .values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part
+from .workspace.source import Span
 
 
 @dataclass

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, cast
 
-from .source import Span
+from .workspace.source import Span
 
 MAX_NODES = 1_000_000
 MAX_BITS = 10_000

@@ -10,11 +10,11 @@ from typing import Any
 
 from ..core.census import Census, Id, LabelSource, Place, record
 from ..core.changes import ConfigChange
-from ..core.files import Files
-from ..core.location import Location
 from ..core.readers.masks import MaskFiles
+from ..core.scan.batches import Work
 from ..core.space import CannotEdit, Names, Setting
-from ..core.work import Work
+from ..core.workspace.files import Files
+from ..core.workspace.location import Location
 from .isolation import detached, random_state_kept
 
 SAMPLES = 1000

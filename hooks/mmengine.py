@@ -12,9 +12,9 @@ from typing import Any
 
 from .. import adapters
 from ..core.adapter import Request
-from ..core.files import Files
 from ..core.numbering import CastToByte, DropZero, Lookup
 from ..core.space import Role, Setting, Setup, Split
+from ..core.workspace.files import Files
 from .isolation import unwrapped
 from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names
 from .sentinel import Host, Options, Sentinel

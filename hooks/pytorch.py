@@ -14,8 +14,8 @@ from typing import Any, cast
 from ..api.results import Report
 from ..core.readers.folders import ClassFolders
 from ..core.readers.listing import entries_in
+from ..core.scan.batches import Work
 from ..core.space import Count, Role, Setting, Setup, Split, Unread, Weights
-from ..core.work import Work
 from .isolation import detached, unwrapped
 from .live import SAMPLES, LiveLabels, NoEditor, drawn, live_setting, tallied
 from .sentinel import BatchWatch, Host, Options, Sentinel

@@ -13,12 +13,12 @@ from ..api.reporting import coverage_of, failure_of, public
 from ..api.results import Report, Result
 from ..api.rulebook import describe_rule
 from ..core.adapter import Adapter, Fit, Request
-from ..core.environment import Environment
-from ..core.examine import Examination, Examiner, Project
-from ..core.files import Files
-from ..core.rules.base import Rule
-from ..core.scan import Scanner
+from ..core.check.examine import Examination, Examiner, Project
+from ..core.evidence import Rule
+from ..core.scan.scanner import Scanner
 from ..core.space import Role, Setup, Split
+from ..core.workspace.environment import Environment
+from ..core.workspace.files import Files
 from .isolation import random_state_kept
 from .live import SAMPLES, LiveLabels, NoEditor, tallied
 
@@ -156,7 +156,7 @@ class Sentinel:
             self._conclude(result)
 
     def _conclude(self, result: Result) -> None:
-        from ..api.rendering import plain_text
+        from ..api.text import plain_text
 
         faults = [finding for finding in result.findings if finding.severity != "note"]
         self._reported.update(finding.rule for finding in faults)

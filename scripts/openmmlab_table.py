@@ -1,6 +1,6 @@
 """Prints the table of one installed OpenMMLab package: python openmmlab_table.py mmseg|mmdet
 
-Run it with the framework's own Python, and save the output in adapters/openmmlab/tables/.
+Run it with the framework's own Python, and save the output in adapters/shared/openmmlab/tables/.
 """
 
 import contextlib

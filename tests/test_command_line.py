@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from classadapt import api
 from classadapt.adapters import BUILT_IN
-from classadapt.adapters.openmmlab.options import parse_value
+from classadapt.adapters.shared.openmmlab.options import parse_value
 from harness import adapt, checked, faults
 from projects import masks, write
 from rows import mmseg

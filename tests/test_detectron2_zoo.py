@@ -9,9 +9,9 @@ from classadapt.adapters.detectron2 import package
 from classadapt.adapters.detectron2.target import read_target
 from classadapt.api import check
 from classadapt.core.adapter import Request
-from classadapt.core.environment import Environment
-from classadapt.core.files import Files
 from classadapt.core.values import as_lists, plain
+from classadapt.core.workspace.environment import Environment
+from classadapt.core.workspace.files import Files
 from harness import TESTS, python_of, run_real, site_packages
 
 pytestmark = pytest.mark.frameworks

@@ -12,8 +12,8 @@ import tracemalloc
 
 import pytest
 from classadapt import api
-from classadapt.adapters.logs.signatures import SIGNATURES
-from classadapt.adapters.logs.windows import CHUNK
+from classadapt.core.logs.signatures import SIGNATURES
+from classadapt.core.logs.windows import CHUNK
 from harness import TESTS, adapt
 
 LOGS = TESTS / "cases/logs"
@@ -360,6 +360,6 @@ def test_an_unreadable_log(path):
 
 
 def test_standard_input_and_lazy_imports():
-    code = "import sys, classadapt.cli.main as m; assert 'classadapt.adapters.logs' not in sys.modules; m.main()"
+    code = "import sys, classadapt.cli.main as m; assert 'classadapt.core.logs' not in sys.modules; m.main()"
     done = subprocess.run([sys.executable, "-c", code, "explain", "-"], input=b"", capture_output=True, check=True)
     assert b"no known failure" in done.stdout

@@ -4,12 +4,12 @@ import sys
 import textwrap
 
 import pytest
-from classadapt.core.files import Files
-from classadapt.core.location import Refusal
-from classadapt.core.python.imports import Importer
-from classadapt.core.python.interpreter import Interpreter
+from classadapt.core.interpreter.machine.imports import Importer
+from classadapt.core.interpreter.machine.interpreter import Interpreter
 from classadapt.core.python.source import PythonSource
 from classadapt.core.values import Map, NotKnown, Outside, plain
+from classadapt.core.workspace.files import Files
+from classadapt.core.workspace.location import Refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from projects import write

@@ -11,13 +11,13 @@ import re
 import textwrap
 
 import pytest
-from classadapt.core.files import Files
-from classadapt.core.location import Refusal
-from classadapt.core.python.imports import Importer
-from classadapt.core.python.interpreter import Interpreter
-from classadapt.core.python.objects import Raised
+from classadapt.core.interpreter.machine.imports import Importer
+from classadapt.core.interpreter.machine.interpreter import Interpreter
+from classadapt.core.interpreter.machine.objects import Raised
 from classadapt.core.python.source import PythonSource
 from classadapt.core.values import Const, Map, Seq
+from classadapt.core.workspace.files import Files
+from classadapt.core.workspace.location import Refusal
 
 HIDDEN = """\
 import random

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy
 import pytest
-from classadapt.core.location import Refusal
 from classadapt.core.readers.checkpoints import rows_of, tensor_shapes
+from classadapt.core.workspace.location import Refusal
 from harness import TESTS, adapt, checked, faults, python_of, run_real
 from projects import write
 from rows import detectron2, maskrcnn_benchmark, r_c3d

@@ -13,7 +13,7 @@ from classadapt.core.readers.coco_rewrites import RewriteCoco
 from classadapt.core.readers.mask_rewrites import RelabelMasks
 from classadapt.core.readers.masks import MaskFiles
 from classadapt.core.readers.voc import RenameObjects, VocFiles
-from classadapt.core.work import Work
+from classadapt.core.scan.batches import Work
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin

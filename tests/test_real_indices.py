@@ -11,11 +11,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from classadapt.api.entry import entry_of
 from classadapt.api.session import Job, Options, Session
-from classadapt.core.examine import Project
-from classadapt.core.files import Files
-from classadapt.core.rules.base import Evidence
+from classadapt.api.targets.entry import entry_of
+from classadapt.core.check.examine import Project
+from classadapt.core.evidence import Evidence
+from classadapt.core.workspace.files import Files
 from harness import TESTS, run_real
 from PIL import Image
 from projects import bases, box, mask, rows, voc, write

@@ -2,10 +2,10 @@
 
 import pytest
 import yaml
-from classadapt.core.files import Files
-from classadapt.core.location import Refusal
-from classadapt.core.source import Source
 from classadapt.core.values import Unknown, descend, plain
+from classadapt.core.workspace.files import Files
+from classadapt.core.workspace.location import Refusal
+from classadapt.core.workspace.source import Source
 from classadapt.core.yaml import splices
 from classadapt.core.yaml.reader import parse_yaml, read_mapping
 from hypothesis import given

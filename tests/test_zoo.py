@@ -5,14 +5,14 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from classadapt.adapters.openmmlab import packages
-from classadapt.adapters.openmmlab.target import read_target
+from classadapt.adapters.shared.openmmlab import packages
+from classadapt.adapters.shared.openmmlab.target import read_target
 from classadapt.api import check
 from classadapt.core.adapter import Request
-from classadapt.core.environment import Environment
-from classadapt.core.files import Files
-from classadapt.core.python.objects import Function
+from classadapt.core.interpreter.machine.objects import Function
 from classadapt.core.values import Symbol, plain
+from classadapt.core.workspace.environment import Environment
+from classadapt.core.workspace.files import Files
 from harness import TESTS, python_of, run_real, site_packages
 
 pytestmark = pytest.mark.frameworks

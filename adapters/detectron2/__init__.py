@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...core.adapter import Fit, Request
-from ...core.python.program import imports
+from ...core.interpreter.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..yacs.detection import framework_of
+from ..shared.yacs.detection import framework_of
 
 
 def fit(request: Request) -> Fit:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...core.adapter import Adapter, Request
-from ..yacs.config import YacsEditor
-from ..yacs.setup import RULES
+from ..shared.yacs.config import YacsEditor
+from ..shared.yacs.setup import RULES
 from . import fit
 from .heads import add_heads
 from .rules import keypoint_count, predictor_count_differs, preset_names_differ

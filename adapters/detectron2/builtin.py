@@ -9,14 +9,14 @@ from functools import cache
 from typing import Any
 
 from ...core.adapter import Request
-from ...core.location import Refusal
-from ...core.python.imports import Importer
-from ...core.python.interpreter import Interpreter
-from ...core.python.objects import Module, Raised
+from ...core.interpreter.machine.imports import Importer
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.objects import Module, Raised
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.readers.coco import CocoFile
 from ...core.readers.masks import MaskFiles
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
+from ...core.workspace.location import Refusal
 from . import catalog
 from .catalog import Catalog, Labels
 from .package import LIBRARIES, package_file, table

@@ -7,17 +7,17 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.methods import map_mutator
+from ...core.interpreter.machine.objects import Call, Model, Native, Record
+from ...core.interpreter.machine.operators import key_of, store
+from ...core.interpreter.standard.filesystem import path_argument
 from ...core.numbering import CategoryPosition
-from ...core.python.interpreter import Interpreter
-from ...core.python.library.filesystem import path_argument
-from ...core.python.methods import map_mutator
-from ...core.python.objects import Call, Model, Native, Record
-from ...core.python.operators import key_of, store
 from ...core.readers.coco import CocoFile
 from ...core.readers.masks import MaskFiles
 from ...core.readers.voc import VocFiles
-from ...core.source import Span
 from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, plain, traced
+from ...core.workspace.source import Span
 
 _DATASETS, _METADATA = "detectron2 datasets", "detectron2 metadata"
 _FILE_NAMES = "names in the file"

@@ -5,13 +5,13 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ...core.python.attributes import get_attribute
-from ...core.python.library.copying import deep_copy
-from ...core.python.objects import Call, Function, Instance, Model
-from ...core.python.program import Program
+from ...core.interpreter.machine.attributes import get_attribute
+from ...core.interpreter.machine.objects import Call, Function, Instance, Model
+from ...core.interpreter.program import Program
+from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import NodeSpan
 from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, descend, one_or_many, plain
-from ..yacs.node import Merge, Merging
+from ..shared.yacs.node import Merge, Merging
 from . import catalog
 from .catalog import Catalog, Labels, Records
 from .mappers import keeps_labels

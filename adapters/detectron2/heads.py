@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ...core.location import Refusal, shown
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Role, Setting, Setup, Unread, unread
 from ...core.values import Address, Map, Unknown, descend, walk
-from ..heads import ON_GPU, learnt_as_background, target_out_of_bounds
-from ..omegaconf import Interpolator
-from ..yacs.setup import Fault
+from ...core.workspace.location import Refusal, shown
+from ..shared.heads import ON_GPU, learnt_as_background, target_out_of_bounds
+from ..shared.omegaconf import Interpolator
+from ..shared.yacs.setup import Fault
 from .registration import find_datasets
 from .setup import D2Setup, Keypoints, Predictor
 from .splits import add_splits, metadata_setting

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
-from ...core.location import Refusal, about_missing, shown
-from ...core.python.imports import MAX_DEPTH
-from ...core.python.interpreter import Interpreter
-from ...core.python.library.filesystem import path_argument
-from ...core.python.objects import Call, Model, Module, Native, Raised
-from ...core.python.operators import members_of
+from ...core.interpreter.machine.imports import MAX_DEPTH
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.objects import Call, Model, Module, Native, Raised
+from ...core.interpreter.machine.operators import members_of
+from ...core.interpreter.standard.filesystem import path_argument
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.values import Const, Entry, Map, Origin, Outside, Unknown, Value, plain, walk
+from ...core.workspace.location import Refusal, about_missing, shown
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..omegaconf import DictConfig, as_config, keys_of, override_value, update
+from ..shared.omegaconf import DictConfig, as_config, keys_of, override_value, update
 from .package import ZOO, YamlLoader, from_table
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.python.objects import Class, Function, Instance
-from ...core.python.program import Program
+from ...core.interpreter.machine.objects import Class, Function, Instance
+from ...core.interpreter.program import Program
 from ...core.values import Const, Symbol, Value
 
 _LABEL_WORDS = frozenset({"category_id", "gt_classes", "sem_seg"})

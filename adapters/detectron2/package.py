@@ -9,12 +9,12 @@ from functools import cache
 from typing import Any
 
 from ...core.adapter import Request
-from ...core.location import Location, Refusal, about_missing, shown
-from ...core.python.imports import MAX_DEPTH
-from ...core.source import Span
+from ...core.interpreter.machine.imports import MAX_DEPTH
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
+from ...core.workspace.location import Location, Refusal, about_missing, shown
+from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
-from ..yacs.node import is_empty_block
+from ..shared.yacs.node import is_empty_block
 
 LIBRARIES = frozenset({"detectron2", "fvcore", "yacs", "iopath", "omegaconf", "hydra", "timm", "fiftyone", "roboflow"})
 ZOO = os.path.join(os.sep, "detectron2 model zoo")

@@ -6,12 +6,12 @@ import difflib
 import os
 from typing import NamedTuple
 
-from ...core.location import shown
-from ...core.source import Span
 from ...core.space import Role, Setting, Unread
 from ...core.values import Map, Unknown, descend
-from ...core.wording import quoted
-from ..yacs.setup import Fault
+from ...core.workspace.location import shown
+from ...core.workspace.source import Span
+from ...core.workspace.wording import quoted
+from ..shared.yacs.setup import Fault
 from . import catalog
 from .catalog import Labels
 from .setup import D2Setup

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from ...core.census import Tally
 from ...core.changes import Repair
+from ...core.evidence import Evidence, Reading, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.coco import KEYPOINTS
-from ...core.rules.base import Evidence, Reading, Stage, rule
 from ...core.space import Role, Setup
 from ...core.values import items_of
-from ...core.wording import counted, found_in, listed, quoted
+from ...core.workspace.wording import counted, found_in, listed, quoted
 from .setup import D2Setup, Keypoints
 
 

@@ -7,14 +7,13 @@ from collections.abc import Hashable
 from contextlib import suppress
 
 from ...core.adapter import Request
-from ...core.location import Refusal
-from ...core.python.imports import Importer
-from ...core.python.interpreter import Interpreter
-from ...core.python.library.arguments import parser_with
-from ...core.python.library.copying import deep_copy
-from ...core.python.objects import Call, Model, Raised
-from ...core.python.operators import members_of
-from ...core.python.program import Program
+from ...core.interpreter.machine.imports import Importer
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.objects import Call, Model, Raised
+from ...core.interpreter.machine.operators import members_of
+from ...core.interpreter.program import Program
+from ...core.interpreter.standard.arguments import parser_with
+from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import PythonSource
 from ...core.values import (
     Const,
@@ -26,7 +25,8 @@ from ...core.values import (
     descend,
     traced,
 )
-from ..yacs.node import Merge, Merging, as_node, merge, new_node
+from ...core.workspace.location import Refusal
+from ..shared.yacs.node import Merge, Merging, as_node, merge, new_node
 from . import builtin, catalog
 from .handovers import Handover, Handovers
 from .lazy import LazyLoader

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...core.source import Span
 from ...core.space import Setting
-from ..yacs.setup import YacsSetup
+from ...core.workspace.source import Span
+from ..shared.yacs.setup import YacsSetup
 from .session import Session
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from ...core.location import shown
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
 from ...core.rules.spelling import folded
 from ...core.space import Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import Entry, Map, Unknown, items_of
+from ...core.workspace.location import shown
 from .catalog import CONFLICT
 from .registration import Dataset
 from .setup import D2Setup, Preset

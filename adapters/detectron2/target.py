@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...core.adapter import Request
-from ...core.location import Location, Refusal, shown
-from ...core.python.program import imports
+from ...core.interpreter.program import imports
 from ...core.python.source import NodeSpan
 from ...core.space import Unread
 from ...core.values import Address, Const, Map, Outside, descend
+from ...core.workspace.location import Location, Refusal, shown
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..yacs.config import YacsConfig
-from ..yacs.detection import folders_around
-from ..yacs.node import merge, merge_options, trailing_options
+from ..shared.yacs.config import YacsConfig
+from ..shared.yacs.detection import folders_around
+from ..shared.yacs.node import merge, merge_options, trailing_options
 from .handovers import Handover
 from .lazy import apply_overrides
 from .session import Session, stock_defaults

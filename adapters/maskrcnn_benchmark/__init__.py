@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from ...core.adapter import Fit, Request
-from ...core.python.program import imported_packages
+from ...core.interpreter.program import imported_packages
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..yacs.detection import benchmark_packages, framework_of
+from ..shared.yacs.detection import benchmark_packages, framework_of
 
 
 def fit(request: Request) -> Fit:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...core.adapter import Adapter, Request
-from ..yacs.config import YacsEditor
-from ..yacs.setup import RULES, YacsSetup
+from ..shared.yacs.config import YacsEditor
+from ..shared.yacs.setup import RULES, YacsSetup
 from . import fit
 from .checkout import read_target
 from .heads import add_heads

@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
-from ...core.location import Location, Refusal, shown
-from ...core.python.interpreter import Interpreter
-from ...core.python.library.copying import deep_copy
-from ...core.python.objects import Call, Module, Raised
-from ...core.python.program import Program
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.objects import Call, Module, Raised
+from ...core.interpreter.program import Program
+from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import PythonSource
 from ...core.space import Unread
 from ...core.values import Map, Symbol, Unknown, traced
+from ...core.workspace.location import Location, Refusal, shown
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..yacs.config import YacsConfig
-from ..yacs.detection import benchmark_packages
-from ..yacs.node import Merging, as_node, merge, merge_options, trailing_options
+from ..shared.yacs.config import YacsConfig
+from ..shared.yacs.detection import benchmark_packages
+from ..shared.yacs.node import Merging, as_node, merge, merge_options, trailing_options
 
 _LAUNCHER = ("tools", "train_net.py")
 _STOCK_DEFAULTS = {

@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ...core.location import Location, Refusal, shown
 from ...core.readers.checkpoints import Shapes, rows_of, tensor_shapes
 from ...core.space import AsBackground, Checkpoint, Count, Unread, unread
 from ...core.values import Address
-from ..yacs.setup import Fault, YacsSetup
+from ...core.workspace.location import Location, Refusal, shown
+from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
 
 BOX, RETINANET, FCOS = (("MODEL", node, "NUM_CLASSES") for node in ("ROI_BOX_HEAD", "RETINANET", "FCOS"))

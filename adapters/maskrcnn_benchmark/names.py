@@ -6,13 +6,13 @@ import os
 import re
 from contextlib import suppress
 
-from ...core.location import Refusal
-from ...core.python.imports import find_definition
-from ...core.python.objects import Class, Raised
+from ...core.interpreter.machine.imports import find_definition
+from ...core.interpreter.machine.objects import Class, Raised
 from ...core.rules.spelling import is_background
 from ...core.space import Names
 from ...core.values import Value, child, items_of
-from ..heads import names_after_background
+from ...core.workspace.location import Refusal
+from ..shared.heads import names_after_background
 from .checkout import BenchmarkConfig
 
 _STOCK_COUNTS = {

@@ -6,16 +6,16 @@ import difflib
 import os
 from dataclasses import replace
 
-from ...core.location import Refusal, about_missing, shown
+from ...core.interpreter.machine.attributes import get_attribute
+from ...core.interpreter.machine.objects import Class, Function, Raised
 from ...core.numbering import CategoryPosition, NamePosition, Shift
-from ...core.python.attributes import get_attribute
-from ...core.python.objects import Class, Function, Raised
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Role, Setting, Split, Unread, unread_labels
 from ...core.values import Const, Map, NotKnown, Unknown, Value, descend, plain
-from ...core.wording import quoted
-from ..yacs.setup import Fault, YacsSetup
+from ...core.workspace.location import Refusal, about_missing, shown
+from ...core.workspace.wording import quoted
+from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
 from .names import own_names, stock_names
 from .voc import voc_loader

@@ -6,10 +6,10 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...core.python.attributes import get_attribute
-from ...core.python.imports import find_definition
-from ...core.python.interpreter import Interpreter
-from ...core.python.objects import Call, Class, Function, Instance, Model, Native, Raised
+from ...core.interpreter.machine.attributes import get_attribute
+from ...core.interpreter.machine.imports import find_definition
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.objects import Call, Class, Function, Instance, Model, Native, Raised
 from ...core.space import Names
 from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, descend, items_of, plain, traced
 from .checkout import BenchmarkConfig

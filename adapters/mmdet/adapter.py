@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ...core.adapter import Adapter, Request
-from ..openmmlab import packages
-from ..openmmlab import rules as config_rules
-from ..openmmlab.editor import MMEditor
-from ..openmmlab.setup import note_unused_count, trainable_datasets
-from ..openmmlab.target import read_target
+from ..shared.openmmlab import packages
+from ..shared.openmmlab import rules as config_rules
+from ..shared.openmmlab.editor import MMEditor
+from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
+from ..shared.openmmlab.target import read_target
 from . import fit
 from .evaluator import evaluator_file
 from .heads import add_heads, unrelated_keys

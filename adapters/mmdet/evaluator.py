@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterator
 
 from ...core.changes import Assign, Repair
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding
-from ...core.location import shown
 from ...core.readers.coco import CocoFile
-from ...core.rules.base import Evidence, Stage, rule
 from ...core.space import Role, Split
-from ..openmmlab.datasets import Dataset
+from ...core.workspace.location import shown
+from ..shared.openmmlab.datasets import Dataset
 from .setup import DetSetup, Evaluator
 
 _KEYS = {Role.VALIDATION: "val_evaluator", Role.TEST: "test_evaluator"}

@@ -9,9 +9,9 @@ from typing import Literal
 
 from ...core.space import Count, Role, Unread, Weights, unread
 from ...core.values import Address, Map, Unknown, items_of, walk
-from ..heads import ON_GPU, learnt_as_background, unless_whole
-from ..openmmlab.config import Config
-from ..openmmlab.datasets import Dataset
+from ..shared.heads import ON_GPU, learnt_as_background, unless_whole
+from ..shared.openmmlab.config import Config
+from ..shared.openmmlab.datasets import Dataset
 from .setup import DetSetup
 
 _ROI_PARTS = ("bbox_head", "mask_head", "mask_iou_head", "point_head", "glbctx_head")

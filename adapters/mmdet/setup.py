@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ...core.readers.coco import CocoFile
 from ...core.space import Role, Setting
-from ..openmmlab.setup import MMSetup
+from ..shared.openmmlab.setup import MMSetup
 
 
 class Evaluator(NamedTuple):

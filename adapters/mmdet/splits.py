@@ -10,8 +10,8 @@ from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Names, Role, Split, Unread
 from ...core.values import Unknown, items_of, one_or_many
-from ..openmmlab.configdict import is_from_absent_base
-from ..openmmlab.datasets import Dataset, is_bare, names_of
+from ..shared.openmmlab.configdict import is_from_absent_base
+from ..shared.openmmlab.datasets import Dataset, is_bare, names_of
 from .evaluator import evaluators_of
 from .heads import is_panoptic
 from .setup import DetSetup

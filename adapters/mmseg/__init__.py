@@ -4,6 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..openmmlab import detection
+from ..shared.openmmlab import detection
 
 fit = partial(detection.fit, "mmseg")

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...core.adapter import Adapter, Request
-from ..openmmlab import rules as config_rules
-from ..openmmlab.editor import MMEditor
-from ..openmmlab.setup import note_unused_count, trainable_datasets
-from ..openmmlab.target import read_target
+from ..shared.openmmlab import rules as config_rules
+from ..shared.openmmlab.editor import MMEditor
+from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
+from ..shared.openmmlab.target import read_target
 from . import dataset_rules, fit, loss_rules, mask_rules
 from .heads import add_heads, boundary_heads
 from .setup import SegSetup

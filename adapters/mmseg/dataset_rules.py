@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ...core.changes import Assign, Repair
+from ...core.evidence import Evidence, Rule, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.numbering import Lookup
-from ...core.rules.base import Evidence, Rule, Stage, rule
 from ...core.rules.names import set_names
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Names, Role, Split
 from ...core.values import Address, Const, as_lists, dotted, items_of, one_or_many
-from ...core.wording import counted, listed, quoted
-from ..openmmlab.datasets import Dataset
+from ...core.workspace.wording import counted, listed, quoted
+from ..shared.openmmlab.datasets import Dataset
 from .setup import SegSetup
 from .splits import type_names
 

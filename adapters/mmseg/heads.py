@@ -10,16 +10,16 @@ from contextlib import suppress
 from functools import partial
 
 from ...core.adapter import Request
-from ...core.datafiles import parse_data
-from ...core.location import Refusal
-from ...core.python.objects import Class, Function
-from ...core.source import Span
+from ...core.interpreter.machine.objects import Class, Function
 from ...core.space import Count, Likelihood, Setting, Unread, Weights, unread
 from ...core.values import Address, items_of
-from ..heads import ON_GPU
-from ..openmmlab import packages
-from ..openmmlab.config import Config
-from ..openmmlab.registry import type_name
+from ...core.workspace.location import Refusal
+from ...core.workspace.source import Span
+from ...core.yaml.plain import parse_data
+from ..shared.heads import ON_GPU
+from ..shared.openmmlab import packages
+from ..shared.openmmlab.config import Config
+from ..shared.openmmlab.registry import type_name
 from .setup import PixelHead, SegSetup
 
 IGNORE = 255

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from ...core.census import combined
 from ...core.changes import Assign, Repair
+from ...core.evidence import Evidence, Rule, Stage, rule
 from ...core.findings import Finding, Trust
-from ...core.location import Location, shown
 from ...core.numbering import DropZero
 from ...core.readers.masks import ONE_BIT, PALETTE, MaskFiles
-from ...core.rules.base import Evidence, Rule, Stage, rule
 from ...core.rules.ids import last_value, strays_of, switch_zero, with_zero_dropped, zero_is_a_class
 from ...core.space import Role
-from ...core.wording import found_in, listed
+from ...core.workspace.location import Location, shown
+from ...core.workspace.wording import found_in, listed
 from .setup import SegSetup
 from .splits import mask_loader
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ...core.space import Count, Likelihood, Setting
 from ...core.values import Address
-from ..openmmlab.setup import MMSetup
+from ..shared.openmmlab.setup import MMSetup
 
 
 @dataclass(frozen=True)

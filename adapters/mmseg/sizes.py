@@ -8,8 +8,8 @@ from typing import Any
 from ...core.census import Census, Size
 from ...core.space import Fill, Likelihood, Split
 from ...core.values import Address, items_of, one_or_many
-from ..openmmlab.config import Config
-from ..openmmlab.datasets import Dataset
+from ..shared.openmmlab.config import Config
+from ..shared.openmmlab.datasets import Dataset
 from .heads import IGNORE
 
 Sizes = set[Size] | None

@@ -12,7 +12,7 @@ from ...core.numbering import CastToByte, DropZero, Lookup, Step
 from ...core.readers.masks import MaskFiles
 from ...core.space import Names, Role, Setting, Split, Unread
 from ...core.values import Address, Unknown, one_or_many
-from ..openmmlab.datasets import Dataset, class_names, names_of
+from ..shared.openmmlab.datasets import Dataset, class_names, names_of
 from .heads import IGNORE
 from .setup import SegSetup
 from .sizes import fills

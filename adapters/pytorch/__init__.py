@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.adapter import Fit, Request
-from ...core.python.program import imported_packages
+from ...core.interpreter.program import imported_packages
 
 
 def fit(request: Request) -> Fit:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ...core.python.arguments import ScriptConfig
+from ...core.interpreter.script_config import ScriptConfig
 from ...core.space import AsBackground, Count, Setting, Setup, Weights, unread
 from ...core.values import Seq, Unknown
-from ..heads import ON_GPU
-from .gaps import in_plain_words
-from .layers import Width
-from .losses import Options, Tie, Use
-from .routes import Route
-from .trace import Trace
-from .zoo import Family
+from ..shared.heads import ON_GPU
+from .labels.routes import Route
+from .labels.unfollowed import in_plain_words
+from .libraries.layers import Width
+from .libraries.losses import Options, Tie, Use
+from .libraries.zoo import Family
+from .tracing.trace import Trace
 
 _SURPLUS = "training runs, with outputs that no label uses"
 _WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'

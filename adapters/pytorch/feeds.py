@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...core.location import shown
 from ...core.space import Role, Unread
 from ...core.values import Symbol, Unknown, descend
-from .datasets import Loader
-from .gaps import IN_COLOUR, SAMPLE_NUMBER
-from .losses import Use, checked
-from .routes import Route
-from .trace import Trace, labels_of
+from ...core.workspace.location import shown
+from .labels.routes import Route
+from .labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
+from .libraries.datasets import Loader
+from .libraries.losses import Use, checked
+from .tracing.trace import Trace, labels_of
 
 _PICTURES = ("torch.Tensor", "torchvision.transforms", "numpy.array")
 Place = tuple[object, ...]

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from ...core.adapter import Request
 from ...core.census import class_name
+from ...core.interpreter.script_config import ScriptConfig
 from ...core.numbering import indices
-from ...core.python.arguments import ScriptConfig
 from ...core.rules.ignore import USUAL_VOID
 from ...core.space import Names, Role, Setting, Setup, Split
-from .class_lists import ClassList
-from .losses import Use
-from .routes import Route
-from .selection import SelectedColumn
-from .zoo import Family
+from .labels.routes import Route
+from .labels.selection import SelectedColumn
+from .libraries.class_lists import ClassList
+from .libraries.losses import Use
+from .libraries.zoo import Family
 
 _MAX_NAMED = 1_000_000
 

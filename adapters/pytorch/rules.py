@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
-from ...core.location import Location, shown
 from ...core.readers.folders import ClassFolders
 from ...core.readers.masks import PALETTE, MaskFiles
 from ...core.readers.table import DECIMAL_CELL
-from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import USUAL_VOID
-from ...core.wording import found_in, listed, quoted
-from .routes import Route
+from ...core.workspace.location import Location, shown
+from ...core.workspace.wording import found_in, listed, quoted
+from .labels.routes import Route
 from .setup import TorchSetup
 
 

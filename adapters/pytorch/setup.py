@@ -6,23 +6,23 @@ from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.census import LabelSource
-from ...core.location import Location, shown
-from ...core.python.arguments import ScriptConfig, ScriptEditor
-from ...core.source import Span
+from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
 from ...core.values import Map, Seq, Unknown, Value
-from .class_lists import ClassList, counted_list, listed_names
+from ...core.workspace.location import Location, shown
+from ...core.workspace.source import Span
 from .counts import add_heads, add_ties
 from .feeds import feeds_of
-from .gaps import in_plain_words
-from .layers import LOOKED_UP, Width, is_read_as_classes
-from .losses import Tie, Use
+from .labels.routes import Route
+from .labels.unfollowed import in_plain_words
+from .libraries.class_lists import ClassList, counted_list, listed_names
+from .libraries.layers import LOOKED_UP, Width, is_read_as_classes
+from .libraries.losses import Tie, Use
+from .libraries.torchvision_datasets import WellKnown
+from .libraries.zoo import Family
 from .names import name_by_counted_list, name_by_head, name_by_list
-from .routes import Route
 from .splits import Failure, split_of
-from .trace import Trace
-from .well_known import WellKnown
-from .zoo import Family
+from .tracing.trace import Trace
 
 _RUN = "; `adapt run` can check them as training runs"
 _NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"

@@ -11,17 +11,17 @@ from typing import NamedTuple
 from ...core.adapter import Request
 from ...core.census import Id
 from ...core.changes import Assign
-from ...core.location import shown
+from ...core.interpreter.script_config import ScriptConfig
 from ...core.numbering import NamePosition, Select, Shift
-from ...core.python.arguments import ScriptConfig
 from ...core.python.render import Code
 from ...core.python.source import NodeSpan
 from ...core.space import Names, Setting, Split
 from ...core.values import Entry, Seq
+from ...core.workspace.location import shown
 from .feeds import Feed
-from .labels import names_of
-from .routes import CONVERSION_ERRORS, Route, Skipped
-from .well_known import WellKnown
+from .labels.routes import CONVERSION_ERRORS, Route, Skipped
+from .labels.symbol import names_of
+from .libraries.torchvision_datasets import WellKnown
 
 
 class Failure(NamedTuple):

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...core.census import Category, Place
-from ...core.files import explain, open_regular
-from ...core.location import Location, Refusal, shown
-from ...core.source import Source
+from ...core.workspace.files import explain, open_regular
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.source import Source
 
 CLASS_LIST = "detclasslist.txt"
 AMBIGUOUS = "Ambiguous"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from ...core.python.interpreter import Interpreter
-from ...core.python.objects import Call, Native
-from ...core.python.symbolic import Proxy
-from ...core.source import Span
+from ...core.interpreter.machine.interpreter import Interpreter
+from ...core.interpreter.machine.objects import Call, Native
+from ...core.interpreter.machine.symbolic import Proxy
 from ...core.values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
+from ...core.workspace.source import Span
 
 if TYPE_CHECKING:
-    from ...core.python.objects import Frame
+    from ...core.interpreter.machine.objects import Frame
     from ...core.python.source import NodeSpan
 
 _LABEL_COLUMNS = (2, -1)

@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.adapter import Request
-from ...core.location import Refusal
-from ...core.python.heap import reachable
-from ...core.python.library.filesystem import path_argument
-from ...core.python.objects import Call, Module, Native, OpenFile, Sink
-from ...core.python.program import Program
-from ...core.source import Source, Span
+from ...core.interpreter.machine.heap import reachable
+from ...core.interpreter.machine.objects import Call, Module, Native, OpenFile, Sink
+from ...core.interpreter.program import Program
+from ...core.interpreter.standard.filesystem import path_argument
 from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from ...core.workspace.location import Refusal
+from ...core.workspace.source import Source, Span
 from . import arrays
 from .annotations import CLASS_LIST, ActivityNet, Annotations, Charades, Thumos
 from .arrays import Labels, Segments, Trace

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ...core.adapter import Request
-from ...core.location import Refusal, shown
-from ...core.python.objects import Function, Native
-from ...core.python.program import Program
+from ...core.interpreter.machine.objects import Function, Native
+from ...core.interpreter.program import Program
 from ...core.values import Entry, Map, Seq, Symbol, Unknown, descend
+from ...core.workspace.location import Refusal, shown
 from . import arrays
 from .arrays import Labels, Segments, Trace
 

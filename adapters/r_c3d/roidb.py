@@ -11,13 +11,13 @@ from typing import Any, BinaryIO, NamedTuple
 
 from ...core.census import Census, Id, LabelSource, Place, record, regrouped
 from ...core.changes import Rewrite
-from ...core.files import open_regular
-from ...core.location import Refusal, shown
 from ...core.readers.listing import missing_file
 from ...core.readers.pickle_rewrites import with_arrays_changed
 from ...core.readers.pickles import Array, Inert, as_array, guarded, load_inert
+from ...core.scan.batches import Work
 from ...core.values import items_of, pairs_of
-from ...core.work import Work
+from ...core.workspace.files import open_regular
+from ...core.workspace.location import Refusal, shown
 from .annotations import Annotated, Annotations, Segment, Thumos
 
 # Traits. MISLABELLED is followed by the label in the pickle and the one in the annotations; LEFT_OUT by a label.

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...core.changes import Repair
+from ...core.evidence import Evidence, Reading, Stage, rule
 from ...core.findings import Finding, Trust
-from ...core.location import Location, Refusal, shown
-from ...core.rules.base import Evidence, Reading, Stage, rule
-from ...core.wording import found_in, listed, quoted
-from ..yacs.empty import empty_training_set
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.wording import found_in, listed, quoted
+from ..shared.yacs.empty import empty_training_set
 from .annotations import AMBIGUOUS, Thumos, class_list
 from .generator import SCRIPT
 from .roidb import LEFT_OUT, MISLABELLED

@@ -11,18 +11,18 @@ from dataclasses import dataclass, field
 from ...core.adapter import Request
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
-from ...core.location import Location, Refusal, shown
-from ...core.python.library.filesystem import path_argument
-from ...core.python.objects import BinaryFile, Call, Instance, Module, Native, OpenFile, Raised
-from ...core.python.program import Program
+from ...core.interpreter.machine.objects import BinaryFile, Call, Instance, Module, Native, OpenFile, Raised
+from ...core.interpreter.program import Program
+from ...core.interpreter.standard.filesystem import path_argument
 from ...core.python.source import PythonSource
-from ...core.source import Edit
 from ...core.space import Unread
 from ...core.tree import TracedConfig
 from ...core.values import Address, Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..yacs.node import CfgNode, Merging, merge, merge_file, merge_list, new_node
+from ..shared.yacs.node import CfgNode, Merging, merge, merge_file, merge_list, new_node
 
 TRAINING, TESTING = "trainval_net.py", "test_net.py"
 KEY = "NUM_CLASSES"

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 from ...core.adapter import Request
 from ...core.census import Category, Census
-from ...core.location import Location, Refusal, shown
 from ...core.numbering import Shift
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread_labels
 from ...core.values import Const, Unknown
-from ...core.wording import counted
-from ..heads import ON_GPU, names_after_background, unless_whole
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.wording import counted
+from ..shared.heads import ON_GPU, names_after_background, unless_whole
 from .generator import SCRIPT, Recipe, read_recipe
 from .minibatch import label_shift
 from .roidb import UNREAD, Roidb

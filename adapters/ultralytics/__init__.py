@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...core.adapter import Fit, Request
-from ...core.python.program import imports
+from ...core.interpreter.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
 from .class_folders import has_class_folders
 from .yolov5_checkout import is_yolov5_script

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ...core.location import Refusal
 from ...core.readers.listing import entries_in
+from ...core.workspace.location import Refusal
 
 
 def folder_names(root: str) -> list[str]:

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from ...core.adapter import Request
 from ...core.census import Id
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding
-from ...core.location import Location, shown
 from ...core.numbering import Select
 from ...core.readers.folders import ClassFolders
-from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.spelling import is_misspelling
 from ...core.space import Count, Names, Role, Setting, Setup, Split
-from ...core.wording import counted, quoted
+from ...core.workspace.location import Location, shown
+from ...core.workspace.wording import counted, quoted
 from .class_folders import folder_names
 from .command import Command
 from .data_file import IMAGE_SUFFIXES

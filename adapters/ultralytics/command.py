@@ -11,17 +11,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ...core.adapter import Request
-from ...core.location import Location, Refusal, shown
-from ...core.python.library.documents import dumped_key
-from ...core.python.library.filesystem import written_text
-from ...core.python.methods import entries_of
-from ...core.python.objects import Call, Instance, Model, Native
-from ...core.python.program import Program, is_program
-from ...core.source import Source
+from ...core.interpreter.machine.methods import entries_of
+from ...core.interpreter.machine.objects import Call, Instance, Model, Native
+from ...core.interpreter.program import Program, is_program
+from ...core.interpreter.standard.documents import dumped_key
+from ...core.interpreter.standard.filesystem import written_text
 from ...core.space import Unread
 from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, plain
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.source import Source
 from ...core.yaml.reader import parse_yaml, read_mapping
-from ..omegaconf import override_value
+from ..shared.omegaconf import override_value
 from .yolov5_checkout import is_yolov5_root, is_yolov5_script, yolov5_root
 
 LATEST = (8, 4, 190)

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING
 from ...core.adapter import Request
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
-from ...core.files import real_path
-from ...core.location import Location, Refusal, about_missing, shown
-from ...core.paths import PathMap
 from ...core.python import splices
 from ...core.readers.listing import listed_lines, visible_below
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
 from ...core.readers.yolo import YoloLabels
-from ...core.source import Edit
 from ...core.tree import TracedConfig
 from ...core.values import Address, Map, NotKnown, Unknown, one_or_many
+from ...core.workspace.files import real_path
+from ...core.workspace.location import Location, Refusal, about_missing, shown
+from ...core.workspace.paths import PathMap
+from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import is_yaml, read_mapping
 from .command import Command, read_command

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...core.changes import Assign, Repair
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
-from ...core.rules.base import Evidence, Stage, rule
 from ...core.rules.renumbering import renumber
-from ...core.source import UNDECODED
 from ...core.values import Const, items_of, walk
-from ...core.wording import counted, listed, quoted
+from ...core.workspace.source import UNDECODED
+from ...core.workspace.wording import counted, listed, quoted
 from ...core.yaml.reader import YamlMap, YamlSpan
 from .setup import YoloSetup, written_count, written_names
 

@@ -10,16 +10,16 @@ from functools import partial
 
 from ...core.adapter import Request
 from ...core.census import Census, Id
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding
-from ...core.location import Location, Refusal, shown
 from ...core.numbering import CastToByte, Lookup, Step, indices
 from ...core.readers.yolo_counting import NEGATIVE
 from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect
-from ...core.rules.base import Evidence, Stage, rule
 from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import NotKnown, Unknown, items_of, pairs_of
-from ...core.wording import counted
-from ..heads import ON_GPU
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.wording import counted
+from ..shared.heads import ON_GPU
 from .classify import add_class_folders
 from .command import Command
 from .data_file import DataEditor, DataFile, Images, SemanticMasks, TextLabels, read_data_file

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.adapter import Fit, Request
-from ...core.python.program import imports
+from ...core.interpreter.program import imports
 from ...core.values import Map
 from ...core.yaml.reader import is_yaml, read_mapping
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...core.adapter import Adapter, Request
-from ...core.python.program import is_program
+from ...core.interpreter.program import is_program
 from ...core.yaml.reader import read_mapping
 from . import fit, is_wrapper
 from .recipe import read_recipe

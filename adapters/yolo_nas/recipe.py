@@ -11,17 +11,17 @@ from dataclasses import dataclass, field
 from ...core.adapter import Request
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
-from ...core.location import Refusal
-from ...core.source import Edit
 from ...core.space import Role, Setting, Unread, unread
 from ...core.tree import TracedConfig
 from ...core.values import Address, Map, Seq, Unknown
+from ...core.workspace.location import Refusal
+from ...core.workspace.source import Edit
 from ...core.yaml import splices
 from ...core.yaml.reader import read_mapping
-from ..omegaconf import Interpolator
+from ..shared.hydra import Composer
+from ..shared.omegaconf import Interpolator
 from . import RECIPE_KEYS
 from . import setup as nas
-from .hydra import Composer
 
 _HYPER = "training_hyperparams"
 

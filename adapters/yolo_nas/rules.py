@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core.changes import Repair
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
-from ...core.location import Location, shown
 from ...core.numbering import CategoryPosition
-from ...core.rules.base import Evidence, Stage, rule
 from ...core.values import items_of, pairs_of
-from ...core.wording import counted, found_in, listed, quoted
+from ...core.workspace.location import Location, shown
+from ...core.workspace.wording import counted, found_in, listed, quoted
 from .setup import NasSetup
 
 

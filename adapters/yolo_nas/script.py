@@ -8,15 +8,15 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...core.adapter import Request
-from ...core.location import Location, Refusal, shown
+from ...core.interpreter.machine.objects import Call, Instance, Model, Native
+from ...core.interpreter.program import Program
+from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
+from ...core.interpreter.standard.copying import deep_copy
 from ...core.numbering import CategoryPosition
-from ...core.python.arguments import ScriptConfig, ScriptEditor
-from ...core.python.library.copying import deep_copy
-from ...core.python.objects import Call, Instance, Model, Native
-from ...core.python.program import Program
-from ...core.source import Span
 from ...core.space import Role, Setting, Unread, unread
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend, plain, traced
+from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from . import setup as nas
 from .recipe import packaged_recipes

@@ -18,8 +18,8 @@ from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
 from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import NotKnown, Unknown, items_of, pairs_of
-from ...core.wording import counted
-from ..heads import ON_GPU, unless_whole
+from ...core.workspace.wording import counted
+from ..shared.heads import ON_GPU, unless_whole
 
 TEXT, COCO, PASCAL = (
     "YoloDarknetFormatDetectionDataset",

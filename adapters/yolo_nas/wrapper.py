@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ...core.adapter import Request
 from ...core.editor import ConfigEditor
-from ...core.location import Location, Refusal, shown
 from ...core.readers.coco import CocoFile
 from ...core.space import Role, Setting
 from ...core.tree import TracedConfig
+from ...core.workspace.location import Location, Refusal, shown
 from ...core.yaml.reader import read_mapping
 from .setup import COCO, TEXT, NasSetup, add_counts, add_dataset
 

@@ -1,1 +1,1 @@
-"""A bounded interpreter that reads Python without running it."""
+"""Python files and notebooks as text and syntax: parsing them, pointing into them and editing them."""

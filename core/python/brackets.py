@@ -6,7 +6,7 @@ import io
 import tokenize
 from typing import NamedTuple
 
-from ..source import Span, line_starts
+from ..workspace.source import Span, line_starts
 
 
 class Token(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..source import Splice
+from ..workspace.source import Splice
 
 _MAGIC = re.compile(r"^[ \t]*(\w+[ \t]*=[ \t]*)?((?:!(?!=)|%[A-Za-z%]|\?)(?:.*\\[ \t]*\r?\n)*[^\r\n]*)", re.MULTILINE)
 _BARE = re.compile(r"^()((?:pip|cd|ls|pwd|conda|mkdir)\b(?![ \t]*[=(.\[,])[^\r\n]*)", re.MULTILINE)

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..files import MEGABYTE, Files
-from ..jsontext import elements, members, with_elements
-from ..location import Location, Refusal, shown
-from ..source import LINE_END, Splice, apply_splices
+from ..workspace.files import MEGABYTE, Files
+from ..workspace.jsontext import elements, members, with_elements
+from ..workspace.location import Location, Refusal, shown
+from ..workspace.source import LINE_END, Splice, apply_splices
 from .magics import as_calls, system_call
 from .source import PythonSource, parses
 

@@ -6,7 +6,7 @@ import keyword
 from itertools import groupby
 from typing import NamedTuple, cast
 
-from ..source import Source
+from ..workspace.source import Source
 
 WIDTH = 79
 INDENT = "    "

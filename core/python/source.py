@@ -10,9 +10,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
-from ..location import Location, Refusal, shown
-from ..source import Source, Span, Splice, apply_splices, line_starts
 from ..values import Value
+from ..workspace.location import Location, Refusal, shown
+from ..workspace.source import Source, Span, Splice, apply_splices, line_starts
 from .magics import as_calls
 
 Node = ast.expr | ast.stmt | ast.keyword

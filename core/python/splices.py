@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from ..source import Edit, Source, Span, Splice
 from ..values import Const, Entry, Seq, Sum, Value
+from ..workspace.source import Edit, Source, Span, Splice
 from .brackets import Brackets, brackets, comments
 from .render import INDENT, WIDTH, is_name, render
 from .source import NodeSpan, PythonSource

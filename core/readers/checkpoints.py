@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, BinaryIO, cast
 
-from ..files import MEGABYTE, explain, open_regular
-from ..location import Refusal, shown
 from ..values import MAX_NODES, pairs_of
+from ..workspace.files import MEGABYTE, explain, open_regular
+from ..workspace.location import Refusal, shown
 from .pickles import Inert, as_array, guarded, load_inert
 
 Shapes = dict[str, tuple[int, ...]]

@@ -11,10 +11,10 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, Key, LabelSource, Place, Progress, Tally, class_name
-from ..files import open_regular
-from ..jsontext import elements
-from ..location import Location, shown
-from ..work import Item, Reader, Work, silent
+from ..scan.batches import Item, Reader, Work, silent
+from ..workspace.files import open_regular
+from ..workspace.jsontext import elements
+from ..workspace.location import Location, shown
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from ..census import Category, Census, Id, regrouped
 from ..changes import Rewrite
-from ..jsontext import elements, members, with_elements
+from ..workspace.jsontext import elements, members, with_elements
 from .coco import CocoFile
 from .jsonstream import PIECE, JsonStream, Piece
 

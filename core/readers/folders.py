@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 
 from ..census import Category, Census, LabelSource, Place, Tally
-from ..location import Refusal, shown
-from ..work import Work
+from ..scan.batches import Work
+from ..workspace.location import Refusal, shown
 from .listing import entries_in, files_below
 
 

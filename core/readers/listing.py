@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 
-from ..files import explain, open_regular
-from ..location import Location, Refusal, about_missing, shown
+from ..workspace.files import explain, open_regular
+from ..workspace.location import Location, Refusal, about_missing, shown
 
 
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from ..census import Census, Colour, Id, regrouped
 from ..changes import Rewrite
-from ..location import Refusal
+from ..workspace.location import Refusal
 from .masks import CHANNELS, MaskFiles, describe, is_byte_swapped, open_mask, wide_values
 
 if TYPE_CHECKING:

@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
-from ..files import open_regular, real_path
-from ..location import Location, Refusal, shown
-from ..work import Item, Reader, Work
+from ..scan.batches import Item, Reader, Work
+from ..workspace.files import open_regular, real_path
+from ..workspace.location import Location, Refusal, shown
 from .listing import files_below, files_in, listed_lines, missing_file
 
 if TYPE_CHECKING:

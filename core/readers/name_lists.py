@@ -6,10 +6,10 @@ import ast
 import re
 from contextlib import suppress
 
-from ..datafiles import parse_data
-from ..files import Files
-from ..location import Location, Refusal, shown
 from ..values import items_of, pairs_of
+from ..workspace.files import Files
+from ..workspace.location import Location, Refusal, shown
+from ..yaml.plain import parse_data
 
 _KEYS = ("names", "classes", "class_names", "labels", "categories")
 

@@ -12,10 +12,10 @@ from typing import BinaryIO
 
 from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
-from ..files import MEGABYTE, open_regular
-from ..location import Location, shown
-from ..source import UNDECODED
-from ..work import Work
+from ..scan.batches import Work
+from ..workspace.files import MEGABYTE, open_regular
+from ..workspace.location import Location, shown
+from ..workspace.source import UNDECODED
 from .listing import missing_file
 
 Key = str | int

@@ -11,9 +11,9 @@ from xml.parsers import expat
 
 from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
-from ..files import open_regular
-from ..location import Location, Refusal, shown
-from ..work import Item, Reader, Work
+from ..scan.batches import Item, Reader, Work
+from ..workspace.files import open_regular
+from ..workspace.location import Location, Refusal, shown
 from .listing import files_in, listed_lines, missing_file
 
 

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from ..census import Census, Id, LabelSource, regrouped
 from ..changes import Rewrite
-from ..location import Refusal, about_missing, shown
-from ..work import Reader, Work
+from ..scan.batches import Reader, Work
+from ..workspace.location import Refusal, about_missing, shown
 from .yolo_counting import BAD_ROW, SPOILT, count_rows
 from .yolo_rows import DECIMAL_ID, Dialect
 

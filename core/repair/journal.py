@@ -13,9 +13,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..census import Progress
-from ..files import MEGABYTE, explain, open_regular
-from ..location import Refusal, shown
-from ..wording import listed
+from ..workspace.files import MEGABYTE, explain, open_regular
+from ..workspace.location import Refusal, shown
+from ..workspace.wording import listed
 from . import storage
 from .writes import Write
 

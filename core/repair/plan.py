@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..changes import Repair, Rewrite
-from ..examine import Examination, Examiner, Project
-from ..files import real_path
+from ..check.examine import Examination, Examiner, Project
 from ..findings import SEVERITIES, Finding
-from ..location import Refusal, shown
 from ..readers.coco import CocoFile
 from ..space import CannotEdit, Setup
-from ..wording import listed
+from ..workspace.files import real_path
+from ..workspace.location import Refusal, shown
+from ..workspace.wording import listed
 
 MAX_FOLLOW_UPS = 4
 

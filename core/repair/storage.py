@@ -10,8 +10,8 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from ..files import open_regular
-from ..location import Refusal
+from ..workspace.files import open_regular
+from ..workspace.location import Refusal
 
 _FEW_FILES = 200
 

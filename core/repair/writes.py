@@ -14,9 +14,9 @@ from functools import cache
 from typing import BinaryIO
 
 from ..changes import Rewrite
-from ..examine import Project
-from ..files import MEGABYTE, open_regular
-from ..location import Refusal, shown
+from ..check.examine import Project
+from ..workspace.files import MEGABYTE, open_regular
+from ..workspace.location import Refusal, shown
 
 MAX_DIFFS = 20
 _BINARY_PROBE = 1024

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..evidence import Evidence, Rule
 from ..findings import SEVERITIES, Finding
 from . import (
     categories,
     checkpoints,
     counts,
-    declared,
     folders,
     ids,
     ignore,
@@ -20,9 +20,9 @@ from . import (
     names,
     notes,
     rows,
+    sparse_ids,
     splits,
 )
-from .base import Evidence, Rule
 from .waivers import unless_waived
 
 SHARED_RULES: tuple[Rule, ...] = (
@@ -36,8 +36,8 @@ SHARED_RULES: tuple[Rule, ...] = (
     categories.undeclared_category,
     categories.stuff_before_things,
     categories.missing_iscrowd,
-    declared.class_on_background,
-    declared.sparse_ids,
+    sparse_ids.class_on_background,
+    sparse_ids.sparse_ids,
     names.duplicate_name,
     names.misspelt_name,
     names.name_not_in_labels,

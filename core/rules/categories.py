@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..census import Category, Id
 from ..changes import Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
-from ..location import Location, shown
 from ..numbering import CategoryPosition, Select
 from ..readers.coco import NO_ISCROWD, CocoFile
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
-from ..wording import found_in, listed, quoted
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.location import Location, shown
+from ..workspace.wording import found_in, listed, quoted
 
 
 def _numbers_categories(reading: Reading) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..evidence import Evidence, Stage, rule
 from ..findings import Finding
 from ..space import Setup
-from .base import Evidence, Stage, rule
 
 
 @rule(Stage.LOSSES)

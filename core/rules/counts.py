@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..changes import Assign, Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Severity, Trust
-from ..location import Location, shown
 from ..numbering import CategoryPosition
 from ..space import Count, Setup, Weights
 from ..values import dotted
-from ..wording import counted, found_in, listed, quoted
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.location import Location, shown
+from ..workspace.wording import counted, found_in, listed, quoted
 from .ids import strays_of
 from .spelling import is_background
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 
 from ..census import Category
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
-from ..location import Location, shown
 from ..readers.folders import ClassFolders
 from ..space import Role, Setup
-from ..wording import listed, quoted
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.location import Location, shown
+from ..workspace.wording import listed, quoted
 from .spelling import folded
 
 _LEFT_BY_TOOLS = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from ..census import Id
 from ..changes import Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import CastToByte, DropZero, Lookup, NamePosition, indices
 from ..space import Role, Setting, Setup
-from ..wording import counted, found_in, listed
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.wording import counted, found_in, listed
 from .name_files import longer_list
 from .renumbering import shift_repairs
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import chain, islice, product
 
 from ..changes import Assign, Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero
 from ..space import Fill, Likelihood, Role, Setting, Setup
-from ..wording import found_in, listed
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.wording import found_in, listed
 from .ids import class_limit
 from .spelling import is_background
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 
 from ..census import Census, Colour, Id, combined
 from ..changes import Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero, indices
 from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
 from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
 from ..space import Role, Setup, Split
 from ..values import pairs_of
-from ..wording import counted, found_in, listed
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.wording import counted, found_in, listed
 from .ids import class_limit, strays_of
 
 _WHITE = (255, 65535)

@@ -6,13 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
-from ..location import Location, Refusal, shown
 from ..readers.masks import MaskFiles
 from ..readers.name_lists import read_names
 from ..readers.yolo import YoloLabels
 from ..space import Names, Setup
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.location import Location, Refusal, shown
 from .spelling import is_background, is_misspelling
 
 _USUAL_FILES = ("classes.txt", "classes.names", "obj.names", "class_names.txt", "data.yaml", "dataset.yaml")

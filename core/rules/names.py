@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..census import Id, Tally, combined
 from ..changes import Assign, Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
-from ..location import Location, shown
 from ..numbering import CategoryPosition
 from ..readers.voc import RenameObjects, VocFiles
 from ..space import Names, Role, Setup
 from ..values import items_of
-from ..wording import counted, found_in, listed, quoted
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.location import Location, shown
+from ..workspace.wording import counted, found_in, listed, quoted
 from .spelling import could_be_siblings, folded, is_background, is_misspelling
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..evidence import Evidence, Stage, rule
 from ..findings import Finding, Trust
-from ..location import shown
 from ..space import Role, Setup, Unread
-from ..wording import quoted
-from .base import Evidence, Stage, rule
+from ..workspace.location import shown
+from ..workspace.wording import quoted
 
 
 @rule(Stage.NOTES, needs=Trust.NAMES)

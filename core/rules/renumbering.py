@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from ..census import Id
 from ..changes import Repair, Rewrite
-from ..location import shown
+from ..evidence import Evidence, Reading
 from ..numbering import indices
 from ..space import Setup
-from ..wording import listed
-from .base import Evidence, Reading
+from ..workspace.location import shown
+from ..workspace.wording import listed
 
 
 def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], int]) -> list[Repair]:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from ..census import combined
 from ..changes import Repair
+from ..evidence import Evidence, Reading, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import Select
 from ..readers.yolo import YoloLabels
 from ..readers.yolo_counting import BAD_ROW, SPOILT
 from ..readers.yolo_rows import COLUMNS, DECIMAL_ID
 from ..space import Setup
-from ..wording import counted, found_in, listed, quoted
-from .base import Evidence, Reading, Stage, rule
+from ..workspace.wording import counted, found_in, listed, quoted
 from .ids import losses, strays_of
 from .name_files import longer_list
 from .renumbering import renumber

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..changes import Assign, Repair
+from ..evidence import Evidence, Stage, rule
 from ..findings import Finding, Trust
-from ..location import Location, shown
 from ..numbering import CategoryPosition, Lookup, NamePosition
 from ..space import Names, Role, Setup, Split
-from ..wording import counted, quoted
-from .base import Evidence, Stage, rule
+from ..workspace.location import Location, shown
+from ..workspace.wording import counted, quoted
 from .categories import category_files, rewrite_file
 from .names import reference_reading
-from .own_lists import conformed, own_lists_differ
 from .spelling import folded
+from .split_categories import conformed, own_lists_differ
 
 
 def _difference(ours: list[str], theirs: list[str]) -> str:

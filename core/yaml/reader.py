@@ -6,10 +6,10 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import Any, Literal
 
-from ..files import Files
-from ..location import Location, Refusal, shown
-from ..source import Source, Span, TextSpan
 from ..values import MAX_NODES, Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
+from ..workspace.files import Files
+from ..workspace.location import Location, Refusal, shown
+from ..workspace.source import Source, Span, TextSpan
 
 _CORE = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_CORE + name for name in ("null", "bool", "int", "float", "str", "timestamp")}

@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from ..source import Edit, Source, Splice
 from ..values import Address, Const, Entry, Map, NotKnown, Seq, Value, items_of, pairs_of, plain
+from ..workspace.source import Edit, Source, Splice
 from .reader import YamlSpan
 
 _WORD = re.compile(r"[A-Za-z_][\w\-./]*( [\w\-./]+)*", re.ASCII)

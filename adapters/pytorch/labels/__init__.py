@@ -1,0 +1,1 @@
+"""One symbolic label, and its way from a file to the loss."""

@@ -1,0 +1,138 @@
+"""The way of a label: from a column of some file, through the script's own steps."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ....core.census import Census, Id, LabelSource, Place, record
+from ....core.python.source import NodeSpan
+from ....core.readers.masks import MaskFiles, open_mask
+from ....core.scan.batches import Work
+from ....core.values import Map
+from ....core.workspace.files import open_regular
+from ....core.workspace.location import Refusal
+from .selection import BLANKS
+
+CONVERSION_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError)
+NARROW_TYPES = {"uint8": range(256), "int8": range(-128, 128), "uint16": range(2**16), "int16": range(-(2**15), 2**15)}
+
+
+class Skipped(Exception):
+    """The script passes over the samples with this label."""
+
+
+@dataclass(frozen=True)
+class Literals(LabelSource):
+    """Labels that are written in the script itself, such as `torch.ones(n)`."""
+
+    values: tuple[int, ...]
+    place: Place
+
+    label_noun = "label"
+    id_noun = "label"
+
+    @property
+    def where(self) -> str:
+        return self.place.path
+
+    def scan(self, work: Work) -> Census:
+        census = Census(listed=1, read=1)
+        for value in self.values:
+            record(census.ids, value, 1, self.place)
+        return census
+
+
+@dataclass(frozen=True)
+class Op:
+    """`shift` is set if it only adds a number, and `table` if it is a lookup. `apply` also gets the id in the file."""
+
+    apply: Callable[[Any, Id], Any]
+    span: NodeSpan
+    shift: int | None = None
+    table: Map | None = None
+    operand: object = None
+    skips: bool = False
+    fills: bool = False
+    parses: bool = False
+    """It is `int` of a cell's text, which takes no decimal point."""
+
+
+@dataclass(frozen=True)
+class Route:
+    source: LabelSource
+    ops: tuple[Op, ...] = ()
+    site: NodeSpan | None = None
+    """The last expression that gives the label as a number. An edit can add to it."""
+    smoothed_at: NodeSpan | None = None
+    """A resize that mixes neighbouring pixels."""
+    smoothed_on_picture: bool = False
+    is_picture: bool = False
+    """Whether it is still one of Pillow's."""
+    is_mask: bool = False
+    in_bytes: bool | None = False
+    """Whether its type is uint8, in which 0 - 1 is 255. None while it has the type of its files."""
+
+    def then(self, op: Op) -> Route:
+        site = op.span if isinstance(op.span.node, ast.Call | ast.Subscript | ast.BinOp) else None
+        keeps_site = op.skips or (op.shift == 0 and (self.site is not None or self.is_mask))
+        return replace(self, ops=(*self.ops, op), site=self.site if keeps_site else site)
+
+    def value_of(self, raw: Id) -> Any:
+        """Raises what the script would."""
+        value = raw
+        for op in self.ops:
+            value = op.apply(value, raw)
+        return value
+
+    def gives(self, raw: Id, value: object) -> bool:
+        with suppress(Skipped, *CONVERSION_ERRORS):
+            return self.value_of(raw) == value
+        return False
+
+    def is_present(self, raw: Id) -> bool:
+        """As pandas sees it: a blank cell stays blank, and so does what a `map` lacks."""
+        try:
+            return self.value_of(raw) not in (*BLANKS, None)
+        except (Skipped, *CONVERSION_ERRORS):
+            return False
+
+    @property
+    def steps(self) -> tuple[object, ...]:
+        """The places at which its values are changed."""
+        return tuple(op.span.node for op in self.ops if op.shift != 0)
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        return self.source, self.steps, self.smoothed_at is None
+
+    def _mode_of_files(self) -> str | None:
+        """Pillow's mode of the first mask, if the labels still have the type of their files."""
+        if self.in_bytes is None and isinstance(self.source, MaskFiles):
+            with (
+                suppress(OSError, ValueError, Refusal, StopIteration),
+                open_regular(next(self.source.files())[0]) as file,
+                open_mask(file) as first,
+            ):
+                return first.mode
+        return None
+
+    def holds_bytes(self) -> bool:
+        return bool(self.in_bytes) or self._mode_of_files() in ("L", "P")
+
+    def has_channels(self) -> bool:
+        """Whether its files are colour pictures, whatever it has been cast to."""
+        is_grey = isinstance(self.source, MaskFiles) and self.source.as_grey
+        return not is_grey and replace(self, in_bytes=None)._mode_of_files() in ("RGB", "RGBA", "LA")
+
+    def as_whole(self, span: NodeSpan, dtype: str = "", parses: bool = False) -> Route:
+        """A narrow `dtype` wraps around: as an int8, 255 is -1."""
+        limits = NARROW_TYPES.get(dtype)
+
+        def cast(value: Any, raw: Id) -> int:
+            return limits[(int(value) - limits.start) % len(limits)] if limits else int(value)
+
+        return replace(self.then(Op(cast, span, shift=0, parses=parses)), in_bytes=dtype == "uint8")

@@ -1,0 +1,82 @@
+"""Where the reading of labels stopped. That place is kept through all that the script does to the value afterwards."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+
+from ....core.interpreter.machine.objects import Call, Frame
+from ....core.interpreter.machine.symbolic import Proxy
+from ....core.python.source import NodeSpan
+from ....core.values import Const, Origin, Symbol, Unknown, Value
+
+IN_COLOUR = "this conversion of the picture is not followed"
+SAMPLE_NUMBER = "it is a sample's number"
+_CHAIN = re.compile(r"it comes from ([\w.]+)\(\)\S*, which is not run")
+_OF_A_PROXY = re.compile(
+    "it is (one of the dataset's labels|a row of a table|a list with one item for each sample|a list of samples"
+    "|part of an annotation file|a dict with one list for each sample)"
+)
+_STAND_INS = ("torch.Tensor", "torch.nn.layers", "builtins.value", "pycocotools.field")
+_CHANGING = frozenset({"update", "insert", "pop", "put", "itemset", "fill", "paste", "putdata", "putpixel"})
+
+
+class Stopped(Proxy):
+    __slots__ = ()
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        return self
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        return self
+
+    def call(self, call: Call) -> Value | None:
+        return self
+
+    def unpack(self, count: int) -> list[Value] | None:
+        return [self for _ in range(count)]
+
+    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        return None if isinstance(other, Proxy) and not isinstance(other, Stopped) else self
+
+
+class Unfollowed(Stopped):
+    """An attribute that has no model. If it is called so as to change its owner, `lose` is told why."""
+
+    __slots__ = ("lose", "name")
+
+    def __init__(self, name: str, span: Origin, lose: Callable[[Frame, Unknown], None]) -> None:
+        super().__init__(f"{name} is not followed", span)
+        self.name, self.lose = name, lose
+
+    def call(self, call: Call) -> Value:
+        if is_in_place(call) or self.name in _CHANGING or self.name.endswith("_"):
+            self.lose(call.frame, Unknown(f"{self.name}() changes them in place, which is not followed", call.span))
+        return Stopped(f"{self.name}() is not followed", self.origin)
+
+
+def is_in_place(call: Call) -> bool:
+    given = call.kwargs.get("inplace")
+    return given is not None and not (isinstance(given.value, Const) and not given.value.value)
+
+
+def passed_on(given: Value | None, span: Origin) -> Value:
+    """The result of a step that would have kept labels, had it been given any."""
+    if isinstance(given, Stopped):
+        return given
+    if type(given) in (Unknown, Symbol) and isinstance(given, Unknown):
+        return Stopped(given.reason, given.origin or span)
+    return Symbol("torch.Tensor()", span)
+
+
+def in_plain_words(gap: Unknown) -> Unknown:
+    """A chain of library calls is named by its first, and a stand-in for a tensor not at all."""
+
+    def wording(match: re.Match[str]) -> str:
+        if match[1] in _STAND_INS:
+            return "it is computed in a way that is not followed"
+        return f"it comes from {match[1]}(), which is not run"
+
+    reason = _CHAIN.sub(wording, gap.reason)
+    return Unknown(_OF_A_PROXY.sub("it uses the dataset in a way that is not followed", reason), gap.origin)

@@ -1,0 +1,338 @@
+"""A table in memory, such as a DataFrame: its columns, the rows that are chosen from it, and edits to it."""
+
+from __future__ import annotations
+
+import ast
+import os
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Literal, NamedTuple
+
+from ....core.census import Id
+from ....core.interpreter.machine.objects import Call, Frame, Native
+from ....core.interpreter.machine.symbolic import Part, Proxy, many
+from ....core.python.source import NodeSpan
+from ....core.readers.table import Column, Key, Table, cell_value
+from ....core.values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, one_or_many, plain
+from ....core.workspace.files import open_regular
+from ....core.workspace.source import Span
+from ..labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
+from ..labels.selection import BLANKS, Selection, Stretch, Where, column_of, selected, stretch_of
+from ..labels.symbol import A_LABEL, MAX_CLASSES, Label, TextCell, label_in
+from ..labels.unfollowed import Stopped, Unfollowed, is_in_place
+
+PANDAS_VERSION = "version of pandas"
+Order = Literal["file", "random", "other"]
+_REORDERING: dict[str, Order | None] = {
+    "reset_index": None,
+    "copy": None,
+    "sample": "random",
+    "sort_values": "other",
+    "sort_index": "other",
+    "drop_duplicates": "other",
+}
+_STATE = ("rows",)  # no column has a tuple for its name
+_CHOSEN = "the rows are chosen in a way that is not followed"
+_CHANGED = "the table is changed here in a way that is not followed"
+
+
+def first_lines(path: str) -> list[str]:
+    try:
+        with open_regular(path) as file:
+            return file.read(4096).decode(errors="replace").splitlines()[:3]
+    except OSError:
+        return []
+
+
+def _bounds(index: Value) -> slice | None:
+    return plain(index) if isinstance(index, Const) and isinstance(index.value, slice) else None
+
+
+class State(NamedTuple):
+    table: Table
+    order: Order = "file"
+
+
+class Unrelated(Stopped):
+    """A column that the script fills without a look at the labels, such as a fold. Any part may get any label."""
+
+    __slots__ = ()
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Unrelated)
+
+
+class Series(Label):
+    """A whole column, which knows its table."""
+
+    __slots__ = ("key", "rows")
+
+    def __init__(self, route: Route, origin: Span | None, rows: Rows, key: Key) -> None:
+        super().__init__(route, origin)
+        self.rows, self.key = rows, key
+
+    def become(self, frame: Frame, new: Value) -> None:
+        super().become(frame, new)
+        version = getattr(frame.machine.shared.get(PANDAS_VERSION), "value", None)
+        if version is None:
+            new = Stopped(
+                "whether this changes the table depends on the version of pandas, which --python tells", new.origin
+            )
+        if version is None or version < (3,):
+            frame.machine.heap.put(self.rows.changed, self.key, Entry(new))
+
+    def _in(self, rows: Value, span: NodeSpan) -> Value:
+        if not isinstance(rows, Rows):
+            return rows
+        return Series(replace(self.route, source=column_of(rows.table, self._source_key)), span, rows, self.key)
+
+    @property
+    def _source_key(self) -> Key:
+        return getattr(self.cell.source, "key", self.key)
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
+        if isinstance(index, Label):
+            return self._in(self.rows.filtered(frame, index, span), span)
+        if bounds := _bounds(index):
+            return self._in(self.rows.sliced(bounds, span), span)
+        return Label(self.route, span)
+
+
+class Rows(Proxy):
+    """A table, or any one of its rows. `changed` holds the columns that the script has assigned.
+
+    `indexer` is the attribute through which it is about to be indexed, such as `iloc`.
+    """
+
+    __slots__ = ("changed", "first_table", "indexer", "is_row")
+
+    def __init__(
+        self, table: Table, origin: Span | None, changed: Map | None = None, is_row: bool = False, indexer: str = ""
+    ) -> None:
+        self.changed = changed or Map({_STATE: Entry(Const(State(table)))})
+        self.first_table, self.is_row, self.indexer = table, is_row, indexer
+        super().__init__("it is a row of a table", origin, [self.changed])
+
+    @property
+    def _state(self) -> State:
+        """Raises NotKnown."""
+        return plain(self.changed.entries[_STATE].value)
+
+    @property
+    def table(self) -> Table:
+        with suppress(NotKnown):
+            return self._state.table
+        return self.first_table
+
+    def _view(self, is_row: bool = False, indexer: str = "") -> Rows:
+        return Rows(self.table, self.origin if isinstance(self.origin, Span) else None, self.changed, is_row, indexer)
+
+    def copied(self, order: Order | None = None, step: Where | Stretch | None = None) -> Rows:
+        table = selected(self.table, step) if step else self.table
+        copy = self._view(self.is_row, self.indexer if self.indexer == "values" else "")
+        changed = Map({key: Entry(_moved(entry.value, table)) for key, entry in self.changed.entries.items()})
+        changed.rest = self.changed.rest
+        with suppress(NotKnown):
+            changed.entries[_STATE] = Entry(Const(State(table, order or self._state.order)))
+        copy.changed, copy.aliases = changed, [changed]
+        return copy
+
+    def _keys(self) -> list[Key]:
+        """The file's columns: by their headings, or else by their places."""
+        table = self.table
+        lines = [] if table.skipped else first_lines(table.path)
+        first = next(Table.split(table, iter(line.lstrip("\ufeff") for line in lines)), (0, list[str]()))[1]
+        return list(table.headings or (first if table.has_heading else range(len(first))))
+
+    def _heading(self, key: Key) -> Key:
+        """One name for a column, however the script refers to it."""
+        headings = self._keys() if self.table.has_heading or self.table.headings else []
+        return headings[key] if isinstance(key, int) and -len(headings) <= key < len(headings) else key
+
+    def column(self, key: Key, span: Span | None) -> Value:
+        key = self._heading(key)
+        try:
+            kind = Label if self.first_table.as_frame else TextCell
+            held = self.changed.get(key) or kind(Route(column_of(self._state.table, key)), span)
+            return Series(held.route, span, self, key) if isinstance(held, Label) and not self.is_row else held
+        except NotKnown as gap:
+            return gap.unknown
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Rows) and (other.changed, other.is_row) == (self.changed, self.is_row)
+
+    def truth(self) -> bool:
+        return True
+
+    def parts(self, frame: Frame) -> list[Part] | None:
+        return None if self.is_row else [Part(self._view(is_row=True))]
+
+    def unpack(self, count: int) -> list[Value] | None:
+        return [self.column(place, None) for place in range(count)] if self.is_row else None
+
+    def _where(self, frame: Frame, test: Route) -> Where | None:
+        """A test of one column comes down to the cell values that pass it."""
+        if not isinstance(test.source, Column) or test.source.table.path != self.table.path:
+            return None
+        node = test.ops[0].span.node if len(test.ops) == 1 else None
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+            return Where(test.source.key, (cell_value(str(test.ops[0].operand)),), isinstance(node.ops[0], ast.Eq))
+        census = frame.machine.census(column_of(self.table, test.source.key))
+        if census and len(census.ids) > MAX_CLASSES:
+            return None
+        passing = {raw: _passes(test, raw) for raw in (census.ids if census else ())}
+        return None if None in passing.values() else Where(test.source.key, tuple(filter(passing.get, passing)))
+
+    def filtered(self, frame: Frame, test: Label, span: NodeSpan) -> Value:
+        step = self._where(frame, test.route)
+        return self.copied(step=step) if step else Stopped(_CHOSEN, span)
+
+    def sliced(self, bounds: slice, span: NodeSpan) -> Value:
+        if bounds == slice(None) or self._state.order == "random":
+            return self.copied()
+        if self.indexer == "loc":  # by the index, with both ends
+            is_numbered = not isinstance(self.table, Selection) and type(bounds.stop) is int and bounds.stop >= 0
+            if not is_numbered:
+                return Stopped(_CHOSEN, span)
+            bounds = slice(bounds.start, bounds.stop + 1, bounds.step)
+        step = stretch_of(bounds)
+        return self.copied(step=step) if step and self._state.order == "file" else Stopped(_CHOSEN, span)
+
+    def _chosen(self, frame: Frame, index: Value, written: ast.AST | None, span: NodeSpan) -> Value | None:
+        """The rows that an index takes, unless it may be a single row's number."""
+        if isinstance(index, Label):
+            return self.filtered(frame, index, span)
+        if bounds := _bounds(index):
+            return self.sliced(bounds, span)
+        if isinstance(index, Unrelated) or isinstance(written, ast.Slice):
+            return self.copied("random")
+        is_test = isinstance(written, ast.Compare) or isinstance(
+            getattr(written, "op", None), ast.Invert | ast.BitAnd | ast.BitOr
+        )
+        reason = getattr(index, "reason", "")
+        is_from_cells = reason == A_LABEL or (isinstance(index, Stopped) and not reason.startswith("index "))
+        return Stopped(_CHOSEN, span) if is_test or (is_from_cells and self.indexer == "loc") else None
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        written = span.node.slice if isinstance(span.node, ast.Subscript) else None
+        if isinstance(index, Seq) and index.kind == "tuple" and len(index.items) == 2:
+            first = written.elts[0] if isinstance(written, ast.Tuple) else None
+            rows = self._chosen(frame, index.items[0], first, span) or self._view(is_row=True)
+            key = getattr(index.items[1], "value", None)
+            if isinstance(rows, Rows) and isinstance(key, Key):
+                return rows.column(key, span)
+            if isinstance(rows, Stopped) or key == slice(None):
+                return rows
+            return Stopped("a choice of several columns is not followed", span)
+        key = index.value if isinstance(index, Const) else None
+        by_place = self.is_row or (not self.indexer and not self.table.has_heading and not self.table.headings)
+        if (isinstance(key, str) and (self.is_row or not self.indexer)) or (isinstance(key, int) and by_place):
+            return self.column(key, span)
+        if self.is_row or (isinstance(index, Seq) and not index.lost and not self.indexer):
+            return Stopped("a choice of several columns is not followed", span)
+        if chosen := self._chosen(frame, index, written, span):
+            return chosen
+        return self._view(is_row=True) if self.indexer else Stopped(_CHOSEN, span)
+
+    def _assigned_in_part(self, key: Key, rows: Value, value: Value, span: NodeSpan) -> Value:
+        old = self.column(key, span)
+        is_new = isinstance(old, Unrelated) or (key not in self.changed.entries and key not in self._keys())
+        if isinstance(rows, Const) and rows.value == slice(None):
+            return value
+        if is_new and not any(isinstance(own, Proxy) for own in (rows, value)):
+            return Unrelated("this column is filled by the script", span)
+        if isinstance(old, Label) and not is_new:
+            with suppress(NotKnown):
+                return Label(replace(old.where(rows, value, span), site=None), span)
+        return Stopped(_CHANGED, span)
+
+    def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
+        heap, value = frame.machine.heap, label_in(frame, value) or value
+        rows, key = key.items if isinstance(key, Seq) and len(key.items) == 2 and self.indexer else (None, key)
+        name = key.value if isinstance(key, Const) else None
+        if not isinstance(name, Key) or name == "columns" or (self.indexer and rows is None):
+            self._lose(frame, Unknown(_CHANGED, span))
+            return True
+        name = self._heading(name)
+        new = self._assigned_in_part(name, rows, value, span) if rows else value
+        if isinstance(new, Const):
+            new = Unrelated("this column is filled by the script", span)
+        if isinstance(new, Unrelated) and name not in self._keys():
+            with heap.unconditionally():  # it says nothing of the values, so it holds however often a loop runs
+                heap.put(self.changed, name, Entry(new))
+        else:
+            heap.put(self.changed, name, Entry(Label(new.route, span) if isinstance(new, Series) else new))
+        return True
+
+    def _lose(self, frame: Frame, doubt: Unknown) -> None:
+        frame.machine.heap.blur(self.changed, doubt)
+
+    def _without_blanks(self, call: Call) -> Value:
+        if call.args or call.kwargs.keys() - {"subset", "inplace", "ignore_index"}:
+            return Stopped(_CHOSEN, call.span)
+        subset, rows = call.plain(None, "subset"), self.copied()
+        assigned = [key for key in self.changed.entries if isinstance(key, Key)]
+        for key in dict.fromkeys([*self._keys(), *assigned]) if subset is None else one_or_many(subset):
+            held = self.column(key, call.span)
+            if not isinstance(held, Label) or not isinstance(source := (route := held.route).source, Column):
+                continue
+            step = Where(source.key, BLANKS, holds=False)
+            if any(op.table or op.fills for op in route.ops):
+                present = Op(lambda value, raw, route=route: route.is_present(raw), call.span)
+                step = rows._where(call.frame, Route(source, (present,)))
+            if step is None:
+                return Stopped(_CHOSEN, call.span)
+            rows = rows.copied(step=step)
+        return rows
+
+    def _method(self, name: str, call: Call) -> Value:
+        if name == "dropna":
+            result = self._without_blanks(call)
+        elif name in ("head", "tail"):
+            count = call.plain(0, "n", 5)
+            result = self.sliced(slice(count) if name == "head" else slice(-int(count), None), call.span)
+        else:
+            result = self.copied(_REORDERING[name])
+        if is_in_place(call) and isinstance(result, Rows):
+            for key, entry in result.changed.entries.items() if name != "reset_index" else ():
+                call.machine.heap.put(self.changed, key, entry)
+        elif is_in_place(call):
+            self._lose(call.frame, Unknown(_CHOSEN, call.span))
+        return result
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("iloc", "loc", "iat", "at", "values"):
+            # After `iloc[rows]` it is not known whether one row is meant or several.
+            return self._view(indexer=name, is_row=self.is_row and name == "values")
+        if name in ("to_numpy", "tolist", "to_dict", "itertuples"):
+            return Native(lambda call: self._view(indexer="values"))
+        if name in _REORDERING or name in ("dropna", "head", "tail"):
+            return Native(partial(self._method, name))
+        if name == "iterrows":
+            pair = Seq([Unknown("it is a row's number"), self._view(is_row=True)], "tuple")
+            return Native(lambda call: many([Part(pair)]))
+        if name == "get":
+            return Native(lambda call: self.column(call.plain(0), call.span))
+        # A file that is missing may have any column.
+        if name in self._keys() or name in self.changed.entries or not os.path.exists(self.table.path):
+            return self.column(name, span)
+        return Unfollowed(name, span, self._lose)
+
+
+def _moved(value: Value, table: Table) -> Value:
+    """An assigned column, in some of the rows."""
+    with suppress(NotKnown):
+        if isinstance(value, Label) and isinstance(source := value.route.source, Column):
+            is_ours = source.table.path == table.path
+            return Label(replace(value.route, source=column_of(table, source.key)), None) if is_ours else value
+    return value
+
+
+def _passes(test: Route, raw: Id) -> bool | None:
+    """A blank cell fails any comparison."""
+    try:
+        outcome = test.value_of(raw)
+    except (Skipped, *CONVERSION_ERRORS):
+        return False if raw in BLANKS else None
+    return outcome if isinstance(outcome, bool) else None

@@ -1,0 +1,268 @@
+"""Opening CSV files and text lists, through pandas, `csv`, or plain splitting. No row is ever read here."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+
+from ....core.interpreter.machine.objects import Call, Frame, Instance, Model, Native, OpenFile
+from ....core.interpreter.machine.symbolic import Part, Proxy, proxy_of
+from ....core.interpreter.standard.filesystem import path_argument
+from ....core.python.source import NodeSpan
+from ....core.readers.table import Table
+from ....core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, items_of, plain
+from ....core.workspace.source import Span
+from ..labels.selection import Stretch, selected, stretch_of
+from ..labels.symbol import MAX_CLASSES, Label, in_order, on_labels
+from ..labels.unfollowed import Stopped
+from .frames import Rows, first_lines
+
+_FILE_NAME = re.compile(
+    r"\w\.(jpe?g|png|bmp|tiff?|webp|gif|np[yz]|pt|wav|flac|mp[34]|avi|dcm|nii|gz)\b|\w/\w", re.IGNORECASE
+)
+_PLAIN_OPTIONS = frozenset(
+    {
+        "sep",
+        "delimiter",
+        "header",
+        "names",
+        "delim_whitespace",
+        "encoding",
+        "skiprows",
+        "dtype",
+        "engine",
+        "low_memory",
+        "nrows",
+    }
+)
+_ALL = slice(None)
+_DELIMITERS = {"excel": ",", "unix": ",", "excel-tab": "\t"}
+_COMPRESSED = (".gz", ".bz2", ".zip", ".xz", ".zst", ".tar")
+T = TypeVar("T")
+
+
+def is_sample_list(path: str) -> bool:
+    """By its first lines, so that its length plays no part. A list of class names is read as text."""
+    return any(_FILE_NAME.search(line) and len(re.split(r"[\s,;]+", line.strip())) > 1 for line in first_lines(path))
+
+
+def _same(value: Value) -> Native:
+    return Native(lambda call: value)
+
+
+class Line(Proxy):
+    """Any line of a list of samples."""
+
+    __slots__ = ("table",)
+
+    def __init__(self, table: Table, origin: Span | None) -> None:
+        super().__init__("it is a line of a list of samples", origin)
+        self.table = table
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Line) and other.table == self.table
+
+    def truth(self) -> bool:
+        return True
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        return self if isinstance(index, Const) and index.value == slice(None, -1) else None
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("strip", "rstrip", "lstrip"):
+            return _same(self)
+        return Native(lambda call: self._split(call, name == "rsplit")) if name in ("split", "rsplit") else None
+
+    def _split(self, call: Call, from_right: bool) -> Value:
+        delimiter, most = _option(call, 0, "sep", str, "") or None, call.plain(1, "maxsplit")
+        row = Rows(replace(self.table, delimiter=delimiter), call.span, is_row=True)
+        if most == 1:
+            other = Unknown("it is the rest of a line", call.span)
+            return Seq(
+                [other, row.column(-1, call.span)]
+                if from_right
+                else [row.column(0, call.span), row.column(1, call.span)],
+                "list",
+            )
+        return row
+
+
+class Lines(Proxy):
+    """An open list of samples, its text, its lines, or a `csv` reader of it. Reading one line skips a heading."""
+
+    __slots__ = ("cell", "is_csv")
+
+    def __init__(self, table: Table, origin: Span | None, is_csv: bool = False) -> None:
+        self.cell, self.is_csv = Map({"table": Entry(Const(table))}), is_csv
+        super().__init__("it is a list of samples", origin, [self.cell])
+
+    @property
+    def table(self) -> Table:
+        return plain(self.cell.entries["table"].value)
+
+    def _one(self, span: Span | None) -> Value:
+        return Rows(self.table, span, is_row=True) if self.is_csv else Line(self.table, span)
+
+    def skip(self, call: Call) -> Value:
+        call.machine.heap.put(self.cell, "table", Entry(Const(replace(self.table, skipped=self.table.skipped + 1))))
+        return Unknown("it is a table's heading", call.span)
+
+    def _pop(self, call: Call) -> Value:
+        """`pop()` is how scripts drop the empty text after the last line end, which no scan counts."""
+        return self.skip(call) if call.plain(0) == 0 else Unknown("it is a line that is taken out", call.span)
+
+    def parts(self, frame: Frame) -> list[Part] | None:
+        known = isinstance(self.cell.entries["table"].value, Const)
+        return [Part(self._one(None))] if known else None
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        if not (isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice)):
+            return self._one(span)
+        key: Any = getattr(index, "value", _ALL)
+        if key == slice(1, None) and type(self.table) is Table:
+            return Lines(replace(self.table, skipped=self.table.skipped + 1), span, self.is_csv)
+        if key == _ALL:  # bounds that are unknown may take any line
+            return Lines(self.table, span, self.is_csv)
+        stretch = stretch_of(key)
+        return (
+            Lines(selected(self.table, stretch), span, self.is_csv)
+            if stretch
+            else Stopped("this slice is not followed", span)
+        )
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("read", "readlines", "splitlines", "strip", "rstrip", "split", "close", "copy", "sort"):
+            return _same(self)
+        model = {"readline": self.skip, "pop": self._pop}.get(name)
+        return Native(model) if model else Symbol(f"io.TextIO().{name}", span)
+
+
+def _can_separate(delimiter: str) -> bool:
+    """Whether `csv` takes it, in every version."""
+    return len(delimiter) == 1 and delimiter not in '\0\r\n"'
+
+
+def _not_followed(call: Call) -> NotKnown:
+    return NotKnown(Unknown("the table is read with options that are not followed", call.span))
+
+
+def _option(call: Call, position: int | None, name: str, kind: type[T], default: T) -> T:
+    value = call.plain(position, name)
+    if value is not None and not isinstance(value, kind):
+        raise _not_followed(call)
+    return default if value is None else value
+
+
+def _headings(call: Call, position: int | None, name: str) -> tuple[str, ...] | None:
+    names = call.plain(position, name)
+    listed = list(names) if isinstance(names, range) and not names[MAX_CLASSES:] else items_of(names)
+    if names is not None and (listed is None or not all(isinstance(own, str | int) for own in listed)):
+        raise _not_followed(call)
+    return cast("tuple[str, ...]", tuple(listed)) if listed else None
+
+
+def open_list(path: str, call: Call) -> Lines:
+    encoding = _option(call, None, "encoding", str, "utf-8")
+    return Lines(Table(os.path.normpath(path), None, quoting=False, encoding=encoding), call.span)
+
+
+def _csv_reader(has_heading: bool) -> Model:
+    def model(call: Call) -> Value:
+        file = call.required(0, "f")
+        if isinstance(file, Lines):
+            table = file.table
+        elif isinstance(file, OpenFile):
+            skipped = len(file.source.lines()) - len(file.items)
+            table = Table(os.path.normpath(file.source.path), skipped=skipped, encoding=file.source.encoding)
+        elif isinstance(path := getattr(file, "path", None), str):
+            table = Table(os.path.normpath(path))
+        else:
+            return file if isinstance(file, Unknown) else Unknown("it is not read from a file", call.span)
+        names = _headings(call, 1, "fieldnames") if has_heading else None
+        dialect = _option(call, None if has_heading else 1, "dialect", str, "excel")
+        delimiter = _option(call, None, "delimiter", str, _DELIMITERS.get(dialect, ""))
+        if dialect not in _DELIMITERS or not _can_separate(delimiter) or call.plain(None, "quotechar", '"') != '"':
+            raise _not_followed(call)
+        table = replace(
+            table,
+            delimiter=delimiter,
+            quoting=True,
+            trims=bool(call.plain(None, "skipinitialspace")),
+        )
+        return Lines(replace(table, has_heading=has_heading and not names, headings=names), call.span, is_csv=True)
+
+    return model
+
+
+def _read_csv(default: str) -> Model:
+    def model(call: Call) -> Value:
+        if call.rest or call.kwargs.keys() - _PLAIN_OPTIONS - {"filepath_or_buffer"}:
+            raise _not_followed(call)
+        delimiter = _option(call, None, "delimiter", str, "") or call.plain(1, "sep", default)
+        if not isinstance(delimiter, str) or not delimiter:  # None has pandas guess it
+            raise _not_followed(call)
+        is_spaced = call.plain(None, "delim_whitespace") or delimiter == r"\s+"
+        names, skipped = _headings(call, None, "names"), _option(call, None, "skiprows", int, 0)
+        heading = call.plain(None, "header", None if names else 0)
+        if not (_can_separate(delimiter) or is_spaced) or heading not in (None, 0, "infer") or not 0 <= skipped < 2**40:
+            raise _not_followed(call)
+        path, encoding = path_argument(call, 0, "filepath_or_buffer"), _option(call, None, "encoding", str, "utf-8")
+        if path.lower().endswith(_COMPRESSED):
+            raise NotKnown(Unknown("a compressed table is not read", call.span))
+        table = Table(os.path.normpath(path), None if is_spaced else delimiter, True, skipped, heading is not None)
+        table = replace(table, headings=names, encoding=re.sub("(?i)^utf[-_]?8$", "utf-8-sig", encoding), as_frame=True)
+        count = call.plain(None, "nrows")
+        return Rows(selected(table, Stretch(0, count)) if isinstance(count, int) else table, call.span)
+
+    return model
+
+
+def _split_at_random(call: Call) -> Value:
+    """Either part may get any label."""
+    pieces = [own if proxy_of(own) else Symbol("sklearn.split()", call.span) for own in call.args for _ in range(2)]
+    return Seq([own.copied("random") if isinstance(own, Rows) else own for own in pieces], "list", call.span)
+
+
+def _label_encoder(call: Call) -> Value:
+    encoder = Instance(None, Map(), call.span)
+
+    def fit(label: Label, later: Call) -> Value:
+        values = in_order(label.distinct(later))
+        later.machine.heap.put(encoder.members, "classes_", Entry(Seq([Const(value) for value in values])))
+        return encoder
+
+    def transform(label: Label, later: Call) -> Value:
+        classes = plain(encoder.members.get("classes_") or Unknown("the encoder was not fitted", later.span))
+        return (
+            label.as_key(later.frame, Map({name: Entry(Const(n)) for n, name in enumerate(classes)}), later.span)
+            or label
+        )
+
+    def both(label: Label, later: Call) -> Value:
+        fit(label, later)
+        return transform(label, later)
+
+    methods = {"fit": fit, "transform": transform, "fit_transform": both}
+    encoder.members.entries.update((name, Entry(Native(on_labels(method)))) for name, method in methods.items())
+    encoder.members.rest = Symbol("sklearn.LabelEncoder()", call.span)
+    return encoder
+
+
+def _factorize(label: Label, call: Call) -> Value:
+    is_sorted, values = bool(call.plain(1, "sort")), label.distinct(call)
+    classes = Seq([Const(value) for value in (in_order(values) if is_sorted else values)])
+    return Seq([label.ranked(call, is_sorted), classes], "tuple")
+
+
+MODELS: dict[str, Model] = {
+    "csv.reader": _csv_reader(has_heading=False),
+    "csv.DictReader": _csv_reader(has_heading=True),
+    "pandas.read_csv": _read_csv(","),
+    "pandas.read_table": _read_csv("\t"),
+    "pandas.factorize": on_labels(_factorize),
+    "sklearn.*.train_test_split": _split_at_random,
+    "sklearn.*.LabelEncoder": _label_encoder,
+}

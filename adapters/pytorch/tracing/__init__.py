@@ -1,0 +1,1 @@
+"""Reading a script with every model in place."""

@@ -1,0 +1,128 @@
+"""Sees every call that the script makes, for what no model of a single function can tell."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from ....core.interpreter.machine.objects import Call, Class, Instance
+from ....core.values import Map, NotKnown, Seq, Symbol, Unknown, Value
+from ..labels.symbol import CASTS, UNCHANGED, Label
+from ..labels.unfollowed import Stopped
+from ..libraries.datasets import Loader
+from ..libraries.layers import Scores
+from ..libraries.zoo import Zoo
+
+_CHANGE_THE_FIRST = frozenset(
+    "copyto put put_along_axis fill_diagonal at fillPoly fillConvexPoly floodFill drawContours rectangle circle "
+    "ellipse line polylines Draw".split()
+)
+_KEEP_VALUES = (UNCHANGED | CASTS) - {"copy", "strip", "rstrip"}
+
+
+def _is_module(value: Value) -> bool:
+    cls = value.cls if isinstance(value, Instance) else value
+    return isinstance(cls, Class) and any(getattr(own, "name", "").endswith("Module") for own in cls.lineage)
+
+
+def _nearby(call: Call) -> list[Value]:
+    """The arguments, and what they directly hold."""
+    found = call.values()
+    for value in call.values():
+        if isinstance(value, Map):
+            found += [entry.value for entry in value.entries.values()]
+        elif isinstance(value, Seq):
+            found += value.items[:16]
+    return found
+
+
+def _main_scores(result: Value) -> Scores | None:
+    if isinstance(result, Map):
+        result = result.get("out") or result.get("logits") or result
+    return result if isinstance(result, Scores) else None
+
+
+def _written_to(name: str, call: Call) -> Value | None:
+    """The array into which a library function puts its result."""
+    if entry := call.kwargs.get("out") or call.kwargs.get("dst"):
+        return entry.value
+    is_repeated = len(call.args) > 2 and call.args[-1] is call.args[0]
+    if name.rpartition(".")[2] in _CHANGE_THE_FIRST or (is_repeated and not name.endswith("where")):
+        return call.args[0] if call.args else None
+    return None
+
+
+class Watch:
+    def __init__(self, dispatch: Callable[[Value, Call], Value], zoo: Zoo) -> None:
+        self._dispatch, self._zoo = dispatch, zoo
+        self._depth = 0  # of modules that are being built or run
+        self.outputs: list[Scores | None] = []
+        """Of each whole model that was used. None where its last layer is not known."""
+
+    def call(self, callee: Value, call: Call) -> Value:
+        if _is_module(callee):
+            return self._module_call(callee, call)
+        if type(callee) is Unknown:
+            if self._keeps_values(call):
+                return callee
+            self._hand_over(call, with_models=True)
+        elif isinstance(callee, Symbol):
+            return self._library_call(callee, call)
+        return self._dispatch(callee, call)
+
+    def _keeps_values(self, call: Call) -> bool:
+        function = getattr(call.span.node, "func", None)
+        return isinstance(function, ast.Attribute) and function.attr in _KEEP_VALUES
+
+    def _inside(self, callee: Value, call: Call) -> Value:
+        self._depth += 1
+        try:
+            return self._dispatch(callee, call)
+        finally:
+            self._depth -= 1
+
+    def _module_call(self, callee: Value, call: Call) -> Value:
+        result = self._inside(callee, call)
+        if self._depth == 0 and isinstance(callee, Instance):
+            is_loss = any(isinstance(own, Scores) for own in _nearby(call)) and len(call.values()) > 1
+            self.outputs += [] if is_loss else [_main_scores(result)]
+        return result
+
+    def _hand_over(self, call: Call, with_models: bool) -> None:
+        """Afterwards nothing may be known of a model, so its output is looked at now."""
+        for value in _nearby(call):
+            if isinstance(value, Loader):
+                value.handed_at = value.handed_at or call.span
+            elif not with_models or self._depth or call.machine.milestones or not isinstance(value, Instance):
+                continue
+            elif value in self._zoo.detectors:
+                with suppress(NotKnown):
+                    self._zoo.idle.append((*self._zoo.heads(value), call.span))
+            elif _is_module(value):
+                trial = replace(call, args=[Symbol("torch.Tensor()")], kwargs={}, rest=None)
+                result, _ = call.machine.heap.attempt(lambda value=value, trial=trial: self._inside(value, trial))
+                self.outputs += filter(None, [_main_scores(result) if isinstance(result, Value) else None])
+
+    def _library_call(self, callee: Symbol, call: Call) -> Value:
+        name, has_model = callee.name, call.machine.model_for(callee.name)
+        if not has_model and not name.startswith("builtins."):
+            self._hand_over(call, with_models=not name.startswith("torch."))
+        target = _written_to(name, call)
+        result = self._dispatch(callee, call)
+        if isinstance(result, Symbol) and not has_model:
+            result = self._placed(callee, call, result)
+        if isinstance(target, Label):
+            lost = Unknown("they are changed in place here, which is not followed", call.span)
+            target.become(call.frame, result if isinstance(result, Label) else lost)
+        return result
+
+    def _placed(self, callee: Symbol, call: Call, result: Symbol) -> Value:
+        """So that a note points at the first call that was not followed, and not at a later one."""
+        if "()" in callee.name:
+            return Symbol(result.name, callee.origin, result.aliases) if self._keeps_values(call) else result
+        first = call.args[0] if call.args else None
+        if isinstance(first, Label):
+            return Stopped(f"{callee.name}() is not followed", call.span)
+        return first if type(first) is Stopped else result

@@ -1,0 +1,1 @@
+"""What several adapters have in common: config systems, and the ways in which heads fail."""

@@ -1,0 +1,128 @@
+"""Where an OpenMMLab package is, and what its latest releases hold."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from ....core.adapter import Request
+from ....core.workspace.location import Refusal
+from ....core.workspace.paths import parts_of_path
+
+TOOLKITS = ("mmseg", "mmdet")
+OTHER_TOOLKITS = (
+    *("mmyolo", "mmpretrain", "mmcls", "mmpose", "mmocr", "mmrotate", "mmdet3d", "mmaction", "mmtrack", "mmagic"),
+    *("mmedit", "mmgen", "mmflow", "mmrazor", "mmselfsup", "mmfewshot", "mmhuman3d"),
+)
+LIBRARIES = frozenset({"mmengine", "mmcv", "mim", "mmdeploy", *TOOLKITS, *OTHER_TOOLKITS})
+_SIGNS = {
+    "mmdet": "mmdet|bbox|rcnn|coco_(?:det|inst)",
+    "mmseg": "mmseg|decode_head|seg_map|ann_dir",
+    "mmyolo": "mmyolo|head_module",
+}
+_FIRST_NEW_MAJOR = {"mmseg": 1, "mmdet": 3}
+
+
+@dataclass(frozen=True)
+class StockDataset:
+    lineage: list[str] = field(default_factory=list[str])
+    loader: str | None = None
+    """The class whose code lists the samples."""
+    classes: list[str] | None = None
+    things: int | None = None
+    palette: list[list[int]] | None = None
+    defaults: dict[str, object] = field(default_factory=dict[str, object])
+    fixed: list[str] = field(default_factory=list[str])
+    """Arguments that the class passes on itself, so that a config cannot set them."""
+
+
+@dataclass(frozen=True)
+class Table:
+    version: str
+    transforms: frozenset[str]
+    datasets: dict[str, StockDataset]
+
+
+@cache
+def table(toolkit: str, old: bool) -> Table:
+    """Made by scripts/openmmlab_table.py, and held against the real packages by a test."""
+    path = os.path.join(os.path.dirname(__file__), "tables", f"{toolkit}{'-old' if old else ''}.json")
+    with open(path, encoding="utf-8") as file:
+        data = json.load(file)
+    datasets = {name: StockDataset(**entry) for name, entry in data["datasets"].items()}
+    return Table(data["version"], frozenset(data["transforms"]), datasets)
+
+
+def _ancestors(folder: str) -> Iterator[str]:
+    while (parent := os.path.dirname(folder)) != folder:
+        yield folder
+        folder = parent
+
+
+def folders(request: Request, package: str) -> list[str]:
+    """The package's copies, in the order that they count: a checkout that the user works in, then the installed one."""
+    start = os.path.dirname(os.path.abspath(request.target))
+    key = ("package folders", package, start)
+    if key not in request.files.memo:
+        nearby = [os.path.join(root, package) for root in (request.folder, *_ancestors(start))]
+        checkouts = [path for path in nearby if any(os.path.isdir(f"{path}/{part}") for part in ("datasets", "configs"))
+                     and not os.path.isdir(f"{path}/{package}")]  # fmt: skip
+        installed = request.environment.package(package)
+        request.files.memo[key] = list(dict.fromkeys([*checkouts[:1], *([installed] if installed else [])]))
+    return request.files.memo[key]
+
+
+def version(request: Request, package: str) -> tuple[int, ...] | None:
+    for folder in folders(request, package):
+        try:
+            text = request.files.text(os.path.join(folder, "version.py")).text
+        except Refusal:
+            continue
+        if match := re.search(r"__version__\s*=\s*['\"](\d+)\.(\d+)\.(\d+)", text):
+            return tuple(map(int, match.groups()))
+    return None
+
+
+def is_old(toolkit: str, release: tuple[int, ...]) -> bool:
+    return release[0] < _FIRST_NEW_MAJOR[toolkit]
+
+
+def _config_roots(request: Request, package: str) -> list[str]:
+    """A checkout keeps its configs beside the package."""
+    return [
+        root
+        for copy in folders(request, package)
+        for root in (f"{copy}/.mim/configs", f"{os.path.dirname(copy)}/configs")
+    ]
+
+
+def zoo_config(request: Request, package: str, relative: str) -> str:
+    """The file behind `package::relative`."""
+    roots = _config_roots(request, package)
+    if not roots:
+        raise Refusal(f"{package} is not installed here; name the training environment with --python")
+    paths = [os.path.join(root, relative) for root in roots]
+    return next((path for path in paths if os.path.isfile(path)), paths[0])
+
+
+def zoo_config_like(request: Request, path: str, context: str) -> tuple[str, str] | None:
+    """The name and file of the installed config with the longest ending in common with `path`.
+
+    Toolkits have bases of the same names, so the `context` in which the path is written puts one of them first.
+    """
+    parts = parts_of_path(path)
+    tails = ["/".join(parts[-length:]) for length in (4, 3, 2)] + [f"*/{glob.escape(parts[-1])}"]
+    text = f"{path} {context}".lower()
+    toolkits = sorted(_SIGNS, key=lambda toolkit: -len(re.findall(_SIGNS[toolkit], text)))
+    for tail, toolkit in itertools.product(tails, toolkits):
+        for root in _config_roots(request, toolkit):
+            pattern = os.path.join(glob.escape(root), tail if tail.startswith("*/") else glob.escape(tail))
+            if len(found := glob.glob(pattern)) == 1:
+                return f"{toolkit}::{os.path.relpath(found[0], root)}", found[0]
+    return None

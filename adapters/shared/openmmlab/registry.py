@@ -1,0 +1,151 @@
+"""The classes that training would find by name: the user's own, a checkout's, the installed ones, or the table's."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from ....core.adapter import Request
+from ....core.interpreter.machine.imports import find_definition
+from ....core.interpreter.machine.interpreter import Interpreter
+from ....core.interpreter.machine.objects import Call, Class, Instance, Native
+from ....core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, one_or_many, plain, traced
+from ....core.workspace.location import Refusal
+from . import mmyolo, packages
+
+RECEIVED = "<arguments>"
+"""The attribute under which a dataset keeps what its constructors handed down to the framework's."""
+
+_ROOTS = ("BaseSegDataset", "BaseCDDataset", "BaseDetDataset", "CustomDataset")
+
+
+def type_name(value: Value | None) -> str | None:
+    """The name in a `type=`, whether it is written as a string, with a scope, or as the class itself."""
+    name = value.value if isinstance(value, Const) else value.name if isinstance(value, Class | Symbol) else None
+    return name.rpartition(".")[2] if isinstance(name, str) else None
+
+
+def _receive(call: Call) -> Value:
+    instance = call.args[0]
+    assert isinstance(instance, Instance)
+    received = Map({**call.kwargs})
+    received.rest = call.rest or (Unknown("it is passed by position", call.span) if call.args[1:] else None)
+    call.machine.heap.put(instance.members, RECEIVED, Entry(received))
+    instance.members.rest = Symbol("mmengine.BaseDataset()")
+    return Const(None)
+
+
+class Registry:
+    def __init__(self, request: Request, machine: Interpreter) -> None:
+        self._request, self._machine = request, machine
+        self.registered: dict[str, Class] = {}
+        self.stock: dict[Class, str] = {}
+        """The framework's own classes, even if the user has edited them, with their toolkit."""
+        self._from_table: dict[tuple[str, str], Class] = {}
+        machine.resolvers.append(self._resolve)
+        for package in ("mmengine", *packages.TOOLKITS):
+            machine.models[f"{package}.*.register_module"] = self._register_module
+
+    def _register_module(self, call: Call) -> Value:
+        def register(inner: Call) -> Value:
+            cls = inner.required(0)
+            if isinstance(cls, Class):
+                with suppress(NotKnown):
+                    given = call.plain(0, "name") or cls.name
+                    self.registered.update(dict.fromkeys([given] if isinstance(given, str) else given, cls))
+            return cls
+
+        target = call.optional(2, "module") or next((arg for arg in call.args if isinstance(arg, Class)), None)
+        if isinstance(target, Class):
+            self.registered[target.name] = target
+            return call.invoke(Native(register), target)
+        return Native(register)
+
+    def import_modules(self, names: Value | None) -> list[Unknown]:
+        """Follow `custom_imports`, and return what could not be followed."""
+        try:
+            listed = plain(names) if names else None
+        except NotKnown as gap:
+            return [gap.unknown]
+        modules = [self._import(str(name), names) for name in one_or_many(listed or ())]
+        return [module for module in modules if type(module) is Unknown]
+
+    def _import(self, name: str, written: Value | None) -> Value:
+        package, *parts = name.split(".")
+        origin = written.origin if written and not isinstance(written.origin, tuple) else None
+        for folder in packages.folders(self._request, package) if package in packages.TOOLKITS else ():
+            if parts[:1] == ["datasets"] and os.path.isfile(os.path.join(folder, *parts) + ".py"):
+                self._machine.importer.load_path(self._machine, os.path.join(folder, *parts), name, origin)
+        return self._machine.importer.load(self._machine, name, origin)
+
+    def _resolve(self, name: str) -> Value | None:
+        """`mmseg.datasets.X`, as a script or a sibling module imports it."""
+        toolkit, *parts = name.split(".")
+        if toolkit not in packages.TOOLKITS or parts[:1] != ["datasets"] or len(parts) not in (2, 3):
+            return None
+        if parts[-1].endswith("Dataset") or self._in_table(toolkit, parts[-1]):
+            return self.packaged(toolkit, parts[-1])
+        for folder in packages.folders(self._request, toolkit) if len(parts) == 3 and parts[1] != "builder" else ():
+            base = os.path.join(folder, *parts[:2])
+            if os.path.isfile(base + ".py"):
+                module = self._machine.importer.load_path(self._machine, base, name.rpartition(".")[0], None)
+                return module.members.get(parts[2]) if module else None
+        return None
+
+    @staticmethod
+    def _in_table(toolkit: str, name: str) -> bool:
+        return any(name in packages.table(toolkit, old).datasets for old in (False, True))
+
+    def dataset_class(self, toolkit: str, written: Value | None) -> Class | None:
+        name = type_name(written)
+        if isinstance(written, Class) or name is None:
+            return written if isinstance(written, Class) else None
+        own = self.registered.get(name)
+        return own if own and own not in self.stock else self.packaged(toolkit, mmyolo.DATASETS.get(name, name))
+
+    def transform_class(self, toolkit: str, written: Value | None) -> Class | None:
+        name = type_name(written) or ""
+        if isinstance(written, Class) or name in self.registered:
+            return written if isinstance(written, Class) else self.registered[name]
+        found = (self._from_source(toolkit, f"datasets/{part}", name) for part in ("transforms", "pipelines"))
+        return next(filter(None, found), None)
+
+    def packaged(self, toolkit: str, name: str) -> Class | None:
+        cls = self._from_source(toolkit, "datasets", name)
+        if cls is None:
+            return self._table_class(toolkit, name)
+        if self._in_table(toolkit, name) or name in _ROOTS:
+            self.stock[cls] = toolkit
+        if name in _ROOTS:
+            cls.members.entries["__init__"] = Entry(Native(_receive, is_method=True))
+        return cls
+
+    def _from_source(self, toolkit: str, part: str, name: str) -> Class | None:
+        for folder in packages.folders(self._request, toolkit):
+            with suppress(Refusal):
+                if path := find_definition(self._request.files, os.path.join(folder, part), name):
+                    base = path.removesuffix(".py")
+                    module_name = f"{toolkit}.{part.replace('/', '.')}.{os.path.basename(base)}"
+                    module = self._machine.importer.load_path(self._machine, base, module_name, None)
+                    if module and isinstance(cls := module.members.get(name), Class):
+                        return cls
+        return None
+
+    def _table_class(self, toolkit: str, name: str) -> Class | None:
+        """Has the names of both layouts, since a script imports it before its config shows which one is in use."""
+        if (toolkit, name) in self._from_table:
+            return self._from_table[toolkit, name]
+        new, old = (packages.table(toolkit, layout).datasets.get(name) for layout in (False, True))
+        if not (entry := new or old):
+            return None
+        members = Map({"__init__": Entry(Native(_receive, is_method=True))})
+        if new:
+            metainfo = {"classes": new.classes and tuple(new.classes), "palette": new.palette}
+            members.entries["METAINFO"] = Entry(traced({key: value for key, value in metainfo.items() if value}))
+        if old:
+            members.entries["CLASSES"] = Entry(traced(old.classes and tuple(old.classes)))
+            members.entries["PALETTE"] = Entry(traced(old.palette))
+        parent = self._table_class(toolkit, entry.lineage[0]) if entry.lineage else None
+        cls = self._from_table[toolkit, name] = Class(name, [parent or Symbol("mmengine.BaseDataset")], members)
+        self.stock[cls] = toolkit
+        return cls

@@ -1,0 +1,204 @@
+"""From a target, which is a config or a program that loads one, to the config that training would use."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from ....core.adapter import Request
+from ....core.interpreter.machine.imports import Importer
+from ....core.interpreter.machine.interpreter import Interpreter
+from ....core.interpreter.machine.methods import entries_of
+from ....core.interpreter.machine.objects import Call, Model, Raised
+from ....core.interpreter.program import import_roots
+from ....core.interpreter.standard.filesystem import path_argument, read_source, written_text
+from ....core.python.notebook import Notebook, read_program
+from ....core.python.source import NodeSpan, PythonSource
+from ....core.space import Unread, unread
+from ....core.values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, plain
+from ....core.workspace.location import Location, Refusal, shown
+from . import options, packages
+from .config import Config, Handle
+from .configdict import ConfigDict, config_dict, config_tree, dump_key, with_options
+from .loader import BASE, Loaded, Loader, config_source, imports_libraries
+from .registry import Registry
+
+_TRAINS = ("Runner.from_cfg", "FlexibleRunner.from_cfg", "RUNNERS.build")
+_TRAINS_OLD = ("train_detector", "train_segmentor")
+_BUILDS_MODEL = ("build_detector", "build_segmentor")
+
+
+@dataclass
+class _Opened:
+    """One call of `Config.fromfile`."""
+
+    loaded: Loaded
+    tree: ConfigDict
+    call: NodeSpan
+    from_arguments: bool
+
+
+def _config_dict(call: Call) -> Value:
+    return config_tree(Map(entries_of(call, 0), call.span))
+
+
+def _list_from_file(call: Call) -> Value:
+    source = read_source(call, path_argument(call, 0, "filename"))
+    return Seq([Const(line.text, line) for line in source.lines()], "list", call.span)
+
+
+def _dict_action(call: Call) -> Value:
+    pairs = [word for use in call.args for word in (plain(use) if isinstance(use, Seq) else [plain(use)])]
+    return Map(options.parse_options(map(str, pairs)))
+
+
+class _Reader:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        roots = import_roots(request, request.target)
+        self.machine = Interpreter(request.files, Importer(roots, packages.LIBRARIES, request.environment))
+        self.machine.argv = [request.target, *request.args]
+        self.registry = Registry(request, self.machine)
+        self.loader = Loader(request, self.machine)
+        self.opened: list[_Opened] = []
+        self.trained: list[tuple[Map, Value, NodeSpan]] = []
+        self.built_model: tuple[Value, NodeSpan] | None = None
+        self.unloadable: Refusal | None = None
+        self.stop: Raised | None = None
+        models: dict[str, Model] = {
+            "Config.fromfile": self._fromfile,
+            "Config": _config_dict,
+            "ConfigDict": _config_dict,
+            "DictAction": _dict_action,
+            "list_from_file": _list_from_file,
+            **dict.fromkeys(_TRAINS, lambda call: self._train(call, 0)),
+            **dict.fromkeys(_TRAINS_OLD, lambda call: self._train(call, 2)),
+            **dict.fromkeys(_BUILDS_MODEL, self._build_model),
+        }
+        for package in ("mmengine", "mmcv", *packages.TOOLKITS):
+            self.machine.models.update((f"{package}.*.{name}", model) for name, model in models.items())
+
+    def _fromfile(self, call: Call) -> Value:
+        """A config that cannot be loaded matters only if no other is trained."""
+        try:
+            path = path_argument(call, 0, "filename")
+            if isinstance(dumped := self.machine.shared.get(dump_key(path)), Map):
+                return config_dict(dumped)
+            if (text := written_text(call, path)) is not None:
+                self.loader.use(path, text)
+            loaded = self.loader.load(path, call.span)
+        except (NotKnown, Refusal) as error:
+            if isinstance(error, NotKnown):
+                error = Refusal(f"cannot tell which config is loaded: {error.unknown.reason}", call.span.locate())
+            self.unloadable = self.unloadable or error
+            return Unknown(str(error), call.span)
+        tree = config_dict(loaded.tree)
+        tree.origin = call.span
+        self.registry.import_modules(_custom_imports(tree))
+        from_arguments = isinstance(call.required(0, "filename").origin, Outside)
+        self.opened.append(_Opened(loaded, tree, call.span, from_arguments))
+        return tree
+
+    def _build_model(self, call: Call) -> Value:
+        self.built_model = (config_tree(call.required(0, "cfg")), call.span)
+        return Symbol("mmcv.Model()", call.span)
+
+    def _train(self, call: Call, position: int) -> Value:
+        given = call.required(position, "cfg")
+        if isinstance(given, Map):
+            snapshot, used_at = config_dict(given), call.span
+            if position and self.built_model:  # the old API builds the model first, so later changes miss it
+                snapshot.entries["model"], used_at = Entry(self.built_model[0]), self.built_model[1]
+            self.trained.append((snapshot, given, used_at))
+        elif isinstance(given, Unknown):
+            problem = f"cannot tell which config is trained: {given.reason}"
+            self.unloadable = self.unloadable or Refusal(problem, call.span.locate())
+            self.opened.clear()
+        return Symbol("mmengine.Runner()", call.span)
+
+    def _config(self, tree: Map, loaded: Loaded, own: set[str]) -> Config:
+        config = Config(tree, own, self.machine, self.registry, loaded.paths, loaded.source, None, loaded.lazy)
+        config.overrides, config.scopes = loaded.overrides, loaded.scopes
+        config.missing, config.unread = loaded.missing, list(loaded.notes)
+        missing = self.registry.import_modules(_custom_imports(tree))
+        config.unread += [unread("a module in custom_imports", gap, matters=False) for gap in missing]
+        return config
+
+    def read_config(self) -> Config:
+        loaded = self.loader.load(self.request.target)
+        given = options.parse_options(options.pairs_in(self.request.args))
+        return self._config(with_options(loaded.tree, given) if given else loaded.tree, loaded, {loaded.paths[-1]})
+
+    def read_script(self, source: PythonSource) -> Config | None:
+        """None if it is no program that loads a config."""
+        scope = Map()
+        try:
+            self.machine.run_program(source, scope, self.request.function)
+        except Raised as stop:
+            self.stop = stop
+        model = scope.get("model")
+        if not self.trained and isinstance(model, Map) and "type" in model.entries and not isinstance(source, Notebook):
+            return None  # a config that borrows from another
+        if not self.trained and not self.opened:
+            if self.unloadable:
+                raise self.unloadable
+            return None
+        tree, given, used_at = self.trained[0] if self.trained else (self.opened[-1].tree, self.opened[-1].tree, None)
+        opened = next((o for o in self.opened if o.tree.origin is given.origin), None)
+        own = {source.path, *(module.path for module in self.machine.importer.sources if not _in_library(module.path))}
+        if (
+            opened and opened.from_arguments and opened.loaded.paths
+        ):  # a launcher such as tools/train.py, which every config shares
+            return self._with_notes(self._config(tree, opened.loaded, {opened.loaded.paths[-1]}), source)
+        config = self._config(tree, opened.loaded if opened else Loaded(ConfigDict(), None), own)
+        config.source, config.lazy = None, False
+        if opened and given.variable:
+            config.handle = Handle(given.variable, opened.call, used_at, scope)
+        return self._with_notes(config, source)
+
+    def _with_notes(self, config: Config, source: PythonSource) -> Config:
+        config.scopes = config.scopes | {name.partition(".")[0] for name in source.imports()} & set(packages.TOOLKITS)
+        if self.stop and not self.trained:
+            config.unread.append(Unread("the script stops before it trains", (self.stop.span.locate(),)))
+        others = {used_at.locate(): None for _, _, used_at in self.trained[1:]}
+        if self.trained[1:]:
+            config.unread.append(
+                Unread("the script trains more than once; only the first run was checked", tuple(others))
+            )
+        if isinstance(source, Notebook) and source.skipped:
+            config.unread.append(Unread("cells that are not Python were passed over", tuple(source.skipped), False))
+        return config
+
+
+def _in_library(path: str) -> bool:
+    return any(f"{os.sep}{toolkit}{os.sep}datasets{os.sep}" in path for toolkit in packages.TOOLKITS)
+
+
+def _custom_imports(tree: Map) -> Value | None:
+    block = tree.get("custom_imports")
+    return block.get("imports") if isinstance(block, Map) else None
+
+
+def _read(request: Request) -> Config:
+    path = os.path.abspath(request.target)
+    is_notebook = path.lower().endswith(".ipynb")
+    if is_notebook or path.endswith(".py"):
+        source = read_program(request.files, path) if is_notebook else config_source(request, path)
+        source.allow_dialects()
+        inherits = not is_notebook and (source.assignments(BASE) or source.imports_within("read_base"))
+        if is_notebook or (not inherits and imports_libraries(source)):
+            if config := _Reader(request).read_script(source):
+                return config
+            if isinstance(source, Notebook) and source.skipped:
+                raise Refusal("this cell is not valid Python, and no other sets up training", source.skipped[0])
+            if is_notebook:
+                raise Refusal("this notebook loads no config with Config.fromfile", Location(shown(path)))
+    return _Reader(request).read_config()
+
+
+def read_target(request: Request) -> Config:
+    """The last target is remembered, since detection and both adapters ask for the same one in turn."""
+    key, memo = (request.target, request.args), request.files.memo
+    if memo.get("openmmlab target", (None,))[0] != key:
+        memo["openmmlab target"] = (key, _read(request))
+    return memo["openmmlab target"][1]

@@ -1,0 +1,44 @@
+"""The check that `adapt run` makes of a training command."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...core.check.examine import Project
+from ...core.commands.launches import launches_of
+from ...core.commands.shell import Command
+from ...core.workspace.environment import Environment
+from ...core.workspace.files import Files
+from ...core.workspace.location import Refusal
+from ..results import Report
+from ..session import Job, Options, Session
+from .entry import first_set_up, launched
+
+
+def _python_of(program: str) -> str | None:
+    """The environment that a command such as `python`, `torchrun` or `yolo` belongs to."""
+    path = shutil.which(program)
+    if path is None or not os.path.exists(os.path.join(os.path.dirname(path), "python")):
+        return None
+    try:
+        Environment(path)
+    except Refusal:
+        return None
+    return path
+
+
+def check_command(words: Sequence[str], options: Options) -> Report | None:
+    """None if the command names nothing that can be checked."""
+    is_shell = os.path.basename(words[0]) in ("bash", "sh", "env") or words[0].endswith(".sh")
+    session = Session(replace(options, python=options.python or (None if is_shell else _python_of(words[0]))))
+    project = Project(Files(outlook=session.outlook))
+    request = session.request(Job("", session.outlook), project.files)
+    launches = list(launches_of(Command(tuple(words), request.folder), request.files))
+    try:
+        entry = first_set_up([launched(request, launch) for launch in launches], session.choose)
+    except Refusal:
+        return None
+    return Report((session.check(Job(entry.request.target, session.outlook), project, entry.request).result,))

@@ -1,0 +1,1 @@
+"""Reports and overviews as text, JSON for other tools, and HTML."""

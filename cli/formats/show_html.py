@@ -1,0 +1,239 @@
+"""Overviews as one self-contained page. Every text from the user's files passes through `_text`."""
+
+from __future__ import annotations
+
+import math
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from html import escape
+
+from ...api.results import Finding
+from ...api.showing import Overview
+from ...core.census import Id, Progress
+from ...core.show.pictures import Picture, pictures_of
+from ...core.show.tables import Row, Table
+from ...core.workspace.wording import printable
+from . import show_words as words
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_MOST_NAMED_BARS, _MOST_OPEN_ROWS = 30, 100
+_STYLE = """
+:root { color-scheme: light dark; --ink: #1c2330; --soft: #5b6576; --line: #d9dee6; --paper: #fff; --card: #f5f7fa;
+  --bar: #3a72c4; --error: #c22f2f; --warning: #9a6400; --note: #3a72c4 }
+@media (prefers-color-scheme: dark) { :root { --ink: #e4e8ef; --soft: #9aa5b6; --line: #343c49; --paper: #14181f;
+  --card: #1d232c; --bar: #6ba1ee; --error: #ff8078; --warning: #e5b04c; --note: #6ba1ee } }
+* { box-sizing: border-box }
+body { margin: 0 auto; padding: 24px; max-width: 1200px; font: 15px/1.45 system-ui, sans-serif; color: var(--ink);
+  background: var(--paper); overflow-wrap: anywhere }
+h1 { margin: 0; font-size: 24px } h2 { margin: 32px 0 8px; font-size: 18px } h3 { margin: 0; font-size: 16px }
+p { margin: 4px 0 } ul { margin: 4px 0; padding-left: 20px } code { font: 13px ui-monospace, monospace }
+article + article { margin-top: 48px } summary { cursor: pointer; color: var(--soft) }
+.soft, th, figcaption { color: var(--soft) }
+.finding { margin: 8px 0; padding: 10px 14px; background: var(--card); border-left: 4px solid var(--tone) }
+.error { --tone: var(--error) } .warning { --tone: var(--warning) } .note { --tone: var(--note) }
+.finding > p > b { color: var(--tone) }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums } .split table { width: 100% }
+th, td { padding: 3px 16px 3px 0; text-align: left; vertical-align: top; border-bottom: 1px solid var(--line) }
+th { font-weight: 500; position: sticky; top: 0; background: var(--paper); overflow-wrap: normal }
+.number { text-align: right } td.number { white-space: nowrap }
+.split .number { width: 14% }
+.mark { color: var(--warning); font-weight: 600 } .fault .mark { color: var(--error) }
+.splits { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(440px, 100%), 1fr)); gap: 24px 40px }
+.split { min-width: 0; max-width: 760px }
+svg { width: 100%; overflow: visible; margin: 8px 0; font-size: 11px } svg text { fill: var(--soft) }
+svg line { stroke: var(--line) } rect { fill: var(--bar) } rect.marked { fill: var(--warning) }
+rect.fault { fill: var(--error) }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(var(--card-width), 100%), 1fr)); gap: 12px;
+  margin-top: 10px }
+.card { padding: 10px; background: var(--card); border: 1px solid var(--line); border-radius: 6px }
+.card.fault { border-color: var(--error) } .card p { margin: 0; font-size: 13px }
+figure { margin: 6px 0 0 } figcaption { font-size: 12px }
+.index { font-size: 13px; font-weight: 400; display: inline-block }
+img { width: 108px; height: 108px; margin: 0 3px 3px 0; object-fit: contain; background: #0002; vertical-align: top }
+"""
+
+
+def _text(value: object) -> str:
+    return escape(printable(str(value)))
+
+
+def _tag(name: str, content: str, kind: str = "") -> str:
+    """`content` is already HTML."""
+    return f'<{name} class="{kind}">{content}</{name}>' if kind else f"<{name}>{content}</{name}>"
+
+
+def _list(lines: Sequence[str], kind: str = "") -> str:
+    return _tag("ul", "".join(_tag("li", _text(line)) for line in lines), kind) if lines else ""
+
+
+def _grid(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[str]]], numbers: Sequence[int]) -> str:
+    def cells(name: str, contents: Sequence[str]) -> str:
+        return "".join(_tag(name, content, "number" * (at in numbers)) for at, content in enumerate(contents))
+
+    body = "\n".join(_tag("tr", cells("td", contents), kind) for kind, contents in rows)
+    return _tag("table", _tag("tr", cells("th", headings)) + body)
+
+
+def _finding(finding: Finding) -> str:
+    parts = [_tag("p", f"<b>{finding.severity}[{_text(finding.rule)}]</b> {_text(finding.message)}")]
+    for at in finding.locations[:3]:
+        code = " " + _tag("code", _text(at.excerpt.text.strip()[:160])) if at.excerpt else ""
+        parts.append(_tag("p", _tag("span", _text(at), "soft") + code))
+    fix = [f"fix ({finding.fix.safety}): {finding.fix.title}"] if finding.fix else []
+    return _tag("div", "".join(parts) + _list([*finding.details, *fix]), f"finding {finding.severity}")
+
+
+def _findings(overview: Overview) -> Iterator[str]:
+    result, failures = overview.result, words.further_failures(overview)
+    if result.findings or failures or not overview.dataset_kind:
+        yield "<h2>Findings</h2>"
+        yield from map(_finding, result.findings)
+        if failures:
+            yield _tag("div", "<p><b>Not read</b></p>" + _list(failures), "finding warning")
+        if all(finding.severity == "note" for finding in result.findings):
+            yield _tag("p", f"No fault found in {'all labels' if result.complete else 'what could be read'}.")
+
+
+def _settings(overview: Overview) -> Iterator[str]:
+    if overview.settings:
+        rows = [
+            [_tag("code", _text(own.key)), _text(words.cell(own.value)), _text(own.location or ""), _text(own.remark)]
+            for own in overview.settings
+        ]
+        yield "<h2>Count settings</h2>" + _grid(["key", "value", "where", ""], [("", row) for row in rows], [1])
+    if overview.advice:
+        rows = [
+            [_text(words.audience_of(own)), _tag("code", _text(own.key)), f"<b>{own.value}</b>", _text(own.reason)]
+            for own in overview.advice
+        ]
+        yield "<h2>What to set</h2>" + _grid(["framework", "key", "value", "why"], [("", row) for row in rows], [2])
+
+
+def _remark(row: Row) -> str:
+    other = f"the file calls it {words.cell(row.name_in_file)}" if words.is_misnamed(row) else ""
+    return "; ".join(filter(None, [words.mark_of(row), other]))
+
+
+def _name(row: Row) -> str:
+    # <bdi> keeps a right-to-left name from reordering its neighbours.
+    return _tag("bdi", _text(words.name_of(row)))
+
+
+def _label(row: Row) -> str:
+    return f"id {words.id_of(row)}" if row.name is None and row.name_in_file is None else words.name_of(row)
+
+
+def _plot(table: Table) -> str:
+    rows = [row for row in table.rows if row.count is not None and (row.id is not None or not row.mark)]
+    most = max((row.count or 0 for row in rows), default=0)
+    if not most:
+        return ""
+    is_named = len(rows) <= _MOST_NAMED_BARS
+    left, top, height, width = 16 + 7 * max(len(f"{most:,}"), 8), 22, 120, 540
+    step = min((width - left) / len(rows), 64)
+    parts: list[str] = []
+    is_long_tailed = most >= 100 * min(row.count for row in rows if row.count)
+    scale = math.log1p if is_long_tailed else float
+    if is_long_tailed:
+        parts.append(f'<text x="{width}" y="{top - 8}" text-anchor="end">logarithmic scale</text>')
+    for value in (most, 0, *[10 ** (len(str(most)) // 2)] * is_long_tailed):
+        y = round(top + height * (1 - scale(value) / scale(most)))
+        parts.append(f'<line x1="{left}" x2="{width}" y1="{y}" y2="{y}"/>')
+        parts.append(f'<text x="{left - 6}" y="{y + 4}" text-anchor="end">{value:,}</text>')
+    for at, row in enumerate(rows):
+        x, tall = left + at * step, max(height * scale(row.count or 0) / scale(most), 1.5 * bool(row.count))
+        kind = "fault" if words.is_fault(row) else "marked" if row.mark else ""
+        wide = step * 0.8 if step > 4 else max(step, 1.5 * bool(kind))
+        parts.append(
+            f'<rect class="{kind}" x="{x:.2f}" y="{top + height - tall:.1f}" width="{wide:.2f}" height="{tall:.1f}">'
+            f"<title>{_text(_label(row))}: {row.count:,}</title></rect>"
+        )
+        if is_named or at % -(-len(rows) // 12) == 0:
+            label = _label(row) if len(_label(row)) <= 14 else _label(row)[:6] + "…" + _label(row)[-7:]
+            place = f"translate({x + wide / 2 + 3:.1f} {top + height + 11}) rotate(-40)"
+            parts.append(f'<text transform="{place}" text-anchor="end">{_text(label)}</text>')
+    below = 16 + 4 * min(max(len(_label(row)) for row in rows), 14)
+    title = _text(f"{words.unit_of(table)} of each class")
+    return f'<svg viewBox="0 0 {width} {top + height + below}" role="img" aria-label="{title}">{"".join(parts)}</svg>'
+
+
+def _split(table: Table) -> str:
+    def cells(row: Row) -> tuple[str, list[str]]:
+        name = _name(row) + " " + _tag("span", _text(_remark(row)), "mark")
+        count = words.NOTHING if row.count is None else f"{row.count:,}"
+        return "fault" * words.is_fault(row), [_text(words.id_of(row)), words.cell(row.index), name, count]
+
+    numbers = [1, 3] if any(isinstance(row.id, str) for row in table.rows) else [0, 1, 3]
+    headings = ["id in the file", "index at the loss", "name", words.unit_of(table)]
+    grid = _grid(headings, list(map(cells, table.rows)), numbers) if table.rows else ""
+    if len(table.rows) > _MOST_OPEN_ROWS:
+        marked = [cells(row) for row in table.rows if _remark(row) and row.count != 0][:_MOST_NAMED_BARS]
+        folded = _tag("details", _tag("summary", f"All {len(table.rows):,} rows") + grid)
+        grid = (_grid(headings, marked, numbers) if marked else "") + folded
+    heading = _tag("h3", _text(words.title_of(table))) + _tag("p", _text(words.totals_of(table)), "soft")
+    return _tag("section", heading + _plot(table) + grid + _list(table.notes, "soft"), "split")
+
+
+def _figure(table: Table, row: Row, pictures: Sequence[Picture]) -> str:
+    images = "".join(
+        f'<img alt="{_text(own.path)}" title="{_text(own.path)}" '
+        f'src="data:image/jpeg;base64,{b64encode(own.jpeg).decode()}">'
+        for own in pictures
+    )
+    caption = _text(", ".join([*([table.role.value] if table.role else []), f"id {words.id_of(row)}"]))
+    remark = " " + _tag("span", _text(_remark(row)), "mark") if _remark(row) else ""
+    return _tag("figure", _tag("figcaption", caption + remark) + images, "fault" * words.is_fault(row))
+
+
+def _examples(overview: Overview, progress: Progress) -> Iterator[str]:
+    """Splits share a card by index, so that one whose ids mean other classes stands out."""
+    found = pictures_of(overview.tables, overview.folder, progress)
+    cards: dict[tuple[int, int | None, Id], list[tuple[Table, Row, list[Picture]]]] = {}
+    for table, pictures in zip(overview.tables, found, strict=True):
+        for row in (row for row in table.rows if row.id in pictures and row.count):
+            key = table.space, row.index, _label(row) if row.index is None else None
+            cards.setdefault(key, []).append((table, row, pictures[row.id]))
+    if not cards:
+        if any(row.count for table in overview.tables for row in table.rows):
+            yield _tag("p", "There are no examples to show: no image was found near these labels.", "soft")
+        return
+    giver = "the dataset" if overview.dataset_kind else "training"
+    yield "<h2>Examples</h2>" + _tag("p", f"Each heading is the name that {giver} gives the labels below it.", "soft")
+    widest = max(len(own) for pictures in found for own in pictures.values())
+    yield f'<div class="cards" style="--card-width: {max(111 * widest + 24, 170)}px">'
+    faulty = {key for key, entries in cards.items() if any(words.is_fault(row) for _, row, _ in entries)}
+    leading = faulty if len(cards) > _MOST_NAMED_BARS else ()  # in a long gallery they would never be seen
+    for key in sorted(cards, key=lambda key: (key not in leading, key[0], key[1] is None, key[1] or 0)):
+        first = cards[key][0][1]
+        name = _name(first) if first.name or first.index is None else words.mark_of(first) or "no name"
+        index = " " + _tag("span", f"index {first.index}", "soft index") if first.index is not None else ""
+        figures = "".join(_figure(*entry) for entry in cards[key])
+        yield _tag("div", _tag("h3", name + index) + figures, "card fault" if key in faulty else "card")
+    yield "</div>"
+
+
+def _article(overview: Overview, progress: Progress) -> Iterator[str]:
+    yield _tag("h1", _text(overview.result.target)) + _tag("p", _text(words.heading_of(overview)), "soft")
+    yield from _findings(overview)
+    yield from _settings(overview)
+    sections = ["\n".join(_examples(overview, progress))]
+    if overview.tables:
+        sections.append("<h2>Ids and counts</h2>" + _tag("div", "\n".join(map(_split, overview.tables)), "splits"))
+    # Many classes make a long gallery, which would bury the tables.
+    yield from sections[::-1] if any(len(table.rows) > _MOST_NAMED_BARS for table in overview.tables) else sections
+
+
+def page(overviews: Sequence[Overview], progress: Progress) -> str:
+    articles = "\n".join(_tag("article", "\n".join(_article(overview, progress))) for overview in overviews)
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Classes of {_text(overviews[0].result.target)}</title>
+<style>{_STYLE}</style>
+<body>
+{articles}
+</body>
+</html>
+"""

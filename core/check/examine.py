@@ -1,0 +1,75 @@
+"""One pass from a target to its findings: read, scan, judge."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from ..adapter import Adapter, Request
+from ..census import Census, LabelSource
+from ..changes import Rewrite
+from ..evidence import Evidence
+from ..findings import Finding
+from ..rules import diagnose
+from ..scan.scanner import Scanner
+from ..space import Setup, Unread
+from ..workspace.files import Files
+from .overrides import Given
+
+
+@dataclass(frozen=True)
+class Project:
+    """The user's files, with the repairs that are planned so far."""
+
+    files: Files
+    rewrites: tuple[Rewrite, ...] = ()
+    deletions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Examination:
+    project: Project
+    setup: Setup
+    censuses: Mapping[LabelSource, Census]
+    findings: list[Finding]
+    unreadable: dict[LabelSource, Census]
+    """Sources with missing or malformed files that no finding explains."""
+    complete: bool
+
+    @property
+    def problems(self) -> list[str]:
+        """What training needs and cannot read. While there is any, a repair would rest on part of the evidence."""
+        return [*self.setup.missing, *(problem for census in self.unreadable.values() for problem in census.problems)]
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity != "note"]
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Without a `scanner`, no dataset is opened."""
+
+    adapter: Adapter
+    request: Request
+    scanner: Scanner | None
+    ignored_rules: Collection[str] = ()
+    given: Given = field(default_factory=Given)
+    remarks: tuple[Unread, ...] = ()
+    """On how the target was found."""
+
+    def examine(self, project: Project) -> Examination:
+        def census_of(source: LabelSource) -> Census | None:
+            return self.scanner.census(source, project.rewrites) if self.scanner else None
+
+        project = replace(project, files=project.files.seen_from(self.request.files.outlook))
+        setup = self.adapter.read(replace(self.request, files=project.files, census=census_of))
+        self.given.apply(setup, census_of)
+        setup.unread += self.remarks
+        spaces = [Evidence(space, census_of) for space in (setup, *setup.others)]
+        censuses = {source: census for evidence in spaces for source, census in evidence.censuses.items()}
+        findings = diagnose(spaces, self.adapter.rules, self.ignored_rules)
+        explained = [source for finding in findings for source in finding.accounts_for]
+        unreadable = {s: census for s, census in censuses.items() if census.problems and s not in explained}
+        complete = not setup.missing and all(evidence.is_complete for evidence in spaces)
+        return Examination(project, setup, censuses, findings, unreadable, complete)

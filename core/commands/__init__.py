@@ -1,0 +1,1 @@
+"""Shell text and training commands, read without running them."""

@@ -1,0 +1,1 @@
+"""Reads Python programs without running them. Adapters use it through `modelling` and `program`."""

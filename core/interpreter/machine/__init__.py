@@ -1,0 +1,1 @@
+"""The interpreter's insides: statements, expressions, calls and the heap."""

@@ -1,0 +1,73 @@
+"""`def` and `class` statements, with their decorators."""
+
+from __future__ import annotations
+
+import ast
+
+from ...values import Const, Entry, Map, Symbol, Unknown, Value
+from .expressions import evaluate, make_function
+from .objects import Call, Class, Frame, Function, Instance, Native
+
+_BINDINGS = {
+    "builtins.staticmethod": "staticmethod",
+    "builtins.classmethod": "classmethod",
+    "builtins.property": "property",
+    "functools.cached_property": "property",
+}
+
+
+def define_function(frame: Frame, node: ast.FunctionDef) -> None:
+    frame.bind(node.name, Entry(_decorate(frame, node, make_function(frame, node))))
+
+
+def define_class(frame: Frame, node: ast.ClassDef) -> None:
+    bases = [evaluate(frame, base) for base in node.bases]
+    bases = [base for base in bases if not (isinstance(base, Symbol) and base.name in ("builtins.object", "abc.ABC"))]
+    body = frame.nested()
+    body.is_class = True
+    frame.machine.run_body(body, node.body)
+    cls = Class(node.name, bases, body.scope, frame.span(node))
+    for name, entry in body.scope.entries.items():
+        if isinstance(entry.value, Function):
+            entry.value.owner = entry.value.owner or cls
+        elif any(isinstance(base, Symbol) and base.name.startswith("enum.") for base in bases):
+            body.scope.entries[name] = Entry(Unknown("enumerations are not followed", entry.site))
+    frame.bind(node.name, Entry(_decorate(frame, node, cls)))
+
+
+def _decorate(frame: Frame, node: ast.FunctionDef | ast.ClassDef, value: Value) -> Value:
+    for expression in reversed(node.decorator_list):
+        decorator = evaluate(frame, expression)
+        if not isinstance(decorator, Unknown) or (
+            isinstance(decorator, Symbol) and frame.machine.model_for(decorator.name)
+        ):
+            value = Call(frame, frame.span(expression)).invoke(decorator, value)
+        elif isinstance(decorator, Symbol):
+            # A library's other decorators (a registry, no_grad) are taken to keep the definition as it is.
+            binding = _BINDINGS.get(decorator.name)
+            if isinstance(value, Function) and binding in ("staticmethod", "classmethod", "property"):
+                value.binding = binding
+            elif isinstance(value, Class) and isinstance(node, ast.ClassDef) and "dataclass" in decorator.name:
+                _add_initialiser(value, node)
+        elif isinstance(value, Function):
+            value = Unknown("its decorator could not be read", frame.span(expression), [value])
+    return value
+
+
+def _add_initialiser(cls: Class, node: ast.ClassDef) -> None:
+    annotated = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
+    fields = [target.id for target in annotated if isinstance(target, ast.Name)]
+    inherits = len(cls.lineage) > 1
+
+    def initialise(call: Call) -> Value:
+        instance, *given = call.args
+        assert isinstance(instance, Instance)
+        members = Map({**dict(zip(fields, map(Entry, given), strict=False)), **call.kwargs})
+        instance.members = members
+        if call.rest or (inherits and given):
+            call.machine.heap.blur(members, call.rest or Unknown("inherited fields are not followed", call.span))
+        if isinstance(finish := cls.find("__post_init__"), Function):
+            call.invoke(finish, instance)
+        return Const(None)
+
+    cls.members.entries.setdefault("__init__", Entry(Native(initialise, is_method=True)))

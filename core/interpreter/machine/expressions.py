@@ -1,0 +1,443 @@
+"""Evaluating expressions, and assigning to their targets."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from ...python.source import NodeSpan
+from ...values import (
+    MAX_BITS,
+    Const,
+    Entry,
+    Map,
+    NotKnown,
+    Seq,
+    SeqKind,
+    Symbol,
+    Unknown,
+    Unsure,
+    Value,
+    plain,
+    unknown_part,
+)
+from .attributes import change_attribute, get_attribute
+from .groups import empty_groups, group_at, is_empty_list
+from .heap import mutable_among, one_of
+from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Lazy, Native, Raised
+from .operators import (
+    MAX_ITEMS,
+    as_set,
+    binary,
+    change_item,
+    compare,
+    derived_origin,
+    doubt_about,
+    fold,
+    get_item,
+    key_of,
+    members_of,
+    method_name,
+    refuse_huge_format,
+    too_large,
+    truth,
+    unary,
+)
+from .symbolic import Part, Proxy, many, parts_of, proxy_of
+
+_NOTEBOOK_BUILTINS = ("get_ipython", "display", "exit", "quit", "xrange", "unicode")
+
+_LONG_TABLE = 16  # class names and palettes are most of what a dataset's module costs to read
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Value:
+    if type(node) is ast.Constant:
+        return _constant(frame, node)
+    evaluator = _EVALUATORS.get(type(node))
+    try:
+        value = evaluator(frame, node) if evaluator else Unknown("this syntax is not followed", frame.span(node))
+    except NotKnown as gap:
+        value = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
+    if isinstance(value, Unknown) and not isinstance(node, ast.Name):
+        frame.machine.doubts += 1
+    return value
+
+
+def _constant(frame: Frame, node: ast.Constant) -> Value:
+    if type(node.value) is int and node.value.bit_length() > MAX_BITS:
+        return too_large(frame.span(node)).unknown
+    return Const(node.value, frame.span(node))
+
+
+def _name(frame: Frame, node: ast.Name) -> Value:
+    if value := frame.lookup(node.id):
+        if isinstance(value, Lazy) and value.is_stale():
+            return Unknown("what it is drawn from has changed since", frame.span(node), [value])
+        return value
+    if hasattr(builtins, node.id) or node.id in _NOTEBOOK_BUILTINS:
+        return Symbol(f"builtins.{node.id}", frame.span(node))
+    for scope in (outer.scope for outer in frame.chain()):
+        if isinstance(scope.rest, Symbol):  # from library import *
+            return frame.machine.library(f"{scope.rest.name}.{node.id}", frame.span(node))
+        if scope.rest and not isinstance(scope.rest, Unsure):
+            return Unknown(scope.rest.reason, scope.rest.origin, scope.rest.aliases)
+    return frame.machine.fail("NameError", f"name {node.id!r} is not defined", frame.span(node))
+
+
+def _spread(frame: Frame, nodes: list[ast.expr]) -> tuple[list[Value], Unknown | None]:
+    """The values up to the first `*unknown`, and an Unknown for those from there on."""
+    known: list[Value] = []
+    gap: Unknown | None = None
+    for node in nodes:
+        value = evaluate(frame, node.value if isinstance(node, ast.Starred) else node)
+        if gap:
+            gap = Unknown(gap.reason, gap.origin, mutable_among([gap, value]))
+            continue
+        try:
+            known += members_of(frame, value) if isinstance(node, ast.Starred) else [value]
+            if len(known) > MAX_ITEMS:
+                raise too_large(frame.span(node))
+        except NotKnown as missing:
+            gap = missing.unknown
+    return known, gap
+
+
+def _is_table_row(node: ast.expr) -> bool:
+    cells = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+    return all(type(cell) is ast.Constant for cell in cells)
+
+
+def _renewed(row: Value) -> Value:
+    return Seq(list(row.items), row.kind, row.origin) if isinstance(row, Seq) else row
+
+
+def _display(frame: Frame, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    if known := frame.source.constants.get(node):
+        return Seq(list(map(_renewed, known)), "list" if isinstance(node, ast.List) else "tuple", frame.span(node))
+    constants = [_constant(frame, own) for own in node.elts if type(own) is ast.Constant]
+    items, gap = (constants, None) if len(constants) == len(node.elts) <= MAX_ITEMS else _spread(frame, node.elts)
+    if len(items) >= _LONG_TABLE and not gap and not isinstance(node, ast.Set) and all(map(_is_table_row, node.elts)):
+        frame.source.constants[node] = list(map(_renewed, items))
+    if gap:
+        return Unknown(gap.reason, gap.origin, mutable_among([*items, gap]))
+    if isinstance(node, ast.Set):
+        return as_set(items, frame.span(node))
+    return Seq(items, "list" if isinstance(node, ast.List) else "tuple", frame.span(node))
+
+
+def _dict(frame: Frame, node: ast.Dict) -> Value:
+    result = Map(None, frame.span(node))
+    for key_node, value_node in zip(node.keys, node.values, strict=True):
+        key = evaluate(frame, key_node) if key_node else None
+        value = evaluate(frame, value_node)
+        try:
+            if key and key_node:
+                result.entries[key_of(key)] = Entry(value, frame.span(value_node), frame.span(key_node))
+            elif isinstance(value, Map) and not value.rest:
+                result.entries.update(value.entries)
+            else:
+                raise NotKnown(doubt_about(value, frame.span(value_node)))
+        except NotKnown as gap:
+            frame.machine.heap.blur(result, Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([value])))
+    return result
+
+
+def _call(frame: Frame, node: ast.Call) -> Value:
+    callee = evaluate(frame, node.func)
+    if (
+        isinstance(callee, Symbol)
+        and callee.name in _STOP_EARLY
+        and any(isinstance(own, ast.GeneratorExp) for own in node.args)
+    ):
+        outcome, world = frame.machine.heap.attempt(lambda: _spread(frame, node.args))
+        frame.machine.heap.lose(world, Unknown("the generator may not run to its end", frame.span(node)))
+        if isinstance(outcome, Raised):
+            raise outcome
+        args, rest = outcome
+    else:
+        args, rest = _spread(frame, node.args) if node.args else (list[Value](), None)
+    call = Call(frame, frame.span(node), args, {}, rest)
+    for keyword in node.keywords:
+        value = evaluate(frame, keyword.value)
+        given = [keyword.arg] if keyword.arg else value.entries if isinstance(value, Map) and not value.rest else ()
+        if repeated := next((name for name in given if name in call.kwargs), None):
+            return frame.machine.fail("TypeError", f"multiple values for argument {repeated!r}", call.span)
+        if keyword.arg:
+            call.kwargs[keyword.arg] = Entry(value, frame.span(keyword.value), frame.span(keyword))
+            continue
+        if isinstance(value, Map):
+            call.kwargs.update((str(key), entry) for key, entry in value.entries.items())
+        if not isinstance(value, Map) or value.rest:
+            call.rest = unknown_part(value) or doubt_about(value, call.span)
+    if type(callee) is Unknown and isinstance(node.func, ast.Attribute) and node.func.attr in _READ_ONLY_METHODS:
+        return Unknown(callee.reason, callee.origin, mutable_among([callee, *call.values()]))
+    return frame.machine.call(callee, call)
+
+
+_STOP_EARLY = ("builtins.any", "builtins.all", "builtins.next")
+_READ_ONLY_METHODS = frozenset({*dir(str), *dir(dict), *dir(list), "info", "debug", "warning"}) - MUTATING_METHODS
+
+
+def _depending_on(operands: list[Value], compute: Callable[[], Value]) -> Value:
+    """An unknown result may still be, or hold, part of an operand."""
+    try:
+        return compute()
+    except NotKnown as gap:
+        raise NotKnown(Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(operands))) from None
+
+
+def _contents(container: Value, index: Value) -> list[Value]:
+    """What an item may be. It is never the container itself."""
+    if isinstance(container, Const) or not isinstance(index, Unknown) or unknown_part(container):
+        return [container]
+    if isinstance(container, Map) and not isinstance(container, DefaultMap):
+        return [entry.value for entry in container.entries.values()]
+    return container.items if isinstance(container, Seq) else [container]
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Value:
+    container, index, span = evaluate(frame, node.value), evaluate(frame, node.slice), frame.span(node)
+    if (proxy := proxy_of(container)) and (found := proxy.item(frame, index, span)):
+        return found
+    if isinstance(index, Proxy) and (found := index.as_key(frame, container, span)):
+        return found
+    if found := group_at(container, index):
+        return found
+    if isinstance(container, Symbol):
+        return frame.machine.subscripted(container, index) or Symbol(f"{container.name}()", span, container.aliases)
+    if isinstance(container, Instance) and container.cls and (method := container.cls.find("__getitem__")):
+        return Call(frame, span).invoke(method, container, index)
+    if isinstance(container, DefaultMap) and isinstance(index, Const) and container.get(key_of(index)) is None:
+        change_item(frame, container, index, Entry(Call(frame, span).invoke(container.factory)), span)
+    return _depending_on(_contents(container, index), lambda: get_item(frame, container, index, span))
+
+
+def _slice(frame: Frame, node: ast.Slice) -> Value:
+    bounds = [evaluate(frame, part) if part else Const(None) for part in (node.lower, node.upper, node.step)]
+    return Const(slice(*map(plain, bounds)))
+
+
+def _binary(frame: Frame, node: ast.BinOp) -> Value:
+    left, right = evaluate(frame, node.left), evaluate(frame, node.right)
+    for own, other, name in ((left, right, "__{}__"), (right, left, "__r{}__")):
+        method = isinstance(own, Instance) and own.cls and own.cls.find(name.format(method_name(node.op)))
+        if isinstance(method, Function):
+            return Call(frame, frame.span(node)).invoke(method, own, other)
+    return _depending_on([left, right], lambda: binary(frame, node.op, left, right, frame.span(node)))
+
+
+def _boolean(frame: Frame, node: ast.BoolOp, first: int = 0) -> Value:
+    value = evaluate(frame, node.values[first])
+    holds = truth(value)
+    if first == len(node.values) - 1 or holds == isinstance(node.op, ast.Or):
+        return value
+    if holds is not None:
+        return _boolean(frame, node, first + 1)
+    doubt = doubt_about(value, frame.span(node))
+    return one_of(frame.machine.either(doubt, lambda: value, lambda: _boolean(frame, node, first + 1)), doubt)
+
+
+def _compare(frame: Frame, node: ast.Compare) -> Value:
+    def chain(left: Value, index: int) -> Value:
+        right = evaluate(frame, node.comparators[index])
+        try:
+            result = compare(frame, node.ops[index], left, right, frame.span(node))
+        except NotKnown as gap:
+            result = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
+        if index == len(node.ops) - 1 or (holds := truth(result)) is False:
+            return result
+        if holds:
+            return chain(right, index + 1)
+        frame.machine.either(doubt_about(result, frame.span(node)), lambda: result, lambda: chain(right, index + 1))
+        return result
+
+    return chain(evaluate(frame, node.left), 0)
+
+
+def _conditional(frame: Frame, node: ast.IfExp) -> Value:
+    test = evaluate(frame, node.test)
+    if (holds := truth(test)) is not None:
+        return evaluate(frame, node.body if holds else node.orelse)
+    doubt = doubt_about(test, frame.span(node.test))
+    results = frame.machine.either(doubt, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse))
+    return one_of(results, doubt)
+
+
+def _formatted(frame: Frame, node: ast.FormattedValue) -> Value:
+    convert: Callable[[Any], Any] = {115: str, 114: repr, 97: ascii}.get(node.conversion, lambda value: value)
+    value = evaluate(frame, node.value)
+    spec = evaluate(frame, node.format_spec) if node.format_spec else Const("")
+    refuse_huge_format(f":{plain(spec)}", frame.span(node))
+
+    def render(item: object, pattern: str) -> str:
+        return format(convert(item), pattern)
+
+    return fold(frame, frame.span(node), render, value, spec)
+
+
+def _joined(frame: Frame, node: ast.JoinedStr) -> Value:
+    parts = [evaluate(frame, part) for part in node.values]
+
+    def join(*texts: str) -> str:
+        return "".join(texts)
+
+    return fold(frame, frame.span(node), join, *parts)
+
+
+Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+_COMPREHENSION_KINDS: dict[type, SeqKind] = {ast.GeneratorExp: "iterator", ast.ListComp: "list"}
+
+
+def _comprehension(outer: Frame, node: Comprehension) -> Value:
+    frame, span, machine = outer.nested(), outer.span(node), outer.machine
+    frame.outer_names = {
+        part.target.id: outer.outer_names.get(part.target.id, outer.scope)
+        for part in ast.walk(node)
+        if isinstance(part, ast.NamedExpr)
+    }
+    rows: list[list[Value]] = []
+    gaps: list[Unknown] = []
+    inputs: list[Value] = []
+    ordered = True
+    tags: list[Hashable] = []  # of the parts that stand for whole datasets, while they are being visited
+    parts: list[Part] = []
+    is_symbolic = False
+
+    def generate(level: int) -> None:
+        nonlocal ordered, is_symbolic
+        if level == len(node.generators):
+            rows.append(
+                [
+                    evaluate(frame, own)
+                    for own in ([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
+                ]
+            )
+            parts.append(Part(rows[-1][0], tags[-1] if tags else None))
+            return
+        source = evaluate(frame if level else outer, node.generators[level].iter)
+        inputs.append(source)
+        ordered = ordered and not (isinstance(source, Seq) and not source.ordered and len(source.items) > 1)
+        if not isinstance(node, ast.DictComp) and (known := parts_of(frame, source)) is not None:
+            is_symbolic = True
+            for item, tag in known:
+                tags.append(tag)
+                visit(level, item)
+                tags.pop()
+            return
+        try:
+            for item in members_of(frame, source, any_order=not isinstance(node, ast.DictComp)):
+                if not machine.spend(span) or len(rows) > MAX_ITEMS:
+                    raise too_large(span)
+                visit(level, item)
+        except NotKnown as gap:
+            gaps.append(item := Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([source])))
+            machine.repeat(item, span, lambda: visit(level, item))
+
+    def visit(level: int, item: Value) -> None:
+        assign(frame, node.generators[level].target, Entry(item))
+        for condition in node.generators[level].ifs:
+            holds = truth(test := evaluate(frame, condition))
+            if holds is None:
+                gaps.append(doubt_about(test, frame.span(condition)))
+                machine.either(gaps[-1], lambda: generate(level + 1), lambda: None)
+            if not holds:
+                return
+        generate(level + 1)
+
+    generate(0)
+    if gaps and isinstance(node, ast.DictComp) and isinstance(node.value, ast.List) and not node.value.elts:
+        return empty_groups(gaps[0], span)
+    if gaps:
+        return Unknown(gaps[0].reason, gaps[0].origin, mutable_among(value for row in rows for value in row))
+    if is_symbolic:
+        result = many(parts, span)
+        return Call(frame, span).invoke(Symbol("builtins.set"), result) if isinstance(node, ast.SetComp) else result
+    origin = derived_origin(span, inputs)
+    if isinstance(node, ast.DictComp):
+        values = [value for _, value in rows]
+        return _depending_on(values, lambda: Map({key_of(key): Entry(value) for key, value in rows}, origin))
+    items = [row[0] for row in rows]
+    kind = _COMPREHENSION_KINDS.get(type(node))
+    if kind == "iterator":
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - frame.scope.entries.keys()
+        return Lazy(items, kind, origin, ordered).watch(inputs, False, outer, sorted(names))
+    return Seq(items, kind, origin, ordered) if kind else as_set(items, origin)
+
+
+def make_function(frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Function:
+    signature = node.args
+    positional = [*signature.posonlyargs, *signature.args]
+    pairs = [
+        *zip(positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    return Function(node, frame, {name.arg: evaluate(frame, default) for name, default in pairs if default})
+
+
+def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
+    value = evaluate(frame, node.value)
+    assign(frame, node.target, Entry(value))
+    return value
+
+
+def _attribute(frame: Frame, node: ast.Attribute) -> Value:
+    return get_attribute(frame, evaluate(frame, node.value), node.attr, frame.span(node))
+
+
+def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
+    return unary(frame, node.op, evaluate(frame, node.operand), frame.span(node))
+
+
+_EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
+    ast.Name: _name, ast.List: _display, ast.Tuple: _display, ast.Set: _display, ast.Dict: _dict, ast.Call: _call,
+    ast.Attribute: _attribute, ast.Subscript: _subscript, ast.Slice: _slice, ast.BinOp: _binary, ast.UnaryOp: _unary,
+    ast.BoolOp: _boolean, ast.Compare: _compare, ast.IfExp: _conditional, ast.JoinedStr: _joined,
+    ast.FormattedValue: _formatted, ast.Lambda: make_function, ast.NamedExpr: _walrus, ast.ListComp: _comprehension,
+    ast.SetComp: _comprehension, ast.DictComp: _comprehension, ast.GeneratorExp: _comprehension,
+}  # fmt: skip
+
+
+def assign_item(frame: Frame, container: Value, index: Value, entry: Entry, span: NodeSpan) -> None:
+    setter = container.cls.find("__setitem__") if isinstance(container, Instance) and container.cls else None
+    if isinstance(setter, Function | Native):
+        Call(frame, span).invoke(setter, container, index, entry.value)
+    elif is_empty_list(entry.value) and group_at(container, index, entry.value):
+        return
+    elif not (isinstance(container, Proxy) and container.assign(frame, index, entry.value, span)):
+        change_item(frame, container, index, entry, span)
+
+
+def assign(frame: Frame, target: ast.expr, entry: Entry) -> None:
+    span = frame.span(target)
+    entry = Entry(entry.value, entry.site, span)
+    if isinstance(target, ast.Name):
+        frame.bind(target.id, entry)
+    elif isinstance(target, ast.Attribute):
+        change_attribute(frame, evaluate(frame, target.value), target.attr, entry, span)
+    elif isinstance(target, ast.Subscript):
+        assign_item(frame, evaluate(frame, target.value), evaluate(frame, target.slice), entry, span)
+    elif isinstance(target, ast.Tuple | ast.List):
+        for part, value in zip(target.elts, _unpack(frame, target, entry.value), strict=True):
+            assign(frame, part.value if isinstance(part, ast.Starred) else part, Entry(value))
+
+
+def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value) -> list[Value]:
+    count = len(target.elts)
+    if isinstance(value, Symbol):
+        return [value] * count
+    if (proxy := proxy_of(value)) and (fields := proxy.unpack(count)):
+        return fields
+    try:
+        items = members_of(frame, value)
+    except NotKnown as gap:
+        frame.machine.doubts += 1
+        return [gap.unknown] * count
+    star = next((index for index, part in enumerate(target.elts) if isinstance(part, ast.Starred)), None)
+    if star is not None and len(items) >= count - 1:
+        end = len(items) - (count - 1 - star)
+        return [*items[:star], Seq(items[star:end], "list", frame.span(target)), *items[end:]]
+    if len(items) != count:
+        return [frame.machine.fail("ValueError", "wrong number of values to unpack", frame.span(target))] * count
+    return items

@@ -1,0 +1,247 @@
+"""Every change to a mutable value goes through here, so that a branch can be tried and taken back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from ...values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value, clock
+from .objects import Bound, Class, Instance, Native, Raised
+from .symbolic import Proxy
+
+T = TypeVar("T")
+_MAX_ALIASES = 64  # more are bundled, so that each copy of the list stays cheap
+
+
+class Snapshot(NamedTuple):
+    """A map's entries or a sequence's items, and what is unknown about them."""
+
+    entries: dict[Hashable, Entry]
+    items: list[Value]
+    gap: Unknown | None
+
+
+World = dict[Map | Seq, Snapshot]
+
+
+def _snapshot(container: Map | Seq) -> Snapshot:
+    if isinstance(container, Map):
+        return Snapshot(dict(container.entries), [], container.rest)
+    return Snapshot({}, list(container.items), container.lost)
+
+
+def _restore(container: Map | Seq, state: Snapshot) -> None:
+    if isinstance(container, Map):
+        container.entries, container.rest = dict(state.entries), state.gap
+    else:
+        container.items, container.lost = list(state.items), state.gap
+
+
+def _same(first: Value | None, second: Value | None) -> bool:
+    if isinstance(first, Const) and isinstance(second, Const):
+        return type(first.value) is type(second.value) and first.value == second.value
+    if isinstance(first, Seq) and isinstance(second, Seq) and first.kind == second.kind == "tuple":
+        return first is second or _same_items(first.items, second.items)
+    return first is second or (isinstance(first, Proxy) and second is not None and first.same(second))
+
+
+def _same_items(first: list[Value], second: list[Value]) -> bool:
+    return len(first) == len(second) and all(map(_same, first, second))
+
+
+def _is_frozen(value: Value) -> bool:
+    if isinstance(value, Seq) and value.kind == "tuple" and not value.lost:
+        return all(isinstance(item, Const) for item in value.items)
+    return isinstance(value, Const)
+
+
+def mutable_among(values: Iterable[Value | None]) -> list[Value]:
+    found: dict[Value, None] = {}
+    for value in values:
+        if isinstance(value, Unknown):
+            found.update(dict.fromkeys(value.aliases))
+        elif value is not None and not _is_frozen(value):
+            found[value] = None
+    return list(found) if len(found) <= _MAX_ALIASES else [Seq(list(found), "tuple")]
+
+
+def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
+    """The value after a branch on something unknown; None stands for a path that left it unset."""
+    first = values[0]
+    if first is not None and all(_same(first, other) for other in values[1:]):
+        return first
+    if isinstance(first, Symbol) and all(isinstance(other, Symbol | None) for other in values):
+        return first  # `try: import a / except ImportError: import b as a`
+    return Unknown(doubt.reason, doubt.origin, mutable_among(values))
+
+
+def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
+    if len(states) == 1:
+        return states[0]
+    gaps = [state.gap for state in states if state.gap]
+    gap = min(gaps, key=lambda found: (isinstance(found, Unsure), isinstance(found, Proxy)), default=None)
+    is_split = isinstance(gap, Proxy) and any(state.gap is not gap for state in states)
+    if is_split or not all(_same_items(states[0].items, state.items) for state in states):
+        held = [*gaps, *(item for state in states for item in state.items)]
+        gap = Unknown(doubt.reason, doubt.origin, mutable_among(held))
+    entries: dict[Hashable, Entry] = {}
+    for key in {key: None for state in states for key in state.entries}:
+        versions = [state.entries.get(key) for state in states]
+        value = one_of([entry.value if entry else None for entry in versions], doubt)
+        entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
+        if None in versions:
+            gap = gap or Unsure(doubt.reason, doubt.origin)
+    if not gap and any(list(state.entries) != list(entries) for state in states):  # the order of the keys differs
+        gap = Unsure(doubt.reason, doubt.origin)
+    return Snapshot(entries, states[0].items, gap)
+
+
+def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
+    return (value for value in held_by(roots) if isinstance(value, Map | Seq))
+
+
+def held_by(roots: Iterable[Value]) -> Iterator[Value]:
+    seen: set[Value] = set()
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Const) or value in seen:
+            continue
+        seen.add(value)
+        yield value
+        if isinstance(value, Map):
+            pending += [entry.value for entry in value.entries.values()]
+            pending += [value.rest] if value.rest else []
+        elif isinstance(value, Seq):
+            pending += [*value.items, *([value.lost] if value.lost else [])]
+        elif isinstance(value, Unknown):
+            pending += value.aliases
+        elif isinstance(value, Instance):
+            classes = (own for own in (value.cls.lineage if value.cls else ()) if isinstance(own, Class))
+            shared = (entry.value for own in classes for entry in own.members.entries.values())
+            pending += [value.members, *(own for own in shared if isinstance(own, Map | Seq))]
+        elif isinstance(value, Bound):
+            pending += [value.receiver, value.function]
+        elif isinstance(value, Native):
+            pending += value.holds
+
+
+def _is_covered(container: Seq, doubt: Unknown) -> bool:
+    """Whether a list is already as unknown as `doubt` would make it."""
+    lost = container.lost
+    return type(lost) is Unknown and not container.items and all(alias in lost.aliases for alias in doubt.aliases)
+
+
+class Heap:
+    def __init__(self) -> None:
+        self.work = 0  # how many values were made unknown, which counts against the budget of steps
+        self._trails: list[tuple[int, World]] = []  # when each open attempt began, and what it has changed
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the code being read may not run, or may be cut short."""
+        return bool(self._trails)
+
+    def touch(self, container: Map | Seq) -> None:
+        """Call before changing a container."""
+        if self._trails:
+            began, before = self._trails[-1]
+            if container.born < began and container not in before:
+                before[container] = _snapshot(container)
+
+    def put(self, target: Map, key: Hashable, entry: Entry) -> None:
+        self.touch(target)
+        target.entries[key] = entry
+
+    def remove(self, target: Map, key: Hashable) -> None:
+        self.touch(target)
+        target.entries.pop(key, None)
+
+    def blur(self, container: Map | Seq, doubt: Unknown) -> None:
+        """The container's own contents may have changed in any way."""
+        if isinstance(container, Seq) and (container.kind == "tuple" or _is_covered(container, doubt)):
+            return
+        self.touch(container)
+        if isinstance(container, Map):
+            held = [entry.value for entry in container.entries.values()]
+            gap = Unknown(doubt.reason, doubt.origin, mutable_among([*held, container.rest, doubt]))
+            container.entries, container.rest = {key: Entry(gap) for key in container.entries}, gap
+        else:
+            held = mutable_among([*container.items, container.lost, doubt])
+            container.items, container.lost = [], Unknown(doubt.reason, doubt.origin, held)
+
+    def forget(self, roots: Iterable[Value], doubt: Unknown) -> None:
+        """Code that was not read may have changed anything inside these values."""
+        for value in list(held_by(roots)):
+            self.work += 1 + len(value.aliases if isinstance(value, Unknown) else ())
+            if isinstance(value, Map | Seq):
+                self.work += len(value.entries if isinstance(value, Map) else value.items)
+                self.blur(value, doubt)
+
+    def forget_key(self, roots: Sequence[Value], key: Hashable, doubt: Unknown) -> None:
+        """Something inside these values was given a new value under `key`. A library's object gains no keys here."""
+        may_add = all(type(root) is Unknown for root in roots)
+        for container in list(reachable(roots)):
+            if isinstance(container, Map) and (may_add or key in container.entries):
+                held = mutable_among([container.get(key), doubt])
+                self.touch(container)
+                if key not in container.entries:
+                    container.rest = container.rest or Unsure(doubt.reason, doubt.origin)
+                container.entries[key] = Entry(Unknown(doubt.reason, doubt.origin, held))
+            elif isinstance(container, Seq) and isinstance(key, int):
+                self.blur(container, doubt)
+
+    @contextmanager
+    def unconditionally(self) -> Generator[None]:
+        """Changes made inside are not taken back with the current attempt."""
+        trails, self._trails = self._trails, []
+        try:
+            yield
+        finally:
+            self._trails = trails
+
+    def attempt(self, action: Callable[[], T]) -> tuple[T | Raised, World]:
+        """Run `action`, take its changes back, and return them."""
+        before: World = {}
+        self._trails.append((clock(), before))
+        try:
+            outcome: T | Raised = action()
+        except Raised as raised:
+            outcome = raised
+        finally:
+            self._trails.pop()
+            after = {container: _snapshot(container) for container in before}
+            for container, state in before.items():
+                _restore(container, state)
+        return outcome, after
+
+    def settle(self, worlds: Sequence[World], doubt: Unknown) -> None:
+        """Keep what all attempts agree on; the rest becomes unknown."""
+        for container in {container: None for world in worlds for container in world}:
+            now = _snapshot(container)
+            self.touch(container)
+            _restore(container, _agreed([world.get(container, now) for world in worlds], doubt))
+
+    def lose(self, world: World, doubt: Unknown) -> None:
+        """The attempt may have stopped at any point, so nothing that it changed is known."""
+        for container, state in world.items():
+            if isinstance(container, Seq):
+                self.blur(container, doubt)
+                continue
+            rewritten = [key for key, entry in state.entries.items() if container.entries.get(key) is not entry]
+            self.settle([{container: state}, {}], doubt)
+            for key in rewritten:
+                if isinstance(container.entries[key].value, Const):  # it may have held something else in between
+                    self.put(container, key, Entry(doubt))
+
+
+def vagueness(containers: Iterable[Map | Seq], before: int) -> int:
+    """Grows whenever less is known about what was made `before` a moment. A loop is followed until it settles."""
+    total = 0
+    for container in (container for container in containers if container.born < before):
+        state = _snapshot(container)
+        for value in (state.gap, *(entry.value for entry in state.entries.values())):
+            if isinstance(value, Unknown):
+                total += 1 + sum(isinstance(alias, Map | Seq) and alias.born < before for alias in value.aliases)
+    return total

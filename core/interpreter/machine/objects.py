@@ -1,0 +1,325 @@
+"""What exists only while Python is being read: scopes, functions, classes and calls."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from ...python.source import Node, NodeSpan, PythonSource
+from ...values import Const, Entry, Map, NotKnown, Origin, Seq, Unknown, Value, plain
+from ...workspace.source import Source, Span
+
+if TYPE_CHECKING:
+    from .interpreter import Interpreter
+
+
+class Raised(Exception):
+    """The user's program would raise `kind` here."""
+
+    def __init__(self, kind: str, message: str, span: Span) -> None:
+        self.kind, self.message, self.span = kind, message, span
+        self.bases: Sequence[str] = ()  # of one of the user's own classes
+
+
+class Frame:
+    """One scope. `parent` is the one that encloses it in the text."""
+
+    __slots__ = ("is_class", "machine", "method_of", "outer_names", "parent", "scope", "source")
+
+    def __init__(self, machine: Interpreter, source: PythonSource, scope: Map, parent: Frame | None = None) -> None:
+        self.machine, self.source, self.scope, self.parent = machine, source, scope, parent
+        self.outer_names: dict[str, Map] = {}  # `global` and `nonlocal`
+        self.is_class = False
+        self.method_of: tuple[Class, Value] | None = parent.method_of if parent else None
+
+    def span(self, node: Node) -> NodeSpan:
+        return NodeSpan(self.source, node)
+
+    def chain(self) -> Iterator[Frame]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.parent
+
+    def nested(self) -> Frame:
+        """A scope inside this one. A class body's names are not visible from within."""
+        return Frame(self.machine, self.source, Map(), self.parent if self.is_class else self)
+
+    def lookup(self, name: str) -> Value | None:
+        if name in self.outer_names:
+            return self.outer_names[name].get(name)
+        for frame in self.chain():
+            if entry := frame.scope.entries.get(name):
+                return entry.value
+        return None
+
+    def bind(self, name: str, entry: Entry) -> None:
+        self.machine.heap.put(self.outer_names.get(name, self.scope), name, entry)
+
+
+@dataclass
+class Call:
+    """`rest` is set when `*args` or `**kwargs` hides some arguments."""
+
+    frame: Frame
+    span: NodeSpan
+    args: list[Value] = field(default_factory=list[Value])
+    kwargs: dict[str, Entry] = field(default_factory=dict[str, Entry])
+    rest: Unknown | None = None
+
+    @property
+    def machine(self) -> Interpreter:
+        return self.frame.machine
+
+    def values(self) -> list[Value]:
+        return [*self.args, *(entry.value for entry in self.kwargs.values()), *([self.rest] if self.rest else [])]
+
+    def optional(self, position: int | None, name: str = "") -> Value | None:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return self.kwargs[name].value if name in self.kwargs else self.rest
+
+    def entry(self, position: int | None, name: str = "") -> Entry | None:
+        """An argument, with the expression that was written for it."""
+        if position is None or position >= len(self.args):
+            return self.kwargs.get(name) or (Entry(self.rest) if self.rest else None)
+        written = self.span.node.args if isinstance(self.span.node, ast.Call) else []
+        index = position - len(self.args) + len(written)  # a method's receiver comes first, and is not written
+        is_plain = index >= 0 and not any(isinstance(node, ast.Starred) for node in written)
+        return Entry(self.args[position], self.span.part(written[index]) if is_plain else None)
+
+    def required(self, position: int, name: str = "") -> Value:
+        value = self.optional(position, name)
+        if value is None:
+            raise NotKnown(Unknown("the call lacks an argument", self.span))
+        return value
+
+    def plain(self, position: int | None, name: str = "", default: object = None) -> Any:
+        value = self.optional(position, name)
+        return default if value is None else plain(value)
+
+    def invoke(self, callee: Value, *args: Value) -> Value:
+        return self.machine.call(callee, Call(self.frame, self.span, list(args)))
+
+
+Model = Callable[[Call], Value]
+"""Stands in for a library function. It may raise NotKnown, which makes the result unknown."""
+
+
+class Native(Value):
+    """`holds` are the values that `run` has closed over."""
+
+    __slots__ = ("holds", "is_method", "run")
+
+    def __init__(self, run: Model, is_method: bool = False, holds: Sequence[Value] = ()) -> None:
+        super().__init__()
+        self.run, self.is_method, self.holds = run, is_method, holds
+
+
+class Bound(Value):
+    __slots__ = ("function", "receiver")
+
+    def __init__(self, function: Value, receiver: Value) -> None:
+        super().__init__(function.origin)
+        self.function, self.receiver = function, receiver
+
+
+class Function(Value):
+    __slots__ = ("binding", "closure", "defaults", "node", "owner")
+
+    def __init__(self, node: ast.FunctionDef | ast.Lambda, closure: Frame, defaults: dict[str, Value]) -> None:
+        super().__init__(closure.span(node))
+        self.node, self.closure, self.defaults = node, closure, defaults
+        self.owner: Class | None = None
+        self.binding: Literal["instance", "staticmethod", "classmethod", "property"] = "instance"
+
+    def parameters(self) -> list[str]:
+        arguments = self.node.args
+        return [argument.arg for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
+
+    def has_code_of(self, other: Function) -> bool:
+        def code(node: ast.FunctionDef | ast.Lambda) -> list[str]:
+            body = node.body if isinstance(node.body, list) else [node.body]
+            is_docstring = isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant)
+            return [ast.dump(line) for line in body[is_docstring:]]
+
+        return code(self.node) == code(other.node)
+
+    def words(self) -> set[str]:
+        """The attribute names and strings in its body: a cheap bound on what it can touch."""
+        nodes = list(ast.walk(self.node))
+        strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+        return strings | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+    def tested_words(self) -> list[str]:
+        """The strings that it looks for with `in`."""
+        tests = (
+            node for node in ast.walk(self.node) if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In)
+        )
+        return [str(test.left.value) for test in tests if isinstance(test.left, ast.Constant)]
+
+    def changed_attributes(self) -> set[str]:
+        """The attributes that it assigns to, assigns into, or updates."""
+        changed: set[str] = set()
+        for node in ast.walk(self.node):
+            is_store = isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+            if is_store or (isinstance(node, ast.Attribute) and node.attr in MUTATING_METHODS):
+                changed.update(part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute))
+        return changed
+
+
+MUTATING_METHODS = frozenset(
+    {"append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse", "update", "setdefault"}
+    | {"add", "discard", "__setitem__", "__delitem__", "__setattr__", "__iadd__"}
+)
+
+
+class Class(Value):
+    """`lineage` is the method resolution order. A library base appears in it as an Unknown."""
+
+    __slots__ = ("lineage", "members", "name")
+
+    def __init__(self, name: str, bases: list[Value], members: Map, origin: Origin = None) -> None:
+        super().__init__(origin)
+        self.name, self.members = name, members
+        self.lineage: list[Value] = [self, *_linearise(bases)]
+
+    def find(self, name: str, after: Class | None = None) -> Value | None:
+        start = self.lineage.index(after) + 1 if after and after in self.lineage else 0
+        library: Value | None = None
+        for ancestor in self.lineage[start:]:
+            if not isinstance(ancestor, Class):
+                library = library or ancestor
+            elif (member := ancestor.members.get(name)) is not None:
+                return member
+        return library
+
+
+def _linearise(bases: list[Value]) -> list[Value]:
+    """C3, as CPython orders bases."""
+    if len(bases) == 1 and isinstance(bases[0], Class):
+        return list(bases[0].lineage)
+    lines = [list(base.lineage) if isinstance(base, Class) else [base] for base in bases] + [list(bases)]
+    order: list[Value] = []
+    while lines := [line for line in lines if line]:
+        free = (line[0] for line in lines if not any(line[0] in other[1:] for other in lines))
+        order.append(next(free, lines[0][0]))
+        lines = [[ancestor for ancestor in line if ancestor is not order[-1]] for line in lines]
+    return order
+
+
+class Instance(Value):
+    """An object with attributes. Without `cls` it is a plain namespace."""
+
+    __slots__ = ("cls", "members")
+
+    def __init__(self, cls: Class | None, members: Map, origin: Origin = None) -> None:
+        super().__init__(origin)
+        self.cls, self.members = cls, members
+
+
+class Module(Value):
+    """`folder` is set for a package."""
+
+    __slots__ = ("folder", "members", "name")
+
+    def __init__(self, name: str, members: Map, folder: str | None) -> None:
+        super().__init__()
+        self.name, self.members, self.folder = name, members, folder
+
+
+class Super(Value):
+    __slots__ = ("after", "receiver")
+
+    def __init__(self, after: Class, receiver: Value) -> None:
+        super().__init__()
+        self.after, self.receiver = after, receiver
+
+
+class Lazy(Seq):
+    """A view or an iterator. Its items were worked out at once, so they hold only while its sources stay the same."""
+
+    __slots__ = ("_sources", "_variables", "is_aligned")
+
+    def watch(self, sources: Iterable[Value], is_aligned: bool, frame: Frame, names: Iterable[str] = ()) -> Lazy:
+        """It `is_aligned` if its nth item comes from the nth of each source."""
+        self.is_aligned = is_aligned
+        self._variables = [(frame, name, value) for name in names if (value := frame.lookup(name))]
+        watched = [*sources, *(value for _, _, value in self._variables)]
+        self._sources = [(own, _parts(own, 0, None)) for own in watched]
+        return self
+
+    def is_stale(self) -> bool:
+        rebound = any(frame.lookup(name) is not value for frame, name, value in self._variables)
+        return rebound or any(_parts(own, 0, None) != parts for own, parts in self._sources)
+
+    def is_stale_at(self, index: int) -> bool:
+        """Whether a loop would now find another item, or none, in this place."""
+        lists = ((own, parts) for own, parts in self._sources if self.is_aligned and isinstance(own, Seq))
+        return any(_parts(own, index, index + 1) != parts[index : index + 1] for own, parts in lists)
+
+
+def _parts(value: Value, start: int, end: int | None) -> list[object]:
+    if isinstance(value, Map):
+        return [value.rest, *((key, entry.value) for key, entry in value.entries.items())]
+    if not isinstance(value, Seq):
+        return []
+    return [value.lost] if value.lost else [*value.items[start:end]] * (value.kind == "list")
+
+
+class OpenFile(Seq):
+    """A text file, which is an iterator over its lines."""
+
+    __slots__ = ("source",)
+
+    def __init__(self, source: Source, origin: Origin) -> None:
+        size = len(source.text)
+        lines: list[Value] = [Const(line.text + "\n" * (line.bounds[1] < size), line) for line in source.lines()]
+        super().__init__(lines, "iterator", origin)
+        self.source = source
+
+
+class BinaryFile(Unknown):
+    """A file that is binary or large. It is read only if a model asks for it."""
+
+    __slots__ = ("path",)
+
+    def __init__(self, path: str, origin: Origin) -> None:
+        super().__init__("it is read from a binary or large file", origin)
+        self.path = path
+
+
+class DefaultMap(Map):
+    """A `collections.defaultdict`."""
+
+    __slots__ = ("factory",)
+
+    def __init__(self, entries: dict[Hashable, Entry] | None = None, origin: Origin = None) -> None:
+        super().__init__(entries, origin)
+        self.factory: Value = Unknown("the default of a copied defaultdict is not followed", origin)
+
+
+class Positions(Map):
+    """What `index` looks up: the place of each item `of` a list."""
+
+    __slots__ = ("of",)
+    of: Seq
+
+
+class Sink(Seq):
+    """A file open for writing: the pieces of text that it would get. Nothing is really written."""
+
+    __slots__ = ()
+
+
+class Record(Map):
+    """A map whose keys are also attributes. Adapters subclass it for their framework's config object."""
+
+    __slots__ = ()
+    methods: ClassVar[Mapping[str, Model]] = {}
+
+    def adopt(self, key: Hashable, entry: Entry) -> Entry:
+        """What is really stored when `entry` is assigned."""
+        return entry

@@ -1,0 +1,402 @@
+"""Running statements. Under an unknown condition every path is followed, and what differs becomes Unknown."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ...values import Const, Entry, NotKnown, Seq, Symbol, Unknown, Value
+from .attributes import change_attribute, get_attribute
+from .definitions import define_class, define_function
+from .expressions import assign, assign_item, evaluate
+from .heap import mutable_among, one_of
+from .objects import Call, Class, DefaultMap, Frame, Instance, Lazy, Raised
+from .operators import binary, change_item, doubt_about, get_item, members_of, truth
+from .symbolic import Many, Part, Proxy, parts_in, parts_of
+
+MAX_ROUNDS = 20_000
+_VAIN_STEPS = 3_000  # a loop this long on unknown values is number crunching, and must not use up the budget
+_AGAIN = "the exception being handled"
+_BORROWED = (ast.Attribute, ast.Subscript)  # such a value was written, and named, elsewhere
+
+
+class Jump(NamedTuple):
+    """How a block was left. If `doubt` is set, it may also have run to its end."""
+
+    kinds: frozenset[type[ast.stmt]]
+    values: tuple[Value, ...] = ()
+    doubt: Unknown | None = None
+
+
+_BREAK, _CONTINUE, _RETURN = (frozenset[type[ast.stmt]]({kind}) for kind in (ast.Break, ast.Continue, ast.Return))
+
+
+def _any_of(jumps: Sequence[Jump | None], doubt: Unknown) -> Jump | None:
+    taken = [jump for jump in jumps if jump]
+    if not taken:
+        return None
+    certain = len(taken) == len(jumps) and not any(jump.doubt for jump in taken)
+    kinds = frozenset(kind for jump in taken for kind in jump.kinds)
+    return Jump(kinds, tuple(value for jump in taken for value in jump.values), None if certain else doubt)
+
+
+def run_block(frame: Frame, body: Sequence[ast.stmt]) -> Jump | None:
+    for index, node in enumerate(body):
+        if jump := _RUNNERS.get(type(node), _unfollowed)(frame, node):
+            return _then(frame, jump, body[index + 1 :])
+    return None
+
+
+def _then(frame: Frame, jump: Jump | None, rest: Sequence[ast.stmt]) -> Jump | None:
+    """Go on with `rest`, as far as `jump` lets control reach it."""
+    if jump is None:
+        return run_block(frame, rest)
+    if jump.doubt is None or not rest:
+        return jump
+    taken = jump._replace(doubt=None)
+    return _any_of(frame.machine.either(jump.doubt, lambda: taken, lambda: run_block(frame, rest)), jump.doubt)
+
+
+def run_function_body(frame: Frame, body: list[ast.stmt]) -> Value:
+    jump = run_block(frame, body)
+    values = [*(jump.values if jump else ()), *([] if jump and not jump.doubt else [Const(None)])]
+    return one_of(values or [Const(None)], Unknown("the function returns different values", frame.span(body[0])))
+
+
+def _assignment(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
+    if node.value is None:
+        return
+    value = evaluate(frame, node.value)
+    for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+        if isinstance(target, ast.Name) and value.variable is None and not isinstance(node.value, _BORROWED):
+            value.variable = target.id
+        assign(frame, target, Entry(value, frame.span(node.value)))
+
+
+def _augmented(frame: Frame, node: ast.AugAssign) -> None:
+    target, span = node.target, frame.span(node)
+    owner = evaluate(frame, target if isinstance(target, ast.Name) else target.value)
+    index = evaluate(frame, target.slice) if isinstance(target, ast.Subscript) else None
+    operands = [owner]
+    try:
+        if isinstance(target, ast.Attribute):
+            operands = [get_attribute(frame, owner, target.attr, span)]
+        elif index:
+            operands = [
+                evaluate(frame, target)
+                if isinstance(owner, DefaultMap | Proxy)
+                else get_item(frame, owner, index, span)
+            ]
+    except NotKnown as gap:
+        operands = [Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([owner]))]
+    entry = Entry(_combine_in_place(frame, node, operands[0], evaluate(frame, node.value)), None, frame.span(target))
+    if isinstance(target, ast.Name):
+        frame.bind(target.id, entry)
+    elif isinstance(target, ast.Attribute):
+        change_attribute(frame, owner, target.attr, entry, span)
+    elif index:
+        assign_item(frame, owner, index, entry, span)
+
+
+def _combine_in_place(frame: Frame, node: ast.AugAssign, old: Value, operand: Value) -> Value:
+    span = frame.span(node)
+    if isinstance(old, Seq) and old.kind == "list" and isinstance(node.op, ast.Add):
+        Call(frame, span).invoke(get_attribute(frame, old, "extend", span), operand)
+        return old
+    if isinstance(old, Const | Proxy) or (isinstance(old, Seq) and old.kind == "tuple"):
+        try:
+            return binary(frame, node.op, old, operand, span)
+        except NotKnown as gap:
+            frame.machine.doubts += 1
+            return Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([old, operand]))
+    doubt = Unknown("it is changed in place here", span, mutable_among([old, operand]))
+    frame.machine.doubts += 1
+    if not isinstance(old, Symbol):
+        frame.machine.heap.forget([old], doubt)
+    return doubt
+
+
+def _delete(frame: Frame, node: ast.Delete) -> None:
+    targets = list(node.targets)
+    for target in targets:
+        span = frame.span(target)
+        if isinstance(target, ast.Name):
+            frame.machine.heap.remove(frame.outer_names.get(target.id, frame.scope), target.id)
+        elif isinstance(target, ast.Attribute):
+            change_attribute(frame, evaluate(frame, target.value), target.attr, None, span)
+        elif isinstance(target, ast.Subscript):
+            change_item(frame, evaluate(frame, target.value), evaluate(frame, target.slice), None, span)
+        elif isinstance(target, ast.Tuple | ast.List):
+            targets += target.elts
+
+
+def _if(frame: Frame, node: ast.If) -> Jump | None:
+    test = evaluate(frame, node.test)
+    if (holds := truth(test)) is not None:
+        return run_block(frame, node.body if holds else node.orelse)
+    cause = doubt_about(test, frame.span(node.test))
+    doubt = Unknown(f"it depends on this condition, and {cause.reason}", frame.span(node.test))
+    jumps = frame.machine.either(doubt, lambda: run_block(frame, node.body), lambda: run_block(frame, node.orelse))
+    return _any_of(jumps, doubt)
+
+
+def _loop(
+    frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin: Callable[[], object], counts: bool
+) -> Jump | None:
+    """`rounds` prepares each round that is certain, and raises NotKnown. `begin` prepares a round that is not."""
+    span = frame.span(node)
+    early: list[Jump | None] = []
+    milestones, steps, doubts = frame.machine.milestones, frame.machine.steps, frame.machine.doubts
+    try:
+        for count, _ in enumerate(rounds):
+            if counts and frame.machine.milestones != milestones:
+                raise NotKnown(Unknown("it depends on the rounds of the training loop", span))
+            jump = run_block(frame, node.body)
+            if jump and jump.kinds != _CONTINUE:
+                if not jump.doubt and len(jump.kinds) == 1:
+                    return jump if jump.kinds == _RETURN else None
+                early.append(jump)
+                raise NotKnown(jump.doubt or Unknown("it is not known when this loop ends", span))
+            is_vain = frame.machine.steps - steps > _VAIN_STEPS and frame.machine.doubts - doubts > _VAIN_STEPS // 10
+            if not frame.machine.spend(span) or count > MAX_ROUNDS or is_vain:
+                raise NotKnown(Unknown("this loop takes more than the limit of steps", span))
+    except NotKnown as gap:
+        doubt = Unknown(gap.unknown.reason, gap.unknown.origin or span)
+
+        def one_round() -> Jump | None:
+            begin()
+            return run_block(frame, node.body)
+
+        early += frame.machine.repeat(doubt, span, one_round)
+        values = tuple(value for jump in early if jump for value in jump.values)
+        returned = Jump(_RETURN, values) if values else None
+        endings = frame.machine.either(doubt, lambda: returned, lambda: run_block(frame, node.orelse), lambda: None)
+        return _any_of(endings, doubt)
+    return run_block(frame, node.orelse)
+
+
+def _lists_filled(frame: Frame, node: ast.For, parts: list[Part]) -> dict[Seq, list[Part]]:
+    """The lists to which every round only adds, and what they then hold."""
+    filled: dict[Seq, list[Part] | None] = {}
+    for item, tag in parts:
+        _, world = frame.machine.heap.attempt(
+            lambda item=item: assign(frame, node.target, Entry(item)) or run_block(frame, node.body)
+        )
+        for target, state in world.items():
+            if isinstance(target, Seq) and target.kind == "list":
+                before, after = parts_in(target.items, target.lost), parts_in(state.items, state.gap)
+                held = filled.get(target, before)
+                if before is None or after is None or held is None or after[: len(before)] != before:
+                    filled[target] = None
+                else:
+                    filled[target] = held + [Part(own.item, own.tag or tag) for own in after[len(before) :]]
+    return {target: held for target, held in filled.items() if held}
+
+
+def _for_each_sample(frame: Frame, node: ast.For, parts: list[Part]) -> Jump | None:
+    def rounds() -> Iterator[None]:
+        raise NotKnown(Unknown("it depends on the samples of a dataset", frame.span(node.iter)))
+        yield
+
+    filled, items = _lists_filled(frame, node, parts), itertools.cycle(part.item for part in parts)
+    jump = _loop(frame, node, rounds(), lambda: assign(frame, node.target, Entry(next(items))), False)
+    for target, held in filled.items():
+        frame.machine.heap.touch(target)
+        target.lost = Many(held, frame.span(node))
+    return jump
+
+
+def _for(frame: Frame, node: ast.For) -> Jump | None:
+    source = evaluate(frame, node.iter)
+    if parts := parts_of(frame, source):
+        return _for_each_sample(frame, node, parts)
+    held = mutable_among([source, *(source.items if isinstance(source, Seq) else [])])
+
+    def rounds() -> Iterator[None]:
+        if isinstance(source, Seq) and source.ordered:
+            index = 0  # the body may change the list, or leave part of an iterator
+            for place in itertools.count():
+                if isinstance(source, Lazy) and source.is_stale_at(place):
+                    raise NotKnown(Unknown("the loop changes what it runs over", frame.span(node.iter)))
+                if source.lost or index >= len(source.items):
+                    break
+                item = source.items[index]
+                if source.kind == "iterator":
+                    frame.machine.heap.touch(source)
+                    source.items = source.items[1:]
+                else:
+                    index += 1
+                yield assign(frame, node.target, Entry(item))
+            if source.lost:
+                raise NotKnown(source.lost)
+        else:
+            for item in members_of(frame, source):
+                yield assign(frame, node.target, Entry(item))
+
+    def begin() -> None:
+        span = frame.span(node.iter)
+        item = Unknown("it is an item of a loop that cannot be followed", span, held)
+        if isinstance(source, Seq) and source.kind == "iterator":
+            frame.machine.heap.blur(source, item)
+        assign(
+            frame, node.target, Entry(Symbol(f"{source.name}()", span, held) if isinstance(source, Symbol) else item)
+        )
+
+    return _loop(frame, node, rounds(), begin, isinstance(source, Const))
+
+
+def _while(frame: Frame, node: ast.While) -> Jump | None:
+    def rounds() -> Iterator[None]:
+        while holds := truth(test := evaluate(frame, node.test)):
+            yield
+        if holds is None:
+            raise NotKnown(doubt_about(test, frame.span(node.test)))
+
+    return _loop(frame, node, rounds(), lambda: evaluate(frame, node.test), True)
+
+
+def _with(frame: Frame, node: ast.With) -> Jump | None:
+    exits: list[Value] = []
+    swallowed: list[ast.ExceptHandler] = []
+    for item in node.items:
+        value, span = evaluate(frame, item.context_expr), frame.span(item.context_expr)
+        if isinstance(value, Symbol) and value.name == "contextlib.suppress()":
+            kinds = item.context_expr.args if isinstance(item.context_expr, ast.Call) else [None]
+            swallowed += [ast.ExceptHandler(kind, None, []) for kind in kinds]
+        if isinstance(value, Instance) and value.cls:
+            exits.append(get_attribute(frame, value, "__exit__", span))
+            value = Call(frame, span).invoke(get_attribute(frame, value, "__enter__", span))
+        if item.optional_vars:
+            assign(frame, item.optional_vars, Entry(value))
+    guarded = ast.copy_location(ast.Try(node.body, swallowed, [], []), node)
+    jump = _guarded(frame, guarded) if swallowed else run_block(frame, node.body)
+    for method in reversed(exits):
+        Call(frame, frame.span(node)).invoke(method, Const(None), Const(None), Const(None))
+    return jump
+
+
+def _catches(handler: ast.ExceptHandler, kind: str) -> bool:
+    if handler.type is None:
+        return True
+    raised = getattr(builtins, kind, Exception)
+    for node in handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]:
+        name = ast.unparse(node).rpartition(".")[2]
+        caught = getattr(builtins, name, None)
+        if name == kind or (isinstance(caught, type) and isinstance(raised, type) and issubclass(raised, caught)):
+            return True
+    return False
+
+
+def _handle(frame: Frame, handler: ast.ExceptHandler) -> Jump | None:
+    if handler.name:
+        frame.bind(handler.name, Entry(Symbol("builtins.Exception()", frame.span(handler.body[0]))))
+    return run_block(frame, handler.body)
+
+
+def _guarded(frame: Frame, node: ast.Try) -> Jump | None:
+    machine = frame.machine
+    doubts = machine.doubts
+    machine.try_depth += bool(node.handlers)
+    try:
+        outcome, world = machine.heap.attempt(lambda: run_block(frame, node.body))
+    finally:
+        machine.try_depth -= bool(node.handlers)
+    doubt = Unknown("it depends on whether this block raises an exception", frame.span(node))
+
+    def as_read() -> Jump | None:
+        machine.heap.settle([world], doubt)
+        if not isinstance(outcome, Raised):
+            return _then(frame, outcome, node.orelse)
+        kinds = (outcome.kind, *outcome.bases)
+        handler = next((own for own in node.handlers if any(_catches(own, kind) for kind in kinds)), None)
+        if handler is None:
+            raise outcome
+        try:
+            return _handle(frame, handler)
+        except Raised as again:
+            raise outcome if again.kind in (_AGAIN, handler.name) else again from None
+
+    def interrupted(handler: ast.ExceptHandler) -> Callable[[], Jump | None]:
+        def branch() -> Jump | None:
+            machine.heap.lose(world, doubt)
+            return _handle(frame, handler)
+
+        return branch
+
+    if machine.doubts == doubts or not node.handlers:
+        return as_read()
+    return _any_of(machine.either(doubt, as_read, *map(interrupted, node.handlers)), doubt)
+
+
+def _try(frame: Frame, node: ast.Try) -> Jump | None:
+    try:
+        jump = _guarded(frame, node)
+    except Raised:
+        if last := run_block(frame, node.finalbody):
+            return last
+        raise
+    last = run_block(frame, node.finalbody)
+    return _any_of([jump, last._replace(doubt=None)], last.doubt) if last and last.doubt else last or jump
+
+
+def _raise(frame: Frame, node: ast.Raise) -> None:
+    kind = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
+    name = ast.unparse(kind).rpartition(".")[2] if kind else _AGAIN
+    raised = Raised(name, "the program stops here", frame.span(node))
+    if isinstance(cls := frame.lookup(name), Class):
+        raised.bases = [own.name.rpartition(".")[2] for own in cls.lineage if isinstance(own, Class | Symbol)]
+    raise raised
+
+
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    holds = truth(evaluate(frame, node.test))
+    frame.machine.doubts += holds is None
+    if holds is False:
+        frame.machine.fail("AssertionError", "this assertion fails", frame.span(node))
+
+
+def _return(frame: Frame, node: ast.Return) -> Jump:
+    return Jump(_RETURN, (evaluate(frame, node.value) if node.value else Const(None),))
+
+
+def _declare(frame: Frame, node: ast.Global | ast.Nonlocal) -> None:
+    outer = list(frame.chain())[1:] or [frame]
+    for name in node.names:
+        holders = [candidate for candidate in outer if name in candidate.scope.entries]
+        frame.outer_names[name] = (holders[0] if holders and isinstance(node, ast.Nonlocal) else outer[-1]).scope
+
+
+def _expression(frame: Frame, node: ast.Expr) -> None:
+    evaluate(frame, node.value)
+
+
+def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
+    frame.machine.importer.run(frame, node)
+
+
+def _unfollowed(frame: Frame, node: ast.stmt) -> Jump | None:
+    """`match`, `async` and whatever Python adds next: all that the statement names becomes unknown."""
+    doubt = Unknown("this kind of statement is not followed", frame.span(node))
+    frame.machine.doubts += 1
+    parts = [node] if isinstance(node, ast.AsyncFunctionDef) else list(ast.walk(node))
+    for part in parts:
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load):
+            frame.machine.heap.forget(mutable_among([frame.lookup(part.id)]), doubt)
+        elif isinstance(name := getattr(part, "id", None) or getattr(part, "name", None), str):
+            frame.bind(name, Entry(doubt))
+    kinds = frozenset(type(part) for part in parts if isinstance(part, ast.Return | ast.Break | ast.Continue))
+    return Jump(kinds, (doubt,), doubt) if kinds else None
+
+
+_RUNNERS: dict[type, Callable[[Frame, Any], Jump | None]] = {
+    ast.Assign: _assignment, ast.AnnAssign: _assignment, ast.AugAssign: _augmented, ast.Delete: _delete,
+    ast.Expr: _expression, ast.If: _if, ast.For: _for, ast.While: _while, ast.With: _with, ast.Try: _try,
+    ast.Raise: _raise, ast.Assert: _assert, ast.Return: _return, ast.Global: _declare, ast.Nonlocal: _declare,
+    ast.Import: _import, ast.ImportFrom: _import, ast.FunctionDef: define_function, ast.ClassDef: define_class,
+    ast.Pass: lambda frame, node: None,
+    ast.Break: lambda frame, node: Jump(_BREAK),
+    ast.Continue: lambda frame, node: Jump(_CONTINUE),
+}  # fmt: skip

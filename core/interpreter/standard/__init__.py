@@ -1,0 +1,37 @@
+"""Models of Python's built-ins and of the parts of its standard library that configs and scripts use."""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import TYPE_CHECKING
+
+from ...values import Const, Entry, Map, Outside, Seq, Value
+from ...workspace.source import Span
+from ..machine.objects import Model
+from . import arguments, builtins, copying, documents, entry_points, filesystem, shell
+
+if TYPE_CHECKING:
+    from ..machine.interpreter import Interpreter
+
+STANDARD_MODELS: dict[str, Model] = {
+    **builtins.MODELS,
+    **copying.MODELS,
+    **documents.MODELS,
+    **filesystem.MODELS,
+    **arguments.MODELS,
+    **entry_points.MODELS,
+    **shell.MODELS,
+}
+_CONSTANTS = {"os.sep": os.sep, "os.path.sep": os.sep, "math.pi": math.pi, "math.inf": math.inf}
+
+
+def standard_value(machine: Interpreter, name: str, span: Span | None) -> Value | None:
+    if name in _CONSTANTS:
+        return Const(_CONSTANTS[name], span)
+    if name == "os.environ" and name not in machine.shared:
+        variables = {key: Entry(Const(text, Outside(f"${key}"))) for key, text in os.environ.items()}
+        machine.shared[name] = Map({**variables})
+    if name == "sys.argv" and name not in machine.shared:
+        machine.shared[name] = Seq([Const(word, Outside("the command line")) for word in machine.argv])
+    return machine.shared.get(name)

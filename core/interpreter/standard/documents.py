@@ -1,0 +1,110 @@
+"""`json` and `yaml`. Settings stay traced, so that a repair can edit them; annotations are left to the scan."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from ...readers.coco import CocoFile
+from ...values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, pairs_of, plain, traced
+from ...workspace.jsontext import members, skip_space
+from ...workspace.location import Refusal
+from ...workspace.source import Source, TextSpan
+from ...yaml.plain import parse_data
+from ...yaml.reader import YamlSpan, parse_yaml
+from ..machine.objects import BinaryFile, Call, Model, OpenFile
+from ..machine.operators import members_of
+from .copying import deep_copy
+from .filesystem import read_source
+
+_TRACED_SIZE = 50_000
+
+
+def _source_of(call: Call) -> Source:
+    given = call.required(0, "stream")
+    if isinstance(given, BinaryFile):
+        return read_source(call, given.path)
+    if isinstance(given, OpenFile):
+        text = "".join(map(plain, members_of(call.frame, given)))
+        is_whole = text.count("\n") == len(given.source.starts) - 1
+        return given.source if is_whole else Source("<text>", text.encode(errors="replace"))
+    origin = given.origin
+    if (
+        isinstance(origin, TextSpan)
+        and origin.text.splitlines() == str(plain(given)).splitlines()
+        and not origin.bounds[0]
+    ):
+        return origin.source
+    return Source("<text>", str(plain(given)).encode(errors="replace"))
+
+
+def _load_yaml(call: Call) -> Value:
+    try:
+        return parse_yaml(_source_of(call))
+    except Refusal as refusal:
+        return Unknown(str(refusal), call.span)
+
+
+def _traced_json(source: Source, data: object, start: int, end: int) -> Value:
+    """A JSON scalar is a YAML scalar, so the same splices can change it."""
+    pairs = pairs_of(data)
+    if pairs is None:
+        return (
+            Const(data, YamlSpan(source, start, end, "scalar"))
+            if isinstance(data, int)
+            else traced(data, TextSpan(source, start, end))
+        )
+    entries = {
+        key: Entry(_traced_json(source, pairs[key], *bounds)) for key, bounds in members(source.text, start).items()
+    }
+    return Map({**entries}, TextSpan(source, start, end))
+
+
+def coco_document(call: Call, path: str) -> Map:
+    """Only the categories are spelt out. To loop over annotations would work on ten and fail on a million."""
+    census = call.machine.census(CocoFile(path))
+    document = Map(None, call.span)
+    document.rest = Unknown("it is part of an annotation file", call.span)
+    if census and census.read:
+        categories = traced([json.loads(category.text) for category in census.categories], call.span)
+        document.entries["categories"] = Entry(categories)
+    return document
+
+
+def _load_json(call: Call) -> Value:
+    given = call.required(0, "fp")
+    if isinstance(given, BinaryFile) and (census := call.machine.census(CocoFile(given.path))) and census.read:
+        return call.machine.annotations(call, given.path)
+    source = _source_of(call)
+    try:
+        data: Any = parse_data(source.text, "json")
+    except Refusal as refusal:
+        raise NotKnown(Unknown(str(refusal), call.span)) from None
+    if {"annotations", "categories"} <= set(pairs_of(data) or ()) and call.machine.census(CocoFile(source.path)):
+        return call.machine.annotations(call, source.path)
+    if len(source.text) > _TRACED_SIZE:
+        return traced(data, TextSpan(source, 0, 0))
+    return _traced_json(source, data, skip_space(source.text, 0), len(source.text))
+
+
+def dumped_key(path: str) -> str:
+    return f"document {os.path.normpath(path)}"
+
+
+def _dump(call: Call) -> Value:
+    """The data itself is kept, so that a finding about the file can point into the script."""
+    result, sink = Symbol("yaml.dump()", call.span), call.optional(1, "stream")
+    for path in (path for path, own in call.machine.written.items() if own is sink):
+        call.machine.shared[dumped_key(path)] = deep_copy(call.required(0, "data"))
+        call.machine.heap.blur(call.machine.written[path], result)
+    return result
+
+
+MODELS: dict[str, Model] = {
+    **{f"yaml.{name}": _load_yaml for name in ("load", "safe_load", "full_load", "unsafe_load")},
+    "yaml.dump": _dump,
+    "yaml.safe_dump": _dump,
+    "json.load": _load_json,
+    "json.loads": _load_json,
+}

@@ -1,0 +1,95 @@
+"""Tells the format of labels from the files alone."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from ..census import LabelSource
+from ..workspace.files import open_regular
+from ..workspace.location import Refusal, shown
+from .coco import CocoFile
+from .folders import ClassFolders
+from .listing import files_below, listed_lines
+from .masks import PICTURE_SUFFIXES, MaskFiles, count_values, open_mask
+from .table import Column, Table, cell_value
+from .voc import VocFiles
+from .yolo import YoloLabels
+from .yolo_rows import Dialect
+
+_SAMPLE = 2000
+_MOST_MASK_VALUES = 48
+_LABEL_HEADING = re.compile(r"(label|class|target|category|y)(e?s|[_ ]?(id|idx|index|name))?", re.IGNORECASE)
+_NOT_LABELS = re.compile(r"(classes|class_names|readme.*|train|val|valid|test|notes)\.txt", re.IGNORECASE)
+_ANY_ROWS = Dialect("boxes or polygons", takes_decimal_ids=True, takes_byte_order_mark=True)
+
+
+@dataclass(frozen=True)
+class LabelFolder(YoloLabels):
+    """Every label file at any depth, whether or not it has an image."""
+
+    folder: str
+
+    @property
+    def where(self) -> str:
+        return self.folder
+
+    def files(self) -> tuple[int, Iterator[str]]:
+        names = [
+            name
+            for name in files_below(self.folder)
+            if name.endswith(".txt") and not _NOT_LABELS.fullmatch(os.path.basename(name))
+        ]
+        return len(names), (os.path.join(self.folder, name) for name in names)
+
+
+def _column(path: str) -> tuple[LabelSource, str]:
+    """The one with a label's heading, or else the last."""
+    lines = [line.lstrip("\ufeff") for _, line in islice(listed_lines(path, loose=True), 2)] or [""]
+    table = Table(path, next((mark for mark in "\t;," if mark in lines[0]), None))
+    first, second = ([row for _, row in table.split(iter(lines))] * 2 or [[], []])[:2]
+    heading = next((cell for cell in first if _LABEL_HEADING.fullmatch(cell.strip())), None)
+    is_titled = bool(first) and isinstance(cell_value(first[-1]), str) and not isinstance(cell_value(second[-1]), str)
+    table = Table(path, table.delimiter, has_heading=bool(heading) or is_titled)
+    return Column(table, heading or -1), f"a table, by its {f'column {heading!r}' if heading else 'last column'}"
+
+
+def _looks_like_a_mask(path: str) -> bool:
+    try:
+        with open_regular(path) as file, open_mask(file) as image:
+            return (
+                len(image.getbands()) == 1 and image.format != "JPEG" and len(count_values(image)) <= _MOST_MASK_VALUES
+            )
+    except (OSError, ValueError):
+        return False
+
+
+def _folder(path: str) -> tuple[LabelSource, str]:
+    names = [name for name in islice(files_below(path), _SAMPLE) if not _NOT_LABELS.fullmatch(os.path.basename(name))]
+    suffixes = Counter(os.path.splitext(name)[1] for name in names)
+    pictures = [name for name in names if name.lower().endswith(PICTURE_SUFFIXES)]
+    if xml := next((name for name in names if name.lower().endswith(".xml")), None):
+        return VocFiles(os.path.dirname(os.path.join(path, xml)), None), "VOC XML files"
+    if suffixes[".txt"] * 10 > len(pictures) or (suffixes[".txt"] and not pictures):
+        return LabelFolder(_ANY_ROWS, path), "YOLO text labels"
+    if not pictures:
+        documents = [name for name in names if name.endswith((".json", ".csv"))]
+        if len(documents) == 1:
+            return detect_source(os.path.join(path, documents[0]))
+        raise Refusal(f"{shown(path)} holds no masks, class folders, YOLO labels or VOC XML; name one COCO or CSV file")
+    lossless = [name for name in pictures if not name.lower().endswith((".jpg", ".jpeg"))] or pictures
+    if any(os.sep in name for name in pictures) and not _looks_like_a_mask(os.path.join(path, lossless[0])):
+        return ClassFolders(path, PICTURE_SUFFIXES), "class folders"
+    suffix = os.path.splitext(lossless[0])[1]
+    return MaskFiles(path, suffix, path, suffix), "index masks"
+
+
+def detect_source(path: str) -> tuple[LabelSource, str]:
+    """The labels at `path`, and what they were taken for. Raises Refusal."""
+    if os.path.isdir(path):
+        return _folder(path)
+    return (CocoFile(path), "a COCO file") if path.lower().endswith(".json") else _column(path)

@@ -1,0 +1,96 @@
+"""Classes whose own numbers do not suit the loss: one sits on the background, or they leave gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..changes import Repair
+from ..evidence import Evidence, Reading, Stage, rule
+from ..findings import Finding, Trust
+from ..numbering import NamePosition
+from ..space import Setup
+from ..workspace.location import Location, shown
+from ..workspace.wording import counted, found_in, listed
+from .renumbering import renumber, shift_repairs
+from .spelling import is_background
+
+
+def _name_at_zero(reading: Reading) -> str | None:
+    if names := reading.split.names:
+        return names.values[0] if names.values else None
+    return reading.declared[0].name if 0 in reading.declared else None
+
+
+def _make_room(evidence: Evidence[Setup], reading: Reading) -> list[Repair]:
+    names = reading.split.names
+    if not reading.split.step(NamePosition) or names is None:
+        return shift_repairs(evidence, 1)
+    entry = Repair("put a background entry first", (names.setting.assign(("__background__", *names.values)),), True)
+    return [entry] * names.repairable + shift_repairs(evidence, 1)
+
+
+@rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
+def class_on_background(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A real class has the index 0, which this model keeps for the background.
+
+    Training runs without a message, and never learns that class. Numbering from 0 is often tried as a cure for a
+    count that is one short: it ends the crash by losing the first class.
+
+    Unsafe repair: move every class up by one, and raise the count to match.
+    """
+    for reading in evidence.training if evidence.setup.first_index else ():
+        values, name = [value for value, index in reading.indices.items() if index == 0], _name_at_zero(reading)
+        if not values or is_background(name or ""):
+            continue
+        names, tally, repairs = reading.split.names, reading.tally(values), _make_room(evidence, reading)
+        where = names.setting if names else shown(reading.source.names_in)
+        advice = "put a background entry first in the list, and count it" if names else "number the classes from 1"
+        yield Finding(
+            "error",
+            f"{where} gives {repr(name) if name else 'a class'} the index 0, which means background",
+            [
+                f"{counted(tally.count, reading.source.label_noun)} in {found_in(tally, reading.source)}",
+                "training takes them for background, so that class is never detected",
+                *([] if repairs else [advice]),
+            ],
+            names.setting.locate() if names else [Location(shown(reading.source.names_in))],
+            repairs,
+            spoils=Trust.NAMES | Trust.IDS,
+        )
+        return
+
+
+@rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
+def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """The classes are declared with gaps in their ids, and those ids reach the loss as they are.
+
+    This happens with a subset of a larger dataset, or with ids from 1 where the loss counts from 0. The highest id
+    lies beyond the head although the number of classes may be right. A head that is wide enough for it is no fault.
+
+    Unsafe repair: number the classes in turn, in the order of their ids, in every split.
+    """
+    first, count = evidence.setup.first_index, evidence.setup.counts[0] if evidence.setup.counts else None
+    readings = [reading for reading in evidence.readings if reading.is_numeric and reading.declared]
+    declared = sorted({index for reading in readings for index in reading.declared if index >= first})
+    new = {index: number for number, index in enumerate(declared, first)}
+    if count is None or count.size is None or all(index == number for index, number in new.items()):
+        return
+    for reading in readings:
+        beyond = sorted({i for i in reading.indices.values() if i in new and i and i >= count.size})
+        if beyond:
+            path, top = shown(reading.source.names_in), beyond[-1]
+            tally = reading.tally(value for value, index in reading.indices.items() if index == top)
+            yield Finding(
+                "error",
+                f"{path} numbers {counted(len(declared), 'class')} up to {declared[-1]}, but the loss takes each "
+                f"number as it is, and {count.setting} is {count.size}",
+                [
+                    f"numbers that do not fit: {listed(beyond)}",
+                    f"{evidence.name_of(top)} is in {found_in(tally, reading.source)}",
+                    count.overflow(beyond, count.size),
+                ],
+                [Location(path), *count.setting.locate()],
+                renumber(evidence, f"number the classes {first} to {max(new.values())}", lambda i: new.get(i, i)),
+                spoils=Trust.NAMES | Trust.IDS,
+            )
+            return

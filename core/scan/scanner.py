@@ -1,0 +1,46 @@
+"""Scans label sources, each once however often it is asked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..census import Census, LabelSource, Progress
+from ..changes import Rewrite
+from .batches import Work, silent
+from .cache import Cache
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def _cores() -> int:
+    """Those that this process may use, which on a cluster are few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Scanner:
+    def __init__(
+        self,
+        progress: Progress | None = None,
+        jobs: int | None = None,
+        cache: bool = True,
+        executor: Executor | None = None,
+    ) -> None:
+        self._work = Work(progress or silent, jobs or _cores(), Cache() if cache else None, executor)
+        self._censuses: dict[LabelSource, Census] = {}
+
+    def census(self, source: LabelSource, rewrites: Sequence[Rewrite] = ()) -> Census:
+        """The census as it would be after `rewrites`."""
+        if source not in self._censuses:
+            self._censuses[source] = source.scan(self._work)
+        census = self._censuses[source]
+        for rewrite in rewrites:
+            if source in rewrite.sources:
+                census = rewrite.predict(census)
+        return census
+
+    def forget(self) -> None:
+        """Call after label files have changed."""
+        self._censuses.clear()

@@ -1,0 +1,182 @@
+"""A dataset without a training set-up: its splits and its class names, found from the files alone."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from ..census import Census, Id, LabelSource
+from ..readers.coco import CocoFile
+from ..readers.folders import ClassFolders
+from ..readers.listing import listing_of
+from ..readers.masks import PICTURE_SUFFIXES, MaskFiles
+from ..readers.name_lists import read_names
+from ..readers.sniffing import detect_source
+from ..readers.voc import VocFiles
+from ..readers.yolo import YoloLabels
+from ..scan.scanner import Scanner
+from ..space import Role
+from ..workspace.location import Refusal, shown
+
+Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "folders", "table", "names"]
+
+_KINDS: dict[type[LabelSource], Kind] = {
+    CocoFile: "coco",
+    YoloLabels: "yolo",
+    MaskFiles: "masks",
+    VocFiles: "voc",
+    ClassFolders: "folders",
+}
+_ROLE = re.compile(r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(r"labels?|masks?|annotations?|ann_dir|segmentationclass", re.IGNORECASE)
+_NAME_FILES = ("classes.txt", "data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.names", "class_names.txt")
+_LIST_SUFFIXES = ("", ".txt", ".names", ".labels", ".list")
+_DEEPEST = 3
+_MOST_DOCUMENTS = 8  # a folder with more JSON files has one for each image
+
+
+class Part(NamedTuple):
+    role: Role | None
+    source: LabelSource
+    census: Census
+
+
+@dataclass(frozen=True)
+class Dataset:
+    kind: Kind
+    parts: tuple[Part, ...] = ()
+    names: dict[int, str] = field(default_factory=dict[int, str])
+    """From a class list, by the number that it writes or else by place."""
+    names_file: str = ""
+
+    @cached_property
+    def used(self) -> set[Id]:
+        return {raw for part in self.parts for raw in part.census.ids}
+
+
+def role_in(name: str) -> Role | None:
+    """The split that a file or folder is named after."""
+    match = _ROLE.search(name)
+    return list(Role)[match.lastindex - 1] if match and match.lastindex else None
+
+
+def _numbered(names: tuple[str, ...]) -> dict[int, str]:
+    """Lines such as "3 Wave" carry their own number."""
+    pairs = [match for name in names if (match := re.fullmatch(r"(\d{1,9})[\s:,]+(\S.*)", name))]
+    if len({int(pair[1]) for pair in pairs}) == len({pair[2] for pair in pairs}) == len(names):
+        return {int(pair[1]): pair[2] for pair in pairs}
+    return dict(enumerate(names))
+
+
+def class_list(path: str) -> Dataset:
+    """Raises Refusal."""
+    names = read_names(path)
+    if any(re.search("[\0\udc80-\udcff]", name) for name in names):
+        raise Refusal(f"{shown(path)} is no class list: it is not UTF-8 text")
+    if all(re.fullmatch(r"\S+(\s+[-+.\deE]+){4,}", name) for name in names):
+        raise Refusal(f"{shown(path)} holds the labels of one image; name its folder instead")
+    if all(name.lower().endswith(PICTURE_SUFFIXES) for name in names):
+        raise Refusal(f"{shown(path)} lists pictures, not classes; name the folder of their labels instead")
+    return Dataset("names", (), _numbered(names), path)
+
+
+def _names_beside(folder: str) -> Dataset | None:
+    """In the folder or the two above it, since `labels/train` lies two below a dataset's root."""
+    for _ in range(3):
+        for path in (os.path.join(folder, name) for name in _NAME_FILES):
+            with suppress(Refusal):
+                return class_list(path)
+        folder = os.path.dirname(folder)
+    return None
+
+
+def _coco(path: str, scanner: Scanner) -> CocoFile:
+    """A panoptic file's annotations have no category of their own."""
+    return CocoFile(path, panoptic=scanner.census(CocoFile(path)).ids.keys() == {None})
+
+
+def _sources(folder: str, scanner: Scanner, depth: int = 0) -> Iterator[tuple[Role | None, LabelSource]]:
+    names, folders = listing_of(folder)
+    role = role_in(os.path.basename(folder)) or role_in(os.path.basename(os.path.dirname(folder)) if depth else "")
+    documents = [os.path.join(folder, name) for name in names if name.lower().endswith(".json")]
+    files = [_coco(path, scanner) for path in documents] if len(documents) <= _MOST_DOCUMENTS else []
+    if files := [file for file in files if scanner.census(file).ids]:
+        yield from ((role_in(os.path.basename(file.path)) or role, file) for file in files)
+        return
+    splits = [name for name in sorted(folders) if _ROLE.fullmatch(name.rstrip("0123456789"))]
+    labels = [name for name in sorted(folders) if _LABEL_FOLDER.fullmatch(name)][:1]
+    # Without other signs of a layout, a folder called "train" or "mask" is a class.
+    has_splits = len(splits) > 1 or len(folders) == 1
+    has_images = any(re.search("im(a?ge?)", name, re.IGNORECASE) for name in folders)
+    for inner in (labels * (has_splits or has_images), splits * has_splits) if depth < _DEEPEST else ():
+        found: list[tuple[Role | None, LabelSource]] = []
+        for name in inner:
+            with suppress(Refusal):  # such as a test split without labels
+                found += _sources(os.path.join(folder, name), scanner, depth + 1)
+        if found:
+            yield from found
+            return
+    source = detect_source(folder)[0]
+    if isinstance(source, MaskFiles) and source.mask_suffix.lower() in (".jpg", ".jpeg"):
+        raise Refusal(f"{shown(folder)} holds JPEG pictures, and no labels; name the folder or file of the labels")
+    yield role, source
+
+
+def _is_table(path: str) -> bool:
+    """Also a text file whose lines are a picture and its label."""
+    if path.lower().endswith((".csv", ".tsv")):
+        return True
+    return all(
+        len(words := line.split()) > 1 and words[0].lower().endswith(PICTURE_SUFFIXES) for line in read_names(path)
+    )
+
+
+def may_be_dataset(path: str) -> bool:
+    """Whether a file's name rules out that it is a config or a program."""
+    return os.path.splitext(path)[1].lower() in (*_LIST_SUFFIXES, ".json", ".csv", ".tsv")
+
+
+def _kind(source: LabelSource) -> Kind:
+    if isinstance(source, CocoFile) and source.panoptic:
+        return "panoptic"
+    for format_, kind in _KINDS.items():
+        if isinstance(source, format_):
+            return kind
+    return "table"
+
+
+def read_dataset(path: str, scanner: Scanner, names_file: str | None = None) -> Dataset:
+    """Raises Refusal."""
+    path = os.path.abspath(path)
+    role = role_in(os.path.basename(path))
+    if os.path.isdir(path):
+        sources = list(_sources(path, scanner))
+    elif path.lower().endswith(".json"):
+        sources = [(role, _coco(path, scanner))]
+        if not scanner.census(sources[0][1]).read:
+            with suppress(Refusal):
+                return class_list(path)
+    elif _is_table(path):
+        sources = [(role, detect_source(path)[0])]
+    else:
+        return class_list(path)
+    sources.sort(key=lambda pair: list(Role).index(pair[0] or Role.TRAIN))
+    kind = _kind(sources[0][1])
+    parts = tuple(Part(own, source, scanner.census(source)) for own, source in sources if _kind(source) == kind)
+    if not any(part.census.read for part in parts):
+        problems = [problem for part in parts for problem in part.census.problems]
+        raise Refusal("\n".join(problems) or f"{shown(path)} holds no labels")
+    if kind == "masks" and not any(part.census.ids or part.census.colours for part in parts):
+        raise Refusal(f"{shown(path)} holds photographs, and no labels; name the folder or file of the labels")
+    if kind not in ("yolo", "masks", "table"):
+        return Dataset(kind, parts)
+    where = parts[0].source.where
+    listing = (
+        class_list(names_file) if names_file else _names_beside(os.path.dirname(where) if kind == "table" else where)
+    )
+    return replace(listing, kind=kind, parts=parts) if listing else Dataset(kind, parts)
