@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 
 from ..core.adapter import Adapter, Fit, Request
-from ..core.workspace.location import Refusal, shown
+from ..core.workspace.location import Refusal, display_path
 from ..core.workspace.wording import listed
 
 ENTRY_POINT_GROUP = "classadapt.adapters"
@@ -90,5 +90,5 @@ def detect(request: Request) -> tuple[Adapter, Fit]:
         problem = "is no training set-up of" if best is Fit.NO else "fits more than one framework:"
         names = listed(fitting, most=20)
         names = names.replace(" and ", " or ") if best is Fit.NO else names
-        raise Refusal(f"{shown(request.target)} {problem} {names}; to choose one, pass --framework")
+        raise Refusal(f"{display_path(request.target)} {problem} {names}; to choose one, pass --framework")
     return by_name(fitting[0]), best

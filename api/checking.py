@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..core.census import Progress
 from .results import Report
-from .session import Options, PathLike, Session, Targets
+from .session import CheckOptions, PathLike, Session, Targets
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,6 +35,8 @@ def check(
     A target that cannot be checked gives a result with a `failure`. Only a wrong option raises Refusal.
     """
     session = Session(
-        Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor)
+        CheckOptions(
+            framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor
+        )
     )
     return Report(session.check_all(list(session.jobs(targets))))

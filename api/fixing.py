@@ -19,7 +19,7 @@ from ..core.workspace.files import Files
 from ..core.workspace.location import Refusal
 from .reporting import public
 from .results import Finding, FixReport
-from .session import Job, Options, PathLike, Session, Targets
+from .session import CheckOptions, Job, PathLike, Session, Targets
 from .targets.entry import entry_of
 
 if TYPE_CHECKING:
@@ -82,7 +82,9 @@ def fix(
     With `diff`, only say what would change. Raises Refusal if the files cannot be written.
     """
     session = Session(
-        Options(framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor)
+        CheckOptions(
+            framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor
+        )
     )
     started = time.time_ns()
     set_ups = list(session.jobs(targets))

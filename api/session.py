@@ -11,11 +11,11 @@ from .. import adapters
 from ..core.adapter import Adapter, Fit, Request
 from ..core.census import Progress
 from ..core.check.examine import Examination, Examiner, Project
-from ..core.check.overrides import Given
+from ..core.check.overrides import Overrides
 from ..core.interpreter.program import is_program
 from ..core.scan.scanner import Scanner
 from ..core.workspace.environment import Environment
-from ..core.workspace.files import Files, Outlook
+from ..core.workspace.files import Files, RunContext
 from ..core.workspace.location import Missing, Refusal
 from ..core.workspace.missing_paths import Nearby
 from ..core.workspace.paths import PathMap
@@ -24,7 +24,7 @@ from .results import Finding, Result, unchecked
 from .rulebook import describe_rule
 from .settings import Settings, find_settings
 from .targets.discovery import set_ups_in
-from .targets.entry import Entry, entry_of
+from .targets.entry import EntryPoint, entry_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -41,7 +41,7 @@ class Job(NamedTuple):
     """One set-up to check, and the folder that it trains in."""
 
     target: str
-    outlook: Outlook
+    context: RunContext
 
 
 class Outcome(NamedTuple):
@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Options:
+class CheckOptions:
     framework: str | None = None
     python: PathLike | None = None
     args: Sequence[str] = ()
@@ -66,7 +66,7 @@ class Options:
     executor: Executor | None = None
 
 
-def _with_defaults(options: Options, settings: Settings) -> Options:
+def _with_defaults(options: CheckOptions, settings: Settings) -> CheckOptions:
     framework = None if options.framework else settings.framework
     python = None if options.python else settings.environment()
     try:  # here, so that a wrong setting is not blamed on the command line
@@ -87,7 +87,7 @@ def _is_missing(target: str, refusal: Refusal) -> bool:
 
 
 class Session:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: CheckOptions) -> None:
         """Raises Refusal for a wrong option."""
         self._settings = find_settings()
         options = _with_defaults(options, self._settings)
@@ -95,9 +95,9 @@ class Session:
         self._environment = Environment(os.fspath(options.python) if options.python else None)
         self._args, self._config_only = tuple(options.args), options.config_only
         self._ignored = frozenset(options.ignore)
-        self._given = Given.read(target_list(options.labels), os.fspath(options.names) if options.names else None)
+        self._given = Overrides.read(target_list(options.labels), os.fspath(options.names) if options.names else None)
         places = {old: os.fspath(new) for old, new in (options.path_map or {}).items()}
-        self.outlook = Outlook(paths=PathMap(places))
+        self.context = RunContext(paths=PathMap(places))
         self._nearby = Nearby()
         self.scanner = Scanner(options.progress, options.jobs, options.cache, options.executor)
         for old, new in places.items():
@@ -115,15 +115,15 @@ class Session:
         None stands for the targets in the settings, as run from the folder of their pyproject.toml.
         """
         paths = self._settings.target_paths() if targets is None else target_list(targets)
-        home = replace(self.outlook, folder=self._settings.folder) if targets is None else self.outlook
+        home = replace(self.context, folder=self._settings.folder) if targets is None else self.context
         for target in paths:
-            outlook = replace(self.outlook, folder=os.path.abspath(target))
+            context = replace(self.context, folder=os.path.abspath(target))
             found = (
-                set_ups_in(self.request(Job(target, outlook), Files(outlook=outlook)), self._in_folder)
+                set_ups_in(self.request(Job(target, context), Files(context=context)), self._in_folder)
                 if os.path.isdir(target)
                 else []
             )
-            yield from [Job(path, outlook) for path in found] or [Job(target, home)]
+            yield from [Job(path, context) for path in found] or [Job(target, home)]
 
     def _in_folder(self, request: Request) -> tuple[Adapter, Fit]:
         adapter, fit = adapters.detect(request)
@@ -134,32 +134,32 @@ class Session:
     def request(self, job: Job, files: Files) -> Request:
         path, _, function = job.target.rpartition(":")
         has_function = is_program(path) and function.isidentifier() and not os.path.exists(job.target)
-        job.outlook.missed.clear()
-        request = Request(job.target, self._args, self._environment, files.seen_from(job.outlook))
+        job.context.missed.clear()
+        request = Request(job.target, self._args, self._environment, files.seen_from(job.context))
         return replace(request, target=path, function=function) if has_function else request
 
-    def examiner(self, entry: Entry) -> Examiner:
+    def examiner(self, entry: EntryPoint) -> Examiner:
         scanner = None if self._config_only else self.scanner
         return Examiner(entry.adapter, entry.request, scanner, self._ignored, self._given, entry.remarks)
 
     def check_all(self, jobs: Sequence[Job]) -> tuple[Result, ...]:
         """Set-ups that train in one folder share what was read, such as their bases."""
-        projects = {job.outlook: Project(Files(outlook=job.outlook)) for job in jobs}
-        return tuple(self.check(job, projects[job.outlook]).result for job in jobs)
+        projects = {job.context: Project(Files(context=job.context)) for job in jobs}
+        return tuple(self.check(job, projects[job.context]).result for job in jobs)
 
     def check(self, job: Job, project: Project, request: Request | None = None) -> Outcome:
         """`request` is for a target that a command names, with its own arguments and folder."""
-        framework, outlook = self._adapter.name if self._adapter else None, job.outlook
+        framework, context = self._adapter.name if self._adapter else None, job.context
         try:
             entry = entry_of(request or self.request(job, project.files), self.choose)
-            framework, outlook = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.outlook
+            framework, context = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.context
             examiner = self.examiner(entry)
             examination = examiner.examine(project)
             found = [with_fix(examiner, examination, finding) for finding in examination.findings]
         except Refusal as refusal:
-            advice = None if _is_missing(job.target, refusal) else self._advice([refusal.problem], outlook, job.target)
+            advice = None if _is_missing(job.target, refusal) else self._advice([refusal.problem], context, job.target)
             return Outcome(unchecked(job.target, framework, "\n".join(filter(None, [str(refusal), advice]))), None)
-        advice = None if examination.complete else self._advice(examination.problems, outlook, job.target)
+        advice = None if examination.complete else self._advice(examination.problems, context, job.target)
         failure = failure_of(examination, advice) if examination.problems else None
         if advice and not failure:
             message = f"files that the program opens are missing; {advice}"
@@ -168,6 +168,6 @@ class Session:
         result = Result(job.target, framework, count, examination.complete, failure, tuple(found), coverage)
         return Outcome(result, examination)
 
-    def _advice(self, problems: Iterable[str], outlook: Outlook, target: str) -> str | None:
+    def _advice(self, problems: Iterable[str], context: RunContext, target: str) -> str | None:
         missing = [problem.path for problem in problems if isinstance(problem, Missing)]
-        return self._nearby.advice_for([*missing, *outlook.missed], outlook.folder, target)
+        return self._nearby.advice_for([*missing, *context.missed], context.folder, target)

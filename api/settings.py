@@ -11,7 +11,7 @@ from typing import Any
 
 from ..core.values import one_or_many, pairs_of
 from ..core.workspace.files import Files
-from ..core.workspace.location import Refusal, shown
+from ..core.workspace.location import Refusal, display_path
 
 _LISTS, _TEXTS = ("targets", "ignore"), ("framework", "python")
 _MAY_HAVE_TABLE = re.compile(rb"""tool["'\s]*(\.["'\s]*adapt|[\]=])""")
@@ -32,7 +32,7 @@ class Settings:
         return os.path.dirname(self.path)
 
     def refusal(self, problem: object) -> Refusal:
-        return Refusal(f"{shown(self.path)}, [tool.adapt]: {problem}")
+        return Refusal(f"{display_path(self.path)}, [tool.adapt]: {problem}")
 
     def environment(self) -> str | None:
         """A bare name, such as `python3`, is left for PATH to find."""
@@ -48,7 +48,7 @@ class Settings:
                 "folder; or list `targets` under [tool.adapt] in pyproject.toml"
             )
         paths = [path for target in self.targets for path in self._matches(target)]
-        return [shown(path) if path != os.getcwd() else "." for path in dict.fromkeys(paths)]
+        return [display_path(path) if path != os.getcwd() else "." for path in dict.fromkeys(paths)]
 
     def _matches(self, target: str) -> list[str]:
         path = os.path.normpath(os.path.join(self.folder, target))
@@ -70,7 +70,7 @@ def _table(path: str) -> Any:
         return msgspec.convert(tools, dict[str, Any]).get("adapt")
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         if b"tool.adapt" in content:
-            raise Refusal(f"{shown(path)} is not valid TOML: {error}") from None
+            raise Refusal(f"{display_path(path)} is not valid TOML: {error}") from None
         return None
 
 

@@ -11,14 +11,14 @@ from typing import Any
 from .. import adapters
 from ..core.check.examine import Project
 from ..core.show.advice import Advice, advice_for
-from ..core.show.dataset import Dataset, class_list, may_be_dataset, read_dataset
+from ..core.show.dataset import BareDataset, class_list, may_be_dataset, read_dataset
 from ..core.show.dataset_tables import bare_tables
-from ..core.show.tables import CountSetting, Row, Table, count_settings, tables_of
+from ..core.show.tables import ClassRow, ClassTable, CountSetting, count_settings, tables_of
 from ..core.workspace.files import Files
-from ..core.workspace.location import Refusal, shown
+from ..core.workspace.location import Refusal, display_path
 from ..core.workspace.wording import counted
 from .results import SCHEMA, Result, unchecked
-from .session import Job, Options, Session
+from .session import CheckOptions, Job, Session
 
 _KINDS = {
     "coco": "COCO annotations",
@@ -32,14 +32,14 @@ _KINDS = {
 }
 
 
-def _row_dict(row: Row) -> dict[str, Any]:
+def _row_dict(row: ClassRow) -> dict[str, Any]:
     return {field: getattr(row, field) for field in ("id", "index", "name", "name_in_file", "count", "mark")}
 
 
-def _table_dict(table: Table) -> dict[str, Any]:
+def _table_dict(table: ClassTable) -> dict[str, Any]:
     return {
         "role": table.role.value if table.role else None,
-        "path": shown(table.source.where) if table.source else None,
+        "path": display_path(table.source.where) if table.source else None,
         "unit": table.source.label_noun if table.source else None,
         "rows": list(map(_row_dict, table.rows)),
         "notes": list(table.notes),
@@ -58,7 +58,7 @@ class Overview:
 
     result: Result
     folder: str = "."
-    tables: Sequence[Table] = ()
+    tables: Sequence[ClassTable] = ()
     settings: Sequence[CountSetting] = ()
     advice: Sequence[Advice] = ()
     dataset_kind: str | None = None
@@ -79,15 +79,15 @@ def to_dict(overviews: Sequence[Overview]) -> dict[str, Any]:
 
 
 def _of_set_up(session: Session, job: Job, config_only: bool) -> Overview:
-    result, examination = session.check(job, Project(Files(outlook=job.outlook)))
+    result, examination = session.check(job, Project(Files(context=job.context)))
     if examination is None:
         return Overview(result, is_read=False)
     setup, files = examination.setup, examination.project.files
     settings = [replace(own, location=own.location and files.relocated(own.location)) for own in count_settings(setup)]
-    return Overview(result, files.outlook.folder, tables_of(setup, None if config_only else session.scanner), settings)
+    return Overview(result, files.context.folder, tables_of(setup, None if config_only else session.scanner), settings)
 
 
-def _of_dataset(target: str, dataset: Dataset, framework: str | None) -> Overview:
+def _of_dataset(target: str, dataset: BareDataset, framework: str | None) -> Overview:
     advice = advice_for(dataset)
     if framework:
         name = adapters.by_name(framework).name
@@ -100,7 +100,7 @@ def _of_dataset(target: str, dataset: Dataset, framework: str | None) -> Overvie
     return Overview(result, os.getcwd(), bare_tables(dataset), (), advice, _KINDS[dataset.kind])
 
 
-def _of_target(session: Session, job: Job, options: Options) -> Overview:
+def _of_target(session: Session, job: Job, options: CheckOptions) -> Overview:
     target = job.target
     is_folder = os.path.isdir(target)
     if not is_folder and not (os.path.isfile(target) and may_be_dataset(target)):
@@ -119,7 +119,7 @@ def _of_target(session: Session, job: Job, options: Options) -> Overview:
     return bare
 
 
-def show(target: str | None, options: Options) -> list[Overview]:
+def show(target: str | None, options: CheckOptions) -> list[Overview]:
     """One for the target, or one for each set-up in a project's folder."""
     try:
         session = Session(options)

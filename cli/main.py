@@ -115,12 +115,12 @@ def run(
     An error in the check stops it before it starts. The guard stops it, with the cause, before a label that is out of
     range reaches a loss. The exit status is the command's own.
     """
-    from ..api.session import Options
+    from ..api.session import CheckOptions
     from ..api.targets.commands import check_command
     from .run import start
 
     with ProgressBar() as progress:
-        report = None if no_check else check_command(command, Options(progress=progress, **options))
+        report = None if no_check else check_command(command, CheckOptions(progress=progress, **options))
     if report:
         show_report(report)
         if report.exit_status(strict) == 1:

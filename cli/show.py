@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from ..api import Refusal
-from ..api.session import Options
-from ..core.workspace.files import explain
+from ..api.session import CheckOptions
+from ..core.workspace.files import describe_os_error
 from ..core.workspace.wording import printable
 from . import terminal
 from .formats.text import show_failure
@@ -29,7 +29,7 @@ def _write(path: str, page: str) -> None:
         with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(page)
     except OSError as error:
-        reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else explain(error)
+        reason = "its folder does not exist" if isinstance(error, FileNotFoundError) else describe_os_error(error)
         raise Refusal(f"cannot write {path}: {reason}") from None
     terminal.show(f"Wrote {printable(path)}.", to_stderr=True)
 
@@ -54,7 +54,7 @@ def show(target: str | None, html: str | None, output: str, strict: bool, **opti
     from .formats.show_text import overview_lines
 
     with terminal.ProgressBar() as progress:
-        overviews = showing.show(target, Options(args=training_arguments(), progress=progress, **options))
+        overviews = showing.show(target, CheckOptions(args=training_arguments(), progress=progress, **options))
     read = [overview for overview in overviews if overview.is_read]
     if output == "json":
         terminal.show(json.dumps(showing.to_dict(overviews), indent=2))

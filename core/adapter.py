@@ -29,7 +29,7 @@ class Request:
     @property
     def folder(self) -> str:
         """The one that training runs in."""
-        return self.files.outlook.folder
+        return self.files.context.folder
 
 
 class Fit(IntEnum):

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
-from .workspace.location import Location, Refusal, shown
+from .workspace.location import Location, Refusal, display_path
 
 if TYPE_CHECKING:
     from .changes import Rewrite
-    from .scan.batches import Work
+    from .scan.batches import BatchRunner
 
 Id = int | float | str | None
 """A class as the file writes it: a pixel value, a category id, a name. Not yet the index that the loss sees."""
@@ -34,7 +34,7 @@ class Place(NamedTuple):
         return f"{self.item} of {where}" if self.item else where
 
     def locate(self) -> Location:
-        return Location(shown(self.path), self.line)
+        return Location(display_path(self.path), self.line)
 
 
 @dataclass
@@ -178,7 +178,7 @@ class LabelSource:
         """The file or folder that declares the census's categories."""
         return self.where
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         raise NotImplementedError
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:

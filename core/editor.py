@@ -14,7 +14,7 @@ from .python import splices
 from .python.source import NodeSpan
 from .space import CannotEdit
 from .tree import TracedConfig
-from .values import Address, NotKnown, Outside, as_lists, descend, dotted, items_of, pairs_of, plain, walk
+from .values import Address, Outside, UnknownValueError, as_lists, descend, dotted, items_of, pairs_of, plain, walk
 from .workspace.files import Files
 from .workspace.location import Refusal
 from .workspace.source import Edit, Source, Splice
@@ -30,7 +30,7 @@ def _value_at(config: TracedConfig, address: Address) -> Any:
     value = descend(config.tree, address)
     try:
         return _ABSENT if value is None else as_lists(plain(value, lambda unknown: getattr(unknown, "name", "?")))
-    except NotKnown:
+    except UnknownValueError:
         return "?"
 
 
@@ -141,7 +141,7 @@ class ConfigEditor(Generic[C]):
             return files  # it moved along with another split's
         try:
             assign = Assign(move.destination, plain(value))
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             raise CannotEdit(f"{dotted(move.address)} could not be read: {gap.unknown.reason}") from None
         if edited := self._first_sound(
             files, config, self.to_move(config, move), [assign, Remove(move.address)], meant

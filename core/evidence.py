@@ -15,14 +15,14 @@ from .census import MAX_DISTINCT, Category, Census, Id, LabelSource, Tally, clas
 from .findings import Finding, Trust
 from .numbering import CategoryPosition, NamePosition, Select, Shift, indices
 from .space import Names, Role, Setting, Setup, Split
-from .workspace.location import shown
+from .workspace.location import display_path
 
 _MANY = 10
 S = TypeVar("S", bound=Setup, covariant=True)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScannedSplit:
     """A split together with what its files hold."""
 
     split: Split
@@ -57,7 +57,7 @@ class Reading:
             return self.split.names
         unnamed = ["background"] * self.first_index + [""] * top
         values = tuple(self.declared[i].name if i in self.declared else unnamed[i] for i in range(top + 1))
-        setting = Setting((f"the classes of {shown(self.source.names_in)}",), values)
+        setting = Setting((f"the classes of {display_path(self.source.names_in)}",), values)
         return Names(values, setting, repairable=False, from_labels=True)
 
     @cached_property
@@ -96,13 +96,13 @@ class Evidence(Generic[S]):
             and all(reading.census.complete for reading in self.readings)
         )
 
-    def _read(self, splits: Iterable[Split]) -> list[Reading]:
+    def _read(self, splits: Iterable[Split]) -> list[ScannedSplit]:
         found = ((split, split.source and self._census_of(split.source)) for split in splits)
         first = self.setup.first_index
-        return [Reading(s, s.source, census, first) for s, census in found if s.source and census and census.read]
+        return [ScannedSplit(s, s.source, census, first) for s, census in found if s.source and census and census.read]
 
     @cached_property
-    def with_tests(self) -> list[Reading]:
+    def with_tests(self) -> list[ScannedSplit]:
         """Also the test sets that are there. Training never opens them, so only a repair has reason to."""
         return [*self.readings, *self._read(self.setup.with_role(Role.TEST))]
 
@@ -112,7 +112,7 @@ class Evidence(Generic[S]):
         return self.all_read and setup.num_classes is not None and not any(part.matters for part in setup.unread)
 
     @cached_property
-    def naming(self) -> Reading | None:
+    def naming(self) -> ScannedSplit | None:
         """The training file whose own categories name the classes: the one with the most."""
         naming = [reading for reading in self.training if reading.names and reading.names.from_labels]
         return max(naming, key=lambda reading: len(reading.declared), default=None)
@@ -155,7 +155,7 @@ class Evidence(Generic[S]):
         is_named = 0 <= index < len(names) and names[index] not in ("", index)
         return f"index {index} ({names[index]!r})" if is_named else f"index {index}"
 
-    def reading_of(self, split: Split) -> Reading | None:
+    def reading_of(self, split: Split) -> ScannedSplit | None:
         return next((reading for reading in self.readings if reading.split is split), None)
 
 

@@ -72,7 +72,7 @@ class Count:
     may_be_larger: bool = False
     """The user's own code makes the predictions, and may have a use for further outputs."""
     ignore: Setting | None = None
-    decoys: tuple[Setting, ...] = ()
+    ineffective_keys: tuple[Setting, ...] = ()
     """Keys that the user set to the same end, but that this model never reads."""
     shrinking_is_guess: bool = False
     fixed_because: str | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .space import Setting
-from .values import Address, Const, Entry, Map, NotKnown, Outside, Seq, Value, descend, plain, unknown_part
+from .values import Address, Const, Entry, Map, Outside, Seq, UnknownValueError, Value, descend, plain, unknown_part
 from .workspace.source import Span
 
 
@@ -51,7 +51,7 @@ class TracedConfig:
         supplier = None if supplier == address[-1] and len(address) == 1 else supplier
         try:
             return Setting(address, plain(value), written, span, supplier, own, outside=bool(outside))
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             return Setting(address, None, written, site or span, supplier, own, unknown_part(value) or gap.unknown)
 
     def put(self, address: Address, entry: Entry, default: object = None) -> Setting:

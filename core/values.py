@@ -88,7 +88,7 @@ class Symbol(Unknown):
         self.name = name
 
 
-class Unsure(Unknown):
+class MaybeAbsent(Unknown):
     """As a map's `rest`: it has no keys but those listed, yet the unknown ones among them may be absent."""
 
     __slots__ = ()
@@ -129,10 +129,10 @@ class Map(Value):
 
     def get(self, key: Hashable) -> Value | None:
         entry = self.entries.get(key)
-        return entry.value if entry else None if isinstance(self.rest, Unsure) else self.rest
+        return entry.value if entry else None if isinstance(self.rest, MaybeAbsent) else self.rest
 
 
-class NotKnown(Exception):
+class UnknownValueError(Exception):
     """Raised where a plain value is needed and part of it is unknown."""
 
     def __init__(self, unknown: Unknown) -> None:
@@ -159,13 +159,13 @@ def size_guard(origin: Origin, root: Value | None = None) -> Callable[..., None]
         if root is not None and seen > _LONG_WALK:
             seen, root = MAX_NODES + 1 if _tree_size(root, {}) > MAX_NODES else seen, None
         if seen > MAX_NODES:
-            raise NotKnown(Unknown(f"it has more than the limit of {MAX_NODES:,} parts", origin))
+            raise UnknownValueError(Unknown(f"it has more than the limit of {MAX_NODES:,} parts", origin))
 
     return count
 
 
 def plain(value: Value, stand_in: Callable[[Unknown], object] | None = None) -> Any:
-    """The ordinary Python value. Unknown parts raise NotKnown, unless `stand_in` replaces them."""
+    """The ordinary Python value. Unknown parts raise UnknownValueError, unless `stand_in` replaces them."""
     if isinstance(value, Const):
         return value.value
     count = size_guard(value.origin, value)
@@ -185,12 +185,12 @@ def plain(value: Value, stand_in: Callable[[Unknown], object] | None = None) -> 
         gap = gap or Unknown("it is not plain data in a known order", node.origin)
         if stand_in:
             return stand_in(gap)
-        raise NotKnown(gap)
+        raise UnknownValueError(gap)
 
     try:
         return convert(value)
     except (RecursionError, TypeError):
-        raise NotKnown(Unknown("it contains itself, or cannot be hashed", value.origin)) from None
+        raise UnknownValueError(Unknown("it contains itself, or cannot be hashed", value.origin)) from None
 
 
 def items_of(data: object) -> list[Any] | None:
@@ -242,7 +242,7 @@ def traced(data: object, origin: Origin = None) -> Value:
 
     try:
         return convert(data)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         return gap.unknown
     except RecursionError:
         return Unknown("it is nested too deeply", origin)

@@ -11,7 +11,7 @@ from typing import Any
 from ..core.census import Census, Id, LabelSource, Place, record
 from ..core.changes import ConfigChange
 from ..core.readers.masks import MaskFiles
-from ..core.scan.batches import Work
+from ..core.scan.batches import BatchRunner
 from ..core.space import CannotEdit, Names, Setting
 from ..core.workspace.files import Files
 from ..core.workspace.location import Location
@@ -63,7 +63,7 @@ class LiveLabels(LabelSource):
     def where(self) -> str:
         return self.name
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         census = Census()
         with random_state_kept():
             for sample, labels in self.read():

@@ -14,7 +14,7 @@ from typing import Any, cast
 from ..api.results import Report
 from ..core.readers.folders import ClassFolders
 from ..core.readers.listing import entries_in
-from ..core.scan.batches import Work
+from ..core.scan.batches import BatchRunner
 from ..core.space import Count, Role, Setting, Setup, Split, Unread, Weights
 from .isolation import detached, unwrapped
 from .live import SAMPLES, LiveLabels, NoEditor, drawn, live_setting, tallied
@@ -117,7 +117,7 @@ def _is_as_on_disk(folders: ClassFolders, samples: Sequence[tuple[Any, Any]]) ->
     in_use = {(int(label), str(path)[start:].partition(os.sep)[0]) for path, label in samples}
     on_disk = set(enumerate(name for name, is_folder in entries_in(folders.root) if is_folder))
     unused = tuple(name for _, name in on_disk - in_use)
-    return in_use <= on_disk and not (unused and replace(folders, only=unused).scan(Work()).read)
+    return in_use <= on_disk and not (unused and replace(folders, only=unused).scan(BatchRunner()).read)
 
 
 def _split(role: Role, key: str, dataset: Any, samples: int) -> Split:

@@ -98,11 +98,11 @@ def test_colour_and_progress_appear_on_a_terminal_only(project):
     subprocess.run(
         [sys.executable, "-c", eager, "check", "small.py"], stdout=theirs, stderr=theirs, env=environment, check=False
     )
-    shown = os.read(ours, 100_000)
+    display_path = os.read(ours, 100_000)
     os.close(ours)
     os.close(theirs)
-    assert b"\x1b[31m" in shown
-    assert b"100%" in shown
+    assert b"\x1b[31m" in display_path
+    assert b"100%" in display_path
 
 
 def test_a_console_that_is_not_utf_8(project):

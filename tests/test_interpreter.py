@@ -7,7 +7,7 @@ import pytest
 from classadapt.core.interpreter.machine.imports import Importer
 from classadapt.core.interpreter.machine.interpreter import Interpreter
 from classadapt.core.python.source import PythonSource
-from classadapt.core.values import Map, NotKnown, Outside, plain
+from classadapt.core.values import Map, Outside, UnknownValueError, plain
 from classadapt.core.workspace.files import Files
 from classadapt.core.workspace.location import Refusal
 from hypothesis import given, settings
@@ -27,7 +27,7 @@ def traced_result(code, argv=()):
 def read(code, argv=()):
     try:
         return plain(traced_result(code, argv))
-    except NotKnown:
+    except UnknownValueError:
         return UNKNOWN
 
 
@@ -199,7 +199,7 @@ def test_generated_programs_never_give_another_value(statements):
         ours = plain(
             traced_result("import random\nu, v = random.random(), random.random()\n" + code), lambda _: UNKNOWN
         )
-    except NotKnown:
+    except UnknownValueError:
         return
     for u, v in ((0, []), (1, [5, 6]), ([], 1), ([[7]], {"k": 2})):
         try:

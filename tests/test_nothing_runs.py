@@ -283,7 +283,7 @@ def test_paths_on_the_terminal(project):
     stem = "\x1b]0;title\x07\nerror[x]: y"
     files = {f"data/images/train/{stem}.jpg": b"", f"data/labels/train/{stem}.txt": rows(9)}
     project(ultralytics.SOUND, files, {"data.yaml": ultralytics.PATHS + ultralytics.ABC})
-    shown = adapt("check", "data.yaml").stdout
-    assert "title" in shown
-    assert not CONTROL.search(shown)
-    assert "\nerror[x]" not in shown
+    display_path = adapt("check", "data.yaml").stdout
+    assert "title" in display_path
+    assert not CONTROL.search(display_path)
+    assert "\nerror[x]" not in display_path

@@ -13,7 +13,7 @@ from classadapt.core.readers.coco_rewrites import RewriteCoco
 from classadapt.core.readers.mask_rewrites import RelabelMasks
 from classadapt.core.readers.masks import MaskFiles
 from classadapt.core.readers.voc import RenameObjects, VocFiles
-from classadapt.core.scan.batches import Work
+from classadapt.core.scan.batches import BatchRunner
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
@@ -79,7 +79,7 @@ def test_a_truncated_coco_file_is_never_read_as_whole(document, data):
 def test_a_coco_rewrite_changes_only_the_ids(document, indent):
     content = json.dumps(document, indent=indent).encode()
     write(".", {"a.json": content})
-    categories = CocoFile("a.json").scan(Work()).categories
+    categories = CocoFile("a.json").scan(BatchRunner()).categories
     for row in document["annotations"]:
         row["category_id"] = 1 if row["category_id"] == 90 else row["category_id"]
     document["categories"] = document["categories"][::-1]
@@ -92,7 +92,7 @@ def test_a_coco_scan_keeps_its_memory_flat():
     row = json.dumps({"id": 1, "category_id": 1, "segmentation": [[1.25] * 100]})
     write(".", {"a.json": '{"annotations": [' + ",".join([row] * 60_000) + '], "categories": []}'})
     tracemalloc.start()
-    census = CocoFile("a.json").scan(Work())
+    census = CocoFile("a.json").scan(BatchRunner())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert counts(census) == {1: 60_000}
@@ -101,14 +101,14 @@ def test_a_coco_scan_keeps_its_memory_flat():
 
 def test_a_byte_order_mark_is_a_problem_as_it_is_for_training():
     write(".", {"a.json": b"\xef\xbb\xbf" + coco(["a"]).encode()})
-    census = CocoFile("a.json").scan(Work())
+    census = CocoFile("a.json").scan(BatchRunner())
     assert "byte order mark" in census.problems[0]
     assert census.categories[0][:2] == Category(1, "a")[:2]
 
 
 def scan_mask(content, suffix=".png"):
     write(".", {"m/a" + suffix: content, "i/a.jpg": b""})
-    return MaskFiles("m", suffix, "i", ".jpg").scan(Work())
+    return MaskFiles("m", suffix, "i", ".jpg").scan(BatchRunner())
 
 
 FORMATS = [
@@ -150,8 +150,8 @@ def test_threads_give_the_same_census():
     write(".", {f"{kind}/{n // 10}/{n}.png": mask([n % 7, 0]) for n in range(90) for kind in "im"})
     write(".", {"i/.hidden.png": b"", "m/orphan.png": mask([99])})
     source = MaskFiles("m", ".png", "i", ".png")
-    assert source.scan(Work()) == source.scan(Work(jobs=3))
-    assert set(source.scan(Work(jobs=3)).ids) == set(range(7))
+    assert source.scan(BatchRunner()) == source.scan(BatchRunner(jobs=3))
+    assert set(source.scan(BatchRunner(jobs=3)).ids) == set(range(7))
 
 
 def test_voc_counts_objects_and_not_their_parts_and_renames_in_place():
@@ -160,6 +160,6 @@ def test_voc_counts_objects_and_not_their_parts_and_renames_in_place():
     )
     content = ('<?xml version="1.0" encoding="ISO-8859-1"?>\r\n<!-- kept -->' + xml).encode("latin-1")
     write(".", {"x/1.xml": content, "list.txt": "1\r\n"})
-    assert counts(VocFiles("x", "list.txt").scan(Work())) == {"smoek": 2, "é": 1}
+    assert counts(VocFiles("x", "list.txt").scan(BatchRunner())) == {"smoek": 2, "é": 1}
     expected = content.replace(b"smoek", b"a&amp;b", 1).replace(b"<![CDATA[smoek]]>", b"a&amp;b")
     assert converted(RenameObjects((), {"smoek": "a&b"}), content) == expected

@@ -181,6 +181,6 @@ def test_completion(typed, offered):
 
 
 def test_a_notebook_displays_the_report(short_head):
-    shown = DisplayFormatter().format(api.check("config.py"))[0]["text/plain"]
-    assert shown.startswith("error[head-too-small]: the dataset has 3 classes")
-    assert shown.endswith(adapt("check", "config.py").stdout.splitlines()[-1])
+    display_path = DisplayFormatter().format(api.check("config.py"))[0]["text/plain"]
+    assert display_path.startswith("error[head-too-small]: the dataset has 3 classes")
+    assert display_path.endswith(adapt("check", "config.py").stdout.splitlines()[-1])

@@ -22,7 +22,7 @@ RED, BLUE = (220, 30, 30), (30, 30, 220)
 MARKUP = '<script>document.title="x"</script><img src=x>\x1b[31m'
 
 
-def shown(*words):
+def display_path(*words):
     done = adapt("show", "--format", "json", *words)
     assert done.returncode == 0, done.stderr
     document = json.loads(done.stdout)
@@ -35,7 +35,10 @@ def mapping(result, split=0):
 
 
 def numbers(*words):
-    return {" ".join(filter(None, [own["framework"], own["models"]])): own["value"] for own in shown(*words)["advice"]}
+    return {
+        " ".join(filter(None, [own["framework"], own["models"]])): own["value"]
+        for own in display_path(*words)["advice"]
+    }
 
 
 def example(name, **edits):
@@ -55,7 +58,7 @@ def detector(names, count):
 def test_every_framework(framework, options, tmp_path):
     target = example(framework)
     before = snapshot(tmp_path)
-    result = shown(target, "--html", "page.html", *options)
+    result = display_path(target, "--html", "page.html", *options)
     assert result["framework"] == framework
     assert result["splits"][0]["role"] == "training"
     assert all(setting["location"]["line"] for setting in result["settings"])
@@ -80,7 +83,7 @@ def test_every_case_agrees_with_check(case, tmp_path, monkeypatch):
 
 def test_names_are_those_of_training():
     target = detector(["vest", "helmet"], 1)
-    result = shown(target)
+    result = display_path(target)
     assert mapping(result) == [(1, 0, "vest", None), (2, 1, "helmet", "background"), (3, None, None, "dropped")]
     assert [row["name_in_file"] for row in result["splits"][0]["rows"]] == ["helmet", "vest", "boots"]
     assert "but the file calls it helmet" in adapt("show", target).stdout
@@ -89,19 +92,19 @@ def test_names_are_those_of_training():
 def test_ignored_and_unused_ids():
     target = example("mmseg")
     write(".", {f"data/masks/train/plot_{n}.png": mask([0, 1, 255]) for n in (1, 2)})
-    result = shown(target, "--", "--cfg-options", "train_dataloader.dataset.reduce_zero_label=True")
+    result = display_path(target, "--", "--cfg-options", "train_dataloader.dataset.reduce_zero_label=True")
     assert mapping(result)[:2] == [(1, 0, "soil", None), (2, 1, "wheat", None)]
     assert mapping(result)[-2:] == [(0, 255, None, "ignored"), (255, 255, None, "ignored")]
 
 
 def test_a_row_that_the_loader_throws_away_is_dropped():
-    assert mapping(shown(example("ultralytics")))[-1] == (3, 3, None, "dropped")
+    assert mapping(display_path(example("ultralytics")))[-1] == (3, 3, None, "dropped")
 
 
 def test_missing_data_is_said_and_is_no_failure():
     target = example("mmdet")
     os.remove("data/val.json")
-    result = shown(target, "--html", "page.html")
+    result = display_path(target, "--html", "page.html")
     assert [row["count"] for row in result["splits"][1]["rows"]] == [None] * 3
     assert "data/val.json" in result["splits"][1]["notes"][0]
 
@@ -166,7 +169,7 @@ def test_advice_for_yolo(ids, beside, count, word):
     write(".", yolo([ids], [ids]) | beside)
     for target in ("data", "data/labels/train"):
         assert numbers(target) == {"ultralytics": count, "yolo-nas": count}
-    assert word in shown("data", "--framework", "yolo")["advice"][0]["reason"]
+    assert word in display_path("data", "--framework", "yolo")["advice"][0]["reason"]
 
 
 @pytest.mark.parametrize(("first", "in_masks"), [("", 8), ("__background__\n", 9), ("__ignore__\n_background_\n", 9)])

@@ -16,7 +16,7 @@ from ...core.numbering import CategoryPosition
 from ...core.readers.coco import CocoFile
 from ...core.readers.masks import MaskFiles
 from ...core.readers.voc import VocFiles
-from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, plain, traced
+from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, plain, traced
 from ...core.workspace.source import Span
 
 _DATASETS, _METADATA = "detectron2 datasets", "detectron2 metadata"
@@ -79,7 +79,7 @@ class Metadata(Record):
             if old and plain(old.value) != plain(entry.value):
                 self.entries[CONFLICT, key] = entry
                 return old
-        except NotKnown:
+        except UnknownValueError:
             pass
         return entry
 
@@ -123,7 +123,7 @@ def _register(call: Call, name: Value, loader: Value) -> None:
     catalog = _catalog(call.machine)
     try:
         key = key_of(name)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         call.machine.heap.touch(catalog)
         catalog.rest = Unknown(
             f"a dataset is registered under a name that is not known: {gap.unknown.reason}", call.span
@@ -253,7 +253,7 @@ def _enter(call: Call, name: Value, labels: Callable[[], Labels], metadata: Valu
     """A dataset whose files are not known is still registered."""
     try:
         loader = giving(labels(), call.span)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         loader = giving(Unknown(gap.unknown.reason, gap.unknown.origin or call.span))
     unloaded = _catalog(call.machine).unloaded
 
@@ -298,7 +298,7 @@ def _register_panoptic_separated(call: Call) -> Value:
 
 def _register_other(call: Call) -> Value:
     def labels() -> Labels:
-        raise NotKnown(Unknown("this kind of dataset has a format of its own", call.span))
+        raise UnknownValueError(Unknown("this kind of dataset has a format of its own", call.span))
 
     return _enter(call, call.required(0, "name"), labels, call.optional(1, "metadata"))
 

@@ -10,7 +10,7 @@ from ...core.interpreter.machine.objects import Call, Function, Instance, Model
 from ...core.interpreter.program import Program
 from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import NodeSpan
-from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, descend, one_or_many, plain
+from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, descend, one_or_many, plain
 from ..shared.yacs.node import Merge, Merging
 from . import catalog
 from .catalog import Catalog, Labels, Records
@@ -21,7 +21,7 @@ _LOADER = "detectron2.data.loader()"
 
 
 @dataclass(eq=False)
-class Handover:
+class ConfigSnapshot:
     """The config as it stood at one call, and what its datasets' functions gave at that moment."""
 
     tree: Map
@@ -36,7 +36,7 @@ class Handover:
 
     def dataset_names(self) -> list[str]:
         values = (descend(self.tree, address) for address in _TRAINING_SETS)
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             return [str(name) for value in values if value for name in one_or_many(plain(value))]
         return []
 
@@ -44,23 +44,23 @@ class Handover:
         if isinstance(datasets := self.tree.get("DATASETS"), Map):
             datasets.entries["TRAIN"] = entry
 
-    def fed_by(self, loader: Handover) -> Handover:
+    def fed_by(self, loader: ConfigSnapshot) -> ConfigSnapshot:
         """This call's model, with that loader's data."""
         joined = replace(self, labels=loader.labels, unregistered=loader.unregistered, mapper_doubt=loader.mapper_doubt)
         if isinstance(datasets := loader.tree.get("DATASETS"), Map) and "TRAIN" in datasets.entries:
             joined.train_on(datasets.entries["TRAIN"])
         return joined
 
-    def repeats(self, other: Handover) -> bool:
+    def repeats(self, other: ConfigSnapshot) -> bool:
         """Whether the same model meets the same labels, as when a run is resumed."""
 
-        def gist(own: Handover) -> object:
+        def gist(own: ConfigSnapshot) -> object:
             tree = plain(own.tree, lambda unknown: unknown.reason)
             model = {**tree["MODEL"], "WEIGHTS": None} if isinstance(own.tree.get("MODEL"), Map) else tree
             labels = [getattr(found, "reason", found) for found in own.labels.values()]
             return model, tree.get("DATASETS"), labels, own.mapper_doubt is None
 
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             return gist(self) == gist(other)
         return False
 
@@ -75,11 +75,11 @@ class _NamedRecords(Records):
 class Handovers:
     def __init__(self, program: Program, merging: Merging, datasets: Catalog) -> None:
         self._program, self._merging, self._datasets = program, merging, datasets
-        self.trainers: list[Handover] = []
-        self._models: list[Handover] = []
-        self._loaders: list[Handover] = []
-        self._loaders_before: dict[Handover, int] = {}
-        self._predictors: list[tuple[int, Handover]] = []
+        self.trainers: list[ConfigSnapshot] = []
+        self._models: list[ConfigSnapshot] = []
+        self._loaders: list[ConfigSnapshot] = []
+        self._loaders_before: dict[ConfigSnapshot, int] = {}
+        self._predictors: list[tuple[int, ConfigSnapshot]] = []
         self.predicts = False
         self.lost_config: Unknown | None = None
         models: dict[str, Model] = {
@@ -93,19 +93,19 @@ class Handovers:
         }
         program.machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
 
-    def _taken(self, call: Call) -> Handover | None:
+    def _taken(self, call: Call) -> ConfigSnapshot | None:
         """A method has its receiver before the config."""
         given = (call.optional(None, "cfg"), *call.args[:2])
         live = next((own for own in given if isinstance(own, Map) and "MODEL" in own.entries), None)
         if live and isinstance(tree := deep_copy(live), Map):
-            return Handover(tree, call.span, list(self._merging.files), live)
+            return ConfigSnapshot(tree, call.span, list(self._merging.files), live)
         return None
 
     def _note_lost(self, call: Call) -> None:
         if gap := next((own for own in call.values()[:2] if isinstance(own, Unknown)), None):
             self.lost_config = self.lost_config or Unknown(gap.reason, call.span)
 
-    def _load(self, handover: Handover) -> Handover:
+    def _load(self, handover: ConfigSnapshot) -> ConfigSnapshot:
         self._datasets.may_all_be_loaded = True
         for name in handover.dataset_names():
             if entry := self._datasets.entry_of(name):
@@ -123,7 +123,7 @@ class Handovers:
             self._note_lost(call)
         return Symbol("detectron2.engine.DefaultTrainer()", call.span)
 
-    def _own_loader(self, call: Call, handover: Handover) -> Handover | None:
+    def _own_loader(self, call: Call, handover: ConfigSnapshot) -> ConfigSnapshot | None:
         """Follows a subclass's `build_train_loader`, as the trainer's `__init__` does."""
         trainer, known = call.optional(0), len(self._loaders)
         method = trainer.cls.find("build_train_loader") if isinstance(trainer, Instance) and trainer.cls else None
@@ -151,7 +151,10 @@ class Handovers:
         if handover is None:
             self._note_lost(call)
             # Without a config, its first argument is the dataset, and the model says what the config is.
-            handover, dataset = Handover(Map({"DATASETS": Entry(Map())}), call.span, []), call.optional(0, "dataset")
+            handover, dataset = (
+                ConfigSnapshot(Map({"DATASETS": Entry(Map())}), call.span, []),
+                call.optional(0, "dataset"),
+            )
         if isinstance(dataset, _NamedRecords) and dataset.is_untouched:
             handover.train_on(Entry(dataset.names))
         elif dataset and not (isinstance(dataset, Const) and dataset.value is None):
@@ -174,13 +177,13 @@ class Handovers:
             self._predictors.append((len(self.trainers or self._loaders), handover))
         return Symbol("detectron2.engine.DefaultPredictor()", call.span)
 
-    def trainings(self) -> list[Handover]:
+    def trainings(self) -> list[ConfigSnapshot]:
         """Beside a trainer, a loader only previews the data or feeds a hook."""
         if self.trainers or not self._loaders:
             return self.trainers
         if not self._models:
             return [loader for loader in self._loaders if loader.live][:1]
-        fed: dict[Handover, Handover] = {}
+        fed: dict[ConfigSnapshot, ConfigSnapshot] = {}
         for model in self._models:
             made = self._loaders_before[model]
             nearest = [*self._loaders[made:], *reversed(self._loaders[:made])]
@@ -189,7 +192,7 @@ class Handovers:
                 fed[loader] = model
         return [model.fed_by(loader) for loader, model in (fed or {self._loaders[0]: self._models[0]}).items()]
 
-    def predictors_after(self, training: Handover) -> list[Handover]:
+    def predictors_after(self, training: ConfigSnapshot) -> list[ConfigSnapshot]:
         """Those made after the first training, and before any that differs from it."""
         others = (number for number, own in enumerate(self.trainers) if not own.repeats(training))
         last = next(others, len(self.trainers or self._loaders))

@@ -10,7 +10,7 @@ from functools import partial
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Role, Setting, Setup, Unread, unread
 from ...core.values import Address, Map, Unknown, descend, walk
-from ...core.workspace.location import Refusal, shown
+from ...core.workspace.location import Refusal, display_path
 from ..shared.heads import ON_GPU, learnt_as_background, target_out_of_bounds
 from ..shared.omegaconf import Interpolator
 from ..shared.yacs.setup import Fault
@@ -43,14 +43,17 @@ def _overflow(is_dense: bool, indices: Sequence[int], size: int) -> str:
     return f'training stops with "{error}"{ON_GPU}'
 
 
-def thing_counts(settings: list[Setting], is_dense: bool, decoys: tuple[Setting, ...]) -> list[Count]:
+def thing_counts(settings: list[Setting], is_dense: bool, ineffective_keys: tuple[Setting, ...]) -> list[Count]:
     sizes = [setting.value for setting in settings if not setting.unknown]
     exact = _UNEVEN if any(size != sizes[0] for size in sizes) else None
-    return [Count(setting, partial(_overflow, is_dense), _SURPLUS, exact=exact, decoys=decoys) for setting in settings]
+    return [
+        Count(setting, partial(_overflow, is_dense), _SURPLUS, exact=exact, ineffective_keys=ineffective_keys)
+        for setting in settings
+    ]
 
 
-def stuff_counts(settings: list[Setting], ignore: Setting, decoys: tuple[Setting, ...]) -> list[Count]:
-    counts = thing_counts(settings, False, decoys)
+def stuff_counts(settings: list[Setting], ignore: Setting, ineffective_keys: tuple[Setting, ...]) -> list[Count]:
+    counts = thing_counts(settings, False, ineffective_keys)
     return [replace(count, overflow=target_out_of_bounds, surplus=_SEMANTIC_SURPLUS, ignore=ignore) for count in counts]
 
 
@@ -72,12 +75,12 @@ def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     if key:
         has_points = key == ROI and config.setting(("MODEL", "ROI_MASK_HEAD", "POINT_HEAD_ON")).value is True
         settings = [setup.watch(address, 80) for address in [key, *[POINT] * has_points]]
-        things = thing_counts(settings, key != ROI, setup.decoys(key, () if kind in _STUFF else rivals))
+        things = thing_counts(settings, key != ROI, setup.ineffective_keys(key, () if kind in _STUFF else rivals))
     if kind in _STUFF:
         has_points = config.setting(("MODEL", "SEM_SEG_HEAD", "NAME")).value == "PointRendSemSegHead"
         settings = [setup.watch(address, 80) for address in [SEMANTIC, *[POINT] * has_points]]
         ignore = setup.watch(("MODEL", "SEM_SEG_HEAD", "IGNORE_VALUE"))
-        stuff = stuff_counts(settings, ignore, setup.decoys(SEMANTIC, () if key else rivals))
+        stuff = stuff_counts(settings, ignore, setup.ineffective_keys(SEMANTIC, () if key else rivals))
     if key == ROI and config.setting(("MODEL", "KEYPOINT_ON")).value:
         count = setup.watch(("MODEL", "ROI_KEYPOINT_HEAD", "NUM_KEYPOINTS"))
         setup.keypoints = Keypoints(count, count, config.setting(("TEST", "KEYPOINT_OKS_SIGMAS")))
@@ -147,7 +150,9 @@ def _add_checkpoint(setup: D2Setup, head: Count) -> None:
         setup.unread.append(Unread(str(refusal), setting.locate(), matters=False))
         return
     if found and "roi_heads" in head.setting.key.lower():
-        setup.checkpoints.append(Checkpoint(shown(path), head, found[1] - 1, found[0], None, "", setting.locate()))
+        setup.checkpoints.append(
+            Checkpoint(display_path(path), head, found[1] - 1, found[0], None, "", setting.locate())
+        )
 
 
 def _note_no_training_set(setup: D2Setup, config: D2Config) -> None:

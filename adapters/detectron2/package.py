@@ -11,7 +11,7 @@ from typing import Any
 from ...core.adapter import Request
 from ...core.interpreter.machine.imports import MAX_DEPTH
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
-from ...core.workspace.location import Location, Refusal, about_missing, shown
+from ...core.workspace.location import Location, Refusal, about_missing, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from ..shared.yacs.node import is_empty_block
@@ -79,7 +79,7 @@ class YamlLoader:
     def found(self, path: str) -> str:
         if path.startswith(ZOO) or self.request.files.exists(path) or not (name := zoo_name(path)):
             return path
-        self.stand_ins[shown(path)] = name
+        self.stand_ins[display_path(path)] = name
         return zoo_path(self.request, name)
 
     def load(self, path: str, children: Sequence[str] = (), named_at: Span | None = None) -> Map:
@@ -92,9 +92,9 @@ class YamlLoader:
         if not self.request.files.exists(path) and path != os.path.abspath(self.request.target):
             return self._absent(path, named_at)
         if path in children or len(children) > MAX_DEPTH:
-            chain = " -> ".join(map(shown, [*children, path][-8:]))
+            chain = " -> ".join(map(display_path, [*children, path][-8:]))
             problem = "form a cycle" if path in children else f"go deeper than the limit of {MAX_DEPTH}"
-            raise Refusal(f"the {BASE} files {problem}: {chain}", Location(shown(children[-1])))
+            raise Refusal(f"the {BASE} files {problem}: {chain}", Location(display_path(children[-1])))
         if ("detectron2 yaml", path) not in self.request.files.memo or self.stand_ins or self.missing or not children:
             document, merged = read_mapping(self.request.files, path), Map()
             for base, span in self._bases(path, document.entries.get(BASE)):
@@ -106,10 +106,10 @@ class YamlLoader:
         return self.request.files.memo["detectron2 yaml", path]
 
     def _absent(self, path: str, named_at: Span | None) -> Map:
-        problem = about_missing(f"the {'base ' * bool(named_at)}config {shown(path)} does not exist", path)
+        problem = about_missing(f"the {'base ' * bool(named_at)}config {display_path(path)} does not exist", path)
         self.missing.append(Refusal(problem, named_at and named_at.locate()).problem)
         tree = Map()
-        tree.rest = Unknown(f"it may come from {shown(path)}, which is not here", named_at)
+        tree.rest = Unknown(f"it may come from {display_path(path)}, which is not here", named_at)
         return tree
 
     def _bases(self, path: str, entry: Entry | None) -> Iterator[tuple[str, Span | None]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...core.space import Role, Setting, Unread
 from ...core.values import Map, Unknown, descend
-from ...core.workspace.location import shown
+from ...core.workspace.location import display_path
 from ...core.workspace.source import Span
 from ...core.workspace.wording import quoted
 from ..shared.yacs.setup import Fault
@@ -18,7 +18,7 @@ from .setup import D2Setup
 from .target import D2Config
 
 
-class Dataset(NamedTuple):
+class RegisteredDataset(NamedTuple):
     name: str
     role: Role
     labels: Labels | Unknown
@@ -46,7 +46,7 @@ def _not_registered(setup: D2Setup, name: str, setting: Setting, late: Span | No
     return Fault(f"{setting} names {name!r}, which is not registered", details, setting.locate())
 
 
-def _find(setup: D2Setup, config: D2Config, name: str, role: Role, setting: Setting) -> Dataset:
+def _find(setup: D2Setup, config: D2Config, name: str, role: Role, setting: Setting) -> RegisteredDataset:
     run, training = setup.run, config.training
     entry, doubt = run.datasets.entry_of(name), run.registration_doubt
     early = training.labels.get(name) if training else None
@@ -57,16 +57,18 @@ def _find(setup: D2Setup, config: D2Config, name: str, role: Role, setting: Sett
     labels = early or (catalog.labels_of(run.machine, entry) if entry else doubt or Unknown("it is not registered"))
     metadata = catalog.metadata_of(run.machine, name)
     is_built_in = entry is not None and entry.site is None and not isinstance(entry.value, Unknown)
-    return Dataset(name, role, labels, metadata if isinstance(metadata, Map) else Map(), is_built_in, setting)
+    return RegisteredDataset(name, role, labels, metadata if isinstance(metadata, Map) else Map(), is_built_in, setting)
 
 
 def _missing_files(setup: D2Setup, labels: Labels | Unknown) -> str | None:
     source = labels.boxes or labels.masks if isinstance(labels, Labels) else None
     is_missing = source and not os.path.exists(source.where) and setup.run.request.census(source) is not None
-    return shown(source.where) if source and is_missing else None
+    return display_path(source.where) if source and is_missing else None
 
 
-def _unless_left_over(setup: D2Setup, config: D2Config, dataset: Dataset, trained: Dataset) -> Dataset | None:
+def _unless_left_over(
+    setup: D2Setup, config: D2Config, dataset: RegisteredDataset, trained: RegisteredDataset
+) -> RegisteredDataset | None:
     """A base config's built-in dataset, in a project that has data of its own, is most likely an oversight."""
     setting, own, training = dataset.named_at, _own_names(setup), config.training
     if not (setting and own and training and dataset.is_built_in) or setting.own:
@@ -106,7 +108,7 @@ def _note_early_read(setup: D2Setup) -> None:
             setup.unavailable.append(Fault(message, details, [gap.origin.locate()]))
 
 
-def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> list[Dataset]:
+def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> list[RegisteredDataset]:
     config, run = setup.config, setup.run
     assert isinstance(config, D2Config)
     listed = [_find(setup, config, *own) for own in named]
@@ -116,7 +118,7 @@ def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> lis
         labels = catalog.labels_of(run.machine, entry) if entry and entry.site else None
         is_there = isinstance(labels, Labels) and labels.boxes and os.path.exists(labels.boxes.where)
         if labels and is_there and all(name != dataset.name for dataset in found):
-            found.append(Dataset(name, Role.VALIDATION, labels, Map(), False))
+            found.append(RegisteredDataset(name, Role.VALIDATION, labels, Map(), False))
     for name, span in run.datasets.repeated:
         details = [
             f"the script stops with \"Dataset '{name}' is already registered!\"",

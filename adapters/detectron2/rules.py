@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...core.census import Tally
 from ...core.changes import Repair
-from ...core.evidence import Evidence, Reading, Stage, rule
+from ...core.evidence import Evidence, ScannedSplit, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.coco import KEYPOINTS
 from ...core.space import Role, Setup
@@ -45,7 +45,7 @@ def preset_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
 
 
-def _lengths(evidence: Evidence[Setup]) -> dict[int, tuple[Reading, Tally]]:
+def _lengths(evidence: Evidence[Setup]) -> dict[int, tuple[ScannedSplit, Tally]]:
     return {
         int(trait.removeprefix(KEYPOINTS)): (reading, tally)
         for reading in reversed(evidence.training)

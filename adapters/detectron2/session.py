@@ -28,7 +28,7 @@ from ...core.values import (
 from ...core.workspace.location import Refusal
 from ..shared.yacs.node import Merge, Merging, as_node, merge, new_node
 from . import builtin, catalog
-from .handovers import Handover, Handovers
+from .handovers import ConfigSnapshot, Handovers
 from .lazy import LazyLoader
 from .package import LIBRARIES, YamlLoader, package_file, table, zoo_path
 
@@ -60,7 +60,7 @@ def stock_defaults(request: Request) -> Map:
     return request.files.memo[key]
 
 
-class Session:
+class D2Run:
     def __init__(self, request: Request, path: str) -> None:
         self.request = request
         self.program = Program(request, LIBRARIES, path)
@@ -135,7 +135,7 @@ class Session:
         given, self.datasets.may_all_be_loaded = call.required(0, "cfg"), True
         for loaded, tree in reversed(self.lazy_loads):
             if not self.handovers.trainers and descend(tree, ("dataloader", "train")) is given:
-                self.handovers.trainers.append(Handover(tree, call.span, [loaded]))
+                self.handovers.trainers.append(ConfigSnapshot(tree, call.span, [loaded]))
         return Symbol("detectron2.instance()", call.span)
 
     def _evaluate(self, call: Call, position: int) -> Value:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...core.space import Setting
 from ...core.workspace.source import Span
 from ..shared.yacs.setup import YacsSetup
-from .session import Session
+from .session import D2Run
 
 
 class Preset(NamedTuple):
@@ -37,7 +37,7 @@ class Predictor(NamedTuple):
 
 @dataclass
 class D2Setup(YacsSetup):
-    run: Session = field(kw_only=True)
+    run: D2Run = field(kw_only=True)
     presets: list[Preset] = field(default_factory=list[Preset])
     predictors: list[Predictor] = field(default_factory=list[Predictor])
     keypoints: Keypoints | None = None

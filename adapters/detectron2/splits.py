@@ -11,9 +11,9 @@ from ...core.readers.coco import CocoFile
 from ...core.rules.spelling import folded
 from ...core.space import Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import Entry, Map, Unknown, items_of
-from ...core.workspace.location import shown
+from ...core.workspace.location import display_path
 from .catalog import CONFLICT
-from .registration import Dataset
+from .registration import RegisteredDataset
 from .setup import D2Setup, Preset
 from .target import D2Config
 
@@ -23,14 +23,14 @@ _DIFFER = "training stops with \"Datasets have different metadata 'thing_classes
 _GAP = 'evaluation stops with "A prediction has class=..., but the dataset only has ..." once that class is predicted'
 
 
-def metadata_setting(setup: D2Setup, dataset: Dataset, key: str) -> Setting:
+def metadata_setting(setup: D2Setup, dataset: RegisteredDataset, key: str) -> Setting:
     address, entry = (f"{dataset.name}'s {key}",), dataset.metadata.entries.get(key)
     if entry is None:
         return Setting(address, None, written=False, unknown=dataset.metadata.rest)
     return setup.config.describe(address, entry.value, entry.site)
 
 
-def _names(setting: Setting, dataset: Dataset) -> Names | None:
+def _names(setting: Setting, dataset: RegisteredDataset) -> Names | None:
     items = items_of(setting.value)
     return Names(tuple(map(str, items)), setting, stock=dataset.is_built_in, repairable=False) if items else None
 
@@ -45,7 +45,7 @@ def _things(setup: D2Setup, names: Names) -> Names:
     return replace(names, values=names.values[:-1]) if ends_in_background(setup, names.values) else names
 
 
-def _note_conflict(setup: D2Setup, dataset: Dataset, key: str) -> None:
+def _note_conflict(setup: D2Setup, dataset: RegisteredDataset, key: str) -> None:
     if later := dataset.metadata.entries.get((CONFLICT, key)):
         second = setup.config.describe((key,), later.value, later.site)
         first = metadata_setting(setup, dataset, key)
@@ -53,7 +53,7 @@ def _note_conflict(setup: D2Setup, dataset: Dataset, key: str) -> None:
         setup.presets.append(Preset(dataset.name, first, second.value, "the script", dataset.is_built_in))
 
 
-def _coco_split(setup: D2Setup, dataset: Dataset, split: Split, source: CocoFile, is_mapped: bool) -> Split:
+def _coco_split(setup: D2Setup, dataset: RegisteredDataset, split: Split, source: CocoFile, is_mapped: bool) -> Split:
     source = replace(source, keypoints=setup.keypoints is not None)
     if not is_mapped:
         return replace(split, source=source)
@@ -67,7 +67,7 @@ def _coco_split(setup: D2Setup, dataset: Dataset, split: Split, source: CocoFile
                     dataset.name,
                     replace(split.names.setting, span=span),
                     in_file,
-                    shown(source.path),
+                    display_path(source.path),
                     dataset.is_built_in,
                 )
             )
@@ -85,7 +85,7 @@ def _coco_split(setup: D2Setup, dataset: Dataset, split: Split, source: CocoFile
     )
 
 
-def _split(setup: D2Setup, dataset: Dataset, kind: Literal["thing", "stuff"]) -> Split | Unknown:
+def _split(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "stuff"]) -> Split | Unknown:
     _note_conflict(setup, dataset, f"{kind}_classes")
     labels, names = dataset.labels, _names(metadata_setting(setup, dataset, f"{kind}_classes"), dataset)
     split = Split(dataset.role, dataset.name, names)
@@ -115,7 +115,9 @@ def _reads_masks_itself(setup: D2Setup) -> bool:
     return any(source and source.reads_key("sem_seg_file_name") for source in sources)
 
 
-def add_splits(setup: D2Setup, space: Setup, datasets: list[Dataset], kind: Literal["thing", "stuff"]) -> None:
+def add_splits(
+    setup: D2Setup, space: Setup, datasets: list[RegisteredDataset], kind: Literal["thing", "stuff"]
+) -> None:
     training = setup.config.training if isinstance(setup.config, D2Config) else None
     for dataset in datasets:
         if training and training.mapper_doubt and dataset.role is Role.TRAIN:

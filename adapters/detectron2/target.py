@@ -14,14 +14,14 @@ from ...core.interpreter.program import imports
 from ...core.python.source import NodeSpan
 from ...core.space import Unread
 from ...core.values import Address, Const, Map, Outside, descend
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.config import YacsConfig
 from ..shared.yacs.detection import folders_around
 from ..shared.yacs.node import merge, merge_options, trailing_options
-from .handovers import Handover
+from .handovers import ConfigSnapshot
 from .lazy import apply_overrides
-from .session import Session, stock_defaults
+from .session import D2Run, stock_defaults
 
 _MAX_SCRIPTS = 6
 _TWO_STAGE = ("GeneralizedRCNN", "PanopticFPN", "SemanticSegmentor")
@@ -29,8 +29,8 @@ _TWO_STAGE = ("GeneralizedRCNN", "PanopticFPN", "SemanticSegmentor")
 
 @dataclass
 class D2Config(YacsConfig):
-    run: Session = field(kw_only=True)
-    training: Handover | None = None
+    run: D2Run = field(kw_only=True)
+    training: ConfigSnapshot | None = None
     predictors: dict[str, NodeSpan] = field(default_factory=dict[str, NodeSpan])
     """The keys under which the tree holds their configs."""
 
@@ -76,11 +76,11 @@ def _scripts_for(request: Request) -> list[str]:
     return found[:_MAX_SCRIPTS]
 
 
-def _launches(request: Request) -> Iterator[tuple[Session, Handover]]:
+def _launches(request: Request) -> Iterator[tuple[D2Run, ConfigSnapshot]]:
     """Each script that, given the target, trains it."""
     target = os.path.abspath(request.target)
     for script in _scripts_for(request):
-        run = Session(request, script)
+        run = D2Run(request, script)
         with suppress(Refusal):  # reading the target on its own reports what is wrong with it
             run.program.run(["--config-file", target, *request.args])
             ours = (
@@ -90,9 +90,9 @@ def _launches(request: Request) -> Iterator[tuple[Session, Handover]]:
                 yield run, training
 
 
-def _best_launch(request: Request) -> tuple[Session, Handover] | None:
+def _best_launch(request: Request) -> tuple[D2Run, ConfigSnapshot] | None:
     """The first script that knows the config's keys and datasets, or else the one that comes nearest."""
-    ranked: list[tuple[tuple[int, int], Session, Handover]] = []
+    ranked: list[tuple[tuple[int, int], D2Run, ConfigSnapshot]] = []
     for run, training in _launches(request):
         lacking = sum(run.datasets.entry_of(name) is None for name in training.dataset_names())
         ranked.append(((lacking, len(run.merging.rejected)), run, training))
@@ -101,7 +101,7 @@ def _best_launch(request: Request) -> tuple[Session, Handover] | None:
     return min(ranked, key=lambda own: own[0])[1:] if ranked else None
 
 
-def _config(run: Session, tree: Map, training: Handover | None, own: set[str]) -> D2Config:
+def _config(run: D2Run, tree: Map, training: ConfigSnapshot | None, own: set[str]) -> D2Config:
     config = D2Config(tree, own, stock_defaults(run.request), run=run, training=training)
     config.rejected, config.replaced = run.merging.rejected, run.merging.replaced
     config.missing = run.yaml.missing
@@ -129,7 +129,7 @@ def _overridden_in(config: D2Config, path: str) -> D2Config:
     return config
 
 
-def _read_config(request: Request, alone: Session, tree: Map) -> D2Config:
+def _read_config(request: Request, alone: D2Run, tree: Map) -> D2Config:
     if launch := _best_launch(request):
         run, training = launch
         return _overridden_in(_config(run, training.tree, training, set()), os.path.abspath(request.target))
@@ -141,7 +141,7 @@ def _read_config(request: Request, alone: Session, tree: Map) -> D2Config:
 
 
 def _read_script(request: Request) -> D2Config:
-    run = Session(request, request.target)
+    run = D2Run(request, request.target)
     run.program.run(request.args)
     training, *later = run.handovers.trainings() or [None]
     if training is None and (lost := run.handovers.lost_config):
@@ -150,7 +150,7 @@ def _read_script(request: Request) -> D2Config:
     untrained = [] if run.handovers.predicts else [*run.made, *(tree for _, tree in run.lazy_loads)]
     if training is None and not untrained:
         config = _config(run, Map(), None, set())
-        config.unread += [Unread("no training was found in this program", (Location(shown(request.target)),))]
+        config.unread += [Unread("no training was found in this program", (Location(display_path(request.target)),))]
     else:
         config = _config(run, training.tree if training else untrained[-1], training, run.program.own_paths)
     config.unread += run.program.remarks(training is not None)
@@ -166,7 +166,7 @@ def _read_script(request: Request) -> D2Config:
     return config
 
 
-def _add_predictors(config: D2Config, training: Handover) -> None:
+def _add_predictors(config: D2Config, training: ConfigSnapshot) -> None:
     """The models of the predictors that load this training's weights join the tree, so that they can be repaired."""
     folder = config.setting(("OUTPUT_DIR",)).value
     for predictor in config.run.handovers.predictors_after(training) if isinstance(folder, str) else ():
@@ -181,7 +181,7 @@ def _add_predictors(config: D2Config, training: Handover) -> None:
 
 def read_target(request: Request) -> D2Config:
     path = os.path.abspath(request.target)
-    alone = Session(request, path)
+    alone = D2Run(request, path)
     if is_yaml(path):
         if "_target_" in request.files.text(path).text:
             return _read_config(request, alone, alone.lazy.load(path))

@@ -14,7 +14,7 @@ from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import PythonSource
 from ...core.space import Unread
 from ...core.values import Map, Symbol, Unknown, traced
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.config import YacsConfig
 from ..shared.yacs.detection import benchmark_packages
@@ -40,7 +40,7 @@ class BenchmarkConfig(YacsConfig):
         try:
             self.machine.run(PythonSource(path, self.machine.files.read(path)), scope, "checkout_module")
         except Raised as stop:
-            scope.rest = Unknown(f"{shown(path)} stops with {stop.kind}", stop.span)
+            scope.rest = Unknown(f"{display_path(path)} stops with {stop.kind}", stop.span)
         return scope
 
 
@@ -98,7 +98,9 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
     config.script = program.path
     config.merges = config.merges or merging.files
     if not config.merges and config.used_at is None:
-        raise Refusal("no config is merged in this script; check the YAML file itself", Location(shown(request.target)))
+        raise Refusal(
+            "no config is merged in this script; check the YAML file itself", Location(display_path(request.target))
+        )
     config.unread += program.remarks(config.used_at is not None)
     config.own_paths = program.own_paths - {own.path for own in config.merges}
     return next((own.path for own in config.merges if own.from_arguments), None)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from ...core.readers.checkpoints import Shapes, rows_of, tensor_shapes
 from ...core.space import AsBackground, Checkpoint, Count, Unread, unread
 from ...core.values import Address
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
 
@@ -62,8 +62,8 @@ def _add_checkpoint(setup: YacsSetup, config: BenchmarkConfig, head: Count) -> N
     )
     try:
         if os.path.exists(pointer):
-            name, where = config.machine.files.text(pointer).text.strip(), (Location(shown(pointer)),)
-            advice = f"{shown(pointer)} overrides MODEL.WEIGHT; delete it, or choose another OUTPUT_DIR"
+            name, where = config.machine.files.text(pointer).text.strip(), (Location(display_path(pointer)),)
+            advice = f"{display_path(pointer)} overrides MODEL.WEIGHT; delete it, or choose another OUTPUT_DIR"
         if name.startswith("catalog://Caffe2Detectron/COCO") and head.setting.address == BOX:
             found = "cls_score_w", 2 if "keypoint" in name else 81
         else:
@@ -98,7 +98,9 @@ def add_heads(setup: YacsSetup, config: BenchmarkConfig) -> bool:
             break
     assert key is not None
     overflow = _box_overflow if key == BOX else _focal_overflow
-    head = Count(setup.watch(key, 81), overflow, _SURPLUS, decoys=setup.decoys(key, (BOX, RETINANET, FCOS)))
+    head = Count(
+        setup.watch(key, 81), overflow, _SURPLUS, ineffective_keys=setup.ineffective_keys(key, (BOX, RETINANET, FCOS))
+    )
     setup.counts.append(head)
     _add_checkpoint(setup, config, head)
     return True

@@ -12,8 +12,8 @@ from ...core.numbering import CategoryPosition, NamePosition, Shift
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Role, Setting, Split, Unread, unread_labels
-from ...core.values import Const, Map, NotKnown, Unknown, Value, descend, plain
-from ...core.workspace.location import Refusal, about_missing, shown
+from ...core.values import Const, Map, Unknown, UnknownValueError, Value, descend, plain
+from ...core.workspace.location import Refusal, about_missing, display_path
 from ...core.workspace.wording import quoted
 from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
@@ -37,7 +37,7 @@ def _catalog(config: BenchmarkConfig) -> Value:
 def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Fault:
     entries, getter = catalog.find("DATASETS"), catalog.find("get")
     known = [str(key) for key in entries.entries] if isinstance(entries, Map) else []
-    where = shown(stop.span.source.path)
+    where = display_path(stop.span.source.path)
     if name in known and stop.kind != "KeyError":
         words = getter.tested_words() if isinstance(getter, Function) else []
         details = [
@@ -66,7 +66,7 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
             split, source=source, steps=steps, unlisted_crash=_KEY_ERROR, gap_crash=None if is_training else _GAP
         )
     if factory != "PascalVOCDataset":
-        raise NotKnown(Unknown(f"{factory} has a format of its own", answer.origin))
+        raise UnknownValueError(Unknown(f"{factory} has a format of its own", answer.origin))
     loader, folder = voc_loader(config), config.machine.path(given("args", "data_dir"))
     files = VocFiles(
         os.path.join(folder, "Annotations"),
@@ -97,12 +97,12 @@ def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
         )
         try:
             if isinstance(catalog, Unknown):
-                raise NotKnown(catalog)
+                raise UnknownValueError(catalog)
             if not isinstance(answer, Raised):
                 split = _split(config, split, answer)
             elif role is not Role.TEST and isinstance(catalog, Class):
                 setup.unavailable.append(_refused(catalog, name, setting, answer))
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             setup.unread += [unread_labels(role, f"the labels of {name}", gap.unknown)] * (role is not Role.TEST)
             split = replace(split, names=own_names(config, answer))
         setup.splits.append(split)

@@ -11,7 +11,20 @@ from ...core.interpreter.machine.imports import find_definition
 from ...core.interpreter.machine.interpreter import Interpreter
 from ...core.interpreter.machine.objects import Call, Class, Function, Instance, Model, Native, Raised
 from ...core.space import Names
-from ...core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, descend, items_of, plain, traced
+from ...core.values import (
+    Const,
+    Entry,
+    Map,
+    Seq,
+    Symbol,
+    Unknown,
+    UnknownValueError,
+    Value,
+    descend,
+    items_of,
+    plain,
+    traced,
+)
 from .checkout import BenchmarkConfig
 
 _CLASS, _PARSER = "PascalVOCDataset", "_preprocess_annotation"
@@ -69,26 +82,26 @@ def _tried(machine: Interpreter, dataset: Class, parser: Function, names: Names)
         _labels(machine, dataset, *pair) for pair in (("ox", "ox"), ("ox", "Ox"), ("Ox", "Ox"), ("ox", "elk"))
     )
     if plain_name != _KEPT or _KEPT not in (lowered, exact) or unlisted not in (None, []):
-        raise NotKnown(Unknown(f"the checkout's {_CLASS} numbers them in a way of its own", parser.origin))
+        raise UnknownValueError(Unknown(f"the checkout's {_CLASS} numbers them in a way of its own", parser.origin))
     if lowered == exact:
         names = replace(names, values=tuple(name.lower() for name in names.values))
     return VocLoader(names, lowered == _KEPT, _labels(machine, dataset, "ox", "ox", True) == [], unlisted == [])
 
 
 def voc_loader(config: BenchmarkConfig) -> VocLoader:
-    """Raises NotKnown."""
+    """Raises UnknownValueError."""
     folder = os.path.join(config.package or "", "data", "datasets")
     path = find_definition(config.machine.files, folder, _CLASS) if config.package else None
     dataset = config.module_scope(path).get(_CLASS) if path else None
     classes = dataset.find("CLASSES") if isinstance(dataset, Class) else None
     if not isinstance(dataset, Class) or classes is None:
-        raise NotKnown(Unknown(f"{_CLASS}.CLASSES was not found in the checkout"))
+        raise UnknownValueError(Unknown(f"{_CLASS}.CLASSES was not found in the checkout"))
     setting = replace(config.describe((f"{_CLASS}.CLASSES",), classes), supplier=None)
     if not (items := items_of(setting.value)):
-        raise NotKnown(setting.unknown or Unknown("CLASSES is no tuple"))
+        raise UnknownValueError(setting.unknown or Unknown("CLASSES is no tuple"))
     names, parser = Names(tuple(map(str, items)), setting, repairable=False), dataset.find(_PARSER)
     if isinstance(parser, Function):
         return _tried(config.machine, dataset, parser, names)
     if isinstance(getter := dataset.find("__getitem__"), Function):
-        raise NotKnown(Unknown(f"the checkout's {_CLASS} loads them in a way of its own", getter.origin))
+        raise UnknownValueError(Unknown(f"the checkout's {_CLASS} loads them in a way of its own", getter.origin))
     return VocLoader(names)

@@ -10,7 +10,7 @@ from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding
 from ...core.readers.coco import CocoFile
 from ...core.space import Role, Split
-from ...core.workspace.location import shown
+from ...core.workspace.location import display_path
 from ..shared.openmmlab.datasets import Dataset
 from .setup import DetSetup, Evaluator
 
@@ -51,7 +51,7 @@ def evaluator_file(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
         twins = [e for e in evidence.setup.evaluators if e in wrong or e.setting.value == first.setting.value]
         yield Finding(
             "error",
-            f"{first.setting} is {first.setting.value!r}, but the validation set is {shown(first.dataset_source.path)}",
+            f"{first.setting} is {first.setting.value!r}, but the validation set is {display_path(first.dataset_source.path)}",
             ["training stops with FileNotFoundError; or, if that file exists, scores the model against the wrong one"],
             first.setting.locate(),
             [Repair(f"set it to {first.right!r}", tuple(Assign(e.setting.address, e.right) for e in twins))],

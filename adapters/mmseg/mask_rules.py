@@ -12,7 +12,7 @@ from ...core.numbering import DropZero
 from ...core.readers.masks import ONE_BIT, PALETTE, MaskFiles
 from ...core.rules.ids import last_value, strays_of, switch_zero, with_zero_dropped, zero_is_a_class
 from ...core.space import Role
-from ...core.workspace.location import Location, shown
+from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import found_in, listed
 from .setup import SegSetup
 from .splits import mask_loader
@@ -46,7 +46,7 @@ def suffix_matches_nothing(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
                 and getattr(other, field) != getattr(source, field)
             ):
                 learnt[key, str(setting.value)] = found = getattr(other, field)
-                folder = shown(source.images if field == "image_suffix" else source.masks)
+                folder = display_path(source.images if field == "image_suffix" else source.masks)
                 details.append(f"{setting} is {getattr(source, field)!r}, but the files in {folder} end in {found!r}")
                 locations += setting.locate()
                 empty.append(source)

@@ -12,7 +12,7 @@ from ..shared.heads import ON_GPU
 from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
 from .libraries.layers import Width
-from .libraries.losses import Options, Tie, Use
+from .libraries.losses import LossCall, LossOptions, TiedCount
 from .libraries.zoo import Family
 from .tracing.trace import Trace
 
@@ -22,7 +22,7 @@ _BINARY = "one output with this loss tells two classes apart; for more, use Cros
 _PRETRAINED = "this builder takes no other count with weights; replace the last layer with one of the right size"
 
 
-def _overflow(use: Use, indices: Sequence[int], size: int) -> str:
+def _overflow(use: LossCall, indices: Sequence[int], size: int) -> str:
     kind, worst = use.kind, max(indices, key=lambda index: index >= size)
     if use.crash:
         return use.crash
@@ -35,11 +35,11 @@ def _overflow(use: Use, indices: Sequence[int], size: int) -> str:
     return f'training stops with "{"index" if is_indexed else "Target"} {worst} is out of bounds"{ON_GPU}'
 
 
-def _owner(options: Options) -> str:
+def _owner(options: LossOptions) -> str:
     return options.call.span.text.partition("(")[0]
 
 
-def _ignore_value(config: ScriptConfig, use: Use) -> Setting | None:
+def _ignore_value(config: ScriptConfig, use: LossCall) -> Setting | None:
     options = use.options
     if options is None or use.kind != "classes":
         return None
@@ -47,7 +47,7 @@ def _ignore_value(config: ScriptConfig, use: Use) -> Setting | None:
     return config.argument(_owner(options), "ignore_index", entry, options.call.span, options.ignored)
 
 
-def _weights(config: ScriptConfig, use: Use, count: Count) -> Iterator[Weights]:
+def _weights(config: ScriptConfig, use: LossCall, count: Count) -> Iterator[Weights]:
     options = use.options
     if options and options.first is not None and use.kind == "classes":
         entry = options.call.entry(options.first, "weight")
@@ -60,13 +60,13 @@ def _setting(config: ScriptConfig, width: Width) -> Setting:
     return config.argument(width.owner, width.parameter, width.entry, width.holder, width.default)
 
 
-def _obstacle(use: Use, width: Width) -> str | None:
+def _obstacle(use: LossCall, width: Width) -> str | None:
     if use.kind == "binary":
         return _BINARY
     return _PRETRAINED if width.pretrained else width.fixed_because
 
 
-def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[Use]) -> list[tuple[Width, Count]]:
+def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCall]) -> list[tuple[Width, Count]]:
     """One count for each layer and loss that meet."""
     sizes: dict[object, Setting] = {}
     ignores: dict[object, Setting | None] = {}
@@ -106,11 +106,11 @@ def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[Use])
     return list(found.values())
 
 
-def _crash_of(tie: Tie, indices: Sequence[int], size: int) -> str:
+def _crash_of(tie: TiedCount, indices: Sequence[int], size: int) -> str:
     return tie.crash
 
 
-def _belongs(tie: Tie, uses: list[Use], size: int | None, is_only_space: bool) -> bool:
+def _belongs(tie: TiedCount, uses: list[LossCall], size: int | None, is_only_space: bool) -> bool:
     """It is given the labels that the loss gets; or, where that cannot be told, it has the head's number."""
     routes = [use.route for use in uses if isinstance(use.route, Route)]
     if not isinstance(tie.route, Route) or not routes:
@@ -120,7 +120,7 @@ def _belongs(tie: Tie, uses: list[Use], size: int | None, is_only_space: bool) -
     return any(own.steps == ours.steps or tie.width.value == size for own in alike)
 
 
-def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[Use], is_only_space: bool) -> None:
+def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only_space: bool) -> None:
     size = setup.num_classes
     if not setup.counts or uses[0].kind != "classes":
         return

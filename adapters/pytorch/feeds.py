@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ...core.space import Role, Unread
 from ...core.values import Symbol, Unknown, descend
-from ...core.workspace.location import shown
+from ...core.workspace.location import display_path
 from .labels.routes import Route
 from .labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
 from .libraries.datasets import Loader
-from .libraries.losses import Use, checked
+from .libraries.losses import LossCall, checked
 from .tracing.trace import Trace, labels_of
 
 _PICTURES = ("torch.Tensor", "torchvision.transforms", "numpy.array")
@@ -19,7 +19,7 @@ Place = tuple[object, ...]
 """A batch's number, and an address in it."""
 
 
-class Feed(NamedTuple):
+class LoaderLabels(NamedTuple):
     role: Role
     route: Route | Unknown
     reaches_loss: bool = True
@@ -30,7 +30,7 @@ def _continues(route: Route, start: Route) -> bool:
     return route.source == start.source and ours[: len(theirs)] == theirs
 
 
-def feeds_of(trace: Trace, uses: list[Use]) -> tuple[list[Feed], list[Unread]]:
+def feeds_of(trace: Trace, uses: list[LossCall]) -> tuple[list[LoaderLabels], list[Unread]]:
     """Training is what reaches a loss from a loader that shuffles, or else what reaches one first."""
     call = trace.program.machine.outside_call()
     loaders = [(loader, labels_of(call, loader)) for loader in trace.datasets.loaders if loader.batches]
@@ -48,12 +48,14 @@ def feeds_of(trace: Trace, uses: list[Use]) -> tuple[list[Feed], list[Unread]]:
         for own in found.values()
     ]
     feeds = [
-        Feed(Role.TRAIN if any(_continues(route, own) for own in mates) or route is first else Role.VALIDATION, route)
+        LoaderLabels(
+            Role.TRAIN if any(_continues(route, own) for own in mates) or route is first else Role.VALIDATION, route
+        )
         for route in routes
     ]
     known = {use.span.node for use in uses if isinstance(use.route, Route)}
     lost = (use.route for use in uses if isinstance(use.route, Unknown) and use.span.node not in known)
-    feeds += [Feed(Role.VALIDATION if routes else Role.TRAIN, gap) for gap in list(lost)[:1]]
+    feeds += [LoaderLabels(Role.VALIDATION if routes else Role.TRAIN, gap) for gap in list(lost)[:1]]
     # A loader that is only scored has its labels where the training loader has, and treats them alike.
     starts = [(place, own) for _, found in loaders for place, own in found.items() if first and _continues(first, own)]
     notes: list[Unread] = []
@@ -61,17 +63,19 @@ def feeds_of(trace: Trace, uses: list[Use]) -> tuple[list[Feed], list[Unread]]:
         place, start = starts[0]
         route = found.get(place)
         if route is None:
-            feeds += [Feed(Role.VALIDATION, gap, False) for gap in [_lost_labels(loader, place, bool(found))] if gap]
+            feeds += [
+                LoaderLabels(Role.VALIDATION, gap, False) for gap in [_lost_labels(loader, place, bool(found))] if gap
+            ]
         elif first and not any(own.source == route.source for own in routes):
             if trace.is_scored(route.source):
                 whole = checked(call, replace(route, ops=route.ops + first.ops[len(start.ops) :]))
-                feeds.append(Feed(Role.VALIDATION, whole, False))
+                feeds.append(LoaderLabels(Role.VALIDATION, whole, False))
             else:
                 notes.append(_unused(loader, route))
     for loader in trace.datasets.loaders if routes else ():
         if loader.handed_at and not loader.batches:
             gap = Unknown("their loader is passed to code that could not be read", loader.handed_at)
-            feeds.append(Feed(Role.VALIDATION, gap, False))
+            feeds.append(LoaderLabels(Role.VALIDATION, gap, False))
     return sorted(feeds, key=lambda feed: feed.role is not Role.TRAIN), notes
 
 
@@ -86,5 +90,5 @@ def _lost_labels(loader: Loader, place: Place, has_others: bool) -> Unknown | No
 
 
 def _unused(loader: Loader, route: Route) -> Unread:
-    message = f"the labels of {shown(route.source.where)} are never compared with a prediction, so they are not checked"
+    message = f"the labels of {display_path(route.source.where)} are never compared with a prediction, so they are not checked"
     return Unread(message, (loader.making.span.locate(),), matters=False)

@@ -13,7 +13,7 @@ from ...core.space import Names, Role, Setting, Setup, Split
 from .labels.routes import Route
 from .labels.selection import SelectedColumn
 from .libraries.class_lists import ClassList
-from .libraries.losses import Use
+from .libraries.losses import LossCall
 from .libraries.zoo import Family
 
 _MAX_NAMED = 1_000_000
@@ -41,7 +41,7 @@ def _is_nameless(request: Request, split: Split) -> bool:
     return split.names is None and not (census and census.categories)
 
 
-def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: Use, written: ClassList) -> None:
+def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: LossCall, written: ClassList) -> None:
     """The list may leave out a background, or hold a void label, so any count that it can explain is right."""
     size, used = setup.num_classes, _used_indices(request, setup)
     if not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):
@@ -69,7 +69,9 @@ def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: Use,
     _name_training(setup, Names(values or fitting[0], config.put((written.key,), written.entry), repairable=False))
 
 
-def name_by_counted_list(request: Request, config: ScriptConfig, setup: Setup, use: Use, written: ClassList) -> None:
+def name_by_counted_list(
+    request: Request, config: ScriptConfig, setup: Setup, use: LossCall, written: ClassList
+) -> None:
     """A label that the head's own list cannot explain needs a name or a correction, and not a wider head."""
     used = _used_indices(request, setup)
     if not used or not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):

@@ -12,7 +12,7 @@ from ...core.readers.masks import PALETTE, MaskFiles
 from ...core.readers.table import DECIMAL_CELL
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import USUAL_VOID
-from ...core.workspace.location import Location, shown
+from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import found_in, listed, quoted
 from .labels.routes import Route
 from .setup import TorchSetup
@@ -200,7 +200,7 @@ def numbered_folders(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
                     f"the folders sort as {quoted(names.values())}",
                     "look the index up in dataset.classes, or pad the names with zeros",
                 ],
-                [place.locate(), Location(shown(reading.source.root))],
+                [place.locate(), Location(display_path(reading.source.root))],
             )
 
 
@@ -231,7 +231,7 @@ def folder_order_differs(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
                 "warning",
                 f"{order.variable} has {order.names[index]!r} at index {index}, which is learnt as {real[index]!r}",
                 [f"the folders are numbered in the order {quoted(real)}", f"training runs, but {effect}", advice],
-                [*([order.span.locate()] if order.span else []), Location(shown(reading.source.where))],
+                [*([order.span.locate()] if order.span else []), Location(display_path(reading.source.where))],
             )
             return
 

@@ -9,7 +9,7 @@ from ...core.census import LabelSource
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
 from ...core.values import Map, Seq, Unknown, Value
-from ...core.workspace.location import Location, shown
+from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
 from .counts import add_heads, add_ties
 from .feeds import feeds_of
@@ -17,7 +17,7 @@ from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
 from .libraries.class_lists import ClassList, counted_list, listed_names
 from .libraries.layers import LOOKED_UP, Width, is_read_as_classes
-from .libraries.losses import Tie, Use
+from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown
 from .libraries.zoo import Family
 from .names import name_by_counted_list, name_by_head, name_by_list
@@ -46,14 +46,14 @@ class TorchSetup(Setup):
     failures: list[Failure] = field(default_factory=list[Failure])
     parsed_at: dict[LabelSource, Span] = field(default_factory=dict[LabelSource, Span])
     """Where the script calls `int` on the text of a cell."""
-    encodings: list[Tie] = field(default_factory=list[Tie])
+    encodings: list[TiedCount] = field(default_factory=list[TiedCount])
     """Each call of `one_hot`."""
     orders: list[Order] = field(default_factory=list[Order])
     index_read_at: Span | None = None
     """Where a predicted index is taken as a number, if it is never looked up in a list."""
 
 
-def _class_uses(trace: Trace) -> list[Use]:
+def _class_uses(trace: Trace) -> list[LossCall]:
     """A binary loss counts only with one output, since more mean several labels at once. A detector's come first."""
     uses = [
         use for use in trace.uses if use.kind != "binary" or all(getattr(own, "value", 1) == 1 for own in use.widths)
@@ -63,7 +63,7 @@ def _class_uses(trace: Trace) -> list[Use]:
     return [use for use in uses if use.kind == kind]
 
 
-def _task_of(use: Use) -> object:
+def _task_of(use: LossCall) -> object:
     """Two heads that learn two columns are two class spaces."""
     return getattr(use.route.source, "key", None) if isinstance(use.route, Route) else None
 
@@ -93,7 +93,7 @@ def _orders(trace: Trace, source: object) -> list[Order]:
 
 
 def _add_splits(
-    request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, uses: list[Use]
+    request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, uses: list[LossCall]
 ) -> list[Route | None]:
     """Returns the route of each."""
     feeds, notes = feeds_of(trace, uses)
@@ -114,12 +114,12 @@ def _add_splits(
     return [feed.route if isinstance(feed.route, Route) else None for feed in feeds]
 
 
-def _empty(request: Request, use: Use) -> TorchSetup:
+def _empty(request: Request, use: LossCall) -> TorchSetup:
     first_index = use.kind.first_index if isinstance(use.kind, Family) else 0
     return TorchSetup(ScriptEditor(request, _config), labels_tell_count=True, first_index=first_index)
 
 
-def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Use], is_only: bool) -> TorchSetup:
+def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only: bool) -> TorchSetup:
     setup, known = _empty(request, uses[0]), [use for use in uses if isinstance(use.route, Route)]
     setup.widths = add_heads(setup, trace, config, known or uses)
     add_ties(setup, trace, config, known or uses, is_only)
@@ -142,20 +142,20 @@ def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Use]
     return setup
 
 
-def _sole_model(trace: Trace) -> tuple[Use, bool] | None:
+def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
     """The one model that was used, and whether its outputs are certainly scores of classes."""
     unknown, outputs = Unknown(_NO_LOSS), trace.watch.outputs
     if len(trace.zoo.detectors) == 1 and trace.zoo.idle:
         family, widths, span = trace.zoo.idle[-1]
-        return Use(family, tuple(widths), unknown, span), True
+        return LossCall(family, tuple(widths), unknown, span), True
     if len({own and own.width.holder.node for own in outputs}) != 1 or (scores := outputs[0]) is None:
         return None
-    use = Use("classes", (scores.width,), unknown, scores.width.holder, crash=_OWN_LOSS, per_pixel=scores.is_map)
+    use = LossCall("classes", (scores.width,), unknown, scores.width.holder, crash=_OWN_LOSS, per_pixel=scores.is_map)
     return use, is_read_as_classes(trace.program.machine, scores.width) and scores.width.value != 1
 
 
 def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> TorchSetup:
-    sole, where = _sole_model(trace), (Location(shown(request.target)),)
+    sole, where = _sole_model(trace), (Location(display_path(request.target)),)
     if sole is None:
         note = Unread(f"{_NO_LOSS}; `adapt run` can check the labels as training runs", where)
         return TorchSetup(ScriptEditor(request, _config), unread=[note])

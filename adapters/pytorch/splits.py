@@ -17,8 +17,8 @@ from ...core.python.render import Code
 from ...core.python.source import NodeSpan
 from ...core.space import Names, Setting, Split
 from ...core.values import Entry, Seq
-from ...core.workspace.location import shown
-from .feeds import Feed
+from ...core.workspace.location import display_path
+from .feeds import LoaderLabels
 from .labels.routes import CONVERSION_ERRORS, Route, Skipped
 from .labels.symbol import names_of
 from .libraries.torchvision_datasets import WellKnown
@@ -95,7 +95,7 @@ def _stock_names(source: WellKnown) -> Names:
 
 
 def split_of(
-    request: Request, config: ScriptConfig, feed: Feed, first_index: int, is_binary: bool
+    request: Request, config: ScriptConfig, feed: LoaderLabels, first_index: int, is_binary: bool
 ) -> tuple[Split, Failure | None]:
     route = feed.route
     assert isinstance(route, Route)
@@ -105,7 +105,7 @@ def split_of(
         return Split(feed.role, stock.name, _stock_names(stock)), None
     crash = 'validation stops with "Target ... is out of bounds"' if feed.reaches_loss else None
     shift = partial(_shift_edit, route) if route.site and config.is_own(route.site) else None
-    split = Split(feed.role, shown(route.source.where), None, route.source, extra_crash=crash, shift=shift)
+    split = Split(feed.role, display_path(route.source.where), None, route.source, extra_crash=crash, shift=shift)
     if stock:
         is_named = sum(op.shift or 0 for op in route.ops) == -stock.numbering.first and None not in [
             op.shift for op in route.ops

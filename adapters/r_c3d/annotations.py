@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...core.census import Category, Place
-from ...core.workspace.files import explain, open_regular
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.files import describe_os_error, open_regular
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Source
 
 CLASS_LIST = "detclasslist.txt"
@@ -48,7 +48,7 @@ def read_text(path: str) -> Source:
         with open_regular(path) as file:
             return Source(path, file.read())
     except OSError as error:
-        raise Refusal(f"cannot read {shown(path)}: {explain(error)}") from None
+        raise Refusal(f"cannot read {display_path(path)}: {describe_os_error(error)}") from None
 
 
 def class_list(path: str) -> list[tuple[int, str]]:
@@ -120,7 +120,7 @@ class ActivityNet(Annotations):
                     Segment(float(n["segment"][0]), float(n["segment"][1]), labels[n["label"]], place) for n in notes
                 ]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            where = Location(shown(self.path), getattr(error, "lineno", None))
+            where = Location(display_path(self.path), getattr(error, "lineno", None))
             raise Refusal(f"this is not an ActivityNet annotation file ({error})", where) from None
         return found
 
@@ -143,7 +143,7 @@ class Charades(Annotations):
                 found.videos[row["id"]] = [Segment(float(a[1]), float(a[2]), int(a[0][1:]) + 1, place) for a in actions]
         except (ValueError, LookupError, AttributeError, csv.Error):
             raise Refusal(
-                "this row has no actions of the form c012 START END", Location(shown(self.path), rows.line_num)
+                "this row has no actions of the form c012 START END", Location(display_path(self.path), rows.line_num)
             ) from None
         top = max((segment.label for segments in found.videos.values() for segment in segments), default=0)
         found.categories = [Category(label, f"c{label - 1:03}") for label in range(1, min(top, 100_000) + 1)]

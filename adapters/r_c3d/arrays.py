@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...core.interpreter.machine.interpreter import Interpreter
 from ...core.interpreter.machine.objects import Call, Native
 from ...core.interpreter.machine.symbolic import Proxy
-from ...core.values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
+from ...core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.source import Span
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LABEL_COLUMNS = (2, -1)
 
 
-class Trace:
+class ArrayHistory:
     """What was done to any of the labels."""
 
     def __init__(self) -> None:
@@ -26,12 +26,12 @@ class Trace:
         self.is_zero_dropped = False
 
 
-class Labels(Proxy):
+class LabelArray(Proxy):
     """Some of the labels, each plus `offset`."""
 
     __slots__ = ("offset", "trace")
 
-    def __init__(self, trace: Trace, offset: int = 0) -> None:
+    def __init__(self, trace: ArrayHistory, offset: int = 0) -> None:
         super().__init__("it is an array of labels")
         self.trace, self.offset = trace, offset
 
@@ -52,11 +52,11 @@ class Labels(Proxy):
             return None
         self.trace.changed_at = span
         if number is not None and (isinstance(op, ast.Add) or (isinstance(op, ast.Sub) and is_left)):
-            return Labels(self.trace, self.offset + (number if isinstance(op, ast.Add) else -number))
+            return LabelArray(self.trace, self.offset + (number if isinstance(op, ast.Add) else -number))
         return None
 
     def same(self, other: Value) -> bool:
-        return isinstance(other, Labels) and other.offset == self.offset
+        return isinstance(other, LabelArray) and other.offset == self.offset
 
 
 def _has_label_column(index: Value) -> bool | None:
@@ -65,7 +65,7 @@ def _has_label_column(index: Value) -> bool | None:
         return None
     try:
         return plain(index.items[1]) in _LABEL_COLUMNS
-    except NotKnown:
+    except UnknownValueError:
         return False
 
 
@@ -74,7 +74,7 @@ class Segments(Proxy):
 
     __slots__ = ("labels", "trace")
 
-    def __init__(self, trace: Trace, labels: Value) -> None:
+    def __init__(self, trace: ArrayHistory, labels: Value) -> None:
         super().__init__("it is an array of segments")
         self.trace, self.labels = trace, labels
 
@@ -87,21 +87,21 @@ class Segments(Proxy):
 
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
         if _has_label_column(key):
-            if isinstance(self.labels, Labels):
+            if isinstance(self.labels, LabelArray):
                 self.trace.changed_at = span
             self.labels = value
         return True
 
     def same(self, other: Value) -> bool:
-        return isinstance(other, Segments) and isinstance(self.labels, Labels) and self.labels.same(other.labels)
+        return isinstance(other, Segments) and isinstance(self.labels, LabelArray) and self.labels.same(other.labels)
 
 
-def install(machine: Interpreter, trace: Trace) -> None:
+def install(machine: Interpreter, trace: ArrayHistory) -> None:
     def array(call: Call) -> Value:
         given = call.required(0, "object")
         if isinstance(given, Segments):
             return given.copy()
-        return given if isinstance(given, Labels) else Symbol("numpy.array()", call.span)
+        return given if isinstance(given, LabelArray) else Symbol("numpy.array()", call.span)
 
     def blank(call: Call) -> Value:
         return Segments(trace, Unknown("no label is put there", call.span))

@@ -12,18 +12,18 @@ from ...core.interpreter.machine.heap import reachable
 from ...core.interpreter.machine.objects import Call, Module, Native, OpenFile, Sink
 from ...core.interpreter.program import Program
 from ...core.interpreter.standard.filesystem import path_argument
-from ...core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.location import Refusal
 from ...core.workspace.source import Source, Span
 from . import arrays
 from .annotations import CLASS_LIST, ActivityNet, Annotations, Charades, Thumos
-from .arrays import Labels, Segments, Trace
+from .arrays import ArrayHistory, LabelArray, Segments
 
 SCRIPT = "generate_roidb_training.py"
 _PROBE = 7
 
 
-class Recipe(NamedTuple):
+class RoidbRecipe(NamedTuple):
     annotations: Annotations | None = None
     fps: float | None = None
     ambiguous_at: Span | None = None
@@ -45,9 +45,9 @@ class _Generator:
 
     def __init__(self, request: Request, path: str) -> None:
         self.program = Program(request, ("cPickle", "h5py"), path)
-        self.recipe = Recipe()
+        self.recipe = RoidbRecipe()
         machine = self.program.machine
-        self._trace = Trace()
+        self._trace = ArrayHistory()
         self._written: list[Value] = []
         arrays.install(machine, self._trace)
         machine.models.update(dict.fromkeys(("pickle.dump", "cPickle.dump"), self._dump))
@@ -74,11 +74,11 @@ class _Generator:
         return Const(None)
 
     def _table(self) -> Value:
-        return Segments(self._trace, Labels(self._trace))
+        return Segments(self._trace, LabelArray(self._trace))
 
-    def with_own_changes(self) -> Recipe:
+    def with_own_changes(self) -> RoidbRecipe:
         """Takes in what the script itself adds to the parser's labels."""
-        offsets = {own.offset if isinstance(own, Labels) else None for own in self._written}
+        offsets = {own.offset if isinstance(own, LabelArray) else None for own in self._written}
         lists, where = self.recipe.annotations, self._trace.changed_at
         if where is None:
             return self.recipe
@@ -88,7 +88,7 @@ class _Generator:
 
     def _segments(self, call: Call) -> Value:
         if isinstance(data := call.required(1, "data"), _Json) and not self.recipe.annotations:
-            self.recipe = Recipe(ActivityNet(os.path.normpath(data.path), call.plain(0, "split")))
+            self.recipe = RoidbRecipe(ActivityNet(os.path.normpath(data.path), call.plain(0, "split")))
         return self._table()
 
     def _parser(self, call: Call) -> Value:
@@ -97,12 +97,12 @@ class _Generator:
         if self.recipe.annotations:
             return self._nothing(call)
         if os.path.exists(table) and not os.path.exists(os.path.join(folder, CLASS_LIST)):
-            self.recipe = Recipe(Charades(table))
+            self.recipe = RoidbRecipe(Charades(table))
         else:
             labels = self._probe(call)
             adds_ambiguous = len(labels) > 1 if labels else bool(call.plain(2, "use_ambiguous"))
             annotations = Thumos(folder, split, labels[0] - _PROBE if labels else 0)
-            self.recipe = Recipe(annotations, None, call.span if adds_ambiguous else None)
+            self.recipe = RoidbRecipe(annotations, None, call.span if adds_ambiguous else None)
         return self._table()
 
     def _probe(self, call: Call) -> list[int]:
@@ -118,16 +118,16 @@ class _Generator:
         try:
             result = machine.call(parser.value, call) if parser else Const({})
             return [int(row[2]) for row in sorted(plain(result)["video"])]
-        except (NotKnown, LookupError, TypeError, ValueError):
+        except (UnknownValueError, LookupError, TypeError, ValueError):
             return []
         finally:
             machine.models["builtins.open"] = usual
 
 
-def read_recipe(request: Request, folders: list[str]) -> Recipe:
+def read_recipe(request: Request, folders: list[str]) -> RoidbRecipe:
     path = next(filter(os.path.isfile, (os.path.join(folder, SCRIPT) for folder in folders)), None)
     if path is None:
-        return Recipe()
+        return RoidbRecipe()
     generator = _Generator(request, os.path.abspath(path))
     with suppress(Refusal):
         generator.program.run([])

@@ -8,32 +8,32 @@ from ...core.adapter import Request
 from ...core.interpreter.machine.objects import Function, Native
 from ...core.interpreter.program import Program
 from ...core.values import Entry, Map, Seq, Symbol, Unknown, descend
-from ...core.workspace.location import Refusal, shown
+from ...core.workspace.location import Refusal, display_path
 from . import arrays
-from .arrays import Labels, Segments, Trace
+from .arrays import ArrayHistory, LabelArray, Segments
 
 
 def label_shift(request: Request, root: str) -> int | Unknown:
     """What the checkout's `get_minibatch` adds to each label."""
-    path, trace = os.path.join(root, "lib", "roi_data_layer", "minibatch.py"), Trace()
+    path, trace = os.path.join(root, "lib", "roi_data_layer", "minibatch.py"), ArrayHistory()
     if not os.path.isfile(path):
         return 0
     program = Program(request, ("model", "roi_data_layer"), path)
     machine = program.machine
     arrays.install(machine, trace)
-    window = Map({"gt_classes": Entry(Labels(trace))})
+    window = Map({"gt_classes": Entry(LabelArray(trace))})
     window.rest = Symbol("pickle.load()")
     try:
         program.run([])
         function = program.scope.get("get_minibatch")
         if not isinstance(function, Function):
-            return Unknown(f"{shown(path)} has no get_minibatch")
+            return Unknown(f"{display_path(path)} has no get_minibatch")
         program.scope.entries["_get_video_blob"] = Entry(Native(lambda call: Symbol("numpy.ndarray()", call.span)))
         blobs, _ = machine.heap.attempt(lambda: machine.outside_call().invoke(function, Seq([window])))
     except Refusal as refusal:
         return Unknown(str(refusal))
     windows = descend(blobs, ("gt_windows",)) if isinstance(blobs, Map) else None
     labels = windows.labels if isinstance(windows, Segments) else None
-    if isinstance(labels, Labels) and (not trace.is_zero_dropped if labels.offset else trace.changed_at is None):
+    if isinstance(labels, LabelArray) and (not trace.is_zero_dropped if labels.offset else trace.changed_at is None):
         return labels.offset
     return Unknown("get_minibatch changes them in a way that is not followed", trace.changed_at or function.origin)

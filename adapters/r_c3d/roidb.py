@@ -14,10 +14,10 @@ from ...core.changes import Rewrite
 from ...core.readers.listing import missing_file
 from ...core.readers.pickle_rewrites import with_arrays_changed
 from ...core.readers.pickles import Array, Inert, as_array, guarded, load_inert
-from ...core.scan.batches import Work
+from ...core.scan.batches import BatchRunner
 from ...core.values import items_of, pairs_of
 from ...core.workspace.files import open_regular
-from ...core.workspace.location import Refusal, shown
+from ...core.workspace.location import Refusal, display_path
 from .annotations import Annotated, Annotations, Segment, Thumos
 
 # Traits. MISLABELLED is followed by the label in the pickle and the one in the annotations; LEFT_OUT by a label.
@@ -112,7 +112,7 @@ class Roidb(LabelSource):
     def names_in(self) -> str:
         return self.annotations.where if self.annotations and os.path.exists(self.annotations.where) else self.path
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         try:
             with open_regular(self.path) as file:
                 content = load_inert(file, _GLOBALS.__contains__)
@@ -121,7 +121,7 @@ class Roidb(LabelSource):
             advice = "; generate_roidb_training.py makes it" if isinstance(error, FileNotFoundError) else ""
             return self._as_it_would_be(missing_file(self.path, error, None) + advice)
         except ValueError as error:
-            return Census(listed=1, problems=[f"cannot read {shown(self.path)}: {error}"])
+            return Census(listed=1, problems=[f"cannot read {display_path(self.path)}: {error}"])
         census = Census(listed=1, read=1)
         for (video, label), count in Counter((w.video, label) for w in windows for label in w.labels).items():
             record(census.ids, label, count, Place(self.path, None, video or "a window"))

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...core.changes import Repair
-from ...core.evidence import Evidence, Reading, Stage, rule
+from ...core.evidence import Evidence, ScannedSplit, Stage, rule
 from ...core.findings import Finding, Trust
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.wording import found_in, listed, quoted
 from ..shared.yacs.empty import empty_training_set
 from .annotations import AMBIGUOUS, Thumos, class_list
@@ -21,7 +21,7 @@ from .setup import RC3DSetup
 _AMBIGUOUS_LABEL = 21
 
 
-def _names(reading: Reading) -> dict[object, str]:
+def _names(reading: ScannedSplit) -> dict[object, str]:
     return {category.id: category.name for category in reading.census.categories}
 
 
@@ -41,7 +41,7 @@ def ambiguous_label(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
         is_last = max((index or 0 for index in reading.indices.values()), default=0) == _AMBIGUOUS_LABEL
         is_likely = is_last and (has_file and is_unlisted if names else size == _AMBIGUOUS_LABEL)
         if tally and (call or is_likely):
-            path = shown(reading.source.where)
+            path = display_path(reading.source.where)
             yield Finding(
                 "error",
                 f"{path} holds the label {_AMBIGUOUS_LABEL}, which the preprocessing gives to {AMBIGUOUS} segments",
@@ -57,7 +57,7 @@ def ambiguous_label(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
             )
 
 
-def _signs_of_age(reading: Reading) -> Iterator[str]:
+def _signs_of_age(reading: ScannedSplit) -> Iterator[str]:
     names, traits = _names(reading), reading.census.traits
     for trait, tally in traits.items():
         if trait.startswith(MISLABELLED):
@@ -82,7 +82,7 @@ def stale_pickle(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
     """
     for reading in evidence.training:
         if signs := list(_signs_of_age(reading)):
-            path, source = shown(reading.source.where), shown(reading.source.names_in)
+            path, source = display_path(reading.source.where), display_path(reading.source.names_in)
             yield Finding(
                 "error",
                 f"{path} is stale: it does not match {source}",
@@ -103,7 +103,7 @@ def shared_class_number(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
         for category in reading.census.categories:
             groups.setdefault(category.id, []).append(category.name)
         if shared := [f"{number} to {quoted(names)}" for number, names in groups.items() if len(names) > 1]:
-            path = shown(reading.source.names_in)
+            path = display_path(reading.source.names_in)
             details = [
                 "training runs, and learns them as one class",
                 f"if they differ, renumber them and run {SCRIPT} again",
@@ -126,10 +126,10 @@ def test_list_differs(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
         with suppress(Refusal):
             ours, theirs = ({name: n for n, name in class_list(path)} for path in (lists.where, lists.test_list))
             if odd := [name for name in ours if theirs.get(name) != ours[name]]:
-                path = shown(lists.test_list)
+                path = display_path(lists.test_list)
                 yield Finding(
                     "warning",
-                    f"{path} numbers {quoted(odd)} differently from {shown(reading.source.names_in)}",
+                    f"{path} numbers {quoted(odd)} differently from {display_path(reading.source.names_in)}",
                     ["training runs, but predictions are scored under the wrong names", "make the two lists the same"],
                     [Location(path)],
                 )

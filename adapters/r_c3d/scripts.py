@@ -17,8 +17,8 @@ from ...core.interpreter.standard.filesystem import path_argument
 from ...core.python.source import PythonSource
 from ...core.space import Unread
 from ...core.tree import TracedConfig
-from ...core.values import Address, Const, Entry, Map, NotKnown, Symbol, Unknown, Value, plain
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.values import Address, Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, plain
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import is_yaml, read_mapping
@@ -58,14 +58,14 @@ class Script:
         with suppress(Raised, Refusal):
             machine.run(PythonSource(path, machine.files.read(path)), scope, "model.utils.config")
         cfg = scope.get("cfg")
-        return cfg if isinstance(cfg, Map) else CfgNode({KEY: Entry(Unknown(f"{shown(path)} was not read"))})
+        return cfg if isinstance(cfg, Map) else CfgNode({KEY: Entry(Unknown(f"{display_path(path)} was not read"))})
 
     def _from_file(self, call: Call) -> Value:
         try:
             merge_file(call, self.cfg, 0)
             self.in_file = self.merging.load(self.merging.files[-1].path).entries.get(KEY)
-        except (Refusal, NotKnown) as error:
-            reason = error.unknown.reason if isinstance(error, NotKnown) else str(error)
+        except (Refusal, UnknownValueError) as error:
+            reason = error.unknown.reason if isinstance(error, UnknownValueError) else str(error)
             merge(call.machine, self.cfg, Map({KEY: Entry(Unknown(reason, call.span))}))
             self.unread.append(Unread(reason, (call.span.locate(),), matters=False))
         return Const(None)
@@ -73,7 +73,7 @@ class Script:
     def _from_list(self, call: Call) -> Value:
         try:
             merge_list(call, self.cfg, 0)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             merge(call.machine, self.cfg, Map({KEY: Entry(gap.unknown)}))
         return Const(None)
 
@@ -123,7 +123,9 @@ def _training_command(request: Request) -> tuple[str, list[str]]:
     if not is_yaml(name):
         return os.path.join(folder, TRAINING if name == TESTING else name), list(request.args)
     if not os.path.isfile(script := os.path.join(os.path.dirname(folder), TRAINING)):
-        raise Refusal(f"{TRAINING} sets the count, and was not found above this file", Location(shown(request.target)))
+        raise Refusal(
+            f"{TRAINING} sets the count, and was not found above this file", Location(display_path(request.target))
+        )
     net, _, dataset = re.sub(r"\.\w+$", "", name).partition("_")
     return script, ["--net", net, *(["--dataset", dataset] if dataset else []), *request.args]
 
@@ -133,8 +135,8 @@ def _add_testing(request: Request, config: Scripts) -> None:
     given = {name: entry.value for name in _SHARED_OPTIONS if (entry := config.training.argument(name))}
     try:
         testing = Script(request, path, [word for n, value in given.items() for word in (f"--{n}", str(plain(value)))])
-    except (Refusal, NotKnown) as error:
-        reason = error.unknown.reason if isinstance(error, NotKnown) else error
+    except (Refusal, UnknownValueError) as error:
+        reason = error.unknown.reason if isinstance(error, UnknownValueError) else error
         config.unread += [Unread(f"{TESTING} was not read: {reason}", (), matters=False)] * os.path.exists(path)
         return
     config.own_paths |= testing.own_paths
@@ -159,7 +161,7 @@ def read_scripts(request: Request) -> Scripts:
 
 
 @dataclass(frozen=True)
-class ScriptEditor(ConfigEditor[Scripts]):
+class RoidbScriptEditor(ConfigEditor[Scripts]):
     def to_assign(self, config: Scripts, change: Assign) -> Iterator[Edit]:
         yield from super().to_assign(config, change)
         if config.document and change.address == TRAIN_COUNT:

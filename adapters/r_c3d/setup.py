@@ -12,13 +12,13 @@ from ...core.numbering import Shift
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread_labels
 from ...core.values import Const, Unknown
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.wording import counted
 from ..shared.heads import ON_GPU, names_after_background, unless_whole
-from .generator import SCRIPT, Recipe, read_recipe
+from .generator import SCRIPT, RoidbRecipe, read_recipe
 from .minibatch import label_shift
 from .roidb import UNREAD, Roidb
-from .scripts import KEY, TEST_COUNTS, TRAIN_COUNT, ScriptEditor, Scripts, read_scripts
+from .scripts import KEY, TEST_COUNTS, TRAIN_COUNT, RoidbScriptEditor, Scripts, read_scripts
 
 _WELL_KNOWN = {"thumos14": 20, "activitynet": 200, "charades": 157}
 _SURPLUS = "training runs, with outputs that no label uses; checkpoints made so far would not load with a smaller count"
@@ -26,7 +26,7 @@ _SURPLUS = "training runs, with outputs that no label uses; checkpoints made so 
 
 @dataclass
 class RC3DSetup(Setup):
-    recipe: Recipe = field(default_factory=Recipe)
+    recipe: RoidbRecipe = field(default_factory=RoidbRecipe)
     test_counts: list[Setting] = field(default_factory=list[Setting])
 
 
@@ -36,10 +36,10 @@ def _overflow(indices: Sequence[int], size: int) -> str:
 
 def _head(config: Scripts) -> Count:
     setting, in_file = config.setting(TRAIN_COUNT), config.training.in_file
-    decoys: tuple[Setting, ...] = ()
+    ineffective_keys: tuple[Setting, ...] = ()
     if in_file and isinstance(in_file.value, Const) and in_file.value.origin is not setting.span and in_file.site:
-        decoys = (config.describe((f"{KEY} in {shown(in_file.site.source.path)}",), in_file.value),)
-    return Count(setting, _overflow, _SURPLUS, decoys=decoys, shrinking_is_guess=True)
+        ineffective_keys = (config.describe((f"{KEY} in {display_path(in_file.site.source.path)}",), in_file.value),)
+    return Count(setting, _overflow, _SURPLUS, ineffective_keys=ineffective_keys, shrinking_is_guess=True)
 
 
 def _add_checkpoints(setup: Setup, config: Scripts) -> None:
@@ -51,10 +51,10 @@ def _add_checkpoints(setup: Setup, config: Scripts) -> None:
             continue
         if found:
             crash, advice = 'resuming stops with "size mismatch"', "train afresh, without --resume"
-            setup.checkpoints.append(Checkpoint(shown(path), setup.counts[0], found[1], found[0], crash, advice))
+            setup.checkpoints.append(Checkpoint(display_path(path), setup.counts[0], found[1], found[0], crash, advice))
 
 
-def _listed_names(recipe: Recipe, shift: int) -> Names | None:
+def _listed_names(recipe: RoidbRecipe, shift: int) -> Names | None:
     """What the annotations alone say, for when the pickle is not read."""
     try:
         categories: list[Category] = recipe.annotations.read().categories if recipe.annotations else []
@@ -64,7 +64,7 @@ def _listed_names(recipe: Recipe, shift: int) -> Names | None:
     if not recipe.annotations or not by_label or by_label.keys() != set(range(1, len(by_label) + 1)):
         return None
     values = ("background", *(by_label[label] for label in range(1, len(by_label) + 1)))
-    return Names(values, Setting((shown(recipe.annotations.where),), values), repairable=False)
+    return Names(values, Setting((display_path(recipe.annotations.where),), values), repairable=False)
 
 
 def _well_known_names(config: Scripts) -> Names | None:
@@ -88,7 +88,7 @@ def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
 
 def read(request: Request) -> RC3DSetup:
     config = read_scripts(request)
-    setup = RC3DSetup(ScriptEditor(request, read_scripts), [_head(config)], first_index=1, labels_tell_count=True)
+    setup = RC3DSetup(RoidbScriptEditor(request, read_scripts), [_head(config)], first_index=1, labels_tell_count=True)
     setup.test_counts = [config.setting(address) for address in TEST_COUNTS if config.get(*address)]
     setup.unread += config.unread + unless_whole(setup.counts[0].setting)
     _add_checkpoints(setup, config)
@@ -108,12 +108,14 @@ def read(request: Request) -> RC3DSetup:
     names, steps = None if is_read else _listed_names(recipe, shift), (Shift(shift),) if shift else ()
     has_annotations = recipe.annotations and os.path.exists(recipe.annotations.where)
     names = names if names or has_annotations or os.path.exists(path) else _well_known_names(config)
-    setup.splits.append(Split(Role.TRAIN, shown(path), names, source, steps))
+    setup.splits.append(Split(Role.TRAIN, display_path(path), names, source, steps))
     if census:
-        _note_gaps(setup, census, shift, shown(source.names_in))
+        _note_gaps(setup, census, shift, display_path(source.names_in))
     if census and is_read and not census.categories:
         missing = (
-            f"{shown(recipe.annotations.where)} is not here" if recipe.annotations else f"no {SCRIPT} shows its source"
+            f"{display_path(recipe.annotations.where)} is not here"
+            if recipe.annotations
+            else f"no {SCRIPT} shows its source"
         )
         reason = next((trait.removeprefix(UNREAD) for trait in census.traits if trait.startswith(UNREAD)), missing)
         reason = recipe.doubt or reason

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...core.interpreter.machine.imports import MAX_DEPTH
 from ...core.values import Address, Const, Entry, Map, Outside, Seq, Unknown, Value, child, descend, walk
 from ...core.workspace.files import Files
-from ...core.workspace.location import Refusal, shown
+from ...core.workspace.location import Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from .omegaconf import DictConfig, keys_of, override_value, update
@@ -88,7 +88,9 @@ class Composer:
 
     def _merge(self, path: str, group: Address, package: Address, parents: list[str]) -> None:
         if path in parents or len(parents) > MAX_DEPTH:
-            raise Refusal(f"the defaults lists include each other: {' -> '.join(map(shown, [*parents, path][-8:]))}")
+            raise Refusal(
+                f"the defaults lists include each other: {' -> '.join(map(display_path, [*parents, path][-8:]))}"
+            )
         document = read_mapping(self.files, path)
         if (header := _HEADER.match(self.files.text(path).text)) and header.group(1) != "_group_":
             package = tuple(key for key in keys_of(header.group(1)) if key != "_global_")

@@ -9,7 +9,20 @@ from functools import reduce
 from typing import Any
 
 from ...core.interpreter.machine.objects import Record
-from ...core.values import Address, Const, Entry, Map, NotKnown, Origin, Seq, Unknown, Value, child, plain, traced
+from ...core.values import (
+    Address,
+    Const,
+    Entry,
+    Map,
+    Origin,
+    Seq,
+    Unknown,
+    UnknownValueError,
+    Value,
+    child,
+    plain,
+    traced,
+)
 from ...core.workspace.location import Refusal
 from ...core.workspace.source import Source
 from ...core.yaml.reader import parse_yaml
@@ -77,7 +90,7 @@ def override_value(text: str, origin: Origin) -> Value:
     try:
         spaced = re.sub(r":(?=\S)", ": ", text) if text.startswith("{") else text
         return traced(plain(parse_yaml(Source("<argument>", spaced.encode(errors="replace")))), origin)
-    except (Refusal, NotKnown):
+    except (Refusal, UnknownValueError):
         return Const(text, origin)
 
 
@@ -136,7 +149,7 @@ class Interpolator:
                 target, found = self._reference(address, *whole.groups())
                 return (target, found) if found else (address, Unknown(f"{value.value} leads nowhere", value.origin))
             return address, traced(self._computed(address, value.value), value.origin)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             return address, Unknown(gap.unknown.reason, gap.unknown.origin or value.origin)
         finally:
             self._open.discard(address)
@@ -171,4 +184,4 @@ class Interpolator:
         try:
             return self.resolvers[name](*arguments)
         except (LookupError, TypeError, ArithmeticError):
-            raise NotKnown(Unknown(f"the resolver {name} is not followed")) from None
+            raise UnknownValueError(Unknown(f"the resolver {name} is not followed")) from None

@@ -17,8 +17,8 @@ from ...core.interpreter.program import Program, is_program
 from ...core.interpreter.standard.documents import dumped_key
 from ...core.interpreter.standard.filesystem import written_text
 from ...core.space import Unread
-from ...core.values import Const, Entry, Map, NotKnown, Outside, Symbol, Unknown, Value, plain
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.values import Const, Entry, Map, Outside, Symbol, Unknown, UnknownValueError, Value, plain
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Source
 from ...core.yaml.reader import parse_yaml, read_mapping
 from ..shared.omegaconf import override_value
@@ -50,7 +50,7 @@ _YOLOV5_FLAGS = (
 
 
 @dataclass
-class Command:
+class YoloCommand:
     """`folder` is the working folder of the training run. `root` is set for YOLOv5: it is the repository's."""
 
     options: Map
@@ -66,13 +66,13 @@ class Command:
     unread: list[Unread] = field(default_factory=list[Unread])
 
     def option(self, name: str) -> object:
-        """Raises NotKnown."""
+        """Raises UnknownValueError."""
         value = self.options.get(name)
         return None if value is None else plain(value)
 
     def task(self, request: Request) -> str | None:
         """None if nothing says which it is."""
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             if (task := self.option("task")) in _TASKS:
                 return str(task)
             model = str(self.option("model") or "")
@@ -128,8 +128,8 @@ def _stored_datasets_dir() -> str | None:
     return None
 
 
-class _Script:
-    def __init__(self, request: Request, command: Command) -> None:
+class _YoloScript:
+    def __init__(self, request: Request, command: YoloCommand) -> None:
         self.command, self.program = command, Program(request, ("ultralytics", "roboflow"))
         self.trainings: list[tuple[Call, Map]] = []
         """Each call of `train`, with its options and those of its model."""
@@ -159,12 +159,14 @@ class _Script:
             command = self.command
             command.options, command.folder = options, call.machine.folder
             command.options.rest, command.writes_files = call.rest, call.machine.writes_blindly
-            with suppress(NotKnown):
+            with suppress(UnknownValueError):
                 path = call.machine.path(str(command.option("data")))
                 command.document = call.machine.shared.get(dumped_key(path))
                 if command.document is None and (text := written_text(call, path)) is not None:
                     command.document = parse_yaml(Source(path, text.encode(errors="replace")))
-                    command.unread.append(Unread(f"the script writes {shown(path)}, so that text was read", (), False))
+                    command.unread.append(
+                        Unread(f"the script writes {display_path(path)}, so that text was read", (), False)
+                    )
         self.trainings.append((call, options))
         return Symbol("ultralytics.results()", call.span)
 
@@ -184,18 +186,18 @@ class _Script:
             command.unread.append(Unread(message, others))
         if not self.trainings:
             command.unread.append(
-                Unread("no call of train() was found in this program", (Location(shown(self.program.path)),))
+                Unread("no call of train() was found in this program", (Location(display_path(self.program.path)),))
             )
 
 
-def read_command(request: Request) -> Command:
+def read_command(request: Request) -> YoloCommand:
     version = request.environment.version("ultralytics") or LATEST
-    command = Command(Map(), request.folder, version, datasets_dir=_stored_datasets_dir())
+    command = YoloCommand(Map(), request.folder, version, datasets_dir=_stored_datasets_dir())
     if is_yolov5_script(request.target):
         command.options, command.root = yolov5_options(request.args, request.target), yolov5_root(request.target)
         command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
     elif is_program(request.target):
-        _Script(request, command).run(request)
+        _YoloScript(request, command).run(request)
     else:
         has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
         root = next(filter(is_yolov5_root, (request.folder, *[request.files.path("yolov5")] * has_flags)), None)
@@ -203,7 +205,7 @@ def read_command(request: Request) -> Command:
         command.options = yolov5_options(request.args) if is_yolov5 else command_options(request.args)
         command.root = (root or request.folder) if is_yolov5 else None
         command.options.entries["data"] = Entry(Const(os.path.abspath(request.target)))
-    with suppress(NotKnown):
+    with suppress(UnknownValueError):
         if path := command.option("cfg"):
             defaults = read_mapping(request.files, request.files.path(str(path), command.folder)).entries
             command.options.entries = {

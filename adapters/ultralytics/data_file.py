@@ -17,14 +17,14 @@ from ...core.readers.listing import listed_lines, visible_below
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
 from ...core.readers.yolo import YoloLabels
 from ...core.tree import TracedConfig
-from ...core.values import Address, Map, NotKnown, Unknown, one_or_many
+from ...core.values import Address, Map, Unknown, UnknownValueError, one_or_many
 from ...core.workspace.files import real_path
-from ...core.workspace.location import Location, Refusal, about_missing, shown
+from ...core.workspace.location import Location, Refusal, about_missing, display_path
 from ...core.workspace.paths import PathMap
 from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import is_yaml, read_mapping
-from .command import Command, read_command
+from .command import YoloCommand, read_command
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,7 +36,7 @@ IMAGE_SUFFIXES = tuple(f".{name}" for name in "png jpg jpeg avif bmp dng heic he
 class DataFile(TracedConfig):
     """`path` is that of the YAML file or, for classification, of the folder. It is Unknown if nothing names one."""
 
-    command: Command = field(kw_only=True)
+    command: YoloCommand = field(kw_only=True)
     paths: PathMap = field(kw_only=True)
     path: str | Unknown = ""
 
@@ -61,7 +61,7 @@ class DataFile(TracedConfig):
         return tuple(map(real_path, paths))
 
 
-def _find(request: Request, command: Command, given: str) -> str:
+def _find(request: Request, command: YoloCommand, given: str) -> str:
     path = request.files.path(given, command.folder)
     if os.path.exists(path) or request.files.exists(path) or command.document:
         return os.path.abspath(path)
@@ -77,11 +77,11 @@ def _find(request: Request, command: Command, given: str) -> str:
 
 def read_data_file(request: Request) -> DataFile:
     command = read_command(request)
-    config = DataFile(Map(), set(), command=command, paths=request.files.outlook.paths)
+    config = DataFile(Map(), set(), command=command, paths=request.files.context.paths)
     try:
         given = command.option("data")
         config.path = _find(request, command, str(given)) if given else Unknown("no data= is given")
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         config.path = gap.unknown
     if isinstance(command.document, Map):
         config.tree, config.own_paths = command.document, command.own_paths
@@ -145,7 +145,7 @@ class Images:
             (os.path.join(self.folder, new.join(folder.rsplit(old, 1))), names) for folder, names in self._groups()
         ]
         if not (total := sum(len(names) for _, names in groups)):
-            raise Refusal(f"no image was found in {', '.join(map(shown, self.places))}")
+            raise Refusal(f"no image was found in {', '.join(map(display_path, self.places))}")
         return total, (f"{folder}{name.rpartition('.')[0]}{suffix}" for folder, names in groups for name in names)
 
     def label_folder(self, folder_name: str) -> str:

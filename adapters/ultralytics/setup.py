@@ -16,12 +16,12 @@ from ...core.numbering import CastToByte, Lookup, Step, indices
 from ...core.readers.yolo_counting import NEGATIVE
 from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect
 from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
-from ...core.values import NotKnown, Unknown, items_of, pairs_of
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.values import Unknown, UnknownValueError, items_of, pairs_of
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.wording import counted
 from ..shared.heads import ON_GPU
 from .classify import add_class_folders
-from .command import Command
+from .command import YoloCommand
 from .data_file import DataEditor, DataFile, Images, SemanticMasks, TextLabels, read_data_file
 
 _SPLITS = {"train": Role.TRAIN, "val": Role.VALIDATION, "test": Role.TEST}
@@ -65,7 +65,7 @@ def _names(config: DataFile) -> Names | None:
     return None
 
 
-def _overflow(command: Command, ids: Sequence[int], size: int) -> str:
+def _overflow(command: YoloCommand, ids: Sequence[int], size: int) -> str:
     if command.root and min(ids) >= 0:
         return f'training stops with "Label class {max(ids)} exceeds nc={size}"'
     if command.version < (8, 3) and not command.root and size in ids:
@@ -73,7 +73,7 @@ def _overflow(command: Command, ids: Sequence[int], size: int) -> str:
     return _DROPPED
 
 
-def _text_loss(command: Command, role: Role, census: Census, classes: int) -> str | None:
+def _text_loss(command: YoloCommand, role: Role, census: Census, classes: int) -> str | None:
     """What a scan of the labels throws away."""
     beyond = {key: tally for key, tally in census.ids.items() if isinstance(key, int) and key not in range(classes)}
     if command.root and beyond and min(beyond) >= 0:
@@ -169,7 +169,7 @@ def _add_splits(setup: YoloSetup, request: Request, names: Names | None, masks: 
             setup.unread.append(unread_labels(role, f"the path of {key}", gap))
         elif not images.places and role is not Role.TEST:
             raise Refusal(
-                f"training needs the key {key}, with the path of its images", Location(shown(str(config.path)))
+                f"training needs the key {key}, with the path of its images", Location(display_path(str(config.path)))
             )
         elif images.places and (setup.task != "pose" or keypoints_of(config)):
             split = _mask_split(setup, split, images, masks) if masks else _text_split(setup, split, images, request)
@@ -195,9 +195,9 @@ def read(request: Request) -> YoloSetup:
         setup.unread.append(Unread("the script writes files before it trains; the labels were read as they are now"))
     try:
         if isinstance(config.path, Unknown):
-            raise NotKnown(config.path)
+            raise UnknownValueError(config.path)
         setup.task, setup.single_class = _task(config, request), bool(command.option("single_cls"))
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         setup.unread += [] if any(part.matters for part in setup.unread) else [unread("the dataset", gap.unknown)]
         return setup
     if setup.task == "depth":
@@ -217,7 +217,9 @@ def _add_dataset(setup: YoloSetup, request: Request) -> None:
     elif names is None and setting.value is None and (written_count(config) or 0) >= _MAX_CLASSES:
         raise Refusal(f"nc is beyond the limit of {_MAX_CLASSES:,} classes", *config.setting(("nc",)).locate()[:1])
     elif names is None and setting.value is None:
-        raise Refusal("training needs the key names, with the list of classes", Location(shown(str(config.path))))
+        raise Refusal(
+            "training needs the key names, with the list of classes", Location(display_path(str(config.path)))
+        )
     masks = None
     if setup.task == "semantic":
         masks = config.setting(("masks_dir",)).value or (
@@ -256,7 +258,7 @@ def keypoint_shape(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
             "error",
             "the task is pose, but the dataset has no valid kpt_shape",
             details,
-            [Location(shown(str(setup.config.path)))],
+            [Location(display_path(str(setup.config.path)))],
         )
     elif (
         setup.task == "pose"

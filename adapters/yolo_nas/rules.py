@@ -9,7 +9,7 @@ from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.numbering import CategoryPosition
 from ...core.values import items_of, pairs_of
-from ...core.workspace.location import Location, shown
+from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import counted, found_in, listed, quoted
 from .setup import NasSetup
 
@@ -27,7 +27,7 @@ def ignored_id_in_use(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
         census, ids = evidence.censuses.get(split.source) if split.source else None, items_of(ignored.value) or []
         if census is None or not census.read or split.source is None:
             continue
-        path, declared = shown(split.source.where), [category.id for category in census.categories]
+        path, declared = display_path(split.source.where), [category.id for category in census.categories]
         if used := [value for value in ids if value in census.ids and value in declared]:
             details = [f"it is in {found_in(census.ids[used[0]], split.source)}", split.unlisted_crash or ""]
             details.append("name the classes to keep in class_inclusion_list instead")
@@ -54,7 +54,7 @@ def class_list_differs_from_file(evidence: Evidence[NasSetup]) -> Iterator[Findi
         names = items_of(given.value)
         if not names or not census or not census.read or not step or not split.source:
             continue
-        ours, path = [category.name for category in step.kept(census)], shown(split.source.where)
+        ours, path = [category.name for category in step.kept(census)], display_path(split.source.where)
         if len(names) != len(ours):
             message = f"{given} has {counted(len(names), 'name')}, but {path} has {counted(len(ours), 'category')}"
             details = [f"loading stops; the file has {quoted(ours)}", "to train on fewer, use class_inclusion_list"]

@@ -15,7 +15,7 @@ from ...core.interpreter.standard.copying import deep_copy
 from ...core.numbering import CategoryPosition
 from ...core.space import Role, Setting, Unread, unread
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend, plain, traced
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from . import setup as nas
@@ -273,7 +273,7 @@ def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
     setup.unread += script.program.remarks(bool(script.trainings))
     if not script.trainings:
         setup.unread.append(
-            Unread("no call of Trainer.train was found in this program", (Location(shown(request.target)),))
+            Unread("no call of Trainer.train was found in this program", (Location(display_path(request.target)),))
         )
         return config, setup
     training, *later = script.trainings

@@ -17,7 +17,7 @@ from ...core.readers.voc import VocFiles
 from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
 from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, unread_labels
-from ...core.values import NotKnown, Unknown, items_of, pairs_of
+from ...core.values import Unknown, UnknownValueError, items_of, pairs_of
 from ...core.workspace.wording import counted
 from ..shared.heads import ON_GPU, unless_whole
 
@@ -124,14 +124,14 @@ def _dropped_rows(census: Census, classes: int) -> str | None:
 def _known(parameters: Parameters, name: str, default: object = None) -> str:
     setting = parameters(name)
     if setting.unknown or (setting.value is None and default is None):
-        raise NotKnown(setting.unknown or Unknown(f"{name} is not given", setting.span))
+        raise UnknownValueError(setting.unknown or Unknown(f"{name} is not given", setting.span))
     return str(default if setting.value is None else setting.value)
 
 
 def _names(setting: Setting, is_repairable: bool = True) -> Names | None:
     """A mapping is iterated, so its keys are the names."""
     if setting.unknown:
-        raise NotKnown(setting.unknown)
+        raise UnknownValueError(setting.unknown)
     items = items_of(setting.value) or list(pairs_of(setting.value) or ())
     # To write a list over code that reads or works out the names would cut them off from their source.
     is_computed = isinstance(setting.span, NodeSpan) and (
@@ -186,7 +186,7 @@ def _coco_split(
     ignored = parameters("class_ids_to_ignore")
     ignored = replace(ignored, value=[0]) if kind == ROBOFLOW else ignored
     if ignored.unknown:
-        raise NotKnown(ignored.unknown)
+        raise UnknownValueError(ignored.unknown)
     path = setup.path(root, _annotation_file(kind, parameters))
     source, step = (
         CocoFile(path, needs_iscrowd=True, with_crowds=True),
@@ -225,7 +225,7 @@ def _split(setup: NasSetup, split: Split, kind: str, parameters: Parameters) -> 
             return replace(split, source=source, steps=(NamePosition(split.names.values if split.names else ()),))
         dialect = Dialect(takes_decimal_ids=True, id_is_last=True) if kind == PASCAL else Dialect()
         split = _text_split(setup, split, parameters, root, dialect)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         _note_unread(setup, split, gap.unknown)
         return split
     return _including(setup, split, chosen, names.values, range(len(names.values))) if chosen and names else split
@@ -235,9 +235,9 @@ def add_dataset(setup: NasSetup, role: Role, key: str, kind: str | Unknown, para
     split = Split(role, key, None)
     try:
         if isinstance(kind, Unknown):
-            raise NotKnown(kind)
+            raise UnknownValueError(kind)
         split = _split(setup, split, kind, parameters)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         _note_unread(setup, split, gap.unknown)
     setup.splits.append(split)
 

@@ -10,7 +10,7 @@ from ...core.editor import ConfigEditor
 from ...core.readers.coco import CocoFile
 from ...core.space import Role, Setting
 from ...core.tree import TracedConfig
-from ...core.workspace.location import Location, Refusal, shown
+from ...core.workspace.location import Location, Refusal, display_path
 from ...core.yaml.reader import read_mapping
 from .setup import COCO, TEXT, NasSetup, add_counts, add_dataset
 
@@ -30,7 +30,7 @@ def read_wrapper(request: Request) -> NasSetup:
         not is_json
     )
     if lacking := [".".join(address) for address in required if config.get(*address) is None]:
-        raise Refusal(f"training needs the key {lacking[0]}", Location(shown(request.target)))
+        raise Refusal(f"training needs the key {lacking[0]}", Location(display_path(request.target)))
     for split, role in _SPLITS.items():
         labels = ("labels", split)
         addresses = {"data_dir": ("Dir",), "images_dir": ("images", split), "classes": ("names",)}

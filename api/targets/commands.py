@@ -14,7 +14,7 @@ from ...core.workspace.environment import Environment
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal
 from ..results import Report
-from ..session import Job, Options, Session
+from ..session import CheckOptions, Job, Session
 from .entry import first_set_up, launched
 
 
@@ -30,15 +30,15 @@ def _python_of(program: str) -> str | None:
     return path
 
 
-def check_command(words: Sequence[str], options: Options) -> Report | None:
+def check_command(words: Sequence[str], options: CheckOptions) -> Report | None:
     """None if the command names nothing that can be checked."""
     is_shell = os.path.basename(words[0]) in ("bash", "sh", "env") or words[0].endswith(".sh")
     session = Session(replace(options, python=options.python or (None if is_shell else _python_of(words[0]))))
-    project = Project(Files(outlook=session.outlook))
-    request = session.request(Job("", session.outlook), project.files)
+    project = Project(Files(context=session.context))
+    request = session.request(Job("", session.context), project.files)
     launches = list(launches_of(Command(tuple(words), request.folder), request.files))
     try:
         entry = first_set_up([launched(request, launch) for launch in launches], session.choose)
     except Refusal:
         return None
-    return Report((session.check(Job(entry.request.target, session.outlook), project, entry.request).result,))
+    return Report((session.check(Job(entry.request.target, session.context), project, entry.request).result,))

@@ -12,7 +12,7 @@ from itertools import islice
 from ...core.adapter import Request
 from ...core.python.notebook import NOTEBOOK_LIMIT
 from ...core.space import Role
-from ...core.workspace.location import Refusal, shown
+from ...core.workspace.location import Refusal, display_path
 from ...core.workspace.missing_paths import SKIPPED_FOLDERS
 from .entry import Choose, entry_of
 
@@ -54,7 +54,7 @@ def _trains(request: Request, choose: Choose) -> bool:
 def set_ups_in(request: Request, choose: Choose) -> list[str]:
     """`request.target` is the folder."""
     found: list[str] = []
-    for path in map(shown, _candidates(request.target)):
+    for path in map(display_path, _candidates(request.target)):
         with suppress(Refusal):
             found += [path] * _trains(replace(request, target=path), choose)
     return found

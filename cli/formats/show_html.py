@@ -11,7 +11,7 @@ from ...api.results import Finding
 from ...api.showing import Overview
 from ...core.census import Id, Progress
 from ...core.show.pictures import Picture, pictures_of
-from ...core.show.tables import Row, Table
+from ...core.show.tables import ClassRow, ClassTable
 from ...core.workspace.wording import printable
 from . import show_words as words
 
@@ -109,21 +109,21 @@ def _settings(overview: Overview) -> Iterator[str]:
         yield "<h2>What to set</h2>" + _grid(["framework", "key", "value", "why"], [("", row) for row in rows], [2])
 
 
-def _remark(row: Row) -> str:
+def _remark(row: ClassRow) -> str:
     other = f"the file calls it {words.cell(row.name_in_file)}" if words.is_misnamed(row) else ""
     return "; ".join(filter(None, [words.mark_of(row), other]))
 
 
-def _name(row: Row) -> str:
+def _name(row: ClassRow) -> str:
     # <bdi> keeps a right-to-left name from reordering its neighbours.
     return _tag("bdi", _text(words.name_of(row)))
 
 
-def _label(row: Row) -> str:
+def _label(row: ClassRow) -> str:
     return f"id {words.id_of(row)}" if row.name is None and row.name_in_file is None else words.name_of(row)
 
 
-def _plot(table: Table) -> str:
+def _plot(table: ClassTable) -> str:
     rows = [row for row in table.rows if row.count is not None and (row.id is not None or not row.mark)]
     most = max((row.count or 0 for row in rows), default=0)
     if not most:
@@ -157,8 +157,8 @@ def _plot(table: Table) -> str:
     return f'<svg viewBox="0 0 {width} {top + height + below}" role="img" aria-label="{title}">{"".join(parts)}</svg>'
 
 
-def _split(table: Table) -> str:
-    def cells(row: Row) -> tuple[str, list[str]]:
+def _split(table: ClassTable) -> str:
+    def cells(row: ClassRow) -> tuple[str, list[str]]:
         name = _name(row) + " " + _tag("span", _text(_remark(row)), "mark")
         count = words.NOTHING if row.count is None else f"{row.count:,}"
         return "fault" * words.is_fault(row), [_text(words.id_of(row)), words.cell(row.index), name, count]
@@ -174,7 +174,7 @@ def _split(table: Table) -> str:
     return _tag("section", heading + _plot(table) + grid + _list(table.notes, "soft"), "split")
 
 
-def _figure(table: Table, row: Row, pictures: Sequence[Picture]) -> str:
+def _figure(table: ClassTable, row: ClassRow, pictures: Sequence[Picture]) -> str:
     images = "".join(
         f'<img alt="{_text(own.path)}" title="{_text(own.path)}" '
         f'src="data:image/jpeg;base64,{b64encode(own.jpeg).decode()}">'
@@ -188,7 +188,7 @@ def _figure(table: Table, row: Row, pictures: Sequence[Picture]) -> str:
 def _examples(overview: Overview, progress: Progress) -> Iterator[str]:
     """Splits share a card by index, so that one whose ids mean other classes stands out."""
     found = pictures_of(overview.tables, overview.folder, progress)
-    cards: dict[tuple[int, int | None, Id], list[tuple[Table, Row, list[Picture]]]] = {}
+    cards: dict[tuple[int, int | None, Id], list[tuple[ClassTable, ClassRow, list[Picture]]]] = {}
     for table, pictures in zip(overview.tables, found, strict=True):
         for row in (row for row in table.rows if row.id in pictures and row.count):
             key = table.space, row.index, _label(row) if row.index is None else None

@@ -10,7 +10,7 @@ import click
 from rich.cells import cell_len
 
 from ...api.showing import Overview
-from ...core.show.tables import Row, Table
+from ...core.show.tables import ClassRow, ClassTable
 from ...core.workspace.wording import printable
 from . import show_words as words
 
@@ -55,11 +55,11 @@ def _bar(count: int, most: int, width: int) -> str:
     return ("█" * (eighths // 8) + _EIGHTHS[eighths % 8]).rstrip()
 
 
-def _count(row: Row) -> str:
+def _count(row: ClassRow) -> str:
     return words.NOTHING if row.count is None else f"{row.count:,}"
 
 
-def _grid(table: Table) -> Iterator[str]:
+def _grid(table: ClassTable) -> Iterator[str]:
     rows = table.rows
     columns = {
         "id": list(map(words.id_of, rows)),
@@ -98,7 +98,7 @@ def _grid(table: Table) -> Iterator[str]:
             yield indent + click.style(remark.rstrip(), fg=colour)
 
 
-def _table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: ClassTable) -> Iterator[str]:
     yield from _bold(words.title_of(table))
     if table.rows:
         yield from _grid(table)

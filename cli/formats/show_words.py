@@ -7,8 +7,8 @@ from collections import Counter
 from ...api.showing import Overview
 from ...core.rules.spelling import is_background
 from ...core.show.advice import Advice
-from ...core.show.tables import Row, Table
-from ...core.workspace.location import shown
+from ...core.show.tables import ClassRow, ClassTable
+from ...core.workspace.location import display_path
 from ...core.workspace.wording import counted, printable
 
 NOTHING = "-"
@@ -20,39 +20,39 @@ def cell(value: object) -> str:
     return f"'{text}'" if text != text.strip() or not text else text
 
 
-def id_of(row: Row) -> str:
+def id_of(row: ClassRow) -> str:
     """An id written as "1" is not the id 1."""
     return f'"{cell(row.id)}"' if isinstance(row.id, str) and row.id.isdigit() else cell(row.id)
 
 
-def name_of(row: Row) -> str:
+def name_of(row: ClassRow) -> str:
     return cell(row.name if row.name is not None else row.name_in_file)
 
 
-def is_misnamed(row: Row) -> bool:
+def is_misnamed(row: ClassRow) -> bool:
     return row.name is not None and row.name_in_file is not None
 
 
-def mark_of(row: Row) -> str:
+def mark_of(row: ClassRow) -> str:
     return (row.mark or "").replace("-", " ")
 
 
-def is_fault(row: Row) -> bool:
+def is_fault(row: ClassRow) -> bool:
     """Whether labels are lost or misnamed. To ignore a value is a choice."""
     is_meant = row.mark in (None, "ignored") or (row.mark == "background" and is_background(name_of(row)))
     return row.count != 0 and (not is_meant or is_misnamed(row))
 
 
-def title_of(table: Table) -> str:
+def title_of(table: ClassTable) -> str:
     role = f"{table.role.value.capitalize()} set" if table.role else "Labels" if table.source else "Classes"
-    return f"{role}: {printable(shown(table.source.where))}" if table.source else role
+    return f"{role}: {printable(display_path(table.source.where))}" if table.source else role
 
 
-def unit_of(table: Table) -> str:
+def unit_of(table: ClassTable) -> str:
     return counted(2, table.source.label_noun).removeprefix("2 ") if table.source else "labels"
 
 
-def totals_of(table: Table) -> str:
+def totals_of(table: ClassTable) -> str:
     """What a reader of a long table would otherwise have to count."""
     if not table.source or all(row.count is None for row in table.rows):
         return counted(len(table.rows), "entry")

@@ -14,7 +14,7 @@ from ..rules import diagnose
 from ..scan.scanner import Scanner
 from ..space import Setup, Unread
 from ..workspace.files import Files
-from .overrides import Given
+from .overrides import Overrides
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Examiner:
     request: Request
     scanner: Scanner | None
     ignored_rules: Collection[str] = ()
-    given: Given = field(default_factory=Given)
+    given: Overrides = field(default_factory=Overrides)
     remarks: tuple[Unread, ...] = ()
     """On how the target was found."""
 
@@ -62,7 +62,7 @@ class Examiner:
         def census_of(source: LabelSource) -> Census | None:
             return self.scanner.census(source, project.rewrites) if self.scanner else None
 
-        project = replace(project, files=project.files.seen_from(self.request.files.outlook))
+        project = replace(project, files=project.files.seen_from(self.request.files.context))
         setup = self.adapter.read(replace(self.request, files=project.files, census=census_of))
         self.given.apply(setup, census_of)
         setup.unread += self.remarks

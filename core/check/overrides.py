@@ -14,7 +14,7 @@ from ..readers.name_lists import read_names
 from ..readers.sniffing import detect_source
 from ..rules.spelling import is_background
 from ..space import Names, Role, Setting, Setup, Split, Unread
-from ..workspace.location import Refusal, shown
+from ..workspace.location import Refusal, display_path
 
 _ROLES = {
     **dict.fromkeys(("train", "training"), Role.TRAIN),
@@ -25,7 +25,7 @@ CensusOf = Callable[[LabelSource], Census | None]
 
 
 @dataclass(frozen=True)
-class Given:
+class Overrides:
     """Labels without a role stand for all that training opens."""
 
     labels: tuple[tuple[Role | None, LabelSource, str], ...] = ()
@@ -33,7 +33,7 @@ class Given:
     names_file: str = ""
 
     @staticmethod
-    def read(labels: Iterable[str], names_file: str | None) -> Given:
+    def read(labels: Iterable[str], names_file: str | None) -> Overrides:
         """Raises Refusal."""
         sources: list[tuple[Role | None, LabelSource, str]] = []
         for option in labels:
@@ -43,7 +43,7 @@ class Given:
             role, path = (_ROLES[split], path) if path and split in _ROLES else (None, option)
             sources.append((role, *detect_source(os.path.abspath(path))))
         path = os.path.abspath(names_file) if names_file else ""
-        return Given(tuple(sources), read_names(path) if path else (), path)
+        return Overrides(tuple(sources), read_names(path) if path else (), path)
 
     def apply(self, setup: Setup, census_of: CensusOf) -> None:
         if self.names:
@@ -53,7 +53,7 @@ class Given:
 
     def _give_names(self, setup: Setup) -> None:
         """Names that training really uses stay, and are compared with these."""
-        names = _names(setup, self.names, f"--names {shown(self.names_file)}")
+        names = _names(setup, self.names, f"--names {display_path(self.names_file)}")
 
         def named(split: Split) -> Split:
             is_hidden = split.source is None and (split.names is None or split.names.stock)
@@ -70,7 +70,7 @@ class Given:
         splits = [split for split in setup.splits if split.role not in replaced]
         for role, source, kind in self.labels:
             old = next(iter(setup.with_role(role or Role.TRAIN) or setup.splits), Split(Role.TRAIN, "", None))
-            split = Split(role or Role.TRAIN, f"--labels {shown(source.where)}", old.names, source)
+            split = Split(role or Role.TRAIN, f"--labels {display_path(source.where)}", old.names, source)
             split = replace(split, name_files=old.name_files[:1] if self.names else ())
             manner = "its ids were taken as written"
             if _numbering_applies(old, source):
@@ -78,7 +78,9 @@ class Given:
                 manner += ", then numbered as the framework's stock loader does"
             splits.append(_by_name(setup, split, census_of(source)))
             caveat = "if your loader changes them, judge the findings by that"
-            setup.unread.append(Unread(f"{shown(source.where)} was read as {kind}, and {manner}; {caveat}", (), False))
+            setup.unread.append(
+                Unread(f"{display_path(source.where)} was read as {kind}, and {manner}; {caveat}", (), False)
+            )
         setup.splits[:] = sorted(splits, key=lambda split: list(Role).index(split.role))
         setup.unread[:] = [part for part in setup.unread if part.about not in replaced]
         setup.ids_are_pinned, setup.fills = True, []

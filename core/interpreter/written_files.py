@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..python.notebook import NOTEBOOK_LIMIT, Notebook
 from ..workspace.files import Files, Staged
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import Splice
 from .standard.shell import Written
 
@@ -34,7 +34,7 @@ class _FromCell:
 
     def relocate(self, location: Location) -> Location:
         return replace(
-            location, path=shown(self.notebook), cell=self.cell, line=(location.line or 0) + self.heading_lines
+            location, path=display_path(self.notebook), cell=self.cell, line=(location.line or 0) + self.heading_lines
         )
 
 
@@ -47,10 +47,10 @@ class _FromCode:
         return self.text.encode(errors="replace")
 
     def edited(self, files: Files, content: bytes) -> Files:
-        raise Refusal(f"the code in {shown(self.program)} writes this file")
+        raise Refusal(f"the code in {display_path(self.program)} writes this file")
 
     def relocate(self, location: Location) -> Location:
-        return replace(location, label=f"{location.label} (as {shown(self.program)} writes it)".lstrip())
+        return replace(location, label=f"{location.label} (as {display_path(self.program)} writes it)".lstrip())
 
 
 def _from_cell(files: Files, program: str, cell: int) -> _FromCell:

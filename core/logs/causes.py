@@ -10,7 +10,7 @@ from .diagnosis import Diagnosis
 from .progress import divergence, is_early
 from .scan import Sighting
 from .signatures import CALM_TRAINING, CLASSES, OTHER, UNKNOWN, Rank
-from .tracebacks import Frame, last_traceback, place_of
+from .tracebacks import StackFrame, last_traceback, place_of
 
 _IGNORE_VALUES = (255, -1, -100)
 _NO_INDEX = 1 << 31
@@ -21,7 +21,7 @@ _STALE_CACHE = "Delete the *.cache files beside the labels: a stale one lets suc
 
 class Scene(NamedTuple):
     seen: Sighting
-    frames: list[Frame]
+    frames: list[StackFrame]
     framework: str | None
 
 

@@ -26,25 +26,25 @@ _STARTED = re.compile(
 _FIRST_STEPS = 50
 
 
-class Reading(NamedTuple):
+class ProgressLine(NamedTuple):
     name: str
     value: float
     start: int
     end: int
 
 
-def losses_in(text: str) -> dict[str, list[Reading]]:
-    series: dict[str, list[Reading]] = {}
+def losses_in(text: str) -> dict[str, list[ProgressLine]]:
+    series: dict[str, list[ProgressLine]] = {}
     for match in _LOSS.finditer(text):
         if not _NOT_A_LOSS.search(match[1]):
-            series.setdefault(match[1], []).append(Reading(match[1], float(match[2]), *match.span()))
+            series.setdefault(match[1], []).append(ProgressLine(match[1], float(match[2]), *match.span()))
     for match in _YOLO_ROW.finditer(text):
         for column, value in enumerate(match.groups()):
-            series.setdefault(f"column {column}", []).append(Reading("loss", float(value), *match.span()))
+            series.setdefault(f"column {column}", []).append(ProgressLine("loss", float(value), *match.span()))
     return series
 
 
-def line_of(text: str, reading: Reading) -> str:
+def line_of(text: str, reading: ProgressLine) -> str:
     lead = text[max(reading.start - 130, 0) : reading.start].rpartition("\n")[2]
     return " ".join((lead + text[reading.start : reading.end + 50].partition("\n")[0]).split())
 

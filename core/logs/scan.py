@@ -10,7 +10,7 @@ from .cleaning import cleaned, distinct_lines, letters
 from .frameworks import signs_in
 from .signatures import SIGNATURES, Rank, Signature
 from .tracebacks import last_traceback
-from .windows import Read, Window, windows
+from .windows import LogWindow, Read, windows
 
 _BEFORE, _AFTER = 20_000, 2_000
 _HEAD, _TAIL = 300_000, 60_000
@@ -79,7 +79,7 @@ def _quote(text: str, start: int, end: int) -> str:
     return " ".join((lead + text[start:end] + rest[: stop.start() if stop else None]).split())
 
 
-def _sighting(fragment: _Fragment, text: str, window: Window) -> Sighting | None:
+def _sighting(fragment: _Fragment, text: str, window: LogWindow) -> Sighting | None:
     signature = fragment.signature
     if signature.within and not re.search(signature.within, text.replace("\n", "")):
         return None

@@ -20,7 +20,7 @@ _TORCH = re.compile(r"(?:^|/)torch[/_](?!hub)")
 _DEPTH = 3
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     path: str
     function: str
     source: str
@@ -31,7 +31,7 @@ class Frame(NamedTuple):
         return f"{'/'.join(self.path.split('/')[-2:])} in {self.function}".removesuffix(" in ")
 
 
-class Place(NamedTuple):
+class CrashSite(NamedTuple):
     key: str
     is_about_classes: bool
     description: str
@@ -42,21 +42,21 @@ class Place(NamedTuple):
 _LABEL = r"(?:label|cls|class|tgt_ids|target(?!_?(?:idx|ind)))"
 # fmt: off
 _PLACES = (
-    Place("weights", True, "the lookup of class weights", None, r"class_?weights?\["),
-    Place("tal", True, "the assigner, which indexes scores by label", r"\btal\.py", None),
-    Place("label-table", True, "a table with one row for each class", r"Label_?Embed",
+    CrashSite("weights", True, "the lookup of class weights", None, r"class_?weights?\["),
+    CrashSite("tal", True, "the assigner, which indexes scores by label", r"\btal\.py", None),
+    CrashSite("label-table", True, "a table with one row for each class", r"Label_?Embed",
           r"(?:label|class|\by)_?(?:emb|enc)\w*\(|emb\w*\([\w.]*(?:label|class)|index_select\(.{0,20}label"),
-    Place("grid", False, "the lookup of grid cells, which box coordinates choose", r"build_?targets", r"\bg[ij]\b"),
-    Place("tokens", False, "code that looks up tokens or positions", r"embed|token|attention|rotary|generation/",
+    CrashSite("grid", False, "the lookup of grid cells, which box coordinates choose", r"build_?targets", r"\bg[ij]\b"),
+    CrashSite("tokens", False, "code that looks up tokens or positions", r"embed|token|attention|rotary|generation/",
           r"token|vocab|input_ids|position|emb\w*[(\[]"),
-    Place("assigner", True, "an assigner or matcher, which indexes scores by label", r"assign|matcher", None),
-    Place("proposals", False, "the selection of proposals, which uses no labels", r"rpn|proposal_?utils|nms", None),
-    Place("boxes", False, "code that indexes by coordinates", r"roi_?(?:align|pool)|crop|heatmap|gaussian",
+    CrashSite("assigner", True, "an assigner or matcher, which indexes scores by label", r"assign|matcher", None),
+    CrashSite("proposals", False, "the selection of proposals, which uses no labels", r"rpn|proposal_?utils|nms", None),
+    CrashSite("boxes", False, "code that indexes by coordinates", r"roi_?(?:align|pool)|crop|heatmap|gaussian",
           r"\[[^\]]{0,60}(?:\b(?:c[xy]|[xy][12c]|[xy]_?m(?:in|ax))\b|coord|cent(?:er|re)|grid_)"),
-    Place("labels", True, "a lookup by label", r"one_?hot",
+    CrashSite("labels", True, "a lookup by label", r"one_?hot",
           rf"""\w\[[^\]'"]{{0,60}}{_LABEL}|(?:gather|scatter)_?\(.{{0,60}}{_LABEL}|one_?hot"""),
-    Place("features", False, "code that runs before any label is used", r"backbone|necks/|getitem", None),
-    Place("loss", True, "a loss", r"loss|criterion|cross_?entropy", r"(?:loss\w*|criterion|cross_?entropy)\("),
+    CrashSite("features", False, "code that runs before any label is used", r"backbone|necks/|getitem", None),
+    CrashSite("loss", True, "a loss", r"loss|criterion|cross_?entropy", r"(?:loss\w*|criterion|cross_?entropy)\("),
 )
 # fmt: on
 
@@ -65,19 +65,19 @@ def last_traceback(text: str) -> str:
     return text[max(text.rfind("Traceback (most"), 0) :]
 
 
-def frames_in(text: str) -> list[Frame]:
+def frames_in(text: str) -> list[StackFrame]:
     matches = list(_FRAME.finditer(text))
-    frames: list[Frame] = []
+    frames: list[StackFrame] = []
     for match, following in zip(matches, [*matches[1:], None], strict=False):
         body = _NOT_SOURCE.split(text[match.end() : following.start() if following else None][:1500])[0]
         marked = _MARKED_LINE.search(body)  # notebooks also print the lines around the one that ran
         source = marked[1] if marked else " ".join(body.strip().split("\n")[:2])[:200]
         path = match["quoted"] or match["bare"] or match["cell"]
-        frames.append(Frame(path, match["function"] or match["method"] or "", source))
+        frames.append(StackFrame(path, match["function"] or match["method"] or "", source))
     return frames
 
 
-def place_of(frames: list[Frame]) -> tuple[Place, Frame] | None:
+def place_of(frames: list[StackFrame]) -> tuple[CrashSite, StackFrame] | None:
     """The innermost frame that tells anything. An outer frame's source does not: `loss = model(x)` leads anywhere."""
     own = [frame for frame in frames if not _TORCH.search(frame.path)] or frames
     for depth, frame in enumerate(reversed(own[-_DEPTH:])):

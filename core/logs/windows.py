@@ -12,7 +12,7 @@ OVERLAP = 1 << 15
 Read = Callable[[int], bytes]
 
 
-class Window(NamedTuple):
+class LogWindow(NamedTuple):
     number: int
     raw: bytes
     is_last: bool
@@ -28,12 +28,12 @@ def _chunks(read: Read) -> Iterator[bytes]:
         chunk = read(CHUNK)
 
 
-def windows(read: Read) -> Iterator[Window]:
+def windows(read: Read) -> Iterator[LogWindow]:
     """Pieces are cut by size, not at line ends: a log can be one gigantic line."""
     number, held = 0, b""
     for chunk in _chunks(read):
         if len(held) > 2 * OVERLAP:
-            yield Window(number, held, False)
+            yield LogWindow(number, held, False)
             number, held = number + 1, held[-OVERLAP:]
         held += chunk
-    yield Window(number, held, True)
+    yield LogWindow(number, held, True)

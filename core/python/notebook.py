@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..workspace.files import MEGABYTE, Files
 from ..workspace.jsontext import elements, members, with_elements
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import LINE_END, Splice, apply_splices
 from .magics import as_calls, system_call
 from .source import PythonSource, parses
@@ -22,7 +22,7 @@ _SHELL_CELL = re.compile(r"\s*%%(?:bash|sh|shell|script (?:ba)?sh)\b[^\r\n]*")
 _MAGICS_THAT_RUN_PYTHON = ("%%time", "%%capture", "%%prun")
 
 
-class Cell(NamedTuple):
+class NotebookCell(NamedTuple):
     number: int
     start: int  # in the joined text
     code: str
@@ -41,9 +41,9 @@ class Notebook(PythonSource):
             json.loads(self._json)
             self._cells = list(self._read_cells())
         except json.JSONDecodeError as error:
-            raise Refusal(f"this is not a notebook: {error.msg}", Location(shown(path), error.lineno)) from None
+            raise Refusal(f"this is not a notebook: {error.msg}", Location(display_path(path), error.lineno)) from None
         except (KeyError, TypeError, IndexError, RecursionError):
-            raise Refusal("this is not a notebook: it has no list of cells", Location(shown(path))) from None
+            raise Refusal("this is not a notebook: it has no list of cells", Location(display_path(path))) from None
         self.text = "".join(cell.code + "\n" for cell in self._cells)
         self.substitutions = [
             Splice(cell.start + start, cell.start + end, text)
@@ -51,23 +51,23 @@ class Notebook(PythonSource):
             for start, end, text in self._hide_magics(cell)
         ]
 
-    def _read_cells(self) -> Iterator[Cell]:
+    def _read_cells(self) -> Iterator[NotebookCell]:
         start = 0
         for number, (position, _) in enumerate(elements(self._json, members(self._json)["cells"][0]), 1):
             fields = members(self._json, position)
             if self._json[slice(*fields["cell_type"])] == '"code"':
                 code = "".join(json.loads(self._json[slice(*fields["source"])]))
-                yield Cell(number, start, code, fields["source"])
+                yield NotebookCell(number, start, code, fields["source"])
                 start += len(code) + 1
 
-    def _hide_magics(self, cell: Cell) -> list[Splice]:
+    def _hide_magics(self, cell: NotebookCell) -> list[Splice]:
         opening, stand_in = cell.code.lstrip(), ""
         writing = _WRITES_FILE.match(cell.code)
         if not (writing or opening.startswith("%%")) or opening.startswith(_MAGICS_THAT_RUN_PYTHON):
             for splices in ([], as_calls(cell.code)):
                 if parses(apply_splices(cell.code, splices)):
                     return splices
-            self.skipped.append(Location(shown(self.path), 1, cell.number))
+            self.skipped.append(Location(display_path(self.path), 1, cell.number))
         elif writing:
             stand_in = (
                 f"get_ipython().run_cell_magic('writefile', {writing.group(1)!r}, {cell.code[writing.end() :]!r})"
@@ -82,7 +82,7 @@ class Notebook(PythonSource):
         writing = _WRITES_FILE.match(cell.code)
         return cell.start + (writing.end() if writing else 0), cell.start + len(cell.code)
 
-    def _cell_at(self, offset: int) -> Cell:
+    def _cell_at(self, offset: int) -> NotebookCell:
         return self._cells[bisect_right(self._cells, offset, key=lambda cell: cell.start) - 1]
 
     def locate(self, start: int, end: int, label: str = "") -> Location:
@@ -91,7 +91,7 @@ class Notebook(PythonSource):
         return replace(super().locate(start, end, label), line=line, cell=cell.number)
 
     def spliced(self, splices: Iterable[Splice]) -> bytes:
-        by_cell: dict[Cell, list[Splice]] = {}
+        by_cell: dict[NotebookCell, list[Splice]] = {}
         for start, end, text in splices:
             cell = self._cell_at(start)
             by_cell.setdefault(cell, []).append(Splice(start - cell.start, end - cell.start, text))
@@ -101,7 +101,7 @@ class Notebook(PythonSource):
         ]
         return apply_splices(self._json, rewritten).encode(self.encoding, "surrogateescape")
 
-    def _serialise(self, cell: Cell, code: str) -> str:
+    def _serialise(self, cell: NotebookCell, code: str) -> str:
         old = self._json[slice(*cell.json_bounds)]
         escape = "\\u" in old and old.isascii()
         if old.startswith('"'):

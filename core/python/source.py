@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from ..values import Value
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import Source, Span, Splice, apply_splices, line_starts
 from .magics import as_calls
 
@@ -78,7 +78,7 @@ class PythonSource(Source):
             problem = "it has an unresolved merge conflict" if "\n<<<<<<< " in self.text else error.msg
             raise Refusal(f"this is not valid Python: {problem}", self.locate(start, start)) from None
         except (ValueError, RecursionError, MemoryError):
-            raise Refusal("this is not Python that can be parsed", Location(shown(self.path))) from None
+            raise Refusal("this is not Python that can be parsed", Location(display_path(self.path))) from None
 
     @cached_property
     def _code_starts(self) -> list[int]:

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any, BinaryIO, cast
 
 from ..values import MAX_NODES, pairs_of
-from ..workspace.files import MEGABYTE, explain, open_regular
-from ..workspace.location import Refusal, shown
+from ..workspace.files import MEGABYTE, describe_os_error, open_regular
+from ..workspace.location import Refusal, display_path
 from .pickles import Inert, as_array, guarded, load_inert
 
 Shapes = dict[str, tuple[int, ...]]
@@ -100,7 +100,9 @@ def tensor_shapes(path: str) -> Shapes:
         status = os.stat(path)
         return _read(os.path.abspath(path), (status.st_mtime_ns, status.st_size))
     except (OSError, ValueError) as error:
-        raise Refusal(f"cannot read {shown(path)}: {explain(error) if isinstance(error, OSError) else error}") from None
+        raise Refusal(
+            f"cannot read {display_path(path)}: {describe_os_error(error) if isinstance(error, OSError) else error}"
+        ) from None
 
 
 def rows_of(shapes: Shapes, *endings: str) -> tuple[str, int] | None:

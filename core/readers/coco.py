@@ -11,10 +11,10 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, Key, LabelSource, Place, Progress, Tally, class_name
-from ..scan.batches import Item, Reader, Work, silent
+from ..scan.batches import BatchRunner, Item, Reader, silent
 from ..workspace.files import open_regular
 from ..workspace.jsontext import elements
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
 
@@ -48,7 +48,7 @@ class CocoFile(LabelSource):
     def where(self) -> str:
         return self.path
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         return work.whole(self.path, Reader(_read_file, self, 1, "processes"), lambda: self.read(work.progress))
 
     def read(self, progress: Progress = silent, piece: int = PIECE) -> Census:
@@ -57,9 +57,11 @@ class CocoFile(LabelSource):
             with open_regular(self.path) as file:
                 size = os.fstat(file.fileno()).st_size
                 try:
-                    self._read(file, census, piece, lambda done: progress(f"Reading {shown(self.path)}", done, size))
+                    self._read(
+                        file, census, piece, lambda done: progress(f"Reading {display_path(self.path)}", done, size)
+                    )
                 except Malformed as error:
-                    where = Location(shown(self.path), line_at(file, error.offset))
+                    where = Location(display_path(self.path), line_at(file, error.offset))
                     return Census(listed=1, problems=[f"{where}: not a valid COCO file: {error}"])
         except OSError as error:
             problem = missing_file(self.path, error, None)
@@ -78,7 +80,7 @@ class CocoFile(LabelSource):
 
         if file.read(3) == BYTE_ORDER_MARK:
             problem = "it begins with a byte order mark, which training cannot read; save it as UTF-8 without one"
-            census.note_problem(f"{Location(shown(self.path), 1)}: {problem}")
+            census.note_problem(f"{Location(display_path(self.path), 1)}: {problem}")
         else:
             file.seek(0)
         stream, keys = JsonStream(file, piece), set[str]()

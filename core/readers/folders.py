@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 
 from ..census import Category, Census, LabelSource, Place, Tally
-from ..scan.batches import Work
-from ..workspace.location import Refusal, shown
+from ..scan.batches import BatchRunner
+from ..workspace.location import Refusal, display_path
 from .listing import entries_in, files_below
 
 
@@ -38,7 +38,7 @@ class ClassFolders(LabelSource):
     def _is_wanted(self, name: str, is_folder: bool) -> bool:
         return is_folder or self.suffixes is None or name.lower().endswith(self.suffixes)
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         census = Census()
         try:
             names = [name for name, is_folder in entries_in(self.root) if is_folder and name in (self.only or (name,))]
@@ -49,9 +49,9 @@ class ClassFolders(LabelSource):
                     tally.add(1, Place(os.path.join(folder, picture)))
                 census.ids |= {index: tally} if tally.count else {}
                 census.listed = census.read = census.read + tally.count
-                work.progress(f"Listing {shown(self.root)}", index + 1, len(names))
+                work.progress(f"Listing {display_path(self.root)}", index + 1, len(names))
         except Refusal as refusal:
             census.note_problem(refusal)
         if not census.read and not census.problems:
-            census.note_problem(f"{shown(self.root)} has no class folder with a picture in it")
+            census.note_problem(f"{display_path(self.root)} has no class folder with a picture in it")
         return census

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 
-from ..workspace.files import explain, open_regular
-from ..workspace.location import Location, Refusal, about_missing, shown
+from ..workspace.files import describe_os_error, open_regular
+from ..workspace.location import Location, Refusal, about_missing, display_path
 
 
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
@@ -18,12 +18,12 @@ def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
                     continue
                 if not line.strip():
                     problem = "this line is blank, and training would look for a file without a name; remove it"
-                    raise Refusal(problem, Location(shown(path), number))
+                    raise Refusal(problem, Location(display_path(path), number))
                 try:
                     yield number, line.decode()
                 except UnicodeDecodeError:
                     raise Refusal(
-                        "this line is not UTF-8; save the file as UTF-8", Location(shown(path), number)
+                        "this line is not UTF-8; save the file as UTF-8", Location(display_path(path), number)
                     ) from None
     except OSError as error:
         raise Refusal(missing_file(path, error, None)) from None
@@ -41,7 +41,7 @@ def listing_of(folder: str) -> tuple[list[str], set[str]]:
                     folders.add(entry.name)
     except (OSError, ValueError) as error:
         reason = _reason(folder, error) if isinstance(error, OSError) else "it is not a valid path"
-        raise Refusal(about_missing(f"cannot list {shown(folder)}: {reason}", folder)) from None
+        raise Refusal(about_missing(f"cannot list {display_path(folder)}: {reason}", folder)) from None
     names.sort()
     return names, folders
 
@@ -56,7 +56,7 @@ def visible_below(folder: str, ancestors: frozenset[str] = frozenset()) -> Itera
     """Each folder at any depth with the names of its files, leaving out all that is hidden."""
     (names, folders), real = listing_of(folder), os.path.realpath(folder)
     if real in ancestors:
-        raise Refusal(f"{shown(folder)} is a link to a folder that contains it")
+        raise Refusal(f"{display_path(folder)} is a link to a folder that contains it")
     yield folder, [name for name in names if name[0] != "." and name not in folders]
     for name in sorted(name for name in folders if name[0] != "."):
         yield from visible_below(os.path.join(folder, name), ancestors | {real})
@@ -76,7 +76,7 @@ def files_below(
     """Paths relative to `folder`, sorted. By default hidden files are left out, but hidden folders are entered."""
     entries, real = entries_in(folder), os.path.realpath(folder)
     if real in ancestors:
-        raise Refusal(f"{shown(folder)} is a link to a folder that contains it")
+        raise Refusal(f"{display_path(folder)} is a link to a folder that contains it")
     for name, is_folder in entries:
         if not is_wanted(name, is_folder):
             continue
@@ -89,9 +89,9 @@ def files_below(
 def _reason(path: str, error: OSError) -> str:
     if isinstance(error, FileNotFoundError) and "\\" in path and os.path.exists(path.replace("\\", "/")):
         return "a backslash separates folders only on Windows; write / instead"
-    return explain(error)
+    return describe_os_error(error)
 
 
 def missing_file(path: str, error: OSError, named_by: Location | None) -> str:
     source = f" (named in {named_by})" if named_by else ""
-    return about_missing(f"cannot read {shown(path)}{source}: {_reason(path, error)}", path)
+    return about_missing(f"cannot read {display_path(path)}{source}: {_reason(path, error)}", path)

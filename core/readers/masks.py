@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
-from ..scan.batches import Item, Reader, Work
+from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular, real_path
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from .listing import files_below, files_in, listed_lines, missing_file
 
 if TYPE_CHECKING:
@@ -144,9 +144,9 @@ def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | No
     except OSError as error:
         return missing_file(path, error, named_by)
     except ValueError as error:
-        return f"cannot read {shown(path)}: {error}"
+        return f"cannot read {display_path(path)}: {error}"
     except MemoryError:
-        return f"cannot read {shown(path)}: it does not fit in memory"
+        return f"cannot read {display_path(path)}: it does not fit in memory"
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,7 @@ class MaskFiles(LabelSource):
 
     def _stems(self) -> Iterator[tuple[str, Location | None]]:
         if self.stem_list:
-            listing = shown(self.stem_list)
+            listing = display_path(self.stem_list)
             return ((line.strip(), Location(listing, number)) for number, line in listed_lines(self.stem_list))
         names = files_in(self.images) if self.paired_only else files_below(self.images)
         stems = (name[: len(name) - len(self.image_suffix)] for name in names if name.endswith(self.image_suffix))
@@ -195,16 +195,20 @@ class MaskFiles(LabelSource):
                 stems = (every[index] for index in self.subset if -len(every) <= index < len(every))
         return ((os.path.join(self.masks, stem + self.mask_suffix), line) for stem, line in stems)
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         try:
             reader = Reader(_read_masks, self.describer(), 8, "threads")
             census = work.gather(self.masks, reader, self.files(), sum(1 for _ in self.files()))
         except Refusal as refusal:
             return Census(problems=[refusal.problem])
         if not census.listed:
-            empty = f"{shown(self.stem_list)} is empty" if self.stem_list else None
-            empty = f"no image in {shown(self.images)} has a mask in {shown(self.masks)}" if self.paired_only else empty
-            census.note_problem(empty or f"no file in {shown(self.images)} ends in {self.image_suffix!r}")
+            empty = f"{display_path(self.stem_list)} is empty" if self.stem_list else None
+            empty = (
+                f"no image in {display_path(self.images)} has a mask in {display_path(self.masks)}"
+                if self.paired_only
+                else empty
+            )
+            census.note_problem(empty or f"no file in {display_path(self.images)} ends in {self.image_suffix!r}")
         if not census.read:
             census.alternative = self.with_other_suffixes()
         return census

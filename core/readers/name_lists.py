@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ..values import items_of, pairs_of
 from ..workspace.files import Files
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from ..yaml.plain import parse_data
 
 _KEYS = ("names", "classes", "class_names", "labels", "categories")
@@ -51,5 +51,5 @@ def read_names(path: str) -> tuple[str, ...]:
     else:
         names = [line.strip() for line in text.splitlines() if line.strip()]
     if not names or any(isinstance(name, dict | list) for name in names):
-        raise Refusal("no single list of class names was found in this file", Location(shown(path)))
+        raise Refusal("no single list of class names was found in this file", Location(display_path(path)))
     return tuple(map(str, names))

@@ -11,7 +11,7 @@ from itertools import islice
 
 from ..census import LabelSource
 from ..workspace.files import open_regular
-from ..workspace.location import Refusal, shown
+from ..workspace.location import Refusal, display_path
 from .coco import CocoFile
 from .folders import ClassFolders
 from .listing import files_below, listed_lines
@@ -80,7 +80,9 @@ def _folder(path: str) -> tuple[LabelSource, str]:
         documents = [name for name in names if name.endswith((".json", ".csv"))]
         if len(documents) == 1:
             return detect_source(os.path.join(path, documents[0]))
-        raise Refusal(f"{shown(path)} holds no masks, class folders, YOLO labels or VOC XML; name one COCO or CSV file")
+        raise Refusal(
+            f"{display_path(path)} holds no masks, class folders, YOLO labels or VOC XML; name one COCO or CSV file"
+        )
     lossless = [name for name in pictures if not name.lower().endswith((".jpg", ".jpeg"))] or pictures
     if any(os.sep in name for name in pictures) and not _looks_like_a_mask(os.path.join(path, lossless[0])):
         return ClassFolders(path, PICTURE_SUFFIXES), "class folders"

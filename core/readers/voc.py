@@ -11,9 +11,9 @@ from xml.parsers import expat
 
 from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
-from ..scan.batches import Item, Reader, Work
+from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from .listing import files_in, listed_lines, missing_file
 
 
@@ -112,18 +112,18 @@ class VocFiles(LabelSource):
             names = (name for name in files_in(self.folder) if name.lower().endswith(".xml"))
             yield from ((os.path.join(self.folder, name), None) for name in names)
             return
-        listing = shown(self.stem_list)
+        listing = display_path(self.stem_list)
         for number, stem in listed_lines(self.stem_list, self.loose_list):
             yield os.path.join(self.folder, f"{stem}.xml"), Location(listing, number)
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         reader = Reader(_read_files, replace(self, folder="", stem_list=None), 128, "processes")
         try:
             census = work.gather(self.folder, reader, self.files(), sum(1 for _ in self.files()))
         except Refusal as refusal:
             return Census(problems=[refusal.problem])
         if not census.listed and not census.problems:
-            census.note_problem(f"{shown(self.stem_list or self.folder)} is empty")
+            census.note_problem(f"{display_path(self.stem_list or self.folder)} is empty")
         return census
 
 
@@ -141,10 +141,12 @@ def _read(source: VocFiles, census: Census, path: str, named_by: Location | None
     except OSError as error:
         census.note_problem(missing_file(path, error, named_by))
     except expat.ExpatError as error:
-        census.note_problem(f"{Location(shown(path), error.lineno)}: not valid XML: {expat.ErrorString(error.code)}")
+        census.note_problem(
+            f"{Location(display_path(path), error.lineno)}: not valid XML: {expat.ErrorString(error.code)}"
+        )
     except (ValueError, LookupError) as error:
         advice = "; training cannot read it either, so save it as UTF-8" * ("multi-byte" in str(error))
-        census.note_problem(f"cannot read {shown(path)}: {error}{advice}")
+        census.note_problem(f"cannot read {display_path(path)}: {error}{advice}")
     else:
         census.read += 1
         tags = [tag for tag in tags if not (source.skips_difficult and tag.is_difficult)]

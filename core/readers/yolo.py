@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from ..census import Census, Id, LabelSource, regrouped
 from ..changes import Rewrite
-from ..scan.batches import Reader, Work
-from ..workspace.location import Refusal, about_missing, shown
+from ..scan.batches import BatchRunner, Reader
+from ..workspace.location import Refusal, about_missing, display_path
 from .yolo_counting import BAD_ROW, SPOILT, count_rows
 from .yolo_rows import DECIMAL_ID, Dialect
 
@@ -35,9 +35,9 @@ class YoloLabels(LabelSource):
 
     def without_labels(self, first: str) -> str | None:
         """The problem, if it is one that no file of the split is there."""
-        return about_missing(f"no image has a label file; the first would be {shown(first)}", first)
+        return about_missing(f"no image has a label file; the first would be {display_path(first)}", first)
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         try:
             total, paths = self.files()
         except Refusal as refusal:

@@ -13,8 +13,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..census import Progress
-from ..workspace.files import MEGABYTE, explain, open_regular
-from ..workspace.location import Refusal, shown
+from ..workspace.files import MEGABYTE, describe_os_error, open_regular
+from ..workspace.location import Refusal, display_path
 from ..workspace.wording import listed
 from . import storage
 from .writes import Write
@@ -26,7 +26,7 @@ _BLOCK = 4096
 _MANIFEST, _DONE = "manifest.jsonl", "done"
 
 
-class Record(NamedTuple):
+class JournalRecord(NamedTuple):
     """`original` names the saved copy; `before` and `after` are SHA-256 digests, or empty for no file."""
 
     path: str
@@ -100,11 +100,13 @@ def apply(writes: Callable[[], Iterable[Write]], checked_at_ns: int, progress: P
             return _commit(entry, changed, progress) if changed else []
     except OSError as error:
         state = "run `adapt undo` to restore every file" if was_interrupted() else "no file was changed"
-        raise Refusal(f"cannot write {shown(error.filename or FOLDER)}: {explain(error)}; {state}") from None
+        raise Refusal(
+            f"cannot write {display_path(error.filename or FOLDER)}: {describe_os_error(error)}; {state}"
+        ) from None
 
 
-def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durable: bool) -> Record | None:
-    original, name = os.path.join(entry, str(number)), shown(write.path)
+def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durable: bool) -> JournalRecord | None:
+    original, name = os.path.join(entry, str(number)), display_path(write.path)
     storage.copy(write.path, original, is_durable)
     status = os.stat(write.path)
     if (status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns) > checked_at_ns:
@@ -121,7 +123,7 @@ def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durabl
     if not status.st_mode & stat.S_IWUSR:
         raise Refusal(f"{name} is read-only; no file was changed")
     after = None if write.deletes else storage.digest(original + ".new")
-    return Record(name, str(number), storage.digest(original) or "", after or "")
+    return JournalRecord(name, str(number), storage.digest(original) or "", after or "")
 
 
 def _stage(entry: str, writes: Iterable[Write], count: int, checked_at_ns: int, progress: Progress) -> int:
@@ -169,17 +171,17 @@ def _commit(entry: str, count: int, progress: Progress) -> list[str]:
     return written
 
 
-def _records(entry: str) -> Iterator[Record]:
+def _records(entry: str) -> Iterator[JournalRecord]:
     path = os.path.join(entry, _MANIFEST)
     try:
         with open_regular(path) as file:
             version = json.loads(file.readline())["format"]
             if version != FORMAT:
-                raise Refusal(f"{shown(path)} has format {version}, from a later release; upgrade classadapt")
+                raise Refusal(f"{display_path(path)} has format {version}, from a later release; upgrade classadapt")
             for row in map(json.loads, file):
-                yield Record(str(row["path"]), str(int(row["original"])), str(row["before"]), str(row["after"]))
+                yield JournalRecord(str(row["path"]), str(int(row["original"])), str(row["before"]), str(row["after"]))
     except (ValueError, KeyError, TypeError):
-        raise Refusal(f"{shown(path)} is damaged; the originals are the numbered files beside it") from None
+        raise Refusal(f"{display_path(path)} is damaged; the originals are the numbered files beside it") from None
 
 
 def _needs_restoring(entry: str, limit: int | None) -> bytearray:
@@ -192,7 +194,7 @@ def _needs_restoring(entry: str, limit: int | None) -> bytearray:
         if flags[-1] and record.after and current not in (record.after, None):
             edited.append(record.path)
         elif flags[-1] and storage.digest(os.path.join(entry, record.original)) != record.before:
-            raise Refusal(f"the saved copy of {record.path} in {shown(entry)} is damaged; nothing was restored")
+            raise Refusal(f"the saved copy of {record.path} in {display_path(entry)} is damaged; nothing was restored")
     if edited:
         raise Refusal(
             f"{listed(edited)} changed after the fix, so nothing was restored. To give up those changes, delete the "
@@ -229,6 +231,6 @@ def undo(progress: Progress) -> list[str]:
                 for entry in _entries()[-1:]:
                     return _restore(entry, progress)
     except OSError as error:
-        problem = f"cannot restore {shown(error.filename or FOLDER)}: {explain(error)}"
+        problem = f"cannot restore {display_path(error.filename or FOLDER)}: {describe_os_error(error)}"
         raise Refusal(f"{problem}; mend that and run `adapt undo` again") from None
     raise Refusal("there is no fix to undo in this folder")

@@ -11,7 +11,7 @@ from ..findings import SEVERITIES, Finding
 from ..readers.coco import CocoFile
 from ..space import CannotEdit, Setup
 from ..workspace.files import real_path
-from ..workspace.location import Refusal, shown
+from ..workspace.location import Refusal, display_path
 from ..workspace.wording import listed
 
 MAX_FOLLOW_UPS = 4
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     @property
     def title(self) -> str:
         before, after = self.start.project.files.edits, self.outcome.project.files.edits
-        edited = [shown(path) for path, content in after.items() if before.get(path) != content]
+        edited = [display_path(path) for path, content in after.items() if before.get(path) != content]
         steps = "; then ".join(repair.title for repair in self.repairs)
         only_edits = not any(isinstance(change, Rewrite) for repair in self.repairs for change in repair.changes)
         return f"{steps}, in {listed(edited)}" if edited and only_edits else steps
@@ -74,7 +74,7 @@ def _once_per_file(setup: Setup, rewrites: list[Rewrite]) -> tuple[Rewrite, ...]
         own = rewrite.sources[0]
         twins = [other for other in sources if other != own and real_path(other.where) == real_path(own.where)]
         if twins and not all(isinstance(source, CocoFile) for source in (own, *twins)):
-            raise Rejected(f"the splits read {shown(own.where)} in more than one way")
+            raise Rejected(f"the splits read {display_path(own.where)} in more than one way")
         if not (twins and any(own in earlier.sources for earlier in kept)):
             kept.append(replace(rewrite, sources=(*rewrite.sources, *twins)))
     return tuple(kept)

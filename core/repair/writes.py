@@ -16,7 +16,7 @@ from typing import BinaryIO
 from ..changes import Rewrite
 from ..check.examine import Project
 from ..workspace.files import MEGABYTE, open_regular
-from ..workspace.location import Refusal, shown
+from ..workspace.location import Refusal, display_path
 
 MAX_DIFFS = 20
 _BINARY_PROBE = 1024
@@ -84,7 +84,7 @@ def preview(writes: Iterable[Write]) -> Iterator[str]:
     """Unified diffs for the first text files, and a line for each of the others."""
     changed = 0
     for write in writes:
-        name = shown(write.path)
+        name = display_path(write.path)
         if write.deletes:
             yield f"Would delete the stale cache {name}\n"
             continue

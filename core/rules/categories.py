@@ -6,24 +6,24 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..census import Category, Id
 from ..changes import Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition, Select
 from ..readers.coco import NO_ISCROWD, CocoFile
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import found_in, listed, quoted
 
 
-def _numbers_categories(reading: Reading) -> bool:
+def _numbers_categories(reading: ScannedSplit) -> bool:
     is_chosen_from = (
         isinstance(reading.source, CocoFile) and reading.split.step(Select) and reading.split.unlisted_crash
     )
     return bool(reading.split.step(CategoryPosition) or is_chosen_from)
 
 
-def category_files(evidence: Evidence[Setup]) -> list[Reading]:
+def category_files(evidence: Evidence[Setup]) -> list[ScannedSplit]:
     """One reading per file."""
     readings = [reading for reading in evidence.readings if _numbers_categories(reading)]
     return list({reading.source: reading for reading in reversed(readings)}.values())[::-1]
@@ -31,13 +31,13 @@ def category_files(evidence: Evidence[Setup]) -> list[Reading]:
 
 def rewrite_file(
     evidence: Evidence[Setup],
-    reading: Reading,
+    reading: ScannedSplit,
     title: str,
     categories: Sequence[Category],
     mapping: Mapping[Id, Id] | None = None,
 ) -> list[Repair]:
     rewrite = RewriteCoco((reading.source,), tuple(categories), mapping or {})
-    return [Repair(f"{title} in {shown(reading.source.where)}", (rewrite,))] if evidence.all_read else []
+    return [Repair(f"{title} in {display_path(reading.source.where)}", (rewrite,))] if evidence.all_read else []
 
 
 @rule(Stage.FILES)
@@ -50,7 +50,7 @@ def duplicate_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Unsafe repair, for a repeated name: merge the entries, and move their annotations to the one that stays.
     """
     for reading in category_files(evidence):
-        path, ids = shown(reading.source.where), reading.census.ids
+        path, ids = display_path(reading.source.where), reading.census.ids
         by_name: dict[str, list[Category]] = {}
         by_id: dict[Id, set[str]] = {}
         for category in reading.kept:
@@ -97,7 +97,7 @@ def _as_declared(value: Id, declared: set[Id]) -> Id:
     return next((known for known in declared if str(known) == str(value).strip()), None)
 
 
-def _offset(reading: Reading, declared: set[Id]) -> int | None:
+def _offset(reading: ScannedSplit, declared: set[Id]) -> int | None:
     used = [value for value in reading.census.ids if isinstance(value, int)]
     fitting = [step for step in (1, -1) if all(value + step in declared for value in used)]
     return fitting[0] if len(fitting) == 1 and len(used) == len(reading.census.ids) else None
@@ -118,7 +118,7 @@ def undeclared_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
         strays = [value for value in reading.indices if value not in declared]
         if not strays:
             continue
-        path, tally = shown(reading.source.where), reading.tally(strays)
+        path, tally = display_path(reading.source.where), reading.tally(strays)
         tally.holders = tally.count
         mapping: dict[Id, Id] = {value: _as_declared(value, declared) for value in strays}
         offset = _offset(reading, declared)
@@ -162,7 +162,7 @@ def stuff_before_things(evidence: Evidence[Setup]) -> Iterator[Finding]:
     for reading in category_files(evidence):
         kinds = [category.is_thing for category in reading.kept]
         if reading.split.has_stuff and kinds != sorted(kinds, reverse=True):
-            path, stuff = shown(reading.source.where), reading.kept[kinds.index(False)]
+            path, stuff = display_path(reading.source.where), reading.kept[kinds.index(False)]
             thing = reading.kept[kinds.index(True, kinds.index(False))]
             ordered = sorted(reading.census.categories, key=lambda category: not category.is_thing)
             yield Finding(
@@ -184,7 +184,7 @@ def missing_iscrowd(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     for reading in category_files(evidence):
         if tally := reading.census.traits.get(NO_ISCROWD):
-            path = shown(reading.source.where)
+            path = display_path(reading.source.where)
             details = [
                 f"it is missing from {found_in(tally, reading.source)}",
                 "loading stops with \"KeyError: 'iscrowd'\"",

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..changes import Assign, Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Severity, Trust
 from ..numbering import CategoryPosition
 from ..space import Count, Setup, Weights
 from ..values import dotted
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, found_in, listed, quoted
 from .ids import strays_of
 from .spelling import is_background
@@ -58,7 +58,7 @@ def _mismatches(evidence: Evidence[Setup]) -> list[Mismatch]:
     return found
 
 
-def _labels_beyond(evidence: Evidence[Setup], mismatch: Mismatch) -> list[tuple[Reading, int]]:
+def _labels_beyond(evidence: Evidence[Setup], mismatch: Mismatch) -> list[tuple[ScannedSplit, int]]:
     """The classes in use that the count leaves out, those of the training set first."""
     first, last = mismatch.size, mismatch.wanted
     if mismatch.head.covers == "stuff":
@@ -101,7 +101,7 @@ def _counted_in_file(evidence: Evidence[Setup]) -> list[str]:
     if reading is None or evidence.names is not reading.names:
         return []
     classes = [category for index, category in sorted(reading.declared.items()) if index >= reading.first_index]
-    lines = [f"{shown(reading.source.names_in)} has {quoted(category.name for category in classes)}"]
+    lines = [f"{display_path(reading.source.names_in)} has {quoted(category.name for category in classes)}"]
     if idle := [c.name for c in classes if c.id not in reading.census.ids or is_background(c.name)]:
         lines.append(f"every entry takes an index, even {quoted(idle)}")
     return lines
@@ -135,11 +135,12 @@ def _report(
     if first := evidence.setup.first_index:
         classes = counted(wanted - first, "class")
         message = f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
-    decoys = list({decoy.key: decoy for m in mismatches for decoy in m.head.decoys}.values())
+    ineffective_keys = list({decoy.key: decoy for m in mismatches for decoy in m.head.ineffective_keys}.values())
     settings += [
-        f"{decoy} is {'set' if decoy.unknown else decoy.value}, but that has no effect here" for decoy in decoys
+        f"{decoy} is {'set' if decoy.unknown else decoy.value}, but that has no effect here"
+        for decoy in ineffective_keys
     ]
-    locations += [location for decoy in decoys for location in decoy.locate()]
+    locations += [location for decoy in ineffective_keys for location in decoy.locate()]
     return Finding(
         "error" if crash else severity,
         message,
@@ -234,14 +235,14 @@ def count_never_read(evidence: Evidence[Setup]) -> Iterator[Finding]:
     There is no repair: set the key that the finding names.
     """
     for count in evidence.setup.counts:
-        decoys = [decoy for decoy in count.decoys if decoy.unknown or decoy.value != count.size]
-        if decoys and count.size is not None and not count.setting.own:
+        ineffective_keys = [decoy for decoy in count.ineffective_keys if decoy.unknown or decoy.value != count.size]
+        if ineffective_keys and count.size is not None and not count.setting.own:
             is_proven = evidence.names is not None and (evidence.all_read or not evidence.names.stock)
             yield Finding(
                 "note" if is_proven else "warning",
-                f"{decoys[0]} is set, but the model reads {count.setting.key}, which stays {count.size}",
+                f"{ineffective_keys[0]} is set, but the model reads {count.setting.key}, which stays {count.size}",
                 [] if is_proven else [f"training uses {count.size} classes", f"set {count.setting.key}"],
-                [*decoys[0].locate(), *count.setting.locate()],
+                [*ineffective_keys[0].locate(), *count.setting.locate()],
             )
             return
 

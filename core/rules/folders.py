@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 
 from ..census import Category
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..readers.folders import ClassFolders
 from ..space import Role, Setup
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import listed, quoted
 from .spelling import folded
 
@@ -22,7 +22,7 @@ _SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?|eval|dev)(
 _COPY = re.compile(r"[ _-]*(copy( ?\(?\d+\)?)?|\(\d+\)|old|bak|backup)$", re.I)
 
 
-def _class_folders(evidence: Evidence[Setup]) -> list[tuple[Reading, ClassFolders]]:
+def _class_folders(evidence: Evidence[Setup]) -> list[tuple[ScannedSplit, ClassFolders]]:
     readings = {reading.source: reading for reading in reversed(evidence.readings)}
     return [(reading, source) for source, reading in reversed(readings.items()) if isinstance(source, ClassFolders)]
 
@@ -41,9 +41,12 @@ def folder_root_too_high(evidence: Evidence[Setup]) -> Iterator[Finding]:
             inner = next((name for name in names if name.lower().startswith("train")), names[0])
             yield Finding(
                 "error",
-                f"{shown(source.root)} has the class folders {quoted(names)}, and the real classes lie inside those",
-                ["training runs, and learns these as the classes", f"use {shown(os.path.join(source.root, inner))}"],
-                [Location(shown(source.root))],
+                f"{display_path(source.root)} has the class folders {quoted(names)}, and the real classes lie inside those",
+                [
+                    "training runs, and learns these as the classes",
+                    f"use {display_path(os.path.join(source.root, inner))}",
+                ],
+                [Location(display_path(source.root))],
                 spoils=Trust.NAMES | Trust.IDS,
             )
             return
@@ -77,7 +80,7 @@ def stray_folder(evidence: Evidence[Setup]) -> Iterator[Finding]:
         empty = [c for c in census.categories if c.id not in census.ids and source.empty_crash]
         if not (strays := junk + [c for c in empty if c not in junk]):
             continue
-        paths = [shown(os.path.join(source.root, category.name)) for category in strays]
+        paths = [display_path(os.path.join(source.root, category.name)) for category in strays]
         effect = f"it takes index {strays[0].id}, so the classes after it move up and the last can be out of range"
         effect = "training runs, with one class that is none of yours" if source.matched_by_name else effect
         yield Finding(

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..census import Id
 from ..changes import Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import CastToByte, DropZero, Lookup, NamePosition, indices
 from ..space import Role, Setting, Setup
@@ -26,12 +26,12 @@ def class_limit(evidence: Evidence[Setup]) -> int | None:
     return 2 if size == 1 and evidence.setup.counts[0].single_output_is_binary else size
 
 
-def with_zero_dropped(reading: Reading, active: bool) -> dict[Id, int | None]:
+def with_zero_dropped(reading: ScannedSplit, active: bool) -> dict[Id, int | None]:
     steps = [replace(step, active=active) if isinstance(step, DropZero) else step for step in reading.split.steps]
     return indices(steps, reading.census)
 
 
-def strays_of(evidence: Evidence[Setup], reading: Reading, found: dict[Id, int | None] | None = None) -> list[Id]:
+def strays_of(evidence: Evidence[Setup], reading: ScannedSplit, found: dict[Id, int | None] | None = None) -> list[Id]:
     """The ids that reach the loss as no class, or by accident as some class."""
     limit = class_limit(evidence)
     if limit is None or not reading.is_numeric or any(c.ignore and c.ignore.unknown for c in evidence.setup.counts):
@@ -48,7 +48,7 @@ def strays_of(evidence: Evidence[Setup], reading: Reading, found: dict[Id, int |
     return [value for value, index in pairs if index is not None and is_stray(value, index)]
 
 
-def last_value(evidence: Evidence[Setup], reading: Reading) -> int:
+def last_value(evidence: Evidence[Setup], reading: ScannedSplit) -> int:
     """The pixel value of the last class when nothing is shifted."""
     lookup = reading.split.step(Lookup)
     return (len(lookup.table) if lookup else class_limit(evidence) or 0) - 1
@@ -189,7 +189,7 @@ def losses(evidence: Evidence[Setup]) -> list[str]:
     return [f"in {split}, {loss}" for split, loss in found if loss]
 
 
-def _stray_effect(evidence: Evidence[Setup], found: list[tuple[Reading, list[Id]]]) -> str:
+def _stray_effect(evidence: Evidence[Setup], found: list[tuple[ScannedSplit, list[Id]]]) -> str:
     trained = [
         r.indices[v] or 0 for r, strays in found if r.split.role is Role.TRAIN or r.split.extra_crash for v in strays
     ]
@@ -199,7 +199,7 @@ def _stray_effect(evidence: Evidence[Setup], found: list[tuple[Reading, list[Id]
     return "training runs, and learns these labels wrongly" if trained else "validation scores them wrongly, silently"
 
 
-def _stray_advice(evidence: Evidence[Setup], reading: Reading, strays: list[Id]) -> str:
+def _stray_advice(evidence: Evidence[Setup], reading: ScannedSplit, strays: list[Id]) -> str:
     limit = class_limit(evidence)
     if not evidence.names and not evidence.setup.labels_tell_count:
         return "give the dataset its class names, so that a missing class can be told from a damaged label"

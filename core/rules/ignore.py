@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice, product
 
 from ..changes import Assign, Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero
 from ..space import Fill, Likelihood, Role, Setting, Setup
@@ -32,7 +32,7 @@ def _ignore_everywhere(setup: Setup, value: int, is_guess: bool) -> Repair:
     return Repair(title, tuple(changes.values()), is_guess)
 
 
-def _occurrence(reading: Reading, index: int) -> str:
+def _occurrence(reading: ScannedSplit, index: int) -> str:
     values = [value for value, own in reading.indices.items() if own == index]
     becomes = "" if values == [index] else f" becomes {index}, and"
     return f"{reading.source.id_noun} {listed(values)}{becomes} is in {found_in(reading.tally(values), reading.source)}"

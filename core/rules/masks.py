@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ..census import Census, Colour, Id, combined
 from ..changes import Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero, indices
 from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
@@ -19,7 +19,7 @@ from .ids import class_limit, strays_of
 _WHITE = (255, 65535)
 
 
-def _test_masks(evidence: Evidence[Setup], has_fault: Callable[[Reading], object]) -> tuple[MaskFiles, ...]:
+def _test_masks(evidence: Evidence[Setup], has_fault: Callable[[ScannedSplit], object]) -> tuple[MaskFiles, ...]:
     """Each set is judged as a whole: in a sound one, a mask of background and void alone looks black and white."""
     tests = (reading for reading in evidence.with_tests if reading.split.role is Role.TEST and has_fault(reading))
     return tuple(reading.source for reading in tests if isinstance(reading.source, MaskFiles))
@@ -38,7 +38,7 @@ def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None
     return mapping
 
 
-def _colour_repairs(evidence: Evidence[Setup], readings: list[Reading], colours: list[Colour]) -> Iterator[Repair]:
+def _colour_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit], colours: list[Colour]) -> Iterator[Repair]:
     unclear = any(trait in reading.census.traits for reading in readings for trait in (JPEG, MANY_COLOURS))
     if unclear or not evidence.all_read or len({colour[:3] for colour in colours}) < len(colours):
         return  # in the last case, only transparency tells two classes apart
@@ -134,7 +134,7 @@ def palette_read_as_grey(evidence: Evidence[Setup]) -> Iterator[Finding]:
             return
 
 
-def _white_of(reading: Reading) -> Id:
+def _white_of(reading: ScannedSplit) -> Id:
     """The foreground value, if the split's masks are black and white."""
     others = reading.census.ids.keys() - {0}
     is_mask = isinstance(reading.source, MaskFiles) and reading.indices.get(next(iter(others), 0)) != 1

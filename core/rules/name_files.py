@@ -6,20 +6,20 @@ import os
 import re
 from collections.abc import Iterator
 
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..readers.masks import MaskFiles
 from ..readers.name_lists import read_names
 from ..readers.yolo import YoloLabels
 from ..space import Names, Setup
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from .spelling import is_background, is_misspelling
 
 _USUAL_FILES = ("classes.txt", "classes.names", "obj.names", "class_names.txt", "data.yaml", "dataset.yaml")
 _PLACEHOLDER = re.compile(r"(class)?\d*")
 
 
-def lists_beside(reading: Reading) -> Iterator[tuple[str, tuple[str, ...]]]:
+def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]:
     """The nearest first."""
     source, paths = reading.source, list(reading.split.name_files)
     if isinstance(source, YoloLabels | MaskFiles):
@@ -30,7 +30,7 @@ def lists_beside(reading: Reading) -> Iterator[tuple[str, tuple[str, ...]]]:
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
         if not (own and os.path.realpath(own.source.path) == os.path.realpath(path)):
             try:
-                yield shown(path), read_names(path)
+                yield display_path(path), read_names(path)
             except Refusal:
                 continue
 
@@ -50,7 +50,7 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def _clashes(reading: Reading, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
+def _clashes(reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
     if isinstance(reading.source, YoloLabels):
         used = sorted(index for raw, index in reading.indices.items() if index is not None and raw == index)
         pairs = [(ours[index], theirs[index]) for index in used if 0 <= index < min(len(ours), len(theirs))]

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..census import Id, Tally, combined
 from ..changes import Assign, Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition
 from ..readers.voc import RenameObjects, VocFiles
 from ..space import Names, Role, Setup
 from ..values import items_of
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, found_in, listed, quoted
 from .spelling import could_be_siblings, folded, is_background, is_misspelling
 
@@ -41,7 +41,7 @@ def set_names(
     return tuple(changes.values())
 
 
-def _named(evidence: Evidence[Setup]) -> list[tuple[Reading, Names]]:
+def _named(evidence: Evidence[Setup]) -> list[tuple[ScannedSplit, Names]]:
     """The readings whose labels are picked by name."""
     return [
         (reading, reading.split.names)
@@ -50,13 +50,13 @@ def _named(evidence: Evidence[Setup]) -> list[tuple[Reading, Names]]:
     ]
 
 
-def _picks_by_name(reading: Reading) -> bool:
+def _picks_by_name(reading: ScannedSplit) -> bool:
     step = reading.split.step(CategoryPosition)
     return step is None or bool(step.keep)
 
 
-def _file(reading: Reading) -> Location:
-    return Location(shown(reading.source.where))
+def _file(reading: ScannedSplit) -> Location:
+    return Location(display_path(reading.source.where))
 
 
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
@@ -81,7 +81,7 @@ def duplicate_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
             )
 
 
-def _slips(evidence: Evidence[Setup], reading: Reading, names: Names) -> dict[str, str]:
+def _slips(evidence: Evidence[Setup], reading: ScannedSplit, names: Names) -> dict[str, str]:
     """Each name in the files that is not declared, but is nearly one that is: found to declared."""
     uses, slips = reading.uses_by_name, dict[str, str]()
     declared = set(names.values)
@@ -146,7 +146,7 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
     for reading, _, own in found:
         for spelt in list(own)[:4]:
             tally = reading.uses_by_name[spelt]
-            where = found_in(tally, reading.source) if tally.count else shown(reading.source.where)
+            where = found_in(tally, reading.source) if tally.count else display_path(reading.source.where)
             details.append(f"{spelt!r}: {counted(tally.count, reading.source.label_noun)}, in {where}")
             locations += [place.locate() for place in tally.places] or [_file(reading)]
     reading = found[0][0]
@@ -179,14 +179,16 @@ def used_names(evidence: Evidence[Setup]) -> list[str]:
     )
 
 
-def first_misnamed(reading: Reading, names: Names) -> str | None:
+def first_misnamed(reading: ScannedSplit, names: Names) -> str | None:
     for index, (category, name) in enumerate(zip(reading.kept, names.values, strict=False)):
         if category.name != name:
             return f"{category.name!r} gets index {index}, and its predictions are named {name!r}"
     return None
 
 
-def _other_names_meant(evidence: Evidence[Setup], reading: Reading, names: Names, absent: list[str]) -> Finding | None:
+def _other_names_meant(
+    evidence: Evidence[Setup], reading: ScannedSplit, names: Names, absent: list[str]
+) -> Finding | None:
     """Listed names that the files lack, beside classes in the files that the list lacks: one stands for the other."""
     used = used_names(evidence)
     unlisted = [name for name in used if name not in names.values]
@@ -202,7 +204,7 @@ def _other_names_meant(evidence: Evidence[Setup], reading: Reading, names: Names
     effect = "training stops on an empty dataset, or learns nothing" if is_hopeless else first_misnamed(reading, names)
     return Finding(
         "error" if is_glued or effect else "warning",
-        f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not have",
+        f"{names.setting} has {quoted(absent)}, which {display_path(reading.source.where)} does not have",
         [
             f"the annotations have {quoted(unlisted)} instead"
             + ("" if crash else ", and these are dropped without a message"),
@@ -215,7 +217,7 @@ def _other_names_meant(evidence: Evidence[Setup], reading: Reading, names: Names
     )
 
 
-def _spare_names(evidence: Evidence[Setup], reading: Reading, names: Names, absent: list[str]) -> Finding | None:
+def _spare_names(evidence: Evidence[Setup], reading: ScannedSplit, names: Names, absent: list[str]) -> Finding | None:
     present = [name for name in names.values if name not in absent]
     shifts = tuple(present) != names.values[: len(present)]
     crash = next((split.gap_crash for split in evidence.setup.splits if split.gap_crash), None)
@@ -227,7 +229,7 @@ def _spare_names(evidence: Evidence[Setup], reading: Reading, names: Names, abse
     removal = set_names(evidence.setup, names, present)
     return Finding(
         "error" if shifts else "warning",
-        f"{names.setting} has {quoted(absent)}, which {shown(reading.source.where)} does not declare",
+        f"{names.setting} has {quoted(absent)}, which {display_path(reading.source.where)} does not declare",
         [f"training runs, but {effect}", advice],
         [*names.setting.locate(), _file(reading)],
         [Repair(f"remove {quoted(absent)} from the class list", removal, is_guess=not background)],
@@ -271,7 +273,7 @@ def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
             places = reading.uses_by_name[lacking[0]]
             yield Finding(
                 "error",
-                f"{shown(reading.source.where)} uses {quoted(lacking)}, which {names.setting} lacks",
+                f"{display_path(reading.source.where)} uses {quoted(lacking)}, which {names.setting} lacks",
                 [
                     f"{lacking[0]!r} is in {found_in(places, reading.source)}",
                     reading.split.unlisted_crash,
@@ -284,7 +286,7 @@ def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
             return
 
 
-def reference_reading(evidence: Evidence[Setup]) -> Reading | None:
+def reference_reading(evidence: Evidence[Setup]) -> ScannedSplit | None:
     """The training file whose numbering the others should follow: one that matches the names, if there is one."""
     candidates = [reading for reading in evidence.training if reading.census.categories]
     matching = (r for r in candidates if r.split.names and tuple(c.name for c in r.kept) == r.split.names.values)
@@ -312,7 +314,7 @@ def name_order(evidence: Evidence[Setup]) -> Iterator[Finding]:
             ordered = order + [name for name in names.values if name not in order]
             yield Finding(
                 "error" if split is reading.split else "warning",
-                f"{names.setting} is in another order than the categories of {shown(reading.source.where)}",
+                f"{names.setting} is in another order than the categories of {display_path(reading.source.where)}",
                 [
                     f"the file's order is {quoted(order)}",
                     f"training runs, but {first_misnamed(reading, names) or 'later classes have no name'}",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..evidence import Evidence, Stage, rule
 from ..findings import Finding, Trust
 from ..space import Role, Setup, Unread
-from ..workspace.location import shown
+from ..workspace.location import display_path
 from ..workspace.wording import quoted
 
 
@@ -41,7 +41,7 @@ def coco_names_on_other_data(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if not (names.stock or names.values[:3] == ("person", "bicycle", "car")):
         return
     used = {index for reading in evidence.training if reading.is_numeric for index in reading.indices.values()}
-    paths = [shown(source.where) for source in sources]
+    paths = [display_path(source.where) for source in sources]
     if used and used == set(range(len(used))) and len(used) < 40:
         sign = f"the labels use only {f'the ids 0 to {len(used) - 1}' if len(used) > 1 else 'the id 0'}"
     elif paths and not evidence.training and not any("coco" in path.lower() for path in paths):

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from ..census import Id
 from ..changes import Repair, Rewrite
-from ..evidence import Evidence, Reading
+from ..evidence import Evidence, ScannedSplit
 from ..numbering import indices
 from ..space import Setup
-from ..workspace.location import shown
+from ..workspace.location import display_path
 from ..workspace.wording import listed
 
 
@@ -29,11 +29,13 @@ def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], i
     merged = {type(rewrite): rewrite for rewrite in rewrites if rewrite.is_shareable}
     joint = [first.covering([r for r in rewrites if type(r) is kind]) for kind, first in merged.items()]
     changes = (*joint, *(rewrite for rewrite in rewrites if not rewrite.is_shareable))
-    where = listed(dict.fromkeys(shown(path) for source in readings for path in (source.names_in, source.where)), 3)
+    where = listed(
+        dict.fromkeys(display_path(path) for source in readings for path in (source.names_in, source.where)), 3
+    )
     return [Repair(f"{title} in {where}", changes)] if evidence.all_read else []
 
 
-def _mapping(evidence: Evidence[Setup], reading: Reading, new_index: Callable[[int], int]) -> dict[Id, int]:
+def _mapping(evidence: Evidence[Setup], reading: ScannedSplit, new_index: Callable[[int], int]) -> dict[Id, int]:
     ids = [*reading.census.ids, *(category.id for category in reading.census.categories)]
     return {
         raw: raw if index is None or index in evidence.ignored else raw + new_index(index) - index

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..census import combined
 from ..changes import Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import Select
 from ..readers.yolo import YoloLabels
@@ -19,7 +19,7 @@ from .name_files import longer_list
 from .renumbering import renumber
 
 
-def _effect(reading: Reading, fault: str) -> Iterator[str]:
+def _effect(reading: ScannedSplit, fault: str) -> Iterator[str]:
     source, spoilt = reading.source, reading.census.traits.get(SPOILT)
     if isinstance(source, YoloLabels) and fault == COLUMNS:
         yield source.dialect.expected

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..changes import Repair
-from ..evidence import Evidence, Reading, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import NamePosition
 from ..space import Setup
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, found_in, listed
 from .renumbering import renumber, shift_repairs
 from .spelling import is_background
 
 
-def _name_at_zero(reading: Reading) -> str | None:
+def _name_at_zero(reading: ScannedSplit) -> str | None:
     if names := reading.split.names:
         return names.values[0] if names.values else None
     return reading.declared[0].name if 0 in reading.declared else None
 
 
-def _make_room(evidence: Evidence[Setup], reading: Reading) -> list[Repair]:
+def _make_room(evidence: Evidence[Setup], reading: ScannedSplit) -> list[Repair]:
     names = reading.split.names
     if not reading.split.step(NamePosition) or names is None:
         return shift_repairs(evidence, 1)
@@ -43,7 +43,7 @@ def class_on_background(evidence: Evidence[Setup]) -> Iterator[Finding]:
         if not values or is_background(name or ""):
             continue
         names, tally, repairs = reading.split.names, reading.tally(values), _make_room(evidence, reading)
-        where = names.setting if names else shown(reading.source.names_in)
+        where = names.setting if names else display_path(reading.source.names_in)
         advice = "put a background entry first in the list, and count it" if names else "number the classes from 1"
         yield Finding(
             "error",
@@ -53,7 +53,7 @@ def class_on_background(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 "training takes them for background, so that class is never detected",
                 *([] if repairs else [advice]),
             ],
-            names.setting.locate() if names else [Location(shown(reading.source.names_in))],
+            names.setting.locate() if names else [Location(display_path(reading.source.names_in))],
             repairs,
             spoils=Trust.NAMES | Trust.IDS,
         )
@@ -78,7 +78,7 @@ def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
     for reading in readings:
         beyond = sorted({i for i in reading.indices.values() if i in new and i and i >= count.size})
         if beyond:
-            path, top = shown(reading.source.names_in), beyond[-1]
+            path, top = display_path(reading.source.names_in), beyond[-1]
             tally = reading.tally(value for value, index in reading.indices.items() if index == top)
             yield Finding(
                 "error",

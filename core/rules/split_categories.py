@@ -6,19 +6,19 @@ from collections.abc import Iterator
 
 from ..census import Category, Id
 from ..changes import Repair
-from ..evidence import Evidence, Reading
+from ..evidence import Evidence, ScannedSplit
 from ..findings import Finding, Severity, Trust
 from ..numbering import CategoryPosition
 from ..readers.coco import CocoFile
 from ..readers.coco_rewrites import with_id
 from ..space import Role, Setup
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import quoted
 from .categories import rewrite_file
 from .spelling import folded
 
 
-def conformed(reading: Reading, wanted: list[Category]) -> list[Category]:
+def conformed(reading: ScannedSplit, wanted: list[Category]) -> list[Category]:
     """The file's categories with those of `wanted` in that order. What it lacks is added under a free id."""
     own = {category.name: category for category in reading.kept}
     taken: set[Id] = {category.id for category in reading.census.categories} | reading.census.ids.keys()
@@ -35,7 +35,7 @@ def conformed(reading: Reading, wanted: list[Category]) -> list[Category]:
     )
 
 
-def _same_categories(evidence: Evidence[Setup], reading: Reading, reference: Reading) -> list[Repair]:
+def _same_categories(evidence: Evidence[Setup], reading: ScannedSplit, reference: ScannedSplit) -> list[Repair]:
     """Only if the file uses no class that the training file lacks, since nothing may be renamed or lost."""
     ours, theirs = reference.census.categories, reading.census.categories
     in_use_last = sorted(ours, key=lambda category: category.id in reference.census.ids)
@@ -43,7 +43,7 @@ def _same_categories(evidence: Evidence[Setup], reading: Reading, reference: Rea
     mapping: dict[Id, Id] = {category.id: ids[category.name] for category in theirs if category.name in ids}
     if not isinstance(reading.source, CocoFile) or not reading.census.ids.keys() <= mapping.keys():
         return []
-    title = f"use the categories of {shown(reference.source.names_in)}"
+    title = f"use the categories of {display_path(reference.source.names_in)}"
     step = reading.split.step(CategoryPosition)
     if step and not step.sort_by_id and len(ids) == len(ours) and len(mapping) == len(theirs):
         return rewrite_file(evidence, reading, title, conformed(reading, list(ours)))
@@ -52,8 +52,8 @@ def _same_categories(evidence: Evidence[Setup], reading: Reading, reference: Rea
     return rewrite_file(evidence, reading, title, listed, {old: new for old, new in mapping.items() if old != new})
 
 
-def _harm(reading: Reading, reference: Reading) -> tuple[Severity, list[str]] | None:
-    split, other = reading.split, shown(reference.source.names_in)
+def _harm(reading: ScannedSplit, reference: ScannedSplit) -> tuple[Severity, list[str]] | None:
+    split, other = reading.split, display_path(reference.source.names_in)
     ours = {index: category.name for index, category in reference.declared.items()}
     theirs = {index: category.name for index, category in reading.declared.items()}
     known, used = set(map(folded, ours.values())), set(reading.indices.values())
@@ -84,7 +84,7 @@ def own_lists_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
     for reading in reversed(peers.values()):
         if reference is None or reading.split.names or not (harm := _harm(reading, reference)):
             continue
-        path, other = shown(reading.source.names_in), shown(reference.source.names_in)
+        path, other = display_path(reading.source.names_in), display_path(reference.source.names_in)
         ours, theirs = ([category.name for category in own.declared.values()] for own in (reference, reading))
         lacking, extra = [name for name in ours if name not in theirs], [name for name in theirs if name not in ours]
         faults = [f"has {quoted(extra)}, which {other} lacks"] * bool(extra)

@@ -9,7 +9,7 @@ from ..evidence import Evidence, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition, Lookup, NamePosition
 from ..space import Names, Role, Setup, Split
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, quoted
 from .categories import category_files, rewrite_file
 from .names import reference_reading
@@ -105,7 +105,7 @@ def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         is_prefix = theirs == order[: len(theirs)]
         if theirs[: len(order)] == order or (is_prefix and not reading.split.gap_crash):
             continue
-        path, lacking = shown(reading.source.where), [name for name in order if name not in theirs]
+        path, lacking = display_path(reading.source.where), [name for name in order if name not in theirs]
         effect = (
             "training runs, and learns two classes under one index"
             if reading.split.role is Role.TRAIN
@@ -115,7 +115,7 @@ def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
             effect = "training runs, but the classes after the gap are learnt under the wrong names"
         details = [] if is_prefix else [_difference(order, theirs), effect]
         details += [reading.split.gap_crash] if lacking and reading.split.gap_crash else []
-        other = "the other files" if reading is reference else shown(reference.source.where)
+        other = "the other files" if reading is reference else display_path(reference.source.where)
         fault = (
             f"lacks {counted(len(lacking), 'category')} of {other}: {quoted(lacking)}"
             if lacking

@@ -14,7 +14,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..census import Census, Progress
-from ..workspace.location import Location, shown
+from ..workspace.location import Location, display_path
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -71,7 +71,7 @@ def _serve_quietly() -> None:
 
 
 @dataclass
-class Work:
+class BatchRunner:
     """An `executor` of the caller's takes the place of our own pools."""
 
     progress: Progress = silent
@@ -134,7 +134,7 @@ class Work:
                         cache.store(reader, own[0][0], stamp, part)
                     census.absorb(part)
                     done += len(own)
-                    self.progress(f"Reading {shown(where)}", done, total)
+                    self.progress(f"Reading {display_path(where)}", done, total)
         return census
 
     def whole(self, path: str, reader: Reader, read_here: Callable[[], Census]) -> Census:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..census import Census, LabelSource, Progress
 from ..changes import Rewrite
-from .batches import Work, silent
+from .batches import BatchRunner, silent
 from .cache import Cache
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Scanner:
         cache: bool = True,
         executor: Executor | None = None,
     ) -> None:
-        self._work = Work(progress or silent, jobs or _cores(), Cache() if cache else None, executor)
+        self._work = BatchRunner(progress or silent, jobs or _cores(), Cache() if cache else None, executor)
         self._censuses: dict[LabelSource, Census] = {}
 
     def census(self, source: LabelSource, rewrites: Sequence[Rewrite] = ()) -> Census:

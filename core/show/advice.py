@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..census import Category, Id
 from ..rules.spelling import is_background
 from ..workspace.wording import counted, listed, quoted
-from .dataset import Dataset
+from .dataset import BareDataset
 
 _KEYS = {
     "mmseg": "model.decode_head.num_classes",
@@ -39,25 +39,25 @@ def _say(framework: str, value: int, reason: str, models: str | None = None, key
     return Advice(framework, models, key or _KEYS[framework], value, reason)
 
 
-def void_values(dataset: Dataset) -> set[Id]:
+def void_values(dataset: BareDataset) -> set[Id]:
     """The mask values that mean "unlabelled". Beside 0 alone, 255 is the foreground."""
     if dataset.kind != "masks" or _is_binary(dataset) or _has_grey_levels(dataset):
         return set()
     return {value for value in _VOIDS if value in dataset.used and not (value in dataset.names or 254 in dataset.used)}
 
 
-def _is_binary(dataset: Dataset) -> bool:
+def _is_binary(dataset: BareDataset) -> bool:
     return dataset.kind == "masks" and dataset.used == {0, 255} and len(dataset.names) <= 2
 
 
-def _has_grey_levels(dataset: Dataset) -> bool:
+def _has_grey_levels(dataset: BareDataset) -> bool:
     """Classes that are spread evenly from black to white, as 0, 85, 170 and 255 are."""
     levels = sorted(value for value in dataset.used if isinstance(value, int))
     last = len(levels) - 1
     return 2 <= last < 64 and all(abs(level - 255 * rank / last) <= 1 for rank, level in enumerate(levels))
 
 
-def placeholders(dataset: Dataset) -> list[Category]:
+def placeholders(dataset: BareDataset) -> list[Category]:
     """Categories without a label that exporters add: a background, or a parent with id 0."""
     if dataset.kind != "coco":
         return []
@@ -83,7 +83,7 @@ def _by_list(classes: int) -> Iterator[Advice]:
     yield _say("torch", classes, "no background; number the classes from 0", _DENSE)
 
 
-def _coco(dataset: Dataset) -> Iterator[Advice]:
+def _coco(dataset: BareDataset) -> Iterator[Advice]:
     categories, extra = dataset.parts[0].census.categories, placeholders(dataset)
     real = [category for category in categories if category not in extra]
     if not real:
@@ -100,7 +100,7 @@ def _coco(dataset: Dataset) -> Iterator[Advice]:
     yield from _raw_ids(ids, len(real)) if len(ids) == len(real) else _by_list(len(real))
 
 
-def _panoptic(dataset: Dataset) -> Iterator[Advice]:
+def _panoptic(dataset: BareDataset) -> Iterator[Advice]:
     categories = dataset.parts[0].census.categories
     things = sum(category.is_thing for category in categories)
     stuff = len(categories) - things
@@ -110,7 +110,7 @@ def _panoptic(dataset: Dataset) -> Iterator[Advice]:
     yield _say("detectron2", stuff + 1, "the stuff, plus one class for all things", "Panoptic FPN", _SEMANTIC_KEY)
 
 
-def _voc(dataset: Dataset) -> Iterator[Advice]:
+def _voc(dataset: BareDataset) -> Iterator[Advice]:
     if total := len(dataset.used):
         yield from _detectors(total, "one per name; background is not counted")
 
@@ -129,7 +129,7 @@ class _Count(NamedTuple):
     starts_at_one: bool = False
 
 
-def _from_ids(dataset: Dataset) -> _Count | None:
+def _from_ids(dataset: BareDataset) -> _Count | None:
     """For labels that are themselves the indices. Names decide where there are any, never a stray id."""
     ids = sorted(raw for raw in dataset.used - void_values(dataset) if isinstance(raw, int) and raw >= 0)
     total = len(dataset.names)
@@ -154,13 +154,13 @@ def _from_ids(dataset: Dataset) -> _Count | None:
     return _Count(top + 1, f"ids 0 to {top}" + f", of which {gaps} unused" * bool(gaps))
 
 
-def _yolo(dataset: Dataset) -> Iterator[Advice]:
+def _yolo(dataset: BareDataset) -> Iterator[Advice]:
     if count := _from_ids(dataset):
         yield _say("ultralytics", count.value, count.reason)
         yield _say("yolo-nas", count.value, f"{count.reason}; the same in the loss and each metric")
 
 
-def _masks(dataset: Dataset) -> Iterator[Advice]:
+def _masks(dataset: BareDataset) -> Iterator[Advice]:
     count, voids = _from_ids(dataset), void_values(dataset)
     if _is_binary(dataset):
         count = _Count(2, "background and foreground; first turn 255 into 1, or it is ignored")
@@ -190,7 +190,7 @@ def is_stray_folder(category: Category) -> bool:
     return category.name.startswith((".", "__MACOSX"))
 
 
-def _folders(dataset: Dataset) -> Iterator[Advice]:
+def _folders(dataset: BareDataset) -> Iterator[Advice]:
     census = dataset.parts[0].census
     strays = [own.name for own in census.categories if is_stray_folder(own) or own.id not in census.ids]
     total = len(census.categories) - len(strays)
@@ -199,21 +199,21 @@ def _folders(dataset: Dataset) -> Iterator[Advice]:
     yield _say("torch", total, reason, _PLAIN)
 
 
-def _table(dataset: Dataset) -> Iterator[Advice]:
+def _table(dataset: BareDataset) -> Iterator[Advice]:
     if any(isinstance(raw, str) for raw in dataset.used):
         yield _say("torch", len(dataset.names or dataset.used), "one per name; number them from 0", _PLAIN)
     elif count := _from_ids(dataset):
         yield _say("torch", count.value, count.reason, _PLAIN)
 
 
-def background_entries(dataset: Dataset) -> dict[int, str]:
+def background_entries(dataset: BareDataset) -> dict[int, str]:
     """Those at either end of a class list. In the middle, "none" or "void" is somebody's class."""
     numbers = sorted(dataset.names)
     real = [number for number in numbers if not is_background(dataset.names[number])]
     return {number: dataset.names[number] for number in numbers if real and not real[0] <= number <= real[-1]}
 
 
-def _names(dataset: Dataset) -> Iterator[Advice]:
+def _names(dataset: BareDataset) -> Iterator[Advice]:
     extra = background_entries(dataset)
     total = len(dataset.names) - len(extra)
     reason = f"leave out {quoted(extra.values(), 2)}" if extra else "one per name; background is not counted"
@@ -241,6 +241,6 @@ _BY_KIND = {
 }
 
 
-def advice_for(dataset: Dataset) -> list[Advice]:
+def advice_for(dataset: BareDataset) -> list[Advice]:
     """Only from the frameworks that can read this kind of dataset."""
     return sorted(_BY_KIND[dataset.kind](dataset), key=lambda advice: list(_KEYS).index(advice.framework))

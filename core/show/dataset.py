@@ -21,7 +21,7 @@ from ..readers.voc import VocFiles
 from ..readers.yolo import YoloLabels
 from ..scan.scanner import Scanner
 from ..space import Role
-from ..workspace.location import Refusal, shown
+from ..workspace.location import Refusal, display_path
 
 Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "folders", "table", "names"]
 
@@ -40,16 +40,16 @@ _DEEPEST = 3
 _MOST_DOCUMENTS = 8  # a folder with more JSON files has one for each image
 
 
-class Part(NamedTuple):
+class DatasetPart(NamedTuple):
     role: Role | None
     source: LabelSource
     census: Census
 
 
 @dataclass(frozen=True)
-class Dataset:
+class BareDataset:
     kind: Kind
-    parts: tuple[Part, ...] = ()
+    parts: tuple[DatasetPart, ...] = ()
     names: dict[int, str] = field(default_factory=dict[int, str])
     """From a class list, by the number that it writes or else by place."""
     names_file: str = ""
@@ -73,19 +73,19 @@ def _numbered(names: tuple[str, ...]) -> dict[int, str]:
     return dict(enumerate(names))
 
 
-def class_list(path: str) -> Dataset:
+def class_list(path: str) -> BareDataset:
     """Raises Refusal."""
     names = read_names(path)
     if any(re.search("[\0\udc80-\udcff]", name) for name in names):
-        raise Refusal(f"{shown(path)} is no class list: it is not UTF-8 text")
+        raise Refusal(f"{display_path(path)} is no class list: it is not UTF-8 text")
     if all(re.fullmatch(r"\S+(\s+[-+.\deE]+){4,}", name) for name in names):
-        raise Refusal(f"{shown(path)} holds the labels of one image; name its folder instead")
+        raise Refusal(f"{display_path(path)} holds the labels of one image; name its folder instead")
     if all(name.lower().endswith(PICTURE_SUFFIXES) for name in names):
-        raise Refusal(f"{shown(path)} lists pictures, not classes; name the folder of their labels instead")
-    return Dataset("names", (), _numbered(names), path)
+        raise Refusal(f"{display_path(path)} lists pictures, not classes; name the folder of their labels instead")
+    return BareDataset("names", (), _numbered(names), path)
 
 
-def _names_beside(folder: str) -> Dataset | None:
+def _names_beside(folder: str) -> BareDataset | None:
     """In the folder or the two above it, since `labels/train` lies two below a dataset's root."""
     for _ in range(3):
         for path in (os.path.join(folder, name) for name in _NAME_FILES):
@@ -123,7 +123,9 @@ def _sources(folder: str, scanner: Scanner, depth: int = 0) -> Iterator[tuple[Ro
             return
     source = detect_source(folder)[0]
     if isinstance(source, MaskFiles) and source.mask_suffix.lower() in (".jpg", ".jpeg"):
-        raise Refusal(f"{shown(folder)} holds JPEG pictures, and no labels; name the folder or file of the labels")
+        raise Refusal(
+            f"{display_path(folder)} holds JPEG pictures, and no labels; name the folder or file of the labels"
+        )
     yield role, source
 
 
@@ -150,7 +152,7 @@ def _kind(source: LabelSource) -> Kind:
     return "table"
 
 
-def read_dataset(path: str, scanner: Scanner, names_file: str | None = None) -> Dataset:
+def read_dataset(path: str, scanner: Scanner, names_file: str | None = None) -> BareDataset:
     """Raises Refusal."""
     path = os.path.abspath(path)
     role = role_in(os.path.basename(path))
@@ -167,16 +169,16 @@ def read_dataset(path: str, scanner: Scanner, names_file: str | None = None) -> 
         return class_list(path)
     sources.sort(key=lambda pair: list(Role).index(pair[0] or Role.TRAIN))
     kind = _kind(sources[0][1])
-    parts = tuple(Part(own, source, scanner.census(source)) for own, source in sources if _kind(source) == kind)
+    parts = tuple(DatasetPart(own, source, scanner.census(source)) for own, source in sources if _kind(source) == kind)
     if not any(part.census.read for part in parts):
         problems = [problem for part in parts for problem in part.census.problems]
-        raise Refusal("\n".join(problems) or f"{shown(path)} holds no labels")
+        raise Refusal("\n".join(problems) or f"{display_path(path)} holds no labels")
     if kind == "masks" and not any(part.census.ids or part.census.colours for part in parts):
-        raise Refusal(f"{shown(path)} holds photographs, and no labels; name the folder or file of the labels")
+        raise Refusal(f"{display_path(path)} holds photographs, and no labels; name the folder or file of the labels")
     if kind not in ("yolo", "masks", "table"):
-        return Dataset(kind, parts)
+        return BareDataset(kind, parts)
     where = parts[0].source.where
     listing = (
         class_list(names_file) if names_file else _names_beside(os.path.dirname(where) if kind == "table" else where)
     )
-    return replace(listing, kind=kind, parts=parts) if listing else Dataset(kind, parts)
+    return replace(listing, kind=kind, parts=parts) if listing else BareDataset(kind, parts)

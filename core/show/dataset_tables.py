@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from ..census import Id, Tally
 from ..numbering import id_order
 from ..rules.spelling import is_background
-from ..workspace.location import shown
+from ..workspace.location import display_path
 from ..workspace.wording import counted, listed
 from .advice import background_entries, placeholders, void_values
-from .dataset import Dataset, Part
-from .tables import Mark, Row, Table, notes_on, plain_id
+from .dataset import BareDataset, DatasetPart
+from .tables import ClassRow, ClassTable, Mark, notes_on, plain_id
 
 
-def _names(dataset: Dataset, part: Part) -> dict[Id, str]:
+def _names(dataset: BareDataset, part: DatasetPart) -> dict[Id, str]:
     if part.census.categories:
         return {category.id: str(category.name) for category in part.census.categories}
     if words := [raw for raw in dataset.used if isinstance(raw, str) and dataset.kind in ("voc", "table")]:
@@ -22,7 +22,7 @@ def _names(dataset: Dataset, part: Part) -> dict[Id, str]:
     return dict[Id, str](dataset.names.items())
 
 
-def _rows(dataset: Dataset, part: Part) -> Iterator[Row]:
+def _rows(dataset: BareDataset, part: DatasetPart) -> Iterator[ClassRow]:
     names, voids = _names(dataset, part), void_values(dataset)
     spare = [category.id for category in placeholders(dataset)]
     # Each framework numbers a COCO file's categories in its own way.
@@ -36,30 +36,32 @@ def _rows(dataset: Dataset, part: Part) -> Iterator[Row]:
             mark = "background"
         index = raw if has_indices and isinstance(raw, int) else None
         count = tally.count if part.census.read else None
-        yield Row(plain_id(raw), index, name, count, mark, None, tuple(tally.places))
+        yield ClassRow(plain_id(raw), index, name, count, mark, None, tuple(tally.places))
 
 
-def _notes(dataset: Dataset, part: Part) -> Iterator[str]:
+def _notes(dataset: BareDataset, part: DatasetPart) -> Iterator[str]:
     census, first = part.census, dataset.parts[0]
     yield from notes_on(census, part.source)
     declared = {category.id: category.name for category in census.categories}
     if declared and (lacking := sorted(census.ids.keys() - declared.keys(), key=id_order)):
         yield f'no entry in "categories" has id {listed(map(repr, lacking), 3)}; add one, or remove those labels'
     if declared != {category.id: category.name for category in first.census.categories}:
-        yield f"its classes differ from those of {shown(first.source.where)}, which the numbers below are for"
+        yield f"its classes differ from those of {display_path(first.source.where)}, which the numbers below are for"
     if dataset.kind == "yolo" and census.traits:
         yield "some rows are malformed; `adapt check` on the data.yaml or script names them"
     if part is first and dataset.kind in ("yolo", "masks"):
-        found = f"{counted(len(dataset.names), 'name')} from {shown(dataset.names_file)}"
+        found = f"{counted(len(dataset.names), 'name')} from {display_path(dataset.names_file)}"
         yield found if dataset.names else "no class list was found beside the labels; --names FILE gives one"
 
 
-def bare_tables(dataset: Dataset) -> list[Table]:
+def bare_tables(dataset: BareDataset) -> list[ClassTable]:
     if not dataset.parts:
         extra = background_entries(dataset)
-        rows = [Row(n, None, name, None, "background" if n in extra else None) for n, name in dataset.names.items()]
-        return [Table(None, None, tuple(rows))]
+        rows = [
+            ClassRow(n, None, name, None, "background" if n in extra else None) for n, name in dataset.names.items()
+        ]
+        return [ClassTable(None, None, tuple(rows))]
     return [
-        Table(part.role, part.source, tuple(_rows(dataset, part)), tuple(_notes(dataset, part)))
+        ClassTable(part.role, part.source, tuple(_rows(dataset, part)), tuple(_notes(dataset, part)))
         for part in dataset.parts
     ]

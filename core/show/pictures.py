@@ -14,10 +14,10 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 from ..census import EXAMPLES, Id, LabelSource, Progress
 from ..readers.masks import MaskFiles, count_values, open_mask, wide_values
 from ..workspace.files import open_regular
-from ..workspace.location import shown
+from ..workspace.location import display_path
 from .image_search import ImageSearch
 from .samples import Box, Sample, samples_of
-from .tables import Table
+from .tables import ClassTable
 
 _SIDE = 144
 _BUDGET = 2500
@@ -125,14 +125,14 @@ def _drawn(source: LabelSource, samples: Sequence[Sample]) -> Iterator[tuple[Id,
             picture = _overlay(photo, _selection(mask, sample.id)) if mask else photo and _crop(photo, sample)
             if picture and bool(mask) == bool(sample.mask):
                 picture.save(buffer := io.BytesIO(), "JPEG", quality=78)
-                yield sample.id, Picture(buffer.getvalue(), shown(sample.mask or sample.image or ""))
+                yield sample.id, Picture(buffer.getvalue(), display_path(sample.mask or sample.image or ""))
 
 
 def _files(sample: Sample) -> tuple[str, str]:
     return sample.mask or "", sample.image or ""
 
 
-def pictures_of(tables: Sequence[Table], project: str, progress: Progress) -> list[dict[Id, list[Picture]]]:
+def pictures_of(tables: Sequence[ClassTable], project: str, progress: Progress) -> list[dict[Id, list[Picture]]]:
     """For each table, by id. A picture that cannot be found or read is left out."""
     search, left = ImageSearch(project), _BUDGET
     each = min(max(_BUDGET // max(sum(bool(row.places) for table in tables for row in table.rows), 1), 1), EXAMPLES)
@@ -150,5 +150,5 @@ def pictures_of(tables: Sequence[Table], project: str, progress: Progress) -> li
                 warnings.simplefilter("ignore")  # Pillow's, about odd files
                 for raw, picture in _drawn(table.source, group):
                     pictures.setdefault(raw, []).append(picture)
-            progress(f"Drawing examples of {shown(table.source.where)}", done, len(groups))
+            progress(f"Drawing examples of {display_path(table.source.where)}", done, len(groups))
     return found

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..census import Census, Id, LabelSource, Place, Tally
-from ..evidence import Evidence, Reading
+from ..evidence import Evidence, ScannedSplit
 from ..numbering import DropZero, Lookup, NamePosition, Select, id_order, indices
 from ..scan.scanner import Scanner
 from ..space import AsBackground, Count, Dropped, Role, Setting, Setup, Split
@@ -19,7 +19,7 @@ Mark = Literal["background", "ignored", "dropped", "out-of-range"]
 
 
 @dataclass(frozen=True)
-class Row:
+class ClassRow:
     """`name` is what training calls the index; `name_in_file` is set where the label file calls the id otherwise."""
 
     id: Id
@@ -32,10 +32,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class ClassTable:
     role: Role | None
     source: LabelSource | None
-    rows: tuple[Row, ...]
+    rows: tuple[ClassRow, ...]
     notes: tuple[str, ...] = ()
     space: int = 0
     """Tables with the same number share their indices. A panoptic model's stuff has its own."""
@@ -127,7 +127,7 @@ class _Fates:
             return "background" if isinstance(self._overflow([index]), AsBackground) else "out-of-range"
         return "background" if 0 <= index < self._first else None
 
-    def notes(self, rows: Iterable[Row]) -> Iterator[str]:
+    def notes(self, rows: Iterable[ClassRow]) -> Iterator[str]:
         used = sorted({row.index for row in rows if row.index is not None and row.count != 0 and row.mark != "ignored"})
         if self._loss and any(map(self._is_thrown_away, used)):
             yield self._loss
@@ -147,7 +147,7 @@ def _possible_ids(split: Split, classes: int) -> list[Id]:
     return [*(key for table in tables for key in table), *range(classes + 1)]
 
 
-def _rows(reading: Reading, names: Sequence[str], fates: _Fates, is_read: bool) -> list[Row]:
+def _rows(reading: ScannedSplit, names: Sequence[str], fates: _Fates, is_read: bool) -> list[ClassRow]:
     split, census = reading.split, reading.census
     own_names = split.names.values if split.names else ()
     declared = {category.id: category.name for category in census.categories}
@@ -165,7 +165,7 @@ def _rows(reading: Reading, names: Sequence[str], fates: _Fates, is_read: bool) 
         return str(values[index]) or None if index is not None and 0 <= index < len(values) else None
 
     names_itself = split.role is Role.TRAIN and not split.names and reading.names and reading.names.values == names
-    rows: list[Row] = []
+    rows: list[ClassRow] = []
     for raw, index in found.items():
         mark, tally = fates.mark(index), census.ids.get(raw, Tally())
         name = None if mark == "ignored" else name_at(names, index)
@@ -174,15 +174,15 @@ def _rows(reading: Reading, names: Sequence[str], fates: _Fates, is_read: bool) 
             name = written or name
         in_file = written if written != name and mark != "ignored" else None
         rows.append(
-            Row(plain_id(raw), index, name, tally.count if is_read else None, mark, in_file, tuple(tally.places))
+            ClassRow(plain_id(raw), index, name, tally.count if is_read else None, mark, in_file, tuple(tally.places))
         )
-    rows += [Row(None, own, name_at(names, own), 0 if is_read else None, fates.mark(own)) for own in lacking]
+    rows += [ClassRow(None, own, name_at(names, own), 0 if is_read else None, fates.mark(own)) for own in lacking]
     return sorted(rows, key=lambda row: (row.index is None, row.index or 0, id_order(row.id)))
 
 
-def _table(split: Split, census: Census | None, evidence: Evidence[Setup], space: int) -> Table:
+def _table(split: Split, census: Census | None, evidence: Evidence[Setup], space: int) -> ClassTable:
     setup, is_read = evidence.setup, bool(census and census.read)
-    reading = split.source and Reading(split, split.source, census or Census(), setup.first_index)
+    reading = split.source and ScannedSplit(split, split.source, census or Census(), setup.first_index)
     known = evidence.names or (reading.names if reading else split.names)
     names = known.values if known else ()
     fates = _Fates(setup, split, census or Census(), len(split.names.values if split.names else names))
@@ -190,16 +190,16 @@ def _table(split: Split, census: Census | None, evidence: Evidence[Setup], space
         rows = _rows(reading, names, fates, is_read)
         notes = list(notes_on(census, reading.source)) if census else ["no label was read (--config-only)"]
     else:
-        rows = [Row(None, index, str(name) or None, None, fates.mark(index)) for index, name in enumerate(names)]
+        rows = [ClassRow(None, index, str(name) or None, None, fates.mark(index)) for index, name in enumerate(names)]
         notes = ["the labels could not be followed; --labels PATH says where they are"]
     if setup.first_index and rows and all(row.index != 0 for row in rows):
-        rows.insert(0, Row(None, 0, None, 0 if is_read else None, "background"))
-    return Table(split.role, split.source, tuple(rows), (*notes, *fates.notes(rows)), space)
+        rows.insert(0, ClassRow(None, 0, None, 0 if is_read else None, "background"))
+    return ClassTable(split.role, split.source, tuple(rows), (*notes, *fates.notes(rows)), space)
 
 
-def tables_of(setup: Setup, scanner: Scanner | None) -> list[Table]:
+def tables_of(setup: Setup, scanner: Scanner | None) -> list[ClassTable]:
     """Training never opens a test set, so one is left out if it is absent or only repeats another split."""
-    tables: list[Table] = []
+    tables: list[ClassTable] = []
     for number, space in enumerate((setup, *setup.others)):
         evidence = Evidence(space, lambda source: scanner.census(source) if scanner else None)
         for split in sorted(space.splits, key=lambda split: list(Role).index(split.role)):

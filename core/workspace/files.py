@@ -9,7 +9,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Protocol
 
-from .location import Location, Refusal, about_missing, shown
+from .location import Location, Refusal, about_missing, display_path
 from .paths import PathMap
 from .source import Source
 
@@ -36,7 +36,7 @@ def real_path(path: str) -> str:
         return path
 
 
-def explain(error: OSError) -> str:
+def describe_os_error(error: OSError) -> str:
     return "it does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
 
 
@@ -53,7 +53,7 @@ class Staged(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class RunContext:
     """How one training run sees the disk. `missed` gathers the files that its program looked for in vain."""
 
     folder: str = field(default_factory=os.getcwd)
@@ -69,29 +69,29 @@ class Files:
         self,
         edits: Mapping[str, bytes] | None = None,
         originals: dict[str, bytes] | None = None,
-        outlook: Outlook | None = None,
+        context: RunContext | None = None,
     ) -> None:
         self.edits: Mapping[str, bytes] = edits or {}
         self.originals = {} if originals is None else originals
-        self.outlook = outlook or Outlook()
+        self.context = context or RunContext()
         self.memo: dict[Hashable, Any] = {}
         """Whatever was worked out from this view, such as a base config that many targets share."""
         self._real_paths: dict[str, str] = {}
 
-    def seen_from(self, outlook: Outlook) -> Files:
-        return self if outlook is self.outlook else Files(self.edits, self.originals, outlook)
+    def seen_from(self, context: RunContext) -> Files:
+        return self if context is self.context else Files(self.edits, self.originals, context)
 
     def path(self, path: str, folder: str | None = None) -> str:
         """Where a path that the user wrote leads: from `folder` or the one that training runs in, through `--map`."""
-        return self.outlook.paths.resolve(folder or self.outlook.folder, path)
+        return self.context.paths.resolve(folder or self.context.folder, path)
 
     def is_staged(self, path: str) -> bool:
-        return bool(self.outlook.staged) and self.real(path) in self.outlook.staged
+        return bool(self.context.staged) and self.real(path) in self.context.staged
 
     def exists(self, path: str) -> bool:
         if os.path.isfile(path):
             return True
-        return bool(self.edits or self.outlook.staged) and self.real(path) in (*self.edits, *self.outlook.staged)
+        return bool(self.edits or self.context.staged) and self.real(path) in (*self.edits, *self.context.staged)
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
@@ -100,13 +100,13 @@ class Files:
 
     def relocated(self, location: Location) -> Location:
         """A file that a notebook writes is to be found in its cell."""
-        staged = self.outlook.staged.get(self.real(location.path)) if self.outlook.staged else None
+        staged = self.context.staged.get(self.real(location.path)) if self.context.staged else None
         return staged.relocate(location) if staged else location
 
     def read(self, path: str, limit: int = CONFIG_LIMIT) -> bytes:
         real = self.real(path)
-        if real in self.outlook.staged:
-            return self.outlook.staged[real].read(self)
+        if real in self.context.staged:
+            return self.context.staged[real].read(self)
         if real in self.edits:
             return self.edits[real]
         if real not in self.originals:
@@ -115,16 +115,18 @@ class Files:
                     size = os.fstat(file.fileno()).st_size
                     if size > limit:
                         message = f"the file is larger than the limit of {limit // MEGABYTE} MB"
-                        raise Refusal(message, Location(shown(path)))
+                        raise Refusal(message, Location(display_path(path)))
                     self.originals[real] = file.read()
             except OSError as error:
-                raise Refusal(about_missing(f"cannot read {shown(path)}: {explain(error)}", path)) from None
+                raise Refusal(
+                    about_missing(f"cannot read {display_path(path)}: {describe_os_error(error)}", path)
+                ) from None
         return self.originals[real]
 
     def text(self, path: str) -> Source:
         return Source(path, self.read(path))
 
     def edited(self, path: str, content: bytes) -> Files:
-        if staged := self.outlook.staged.get(self.real(path)):
+        if staged := self.context.staged.get(self.real(path)):
             return staged.edited(self, content)
-        return Files({**self.edits, self.real(path): content}, self.originals, self.outlook)
+        return Files({**self.edits, self.real(path): content}, self.originals, self.context)

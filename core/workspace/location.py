@@ -9,7 +9,7 @@ from dataclasses import dataclass
 _DRIVE = re.compile(r"(?<=/)[A-Za-z]:[\\/]")
 
 
-def shown(path: str) -> str:
+def display_path(path: str) -> str:
     """Spell a path as the user would: from the working folder if it lies inside it."""
     full = os.path.abspath(path)
     if os.sep == "/" and (drive := _DRIVE.search(full)):

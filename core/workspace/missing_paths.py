@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 
-from .location import shown
+from .location import display_path
 from .paths import parts_of_path
 
 _LEVELS_UP, _LEVELS_DOWN, _MAX_FOLDERS, _MAX_ENTRIES, _MAX_PATHS = 4, 4, 3000, 300, 12
@@ -103,7 +103,7 @@ class Nearby:
             return (
                 other and f"these paths resolve from the folder {_spelt(other)}; run adapt there, as you run training"
             )
-        old = shown(best[0]) if best[0].startswith("/") else best[0]
+        old = display_path(best[0]) if best[0].startswith("/") else best[0]
         option = shlex.quote(f"{'.' if old == os.getcwd() else old}={_spelt(best[1])}")
         where = (
             f"the paths resolve from the folder {_spelt(other)}"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from .location import Excerpt, Location, shown
+from .location import Excerpt, Location, display_path
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 UNDECODED = re.compile("[\udc80-\udcff]")
@@ -64,7 +64,7 @@ class Source:
     def locate(self, start: int, end: int, label: str = "") -> Location:
         first, last = self.line_bounds(start)
         excerpt = Excerpt(self.text[first:last], start - first, min(end, last) - first)
-        return Location(shown(self.path), self.line_number(start), None, label, excerpt)
+        return Location(display_path(self.path), self.line_number(start), None, label, excerpt)
 
     def spliced(self, splices: Iterable[Splice]) -> bytes:
         """The file's new content. Line breaks in new text follow the file's own."""

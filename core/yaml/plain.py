@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import Source
 from .reader import parse_yaml
 
@@ -17,7 +17,9 @@ def parse_data(text: str, language: str, path: str | None = None) -> object:
         problem, line = error.msg, error.lineno
     except (ValueError, RecursionError) as error:
         problem, line = " ".join(str(error).split()), None
-    raise Refusal(f"this is not valid {language.upper()}: {problem}", Location(shown(path), line) if path else None)
+    raise Refusal(
+        f"this is not valid {language.upper()}: {problem}", Location(display_path(path), line) if path else None
+    )
 
 
 def _parse_yaml(text: str, path: str | None) -> object:

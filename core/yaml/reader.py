@@ -6,9 +6,9 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import Any, Literal
 
-from ..values import MAX_NODES, Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
+from ..values import MAX_NODES, Const, Entry, Map, Seq, Unknown, UnknownValueError, Value, plain, traced
 from ..workspace.files import Files
-from ..workspace.location import Location, Refusal, shown
+from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import Source, Span, TextSpan
 
 _CORE = "tag:yaml.org,2002:"
@@ -139,7 +139,7 @@ class _Composer:
             try:
                 name = plain(key)
                 result.overwritten += [(name, own[name])] if name in own else []
-            except (NotKnown, TypeError):
+            except (UnknownValueError, TypeError):
                 raise self._refusal("a key is not a plain value", key_span.bounds[0]) from None
             own[name] = Entry(value, site, key_span)
         result.entries.update(own)
@@ -159,13 +159,13 @@ def _opaque(tag: str, span: Span) -> Unknown:
 
 def parse_yaml(source: Source) -> Value:
     if source.text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-        raise Refusal("this file is UTF-16; save it as UTF-8", Location(shown(source.path)))
+        raise Refusal("this file is UTF-16; save it as UTF-8", Location(display_path(source.path)))
     composer = _Composer(source)
     try:
         return composer.document()
     except composer.yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        where = source.locate(mark.index, mark.index) if mark else Location(shown(source.path))
+        where = source.locate(mark.index, mark.index) if mark else Location(display_path(source.path))
         raise Refusal(f"this is not valid YAML: {getattr(error, 'problem', None) or error}", where) from None
     except (ValueError, OverflowError):  # PyYAML does not check the number in an escape
         offset = composer.loader.index
@@ -177,7 +177,7 @@ def _mapping_in(source: Source) -> Map:
     if isinstance(value, Const) and value.value is None:
         return YamlMap(None, value.origin)
     if not isinstance(value, Map):
-        raise Refusal("this YAML file does not hold keys and values", Location(shown(source.path), 1))
+        raise Refusal("this YAML file does not hold keys and values", Location(display_path(source.path), 1))
     return value
 
 

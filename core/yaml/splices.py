@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from ..values import Address, Const, Entry, Map, NotKnown, Seq, Value, items_of, pairs_of, plain
+from ..values import Address, Const, Entry, Map, Seq, UnknownValueError, Value, items_of, pairs_of, plain
 from ..workspace.source import Edit, Source, Splice
 from .reader import YamlSpan
 
@@ -74,7 +74,7 @@ def _appended(span: YamlSpan, texts: Sequence[str], is_map: bool) -> Splice:
 def _is_kept(old: Value, new: object) -> bool:
     try:
         return plain(old) == new and type(plain(old)) is type(new)
-    except NotKnown:
+    except UnknownValueError:
         return False
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ....core.census import Census, Id, LabelSource, Place, record
 from ....core.python.source import NodeSpan
 from ....core.readers.masks import MaskFiles, open_mask
-from ....core.scan.batches import Work
+from ....core.scan.batches import BatchRunner
 from ....core.values import Map
 from ....core.workspace.files import open_regular
 from ....core.workspace.location import Refusal
@@ -39,7 +39,7 @@ class Literals(LabelSource):
     def where(self) -> str:
         return self.place.path
 
-    def scan(self, work: Work) -> Census:
+    def scan(self, work: BatchRunner) -> Census:
         census = Census(listed=1, read=1)
         for value in self.values:
             record(census.ids, value, 1, self.place)

@@ -22,10 +22,10 @@ from ....core.values import (
     Const,
     Entry,
     Map,
-    NotKnown,
     Seq,
     Symbol,
     Unknown,
+    UnknownValueError,
     Value,
     items_of,
     one_or_many,
@@ -108,7 +108,7 @@ class Label(Proxy):
 
     @property
     def route(self) -> Route:
-        """Raises NotKnown."""
+        """Raises UnknownValueError."""
         return plain(self.cell.entries["route"].value)
 
     def then(self, op: Op) -> Label:
@@ -117,7 +117,7 @@ class Label(Proxy):
     def same(self, other: Value) -> bool:
         try:
             return other is self or (isinstance(other, Label) and other.route.signature == self.route.signature)
-        except NotKnown:
+        except UnknownValueError:
             return False
 
     def distinct(self, call: Call) -> list[Any]:
@@ -125,7 +125,7 @@ class Label(Proxy):
         route = self.route
         census = call.machine.census(route.source)
         if census is None or not census.complete or len(census.ids) > MAX_CLASSES:
-            raise NotKnown(Unknown("it is counted from labels that were not read", call.span))
+            raise UnknownValueError(Unknown("it is counted from labels that were not read", call.span))
         values: dict[Any, None] = {}
         try:
             for raw in census.ids:
@@ -133,7 +133,9 @@ class Label(Proxy):
                     values[route.value_of(raw)] = None
             return list(values)
         except CONVERSION_ERRORS:
-            raise NotKnown(Unknown("it is counted from labels that cannot all be converted", call.span)) from None
+            raise UnknownValueError(
+                Unknown("it is counted from labels that cannot all be converted", call.span)
+            ) from None
 
     def ranked(self, call: Call, by_value: bool = True) -> Label:
         values = self.distinct(call)
@@ -152,7 +154,7 @@ class Label(Proxy):
         return self
 
     def _has_channels(self) -> bool:
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             return self.route.has_channels()
         return False
 
@@ -213,7 +215,7 @@ class Label(Proxy):
         """An edit in place. No expression gives the result, so a repair has none to add to."""
         try:
             held = Const(replace(new.route, site=None)) if isinstance(new, Label) else new
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             held = gap.unknown
         frame.machine.heap.put(self.cell, "route", Entry(held))
 
@@ -221,7 +223,7 @@ class Label(Proxy):
         """`chosen` wherever `test` holds."""
         routes = [own.route if isinstance(own, Label) else None for own in (test, chosen)]
         if routes[0] is None or any(own and own.source != self.route.source for own in routes):
-            raise NotKnown(Unknown("the labels are changed here in a way that is not followed", span))
+            raise UnknownValueError(Unknown("the labels are changed here in a way that is not followed", span))
         holds, other, constant = routes[0], routes[1], None if routes[1] else plain(chosen)
         return self.route.then(
             Op(lambda value, raw: (other.value_of(raw) if other else constant) if holds.value_of(raw) else value, span)
@@ -230,7 +232,7 @@ class Label(Proxy):
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
         try:
             self.become(frame, Label(self.where(key, value, span), span))
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             self.become(frame, gap.unknown)
         return True
 
@@ -252,7 +254,7 @@ class Label(Proxy):
     def _call_method(self, name: str, call: Call) -> Value:
         try:
             result = _METHODS[name.removesuffix("_")](self, call)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             result = Stopped(gap.unknown.reason, gap.unknown.origin or call.span)
         if name.endswith("_") or is_in_place(call):
             self.become(call.frame, result)

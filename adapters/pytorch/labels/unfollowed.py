@@ -42,17 +42,19 @@ class Stopped(Proxy):
 
 
 class Unfollowed(Stopped):
-    """An attribute that has no model. If it is called so as to change its owner, `lose` is told why."""
+    """An attribute that has no model. If it is called so as to change its owner, `invalidate_partial_run` is told why."""
 
     __slots__ = ("lose", "name")
 
-    def __init__(self, name: str, span: Origin, lose: Callable[[Frame, Unknown], None]) -> None:
+    def __init__(self, name: str, span: Origin, invalidate_partial_run: Callable[[Frame, Unknown], None]) -> None:
         super().__init__(f"{name} is not followed", span)
-        self.name, self.lose = name, lose
+        self.name, self.invalidate_partial_run = name, invalidate_partial_run
 
     def call(self, call: Call) -> Value:
         if is_in_place(call) or self.name in _CHANGING or self.name.endswith("_"):
-            self.lose(call.frame, Unknown(f"{self.name}() changes them in place, which is not followed", call.span))
+            self.invalidate_partial_run(
+                call.frame, Unknown(f"{self.name}() changes them in place, which is not followed", call.span)
+            )
         return Stopped(f"{self.name}() is not followed", self.origin)
 
 

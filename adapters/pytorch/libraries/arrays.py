@@ -212,7 +212,7 @@ def _where(call: Call) -> Value:
 
 def _shuffle(call: Call) -> Value:
     if not proxy_of(given := call.required(0)):
-        call.machine.heap.forget([given], Unknown("shuffle() changes it", call.span))
+        call.machine.heap.invalidate_reachable([given], Unknown("shuffle() changes it", call.span))
     return Const(None)
 
 

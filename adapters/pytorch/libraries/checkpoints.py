@@ -13,8 +13,8 @@ from ....core.interpreter.standard.filesystem import path_argument
 from ....core.python.source import NodeSpan
 from ....core.readers.checkpoints import tensor_shapes
 from ....core.space import Checkpoint, Count
-from ....core.values import Const, Map, NotKnown, Seq, Sum, Symbol, Value
-from ....core.workspace.location import Refusal, shown
+from ....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Value
+from ....core.workspace.location import Refusal, display_path
 from ..labels.unfollowed import Stopped
 from .layers import Width, width_of
 from .stand_ins import method
@@ -87,7 +87,7 @@ def _places(width: Width) -> set[object]:
 
 
 def _path(call: Call, position: int, name: str) -> str | None:
-    with suppress(NotKnown):
+    with suppress(UnknownValueError):
         return os.path.normpath(path_argument(call, position, name))
     return None
 
@@ -128,7 +128,7 @@ class Checkpoints:
             if not is_same and not _places(load.width) & _places(width):
                 continue
             rows, where = load.saved_rows(), load.span.locate()
-            name = shown(load.path) if load.path else "a checkpoint"
+            name = display_path(load.path) if load.path else "a checkpoint"
             if rows and rows[1] != load.width.value:
                 # It cannot be loaded as things stand, so a resize breaks nothing.
                 crash = [Checkpoint(name, count, rows[1], rows[0], _CRASH, _ADVICE, (where,))]

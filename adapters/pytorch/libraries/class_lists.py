@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....core.interpreter.machine.objects import Class, Function, Instance
 from ....core.rules.spelling import is_background
-from ....core.values import Const, Entry, Length, Map, NotKnown, Seq, Sum, Value, items_of, pairs_of, plain
+from ....core.values import Const, Entry, Length, Map, Seq, Sum, UnknownValueError, Value, items_of, pairs_of, plain
 
 _LIST_NAME = re.compile(
     r"_?(classes|class_?names|class_list|categories|label_names"
@@ -42,7 +42,7 @@ class ClassList(NamedTuple):
 
 def listed_names(value: Value) -> tuple[str, ...] | None:
     """From a list, or from a dict in either direction. If it starts at 1, index 0 has an empty name."""
-    with suppress(NotKnown):
+    with suppress(UnknownValueError):
         data = plain(value)
         pairs = pairs_of(data) or dict(enumerate(items_of(data) or ()))
         if all(type(index) is int for index in pairs.values()):

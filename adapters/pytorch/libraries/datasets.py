@@ -19,10 +19,10 @@ from ....core.values import (
     Const,
     Entry,
     Map,
-    NotKnown,
     Seq,
     Symbol,
     Unknown,
+    UnknownValueError,
     Value,
     child,
     one_or_many,
@@ -71,10 +71,10 @@ def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call)
     )
     try:
         if own or _is_given(call.optional(4, "is_valid_file")):
-            raise NotKnown(Unknown("your own code chooses the classes or files", call.span))
+            raise UnknownValueError(Unknown("your own code chooses the classes or files", call.span))
         crash = None if call.plain(5, "allow_empty") else _EMPTY_IN_OLD if version and version < (0, 10) else _EMPTY
         source = ClassFolders(os.path.normpath(path_argument(call, 0, "root")), _IMAGES, empty_crash=crash)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         put(call, dataset, **dict.fromkeys(("samples", "imgs", "targets", "classes", "class_to_idx"), gap.unknown))
         return None
     label = Label(Route(source), call.span)
@@ -165,7 +165,7 @@ def _coco_init(dataset: Instance, call: Call) -> None:
     _keep_transforms(dataset, call, 2)
     try:
         put(call, dataset, coco=_coco_api(call, path_argument(call, 1, "annFile")))
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         put(call, dataset, coco=gap.unknown)
 
 
@@ -265,7 +265,7 @@ class Loader(Proxy):
     def parts(self, frame: Frame) -> list[Part] | None:
         try:
             self.batches = self.draw(frame)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             self.batches = [gap.unknown]
         return [Part(batch) for batch in self.batches]
 

@@ -21,8 +21,8 @@ from ....core.readers.folders import ClassFolders
 from ....core.readers.listing import entries_in, listed_lines
 from ....core.readers.masks import PICTURE_SUFFIXES, MaskFiles
 from ....core.readers.voc import VocFiles
-from ....core.values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
-from ....core.workspace.location import Location, Refusal, shown
+from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, plain
+from ....core.workspace.location import Location, Refusal, display_path
 from ....core.workspace.source import Span
 from ..labels.routes import Op, Route
 from ..labels.symbol import Label
@@ -190,13 +190,15 @@ class FileModels:
         """Only if its first file exists, since string code may have worked on what the marker hides."""
         before, *marks = _MARKER.split(os.path.normpath(path_argument(call, 0, "fp")))
         if len(marks) != 2:
-            raise NotKnown(Unknown("it is not known which files are opened here", call.span))
+            raise UnknownValueError(Unknown("it is not known which files are opened here", call.span))
         pattern = Pattern(self._stems[int(marks[0])], before, marks[1])
         with suppress(Refusal):
             first = next(pattern.paths(), ("", None))[0]
             if os.path.isfile(first):
                 return pattern
-        raise NotKnown(Unknown(f"the files that are opened here were not found in {shown(pattern.folder)}", call.span))
+        raise UnknownValueError(
+            Unknown(f"the files that are opened here were not found in {display_path(pattern.folder)}", call.span)
+        )
 
     def _test(self, check: Callable[[str], bool]) -> Model:
         def model(call: Call) -> Value:
@@ -206,7 +208,7 @@ class FileModels:
             return (
                 Const(check(path), call.span)
                 if os.path.exists(path)
-                else Unknown(f"{shown(path)} may exist where training runs", call.span)
+                else Unknown(f"{display_path(path)} may exist where training runs", call.span)
             )
 
         return model

@@ -14,7 +14,7 @@ from ....core.interpreter.machine.objects import Call, Frame, Native
 from ....core.interpreter.machine.symbolic import Part, Proxy, many
 from ....core.python.source import NodeSpan
 from ....core.readers.table import Column, Key, Table, cell_value
-from ....core.values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, one_or_many, plain
+from ....core.values import Const, Entry, Map, Seq, Unknown, UnknownValueError, Value, one_or_many, plain
 from ....core.workspace.files import open_regular
 from ....core.workspace.source import Span
 from ..labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
@@ -116,12 +116,12 @@ class Rows(Proxy):
 
     @property
     def _state(self) -> State:
-        """Raises NotKnown."""
+        """Raises UnknownValueError."""
         return plain(self.changed.entries[_STATE].value)
 
     @property
     def table(self) -> Table:
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             return self._state.table
         return self.first_table
 
@@ -133,7 +133,7 @@ class Rows(Proxy):
         copy = self._view(self.is_row, self.indexer if self.indexer == "values" else "")
         changed = Map({key: Entry(_moved(entry.value, table)) for key, entry in self.changed.entries.items()})
         changed.rest = self.changed.rest
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             changed.entries[_STATE] = Entry(Const(State(table, order or self._state.order)))
         copy.changed, copy.aliases = changed, [changed]
         return copy
@@ -156,7 +156,7 @@ class Rows(Proxy):
             kind = Label if self.first_table.as_frame else TextCell
             held = self.changed.get(key) or kind(Route(column_of(self._state.table, key)), span)
             return Series(held.route, span, self, key) if isinstance(held, Label) and not self.is_row else held
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             return gap.unknown
 
     def same(self, other: Value) -> bool:
@@ -243,7 +243,7 @@ class Rows(Proxy):
         if is_new and not any(isinstance(own, Proxy) for own in (rows, value)):
             return Unrelated("this column is filled by the script", span)
         if isinstance(old, Label) and not is_new:
-            with suppress(NotKnown):
+            with suppress(UnknownValueError):
                 return Label(replace(old.where(rows, value, span), site=None), span)
         return Stopped(_CHANGED, span)
 
@@ -266,7 +266,7 @@ class Rows(Proxy):
         return True
 
     def _lose(self, frame: Frame, doubt: Unknown) -> None:
-        frame.machine.heap.blur(self.changed, doubt)
+        frame.machine.heap.invalidate(self.changed, doubt)
 
     def _without_blanks(self, call: Call) -> Value:
         if call.args or call.kwargs.keys() - {"subset", "inplace", "ignore_index"}:
@@ -322,7 +322,7 @@ class Rows(Proxy):
 
 def _moved(value: Value, table: Table) -> Value:
     """An assigned column, in some of the rows."""
-    with suppress(NotKnown):
+    with suppress(UnknownValueError):
         if isinstance(value, Label) and isinstance(source := value.route.source, Column):
             is_ours = source.table.path == table.path
             return Label(replace(value.route, source=column_of(table, source.key)), None) if is_ours else value

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from ....core.interpreter.machine.objects import Call, Class, Frame, Instance, Model, Native
 from ....core.interpreter.machine.symbolic import Proxy, any_of, parts_of
 from ....core.python.source import NodeSpan
-from ....core.values import Const, NotKnown, Seq, Symbol, Unknown, Value, child
+from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child
 from ..labels.routes import Route
 from ..labels.symbol import CASTS, UNCHANGED, label_in
 from .layers import Scores, Width, module_class, sized_by
@@ -37,7 +37,7 @@ _METRIC_CRASH = "the metric stops when it is updated, since the labels or scores
 _INDEX_CRASH = 'training stops with "index ... is out of bounds"'
 
 
-class Options(NamedTuple):
+class LossOptions(NamedTuple):
     """The call that was given a loss's options. Without `first`, `ignore_index` is the only one, and is named."""
 
     call: Call
@@ -46,20 +46,20 @@ class Options(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Use:
+class LossCall:
     """`crash` is set if a label beyond the head does not end in torch's usual message."""
 
     kind: Kind | Family
     widths: tuple[Width | Unknown, ...]
     route: Route | Unknown
     span: NodeSpan
-    options: Options | None = None
+    options: LossOptions | None = None
     crash: str | None = None
     per_pixel: bool = False
 
 
 @dataclass
-class Tie:
+class TiedCount:
     """A `num_classes` outside the model. `route` is set once it has been given labels."""
 
     width: Width
@@ -71,7 +71,7 @@ class Tie:
 class OneHot(Proxy):
     __slots__ = ("tie",)
 
-    def __init__(self, tie: Tie, span: NodeSpan) -> None:
+    def __init__(self, tie: TiedCount, span: NodeSpan) -> None:
         super().__init__("it is a one-hot encoding", span)
         self.tie = tie
 
@@ -86,7 +86,7 @@ class OneHot(Proxy):
 class Metric(Proxy):
     __slots__ = ("tie",)
 
-    def __init__(self, tie: Tie, span: NodeSpan) -> None:
+    def __init__(self, tie: TiedCount, span: NodeSpan) -> None:
         super().__init__("it is a metric", span)
         self.tie = tie
 
@@ -112,7 +112,7 @@ def route_of(call: Call, labels: Value | None) -> Route | Unknown:
     try:
         if label := labels and label_in(call.frame, labels):
             return checked(call, label.route)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         return gap.unknown
     lost = labels.lost if isinstance(labels, Seq) else labels
     if isinstance(lost, Unknown):
@@ -136,13 +136,13 @@ def _detection_labels(call: Call, targets: Value) -> Value | None:
 
 class Losses:
     def __init__(self) -> None:
-        self.uses: list[Use] = []
-        self.ties: list[Tie] = []
-        self.encodings: list[Tie] = []
+        self.uses: list[LossCall] = []
+        self.ties: list[TiedCount] = []
+        self.encodings: list[TiedCount] = []
         self.classes: dict[str, Class] = {}
         self.models: dict[str, Model] = {"torch.*.one_hot": self._one_hot, "timm.*.Mixup": self._mixup}
         for name, (kind, function) in _TORCH.items():
-            self.models[f"torch.*.{function}"] = lambda call, kind=kind: self.meet(kind, call, Options(call, 2))
+            self.models[f"torch.*.{function}"] = lambda call, kind=kind: self.meet(kind, call, LossOptions(call, 2))
             self.classes[name] = module_class(
                 name, partial(self._forward, kind), __init__=lambda own, call: put(call, own, **{_MAKING: Const(call)})
             )
@@ -151,15 +151,15 @@ class Losses:
         for name in ("DiceLoss", "JaccardLoss", "TverskyLoss"):
             self.models[f"segmentation_models_pytorch.*.{name}"] = self._overlap_loss
         self.models["segmentation_models_pytorch.*.SoftCrossEntropyLoss"] = lambda call: self._module(
-            call, Options(call, None), _INDEX_CRASH
+            call, LossOptions(call, None), _INDEX_CRASH
         )
 
-    def _note(self, call: Call, use: Use) -> Value:
+    def _note(self, call: Call, use: LossCall) -> Value:
         call.machine.milestones += 1
         self.uses.append(use)
         return Symbol("torch.loss()", call.span)
 
-    def meet(self, kind: Kind, call: Call, options: Options | None = None, crash: str | None = None) -> Value:
+    def meet(self, kind: Kind, call: Call, options: LossOptions | None = None, crash: str | None = None) -> Value:
         scores, labels = call.required(0, "input"), call.optional(1, "target")
         if isinstance(scores, Scores):
             width = scores.width
@@ -171,18 +171,20 @@ class Losses:
         if isinstance(labels, OneHot) and labels.tie.route:
             labels.tie.is_target = True
             return self._note(
-                call, Use("classes", (width,), labels.tie.route, call.span, None, labels.tie.crash, per_pixel)
+                call, LossCall("classes", (width,), labels.tie.route, call.span, None, labels.tie.crash, per_pixel)
             )
-        return self._note(call, Use(kind, (width,), route_of(call, labels), call.span, options, crash, per_pixel))
+        return self._note(call, LossCall(kind, (width,), route_of(call, labels), call.span, options, crash, per_pixel))
 
     def detects(self, call: Call, family: Family, widths: list[Width | Unknown], targets: Value) -> Value:
-        return self._note(call, Use(family, tuple(widths), route_of(call, _detection_labels(call, targets)), call.span))
+        return self._note(
+            call, LossCall(family, tuple(widths), route_of(call, _detection_labels(call, targets)), call.span)
+        )
 
     def _forward(self, kind: Kind, loss: Instance, call: Call) -> Value:
         making = getattr(loss.members.get(_MAKING), "value", None)
-        return self.meet(kind, call, making and Options(making, 0))
+        return self.meet(kind, call, making and LossOptions(making, 0))
 
-    def _module(self, making: Call, options: Options | None, crash: str) -> Value:
+    def _module(self, making: Call, options: LossOptions | None, crash: str) -> Value:
         return making.invoke(module_class("Loss", lambda own, call: self.meet("classes", call, options, crash)))
 
     def _overlap_loss(self, call: Call) -> Value:
@@ -190,10 +192,10 @@ class Losses:
         name = mode.name if isinstance(mode, Symbol) else str(getattr(mode, "value", ""))
         if "multiclass" not in name.lower():
             return Symbol("segmentation_models_pytorch.losses()", call.span)
-        return self._module(call, Options(call, None, ignored=None), _ONE_HOT_CRASH)
+        return self._module(call, LossOptions(call, None, ignored=None), _ONE_HOT_CRASH)
 
-    def _tie(self, width: Width, crash: str) -> Tie:
-        self.ties.append(Tie(width, crash))
+    def _tie(self, width: Width, crash: str) -> TiedCount:
+        self.ties.append(TiedCount(width, crash))
         return self.ties[-1]
 
     def _one_hot(self, call: Call) -> Value:

@@ -13,7 +13,7 @@ from ....core.interpreter.machine.symbolic import Part, Proxy, proxy_of
 from ....core.interpreter.standard.filesystem import path_argument
 from ....core.python.source import NodeSpan
 from ....core.readers.table import Table
-from ....core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, items_of, plain
+from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, items_of, plain
 from ....core.workspace.source import Span
 from ..labels.selection import Stretch, selected, stretch_of
 from ..labels.symbol import MAX_CLASSES, Label, in_order, on_labels
@@ -145,8 +145,8 @@ def _can_separate(delimiter: str) -> bool:
     return len(delimiter) == 1 and delimiter not in '\0\r\n"'
 
 
-def _not_followed(call: Call) -> NotKnown:
-    return NotKnown(Unknown("the table is read with options that are not followed", call.span))
+def _not_followed(call: Call) -> UnknownValueError:
+    return UnknownValueError(Unknown("the table is read with options that are not followed", call.span))
 
 
 def _option(call: Call, position: int | None, name: str, kind: type[T], default: T) -> T:
@@ -211,7 +211,7 @@ def _read_csv(default: str) -> Model:
             raise _not_followed(call)
         path, encoding = path_argument(call, 0, "filepath_or_buffer"), _option(call, None, "encoding", str, "utf-8")
         if path.lower().endswith(_COMPRESSED):
-            raise NotKnown(Unknown("a compressed table is not read", call.span))
+            raise UnknownValueError(Unknown("a compressed table is not read", call.span))
         table = Table(os.path.normpath(path), None if is_spaced else delimiter, True, skipped, heading is not None)
         table = replace(table, headings=names, encoding=re.sub("(?i)^utf[-_]?8$", "utf-8-sig", encoding), as_frame=True)
         count = call.plain(None, "nrows")

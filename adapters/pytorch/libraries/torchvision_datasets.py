@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....core.census import Place
 from ....core.interpreter.machine.objects import Call, Class, Function, Instance
-from ....core.values import Const, Entry, NotKnown, Unknown, Value, traced
+from ....core.values import Const, Entry, Unknown, UnknownValueError, Value, traced
 from ..labels.routes import Literals, Route
 from ..labels.symbol import Label
 from .datasets import DATASET, sample_of
@@ -68,7 +68,7 @@ def _numbering(name: str, call: Call) -> Numbering:
         return known
     chosen = call.plain(known.position, known.parameter, known.default)
     if not isinstance(chosen, str) or chosen not in known.options:
-        raise NotKnown(Unknown(f"the labels of {name} with this {known.parameter} are not known", call.span))
+        raise UnknownValueError(Unknown(f"the labels of {name} with this {known.parameter} are not known", call.span))
     return known.options[chosen]
 
 
@@ -78,9 +78,9 @@ def _init(name: str, dataset: Instance, call: Call) -> None:
     further = [own for own in call.args[1:] if not isinstance(own, Const)]
     try:
         if len(further) > 1 or any(isinstance(own, Function) for own in further):  # its place differs among them
-            raise NotKnown(Unknown("a target_transform may be passed by position", call.span))
+            raise UnknownValueError(Unknown("a target_transform may be passed by position", call.span))
         numbering = _numbering(name, call)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         put(call, dataset, targets=gap.unknown)
         return
     end = numbering.first + numbering.classes

@@ -11,7 +11,7 @@ from ....core.interpreter.machine.heap import reachable
 from ....core.interpreter.machine.objects import Call, Model, Module, Raised
 from ....core.interpreter.machine.symbolic import any_of, parts_of
 from ....core.interpreter.program import Program
-from ....core.values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value, child, walk
+from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
 from ..labels.routes import Route
 from ..labels.symbol import Cell, Label, label_in
 from ..libraries import arrays, layers, tables, transforms
@@ -20,7 +20,7 @@ from ..libraries.datasets import Datasets, Loader, coco_json
 from ..libraries.files import FileModels, join_class_folders
 from ..libraries.frames import PANDAS_VERSION
 from ..libraries.lightning import lightning_models
-from ..libraries.losses import Losses, Use
+from ..libraries.losses import LossCall, Losses
 from ..libraries.other_zoos import OtherZoos
 from ..libraries.torchvision_datasets import well_known_classes
 from ..libraries.zoo import Zoo
@@ -43,7 +43,7 @@ class Trace:
     def __init__(self, request: Request) -> None:
         self.program = Program(request, LIBRARIES)
         self.losses, self.checkpoints = Losses(), Checkpoints()
-        self.uses: list[Use] = self.losses.uses
+        self.uses: list[LossCall] = self.losses.uses
         self.datasets = Datasets(request.environment.version("torchvision"))
         self.datasets.classes.update(well_known_classes())
         self._classes = layers.layer_classes() | self.losses.classes
@@ -105,7 +105,7 @@ class Trace:
         if len(self.zoo.detectors) != 1:
             return
         for loader in (own for own in self.datasets.loaders if own.handed_at or not own.batches):
-            with suppress(NotKnown, Raised):
+            with suppress(UnknownValueError, Raised):
                 for batch in (part.item for part in loader.parts(call.frame) or ()):
                     self.zoo.detect(
                         self.zoo.detectors[0], Call(call.frame, loader.making.span), child(batch, 1) or batch
@@ -127,7 +127,7 @@ def labels_of(call: Call, loader: Loader) -> dict[tuple[object, ...], Route]:
             parts = None if isinstance(node, Label) else parts_of(call.frame, node)
             inner = walk(any_of(call.frame, parts), address) if parts else [(address, node)]
             for place, leaf in inner:
-                with suppress(NotKnown):
+                with suppress(UnknownValueError):
                     if (
                         isinstance(leaf, Label | Seq)
                         and (label := label_in(call.frame, leaf))

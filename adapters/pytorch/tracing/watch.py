@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ....core.interpreter.machine.objects import Call, Class, Instance
-from ....core.values import Map, NotKnown, Seq, Symbol, Unknown, Value
+from ....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from ..labels.symbol import CASTS, UNCHANGED, Label
 from ..labels.unfollowed import Stopped
 from ..libraries.datasets import Loader
@@ -98,7 +98,7 @@ class Watch:
             elif not with_models or self._depth or call.machine.milestones or not isinstance(value, Instance):
                 continue
             elif value in self._zoo.detectors:
-                with suppress(NotKnown):
+                with suppress(UnknownValueError):
                     self._zoo.idle.append((*self._zoo.heads(value), call.span))
             elif _is_module(value):
                 trial = replace(call, args=[Symbol("torch.Tensor()")], kwargs={}, rest=None)

@@ -12,7 +12,19 @@ from ....core.interpreter.machine.objects import Call, Frame, Model, Record
 from ....core.interpreter.machine.symbolic import Proxy
 from ....core.interpreter.standard.filesystem import path_argument
 from ....core.python.source import NodeSpan
-from ....core.values import Address, Const, Entry, Map, NotKnown, Seq, Unknown, Unsure, Value, dotted, size_guard
+from ....core.values import (
+    Address,
+    Const,
+    Entry,
+    Map,
+    MaybeAbsent,
+    Seq,
+    Unknown,
+    UnknownValueError,
+    Value,
+    dotted,
+    size_guard,
+)
 from ....core.workspace.location import Refusal
 from ....core.workspace.source import Span
 
@@ -96,7 +108,7 @@ def config_tree(value: Value, leaf: Callable[[Const], Value] | None = None, shar
 
     try:
         return copy(value)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         return gap.unknown
     except RecursionError:
         return Unknown("it contains itself, or is nested too deeply", value.origin)
@@ -152,7 +164,7 @@ def inherit(child: Map, base: Value, overrides: list[ListOverride] | None, addre
     result = ConfigDict(dict(base.entries) if isinstance(base, Map) else {}, child.origin or base.origin)
     result.rest = child.rest or (base.rest if isinstance(base, Map) else _as_rest(base))
     result.variable = child.variable
-    if child.rest and not isinstance(child.rest, Unsure):
+    if child.rest and not isinstance(child.rest, MaybeAbsent):
         result.entries = {key: Entry(child.rest) for key in result.entries}
     for key, entry in child.entries.items():
         value, old = entry.value, result.get(key) if key in result.entries or not child.rest else None
@@ -229,7 +241,7 @@ def _merged(new: Value, old: Value | None) -> Value:
 
 def _become(call: Call, target: Map, content: Value) -> None:
     if not isinstance(content, Map):
-        raise NotKnown(content if isinstance(content, Unknown) else Unknown("this is not a dict", call.span))
+        raise UnknownValueError(content if isinstance(content, Unknown) else Unknown("this is not a dict", call.span))
     call.machine.heap.touch(target)
     target.entries, target.rest = config_dict(content).entries, content.rest
 

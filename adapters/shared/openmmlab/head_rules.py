@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ....core.changes import Assign, ConfigChange, Remove, Repair
 from ....core.evidence import Evidence, Stage, rule
 from ....core.findings import Finding, Trust
-from ....core.values import Address, Map, NotKnown, Seq, dotted, pairs_of, plain
+from ....core.values import Address, Map, Seq, UnknownValueError, dotted, pairs_of, plain
 from ....core.workspace.source import Span
 from ....core.workspace.wording import counted, listed
 from .registry import type_name
@@ -36,7 +36,7 @@ def head_list_replaced(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
                 is_boundary = isinstance(head, Map) and type_name(head.get("type")) == "STDCHead"
                 settings: object = {} if is_boundary and isinstance(value, Map) else plain(part)
                 changes += _assignments((*address, index), settings)
-        except (NotKnown, ValueError):
+        except (UnknownValueError, ValueError):
             changes = []
         crash = 'building the model stops with KeyError: must contain the key "type"'
         yield Finding(

@@ -15,7 +15,7 @@ from ....core.interpreter.machine.objects import Function, Module, Raised
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, descend, traced
-from ....core.workspace.location import Location, Refusal, about_missing, shown
+from ....core.workspace.location import Location, Refusal, about_missing, display_path
 from ....core.workspace.source import Span, Splice, TextSpan
 from ....core.yaml.plain import parse_data
 from . import packages
@@ -100,7 +100,7 @@ def _absent(problem: str, name: str, named_at: Span | None) -> Loaded:
     return Loaded(tree, None, missing=[Refusal(problem, named_at and named_at.locate()).problem])
 
 
-class Loader:
+class ConfigLoader:
     def __init__(self, request: Request, machine: Interpreter) -> None:
         self._request, self._machine = request, machine
         self._chain: list[str] = []
@@ -115,7 +115,7 @@ class Loader:
         files, where = self._request.files, named_at.locate() if named_at else None
         real = files.real(path)
         if real in self._chain:
-            cycle = " -> ".join(map(shown, [*self._chain[self._chain.index(real) :], real]))
+            cycle = " -> ".join(map(display_path, [*self._chain[self._chain.index(real) :], real]))
             raise Refusal(f"these configs inherit from each other: {cycle}", where)
         if len(self._chain) >= MAX_DEPTH:
             raise Refusal(f"configs inherit deeper than the limit of {MAX_DEPTH}", where)
@@ -138,11 +138,15 @@ class Loader:
         if found := packages.zoo_config_like(self._request, path, named_at.source.text):
             base = self.load(found[1], named_at)
             note = Unread(
-                f"{shown(path)} does not exist, so {found[0]} was read in its place", (named_at.locate(),), False
+                f"{display_path(path)} does not exist, so {found[0]} was read in its place", (named_at.locate(),), False
             )
             return replace(base, paths=list(base.paths), notes=[*base.notes, note])
         advice = "if it is one of the framework's own, name the training environment with --python"
-        return _absent(about_missing(f"the config {shown(path)} does not exist; {advice}", path), shown(path), named_at)
+        return _absent(
+            about_missing(f"the config {display_path(path)} does not exist; {advice}", path),
+            display_path(path),
+            named_at,
+        )
 
     def _read(self, path: str) -> Loaded:
         suffix = os.path.splitext(path)[1].lower()
@@ -150,7 +154,7 @@ class Loader:
             return self._read_data(path, "json" if suffix == ".json" else "yaml")
         if suffix != ".py":
             self._request.files.read(path)
-            raise Refusal("a config must be a .py, .json or .yaml file", Location(shown(path)))
+            raise Refusal("a config must be a .py, .json or .yaml file", Location(display_path(path)))
         source = config_source(self._request, path)
         return self._read_lazy(source) if _is_lazy(source) else self._read_plain(source)
 
@@ -159,7 +163,7 @@ class Loader:
         data = traced(parse_data(source.text, language, path), TextSpan(source, 0, 0))
         if not isinstance(data, Map):
             problem = data.reason if isinstance(data, Unknown) else "it must hold a mapping"
-            raise Refusal(f"this is not a config: {problem}", Location(shown(path)))
+            raise Refusal(f"this is not a config: {problem}", Location(display_path(path)))
         listed = data.entries.pop(BASE, None)
         loaded = self._bases(path, listed.value if listed else Seq([]))
         return self._finish(loaded, config_dict(data))
@@ -169,7 +173,7 @@ class Loader:
         owners: dict[object, str] = {}
         for item in listed.items if isinstance(listed, Seq) and not listed.lost else [listed]:
             span = item.origin if isinstance(item.origin, Span) else None
-            where = span.locate() if span else Location(shown(path))
+            where = span.locate() if span else Location(display_path(path))
             if not isinstance(item, Const) or not isinstance(item.value, str):
                 reason = item.reason if isinstance(item, Unknown) else "it is not a path or a list of paths"
                 raise Refusal(f"{BASE} cannot be read: {reason}", where)

@@ -43,20 +43,20 @@ class StockDataset:
 
 
 @dataclass(frozen=True)
-class Table:
+class ToolkitFacts:
     version: str
     transforms: frozenset[str]
     datasets: dict[str, StockDataset]
 
 
 @cache
-def table(toolkit: str, old: bool) -> Table:
+def table(toolkit: str, old: bool) -> ToolkitFacts:
     """Made by scripts/openmmlab_table.py, and held against the real packages by a test."""
     path = os.path.join(os.path.dirname(__file__), "tables", f"{toolkit}{'-old' if old else ''}.json")
     with open(path, encoding="utf-8") as file:
         data = json.load(file)
     datasets = {name: StockDataset(**entry) for name, entry in data["datasets"].items()}
-    return Table(data["version"], frozenset(data["transforms"]), datasets)
+    return ToolkitFacts(data["version"], frozenset(data["transforms"]), datasets)
 
 
 def _ancestors(folder: str) -> Iterator[str]:

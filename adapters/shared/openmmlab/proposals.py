@@ -11,7 +11,7 @@ from ....core.changes import Assign, Remove
 from ....core.python import splices
 from ....core.python.render import Code, render
 from ....core.python.source import NodeSpan, PythonSource
-from ....core.values import Address, Map, NotKnown, Seq, as_lists, descend, plain, walk
+from ....core.values import Address, Map, Seq, UnknownValueError, as_lists, descend, plain, walk
 from ....core.workspace.source import Edit
 from .config import Config
 from .loader import BASE
@@ -24,7 +24,7 @@ def _spellings(config: Config, key: object, value: object) -> Iterator[object]:
             continue
         try:
             held = plain(entry.value)
-        except NotKnown:
+        except UnknownValueError:
             continue
         # A number that happens to be equal says nothing, unless the variable's name does.
         is_telling = name == key or (key == "num_classes" and "class" in str(name).lower())
@@ -64,7 +64,7 @@ def _whole_list(config: Config, address: Address, value: object) -> Iterator[Edi
     try:
         whole: Any = plain(inherited)
         reduce(getitem, address[first:-1], whole)[address[-1]] = value
-    except (NotKnown, LookupError, TypeError):
+    except (UnknownValueError, LookupError, TypeError):
         return
     yield from _as_dicts(config, address[:first], whole)
 

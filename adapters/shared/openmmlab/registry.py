@@ -9,7 +9,7 @@ from ....core.adapter import Request
 from ....core.interpreter.machine.imports import find_definition
 from ....core.interpreter.machine.interpreter import Interpreter
 from ....core.interpreter.machine.objects import Call, Class, Instance, Native
-from ....core.values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, one_or_many, plain, traced
+from ....core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, one_or_many, plain, traced
 from ....core.workspace.location import Refusal
 from . import mmyolo, packages
 
@@ -50,7 +50,7 @@ class Registry:
         def register(inner: Call) -> Value:
             cls = inner.required(0)
             if isinstance(cls, Class):
-                with suppress(NotKnown):
+                with suppress(UnknownValueError):
                     given = call.plain(0, "name") or cls.name
                     self.registered.update(dict.fromkeys([given] if isinstance(given, str) else given, cls))
             return cls
@@ -65,7 +65,7 @@ class Registry:
         """Follow `custom_imports`, and return what could not be followed."""
         try:
             listed = plain(names) if names else None
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             return [gap.unknown]
         modules = [self._import(str(name), names) for name in one_or_many(listed or ())]
         return [module for module in modules if type(module) is Unknown]

@@ -9,7 +9,7 @@ from ....core.adapter import Request
 from ....core.python.source import NodeSpan
 from ....core.space import Role, Setting, Setup, Split, Unread, unread_labels
 from ....core.values import Unknown
-from ....core.workspace.location import Location, shown
+from ....core.workspace.location import Location, display_path
 from ..heads import unless_whole
 from . import packages
 from .config import Config
@@ -75,7 +75,7 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
         message = (
             f"this config has no {' and no '.join(missing)}; check a config that has both a model and a training set"
         )
-        setup.unread.append(Unread(message, (Location(shown(request.target)),)))
+        setup.unread.append(Unread(message, (Location(display_path(request.target)),)))
         return []
     setup.unread += _remarks(config, request, toolkit)
 
@@ -92,4 +92,6 @@ def note_unused_count(setup: MMSetup) -> None:
     is_used = any(count.covers != "all" or count.setting.supplier == "num_classes" for count in setup.counts)
     is_set = variable.own and setup.config.has((), "num_classes")
     if setup.num_classes is not None and is_set and not is_used and variable.value != setup.num_classes:
-        setup.counts[0] = replace(setup.counts[0], decoys=(replace(variable, address=("the variable num_classes",)),))
+        setup.counts[0] = replace(
+            setup.counts[0], ineffective_keys=(replace(variable, address=("the variable num_classes",)),)
+        )

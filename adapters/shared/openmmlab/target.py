@@ -15,12 +15,12 @@ from ....core.interpreter.standard.filesystem import path_argument, read_source,
 from ....core.python.notebook import Notebook, read_program
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread, unread
-from ....core.values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, plain
-from ....core.workspace.location import Location, Refusal, shown
+from ....core.values import Const, Entry, Map, Outside, Seq, Symbol, Unknown, UnknownValueError, Value, plain
+from ....core.workspace.location import Location, Refusal, display_path
 from . import options, packages
 from .config import Config, Handle
 from .configdict import ConfigDict, config_dict, config_tree, dump_key, with_options
-from .loader import BASE, Loaded, Loader, config_source, imports_libraries
+from .loader import BASE, ConfigLoader, Loaded, config_source, imports_libraries
 from .registry import Registry
 
 _TRAINS = ("Runner.from_cfg", "FlexibleRunner.from_cfg", "RUNNERS.build")
@@ -52,14 +52,14 @@ def _dict_action(call: Call) -> Value:
     return Map(options.parse_options(map(str, pairs)))
 
 
-class _Reader:
+class _TargetReader:
     def __init__(self, request: Request) -> None:
         self.request = request
         roots = import_roots(request, request.target)
         self.machine = Interpreter(request.files, Importer(roots, packages.LIBRARIES, request.environment))
         self.machine.argv = [request.target, *request.args]
         self.registry = Registry(request, self.machine)
-        self.loader = Loader(request, self.machine)
+        self.loader = ConfigLoader(request, self.machine)
         self.opened: list[_Opened] = []
         self.trained: list[tuple[Map, Value, NodeSpan]] = []
         self.built_model: tuple[Value, NodeSpan] | None = None
@@ -87,8 +87,8 @@ class _Reader:
             if (text := written_text(call, path)) is not None:
                 self.loader.use(path, text)
             loaded = self.loader.load(path, call.span)
-        except (NotKnown, Refusal) as error:
-            if isinstance(error, NotKnown):
+        except (UnknownValueError, Refusal) as error:
+            if isinstance(error, UnknownValueError):
                 error = Refusal(f"cannot tell which config is loaded: {error.unknown.reason}", call.span.locate())
             self.unloadable = self.unloadable or error
             return Unknown(str(error), call.span)
@@ -187,13 +187,13 @@ def _read(request: Request) -> Config:
         source.allow_dialects()
         inherits = not is_notebook and (source.assignments(BASE) or source.imports_within("read_base"))
         if is_notebook or (not inherits and imports_libraries(source)):
-            if config := _Reader(request).read_script(source):
+            if config := _TargetReader(request).read_script(source):
                 return config
             if isinstance(source, Notebook) and source.skipped:
                 raise Refusal("this cell is not valid Python, and no other sets up training", source.skipped[0])
             if is_notebook:
-                raise Refusal("this notebook loads no config with Config.fromfile", Location(shown(path)))
-    return _Reader(request).read_config()
+                raise Refusal("this notebook loads no config with Config.fromfile", Location(display_path(path)))
+    return _TargetReader(request).read_config()
 
 
 def read_target(request: Request) -> Config:

@@ -6,7 +6,7 @@ import re
 
 from ....core.adapter import Fit, Request
 from ....core.values import Const, Map, walk
-from ....core.workspace.location import Location, Refusal, shown
+from ....core.workspace.location import Location, Refusal, display_path
 from . import packages
 from .config import LOADERS, Config
 from .registry import type_name
@@ -36,7 +36,9 @@ def _owners(config: Config) -> set[str]:
 def refuse_other_toolkit(config: Config, request: Request) -> None:
     owners = _owners(config)
     if owners and not owners & set(packages.TOOLKITS):
-        raise Refusal(f"this is a config of {min(owners)}, which is not supported", Location(shown(request.target)))
+        raise Refusal(
+            f"this is a config of {min(owners)}, which is not supported", Location(display_path(request.target))
+        )
 
 
 def _named_owners(config: Config) -> set[str]:

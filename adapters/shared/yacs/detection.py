@@ -7,7 +7,7 @@ import os
 from typing import Literal
 
 from ....core.adapter import Request
-from ....core.values import Map, NotKnown, descend, plain
+from ....core.values import Map, UnknownValueError, descend, plain
 from ....core.workspace.location import Refusal
 from ....core.yaml.reader import read_mapping
 
@@ -55,7 +55,7 @@ def _has_detectron2_base(request: Request, document: Map) -> bool:
         try:
             path = os.path.normpath(os.path.join(os.path.dirname(path), str(plain(base))))
             document = read_mapping(request.files, path)
-        except (Refusal, NotKnown):
+        except (Refusal, UnknownValueError):
             return True
         if _has_any(document, _ONLY_DETECTRON2):
             return True

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ....core.evidence import Evidence, Stage, rule
 from ....core.findings import Finding, Trust
 from ....core.space import Role, Setup
-from ....core.workspace.location import Location, shown
+from ....core.workspace.location import Location, display_path
 from ....core.workspace.wording import listed
 
 
@@ -23,7 +23,7 @@ def empty_training_set(evidence: Evidence[Setup]) -> Iterator[Finding]:
     readings = evidence.training
     is_read = len(readings) == len(evidence.setup.with_role(Role.TRAIN)) and all(r.census.complete for r in readings)
     if readings and is_read and not any(reading.census.ids for reading in readings):
-        paths = [shown(reading.source.where) for reading in readings]
+        paths = [display_path(reading.source.where) for reading in readings]
         yield Finding(
             "error",
             f"the training set is empty: there is no {readings[0].source.label_noun} in {listed(paths)}",

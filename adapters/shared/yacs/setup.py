@@ -52,7 +52,7 @@ class YacsSetup(Setup):
             self.unread.append(Unread(message, (block.origin.locate(),), matters=False))
         return setting
 
-    def decoys(self, address: Address, rivals: Sequence[Address]) -> tuple[Setting, ...]:
+    def ineffective_keys(self, address: Address, rivals: Sequence[Address]) -> tuple[Setting, ...]:
         """Counts that the user set for another architecture, under a key that does not exist, or in vain."""
         others = (self.config.setting(rival) for rival in rivals if rival != address)
         return (

@@ -85,14 +85,14 @@ def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None,
     if isinstance(owner, Proxy) and entry and owner.assign(frame, Const(name), entry.value, span):
         return
     if isinstance(owner, Instance) and owner.cls and _intercepts(owner.cls, name):
-        heap.forget([owner], Unknown("the class intercepts this assignment", span))
+        heap.invalidate_reachable([owner], Unknown("the class intercepts this assignment", span))
     elif isinstance(owner, Instance | Class | Module):
         change_item(frame, owner.members, Const(name), entry, span)
     elif isinstance(owner, Record):
         change_item(frame, owner, Const(name), entry, span)
     elif isinstance(owner, Unknown):
         assigned = mutable_among([entry.value] if entry else [])
-        heap.forget_key([owner], name, Unknown("it may be assigned here", span, assigned))
+        heap.invalidate_key([owner], name, Unknown("it may be assigned here", span, assigned))
     elif not isinstance(owner, Function):
         frame.machine.fail("AttributeError", f"the attribute {name!r} cannot be set on this value", span)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import lru_cache
 
-from ...values import Const, Entry, Map, NotKnown, Seq, Symbol, Unknown, Value
+from ...values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from .heap import held_by, mutable_among
 from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
 from .symbolic import Proxy
@@ -44,12 +44,12 @@ def _with_receiver(call: Call, receiver: Value) -> Call:
 def _run_model(model: Model, call: Call) -> Value:
     try:
         return model(call)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         call.machine.doubts += 1
         doubt = Unknown(gap.unknown.reason, gap.unknown.origin or call.span, mutable_among(call.values()))
         for value in call.args:
             if isinstance(value, Seq) and value.kind == "iterator":
-                call.machine.heap.blur(value, doubt)
+                call.machine.heap.invalidate(value, doubt)
         return doubt
 
 
@@ -62,10 +62,12 @@ def library_call(callee: Symbol, call: Call) -> Value:
     last = callee.name.rpartition(".")[2]
     if last in MUTATING_METHODS or last.startswith(_CHANGES_ITS_ARGUMENT):
         is_method = "()" in callee.name
-        machine.heap.forget([callee] if is_method else call.args[:1], Unknown(f"{last}() changes it", call.span))
+        machine.heap.invalidate_reachable(
+            [callee] if is_method else call.args[:1], Unknown(f"{last}() changes it", call.span)
+        )
     for value in call.values():
         if isinstance(value, Sink) or (isinstance(value, Seq) and value.kind == "iterator"):
-            machine.heap.blur(value, result)
+            machine.heap.invalidate(value, result)
     return result
 
 
@@ -103,7 +105,7 @@ def _unread(callee: Value, call: Call, reason: str) -> Unknown:
         call.machine.heap.put(
             scope, name, Entry(Unknown(reason, call.span, mutable_among([scope.get(name), *touched])))
         )
-    call.machine.heap.forget(touched, doubt)
+    call.machine.heap.invalidate_reachable(touched, doubt)
     return Unknown(reason, call.span, mutable_among(touched))
 
 

@@ -65,7 +65,7 @@ def _add_initialiser(cls: Class, node: ast.ClassDef) -> None:
         members = Map({**dict(zip(fields, map(Entry, given), strict=False)), **call.kwargs})
         instance.members = members
         if call.rest or (inherits and given):
-            call.machine.heap.blur(members, call.rest or Unknown("inherited fields are not followed", call.span))
+            call.machine.heap.invalidate(members, call.rest or Unknown("inherited fields are not followed", call.span))
         if isinstance(finish := cls.find("__post_init__"), Function):
             call.invoke(finish, instance)
         return Const(None)

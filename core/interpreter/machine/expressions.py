@@ -13,12 +13,12 @@ from ...values import (
     Const,
     Entry,
     Map,
-    NotKnown,
+    MaybeAbsent,
     Seq,
     SeqKind,
     Symbol,
     Unknown,
-    Unsure,
+    UnknownValueError,
     Value,
     plain,
     unknown_part,
@@ -58,7 +58,7 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
     evaluator = _EVALUATORS.get(type(node))
     try:
         value = evaluator(frame, node) if evaluator else Unknown("this syntax is not followed", frame.span(node))
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         value = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
     if isinstance(value, Unknown) and not isinstance(node, ast.Name):
         frame.machine.doubts += 1
@@ -81,7 +81,7 @@ def _name(frame: Frame, node: ast.Name) -> Value:
     for scope in (outer.scope for outer in frame.chain()):
         if isinstance(scope.rest, Symbol):  # from library import *
             return frame.machine.library(f"{scope.rest.name}.{node.id}", frame.span(node))
-        if scope.rest and not isinstance(scope.rest, Unsure):
+        if scope.rest and not isinstance(scope.rest, MaybeAbsent):
             return Unknown(scope.rest.reason, scope.rest.origin, scope.rest.aliases)
     return frame.machine.fail("NameError", f"name {node.id!r} is not defined", frame.span(node))
 
@@ -99,7 +99,7 @@ def _spread(frame: Frame, nodes: list[ast.expr]) -> tuple[list[Value], Unknown |
             known += members_of(frame, value) if isinstance(node, ast.Starred) else [value]
             if len(known) > MAX_ITEMS:
                 raise too_large(frame.span(node))
-        except NotKnown as missing:
+        except UnknownValueError as missing:
             gap = missing.unknown
     return known, gap
 
@@ -138,9 +138,11 @@ def _dict(frame: Frame, node: ast.Dict) -> Value:
             elif isinstance(value, Map) and not value.rest:
                 result.entries.update(value.entries)
             else:
-                raise NotKnown(doubt_about(value, frame.span(value_node)))
-        except NotKnown as gap:
-            frame.machine.heap.blur(result, Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([value])))
+                raise UnknownValueError(doubt_about(value, frame.span(value_node)))
+        except UnknownValueError as gap:
+            frame.machine.heap.invalidate(
+                result, Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([value]))
+            )
     return result
 
 
@@ -152,7 +154,9 @@ def _call(frame: Frame, node: ast.Call) -> Value:
         and any(isinstance(own, ast.GeneratorExp) for own in node.args)
     ):
         outcome, world = frame.machine.heap.attempt(lambda: _spread(frame, node.args))
-        frame.machine.heap.lose(world, Unknown("the generator may not run to its end", frame.span(node)))
+        frame.machine.heap.invalidate_partial_run(
+            world, Unknown("the generator may not run to its end", frame.span(node))
+        )
         if isinstance(outcome, Raised):
             raise outcome
         args, rest = outcome
@@ -184,8 +188,8 @@ def _depending_on(operands: list[Value], compute: Callable[[], Value]) -> Value:
     """An unknown result may still be, or hold, part of an operand."""
     try:
         return compute()
-    except NotKnown as gap:
-        raise NotKnown(Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(operands))) from None
+    except UnknownValueError as gap:
+        raise UnknownValueError(Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(operands))) from None
 
 
 def _contents(container: Value, index: Value) -> list[Value]:
@@ -244,7 +248,7 @@ def _compare(frame: Frame, node: ast.Compare) -> Value:
         right = evaluate(frame, node.comparators[index])
         try:
             result = compare(frame, node.ops[index], left, right, frame.span(node))
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             result = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
         if index == len(node.ops) - 1 or (holds := truth(result)) is False:
             return result
@@ -331,7 +335,7 @@ def _comprehension(outer: Frame, node: Comprehension) -> Value:
                 if not machine.spend(span) or len(rows) > MAX_ITEMS:
                     raise too_large(span)
                 visit(level, item)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             gaps.append(item := Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([source])))
             machine.repeat(item, span, lambda: visit(level, item))
 
@@ -431,7 +435,7 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value) -> list[Va
         return fields
     try:
         items = members_of(frame, value)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         frame.machine.doubts += 1
         return [gap.unknown] * count
     star = next((index for index, part in enumerate(target.elts) if isinstance(part, ast.Starred)), None)

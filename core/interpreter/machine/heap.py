@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, S
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ...values import Const, Entry, Map, Seq, Symbol, Unknown, Unsure, Value, clock
+from ...values import Const, Entry, Map, MaybeAbsent, Seq, Symbol, Unknown, Value, clock
 from .objects import Bound, Class, Instance, Native, Raised
 from .symbolic import Proxy
 
@@ -80,7 +80,7 @@ def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
     if len(states) == 1:
         return states[0]
     gaps = [state.gap for state in states if state.gap]
-    gap = min(gaps, key=lambda found: (isinstance(found, Unsure), isinstance(found, Proxy)), default=None)
+    gap = min(gaps, key=lambda found: (isinstance(found, MaybeAbsent), isinstance(found, Proxy)), default=None)
     is_split = isinstance(gap, Proxy) and any(state.gap is not gap for state in states)
     if is_split or not all(_same_items(states[0].items, state.items) for state in states):
         held = [*gaps, *(item for state in states for item in state.items)]
@@ -91,9 +91,9 @@ def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
         value = one_of([entry.value if entry else None for entry in versions], doubt)
         entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
         if None in versions:
-            gap = gap or Unsure(doubt.reason, doubt.origin)
+            gap = gap or MaybeAbsent(doubt.reason, doubt.origin)
     if not gap and any(list(state.entries) != list(entries) for state in states):  # the order of the keys differs
-        gap = Unsure(doubt.reason, doubt.origin)
+        gap = MaybeAbsent(doubt.reason, doubt.origin)
     return Snapshot(entries, states[0].items, gap)
 
 
@@ -158,7 +158,7 @@ class Heap:
         self.touch(target)
         target.entries.pop(key, None)
 
-    def blur(self, container: Map | Seq, doubt: Unknown) -> None:
+    def invalidate(self, container: Map | Seq, doubt: Unknown) -> None:
         """The container's own contents may have changed in any way."""
         if isinstance(container, Seq) and (container.kind == "tuple" or _is_covered(container, doubt)):
             return
@@ -171,15 +171,15 @@ class Heap:
             held = mutable_among([*container.items, container.lost, doubt])
             container.items, container.lost = [], Unknown(doubt.reason, doubt.origin, held)
 
-    def forget(self, roots: Iterable[Value], doubt: Unknown) -> None:
+    def invalidate_reachable(self, roots: Iterable[Value], doubt: Unknown) -> None:
         """Code that was not read may have changed anything inside these values."""
         for value in list(held_by(roots)):
             self.work += 1 + len(value.aliases if isinstance(value, Unknown) else ())
             if isinstance(value, Map | Seq):
                 self.work += len(value.entries if isinstance(value, Map) else value.items)
-                self.blur(value, doubt)
+                self.invalidate(value, doubt)
 
-    def forget_key(self, roots: Sequence[Value], key: Hashable, doubt: Unknown) -> None:
+    def invalidate_key(self, roots: Sequence[Value], key: Hashable, doubt: Unknown) -> None:
         """Something inside these values was given a new value under `key`. A library's object gains no keys here."""
         may_add = all(type(root) is Unknown for root in roots)
         for container in list(reachable(roots)):
@@ -187,10 +187,10 @@ class Heap:
                 held = mutable_among([container.get(key), doubt])
                 self.touch(container)
                 if key not in container.entries:
-                    container.rest = container.rest or Unsure(doubt.reason, doubt.origin)
+                    container.rest = container.rest or MaybeAbsent(doubt.reason, doubt.origin)
                 container.entries[key] = Entry(Unknown(doubt.reason, doubt.origin, held))
             elif isinstance(container, Seq) and isinstance(key, int):
-                self.blur(container, doubt)
+                self.invalidate(container, doubt)
 
     @contextmanager
     def unconditionally(self) -> Generator[None]:
@@ -223,11 +223,11 @@ class Heap:
             self.touch(container)
             _restore(container, _agreed([world.get(container, now) for world in worlds], doubt))
 
-    def lose(self, world: World, doubt: Unknown) -> None:
+    def invalidate_partial_run(self, world: World, doubt: Unknown) -> None:
         """The attempt may have stopped at any point, so nothing that it changed is known."""
         for container, state in world.items():
             if isinstance(container, Seq):
-                self.blur(container, doubt)
+                self.invalidate(container, doubt)
                 continue
             rewritten = [key for key, entry in state.entries.items() if container.entries.get(key) is not entry]
             self.settle([{container: state}, {}], doubt)
@@ -236,7 +236,7 @@ class Heap:
                     self.put(container, key, Entry(doubt))
 
 
-def vagueness(containers: Iterable[Map | Seq], before: int) -> int:
+def count_unknowns(containers: Iterable[Map | Seq], before: int) -> int:
     """Grows whenever less is known about what was made `before` a moment. A loop is followed until it settles."""
     total = 0
     for container in (container for container in containers if container.born < before):

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...python.source import NodeSpan, PythonSource
-from ...values import Entry, Map, NotKnown, Symbol, Unknown, Value, plain
+from ...values import Entry, Map, Symbol, Unknown, UnknownValueError, Value, plain
 from ...workspace.environment import Environment
 from ...workspace.files import Files
 from ...workspace.location import Refusal
@@ -91,7 +91,7 @@ class Importer:
         try:
             listed = module.members.entries.get("__all__")
             public = set(plain(listed.value)) if listed else None
-        except (NotKnown, TypeError):
+        except (UnknownValueError, TypeError):
             public = None
         for name, entry in list(module.members.entries.items()):
             if name in public if public is not None else not str(name).startswith("_"):

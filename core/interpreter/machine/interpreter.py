@@ -12,13 +12,13 @@ from ...census import Census, LabelSource
 from ...python.source import NodeSpan, PythonSource
 from ...values import Const, Entry, Map, Seq, Symbol, Unknown, Value, clock, plain
 from ...workspace.files import Files
-from ...workspace.location import Location, Refusal, shown
+from ...workspace.location import Location, Refusal, display_path
 from ...workspace.source import Span
 from ..standard import STANDARD_MODELS, standard_value
 from ..standard.documents import coco_document
 from ..standard.shell import ShellCommand
 from . import calls, expressions, statements
-from .heap import Heap, vagueness
+from .heap import Heap, count_unknowns
 from .imports import Importer
 from .objects import Call, Frame, Function, Model, Native, Raised
 from .symbolic import Part
@@ -48,7 +48,7 @@ class Interpreter:
         self.models: dict[str, Model] = dict(STANDARD_MODELS)
         self.resolvers: list[Callable[[str], Value | None]] = []
         self.argv: Sequence[str] = ()
-        self.folder = files.outlook.folder
+        self.folder = files.context.folder
         self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
         self.commands: list[ShellCommand] = []
         self.writes_blindly = False  # the program writes to a path that is not known
@@ -82,7 +82,7 @@ class Interpreter:
             return
         entry = scope.get(function)
         if not isinstance(entry, Function | Native):
-            raise Refusal(f"there is no function {function} that can be read here", Location(shown(source.path)))
+            raise Refusal(f"there is no function {function} that can be read here", Location(display_path(source.path)))
         call = self.outside_call()
         if isinstance(entry, Function):
             for name in (name for name in entry.parameters() if name not in entry.defaults):
@@ -176,10 +176,10 @@ class Interpreter:
             self.spend(span, _DOUBTFUL_ROUND_COST)
             outcome, world = self.heap.attempt(action)
             self.doubts += 1
-            before = vagueness(world, began)
+            before = count_unknowns(world, began)
             if not isinstance(outcome, Raised):
                 results.append(outcome)
             if self.try_depth or not isinstance(outcome, Raised):
                 self.heap.settle([world, {}], doubt)
-            if vagueness(world, began) <= before:
+            if count_unknowns(world, began) <= before:
                 return results

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from pathlib import PurePath
 from typing import Any
 
-from ...values import Const, Entry, Map, NotKnown, Seq, Unknown, Value, plain, traced
+from ...values import Const, Entry, Map, Seq, Unknown, UnknownValueError, Value, plain, traced
 from ...workspace.source import Span
 from .groups import group_at
 from .heap import mutable_among
@@ -62,7 +62,7 @@ def _constant_method(name: str) -> Model:
         if name in ("format", "format_map"):
             refuse_huge_format(receiver, call.span)
             if _reaches_inside(receiver):
-                raise NotKnown(Unknown("this format string looks inside its argument", call.span))
+                raise UnknownValueError(Unknown("this format string looks inside its argument", call.span))
         if name in _PADDING and any(isinstance(width, int) and width > MAX_ITEMS for width in arguments):
             raise too_large(call.span)
         if name in ("join", "replace", "format") and len(str(receiver)) * len(str(arguments)) > 10 * MAX_CHARACTERS:
@@ -81,7 +81,7 @@ def sort_items(call: Call, items: list[Value]) -> list[Value]:
     try:
         order = sorted(range(len(items)), key=ranks.__getitem__, reverse=bool(call.plain(None, "reverse")))
     except TypeError as error:
-        raise NotKnown(call.machine.fail("TypeError", str(error), call.span)) from None
+        raise UnknownValueError(call.machine.fail("TypeError", str(error), call.span)) from None
     return [items[index] for index in order]
 
 
@@ -105,7 +105,7 @@ def _edit_sequence(call: Call, target: Seq, name: str, items: list[Value]) -> Va
     elif name == "add":
         items[:] = as_set([*items, call.required(1)], None).items
     else:
-        raise NotKnown(Unknown(f"{name}() is not followed", call.span))
+        raise UnknownValueError(Unknown(f"{name}() is not followed", call.span))
     return None
 
 
@@ -146,9 +146,9 @@ def _sequence_method(name: str) -> Model:
             result = _edit_sequence(call, target, name, items)
             if len(items) > MAX_ITEMS:
                 raise too_large(call.span)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             doubt = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(call.values()))
-            call.machine.heap.blur(target, doubt)
+            call.machine.heap.invalidate(target, doubt)
             call.machine.doubts += 1
             return doubt
         except (IndexError, ValueError, TypeError, OverflowError) as error:
@@ -165,7 +165,7 @@ def _sequence_method(name: str) -> Model:
 def entries_of(call: Call, first: int) -> dict[Hashable, Entry]:
     """The arguments of `dict(...)` or `.update(...)`, from position `first` on."""
     if call.rest:
-        raise NotKnown(call.rest)
+        raise UnknownValueError(call.rest)
     entries: dict[Hashable, Entry] = {}
     for source in call.args[first:]:
         if isinstance(source, Map) and not source.rest:
@@ -174,7 +174,7 @@ def entries_of(call: Call, first: int) -> dict[Hashable, Entry]:
         for pair in members_of(call.frame, source):
             parts = members_of(call.frame, pair)
             if len(parts) != 2:
-                raise NotKnown(call.machine.fail("ValueError", "a dict is made of pairs", call.span))
+                raise UnknownValueError(call.machine.fail("ValueError", "a dict is made of pairs", call.span))
             entries[key_of(parts[0])] = Entry(parts[1])
     return {**entries, **call.kwargs}
 
@@ -187,9 +187,9 @@ def map_mutator(change: Callable[[Call, Map], Value | None]) -> Model:
         assert isinstance(target, Map)
         try:
             return change(call, target) or Const(None, call.span)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             doubt = Unknown(gap.unknown.reason, gap.unknown.origin or call.span, mutable_among(call.values()))
-            call.machine.heap.blur(target, doubt)
+            call.machine.heap.invalidate(target, doubt)
             call.machine.doubts += 1
             return doubt
 
@@ -223,7 +223,7 @@ def _clear(call: Call, target: Map) -> None:
 
 
 def _unfollowed(call: Call, target: Map) -> None:
-    raise NotKnown(Unknown("this method is not followed", call.span))
+    raise UnknownValueError(Unknown("this method is not followed", call.span))
 
 
 def _get(call: Call) -> Value:

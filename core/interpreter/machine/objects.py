@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ...python.source import Node, NodeSpan, PythonSource
-from ...values import Const, Entry, Map, NotKnown, Origin, Seq, Unknown, Value, plain
+from ...values import Const, Entry, Map, Origin, Seq, Unknown, UnknownValueError, Value, plain
 from ...workspace.source import Source, Span
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Call:
     def required(self, position: int, name: str = "") -> Value:
         value = self.optional(position, name)
         if value is None:
-            raise NotKnown(Unknown("the call lacks an argument", self.span))
+            raise UnknownValueError(Unknown("the call lacks an argument", self.span))
         return value
 
     def plain(self, position: int | None, name: str = "", default: object = None) -> Any:
@@ -105,7 +105,7 @@ class Call:
 
 
 Model = Callable[[Call], Value]
-"""Stands in for a library function. It may raise NotKnown, which makes the result unknown."""
+"""Stands in for a library function. It may raise UnknownValueError, which makes the result unknown."""
 
 
 class Native(Value):

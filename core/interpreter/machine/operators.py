@@ -15,13 +15,13 @@ from ...values import (
     Entry,
     Length,
     Map,
-    NotKnown,
     Origin,
     Outside,
     Seq,
     Sum,
     Symbol,
     Unknown,
+    UnknownValueError,
     Value,
     one_or_many,
     plain,
@@ -50,8 +50,8 @@ def method_name(op: ast.AST) -> str:
     return _OPERATOR_NAMES[type(op)].rstrip("_")
 
 
-def too_large(span: Span) -> NotKnown:
-    return NotKnown(Unknown("it is larger than the limit on a value's size", span))
+def too_large(span: Span) -> UnknownValueError:
+    return UnknownValueError(Unknown("it is larger than the limit on a value's size", span))
 
 
 def refuse_huge_format(template: str, span: Span) -> None:
@@ -100,16 +100,16 @@ def key_of(value: Value) -> Hashable:
     try:
         hash(key)
     except TypeError:
-        raise NotKnown(Unknown("it cannot be a key", value.origin)) from None
+        raise UnknownValueError(Unknown("it cannot be a key", value.origin)) from None
     if any(isinstance(part, slice) for part in one_or_many(key)):  # hashable since Python 3.12, but many places at once
-        raise NotKnown(Unknown("it cannot be a key", value.origin))
+        raise UnknownValueError(Unknown("it cannot be a key", value.origin))
     return key
 
 
 def members_of(frame: Frame, value: Value, any_order: bool = False) -> list[Value]:
     """What a loop over the value yields. An iterator is used up."""
     if gap := unknown_part(value):
-        raise NotKnown(Unknown(gap.reason, gap.origin, mutable_among([value])))
+        raise UnknownValueError(Unknown(gap.reason, gap.origin, mutable_among([value])))
     if isinstance(value, Seq) and (value.ordered or any_order or len(value.items) < 2):
         items = list(value.items)
         if value.kind == "iterator":
@@ -121,7 +121,7 @@ def members_of(frame: Frame, value: Value, any_order: bool = False) -> list[Valu
     if isinstance(value, Const) and isinstance(value.value, str | bytes | range) and not value.value[MAX_ITEMS:]:
         return [Const(item, value.origin) for item in value.value]
     reason = "the order of its items is not fixed" if isinstance(value, Seq) else "its items cannot be listed"
-    raise NotKnown(Unknown(reason, value.origin, mutable_among([value])))
+    raise UnknownValueError(Unknown(reason, value.origin, mutable_among([value])))
 
 
 def as_set(items: Iterable[Value], origin: Origin) -> Seq:
@@ -175,7 +175,7 @@ def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span
         return Seq(members_of(frame, items) * times, items.kind, derived_origin(span, [count]))
     if isinstance(op, ast.BitOr) and isinstance(left, Map) and isinstance(right, Map):
         if gap := left.rest or right.rest:
-            raise NotKnown(gap)
+            raise UnknownValueError(gap)
         return Map({**left.entries, **right.entries}, span)
     _refuse_huge_result(op, plain(left), plain(right), span)
     result = fold(frame, span, _ARITHMETIC[type(op)], left, right)
@@ -202,20 +202,20 @@ def _identical(left: Value, right: Value, span: Span) -> bool:
         return False
     for value in (left, right):
         if isinstance(value, Unknown):
-            raise NotKnown(value)
+            raise UnknownValueError(value)
     if isinstance(left, Const) and isinstance(right, Const):
         if isinstance(left.value, bool | None) or isinstance(right.value, bool | None):
             return left.value is right.value
     elif not (isinstance(left, Seq) and isinstance(right, Seq) and left.kind == "tuple"):
         return left is right
-    raise NotKnown(Unknown("the identity of equal values is not defined", span))
+    raise UnknownValueError(Unknown("the identity of equal values is not defined", span))
 
 
 def _contains(frame: Frame, container: Value, item: Value, span: Span) -> Value:
     if isinstance(container, Map):
         found = container.get(key_of(item))
         if container.rest and isinstance(found, Unknown):
-            raise NotKnown(container.rest)
+            raise UnknownValueError(container.rest)
         return Const(found is not None, span)
     if isinstance(container, Seq) and container.kind != "iterator":
         container = Seq(members_of(frame, container, any_order=True))
@@ -271,16 +271,16 @@ def change_item(frame: Frame, container: Value, index: Value, entry: Entry | Non
         elif isinstance(container, Seq) and container.kind == "list":
             _change_list(frame, container, key, entry, span)
         elif isinstance(container, Unknown | Instance):
-            heap.forget_key([container], key, Unknown("it may be assigned here", span, assigned))
+            heap.invalidate_key([container], key, Unknown("it may be assigned here", span, assigned))
         else:
             frame.machine.fail("TypeError", "this value does not support item assignment", span)
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         frame.machine.doubts += 1
         doubt = Unknown(gap.unknown.reason, gap.unknown.origin or span, assigned)
         if isinstance(container, Map | Seq):
-            heap.blur(container, doubt)
+            heap.invalidate(container, doubt)
         else:
-            heap.forget([container], doubt)
+            heap.invalidate_reachable([container], doubt)
 
 
 def _change_list(frame: Frame, target: Seq, position: Any, entry: Entry | None, span: Span) -> None:

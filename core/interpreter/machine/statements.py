@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...values import Const, Entry, NotKnown, Seq, Symbol, Unknown, Value
+from ...values import Const, Entry, Seq, Symbol, Unknown, UnknownValueError, Value
 from .attributes import change_attribute, get_attribute
 from .definitions import define_class, define_function
 from .expressions import assign, assign_item, evaluate
@@ -90,7 +90,7 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
                 if isinstance(owner, DefaultMap | Proxy)
                 else get_item(frame, owner, index, span)
             ]
-    except NotKnown as gap:
+    except UnknownValueError as gap:
         operands = [Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([owner]))]
     entry = Entry(_combine_in_place(frame, node, operands[0], evaluate(frame, node.value)), None, frame.span(target))
     if isinstance(target, ast.Name):
@@ -109,13 +109,13 @@ def _combine_in_place(frame: Frame, node: ast.AugAssign, old: Value, operand: Va
     if isinstance(old, Const | Proxy) or (isinstance(old, Seq) and old.kind == "tuple"):
         try:
             return binary(frame, node.op, old, operand, span)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             frame.machine.doubts += 1
             return Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([old, operand]))
     doubt = Unknown("it is changed in place here", span, mutable_among([old, operand]))
     frame.machine.doubts += 1
     if not isinstance(old, Symbol):
-        frame.machine.heap.forget([old], doubt)
+        frame.machine.heap.invalidate_reachable([old], doubt)
     return doubt
 
 
@@ -146,24 +146,24 @@ def _if(frame: Frame, node: ast.If) -> Jump | None:
 def _loop(
     frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin: Callable[[], object], counts: bool
 ) -> Jump | None:
-    """`rounds` prepares each round that is certain, and raises NotKnown. `begin` prepares a round that is not."""
+    """`rounds` prepares each round that is certain, and raises UnknownValueError. `begin` prepares a round that is not."""
     span = frame.span(node)
     early: list[Jump | None] = []
     milestones, steps, doubts = frame.machine.milestones, frame.machine.steps, frame.machine.doubts
     try:
         for count, _ in enumerate(rounds):
             if counts and frame.machine.milestones != milestones:
-                raise NotKnown(Unknown("it depends on the rounds of the training loop", span))
+                raise UnknownValueError(Unknown("it depends on the rounds of the training loop", span))
             jump = run_block(frame, node.body)
             if jump and jump.kinds != _CONTINUE:
                 if not jump.doubt and len(jump.kinds) == 1:
                     return jump if jump.kinds == _RETURN else None
                 early.append(jump)
-                raise NotKnown(jump.doubt or Unknown("it is not known when this loop ends", span))
+                raise UnknownValueError(jump.doubt or Unknown("it is not known when this loop ends", span))
             is_vain = frame.machine.steps - steps > _VAIN_STEPS and frame.machine.doubts - doubts > _VAIN_STEPS // 10
             if not frame.machine.spend(span) or count > MAX_ROUNDS or is_vain:
-                raise NotKnown(Unknown("this loop takes more than the limit of steps", span))
-    except NotKnown as gap:
+                raise UnknownValueError(Unknown("this loop takes more than the limit of steps", span))
+    except UnknownValueError as gap:
         doubt = Unknown(gap.unknown.reason, gap.unknown.origin or span)
 
         def one_round() -> Jump | None:
@@ -198,7 +198,7 @@ def _lists_filled(frame: Frame, node: ast.For, parts: list[Part]) -> dict[Seq, l
 
 def _for_each_sample(frame: Frame, node: ast.For, parts: list[Part]) -> Jump | None:
     def rounds() -> Iterator[None]:
-        raise NotKnown(Unknown("it depends on the samples of a dataset", frame.span(node.iter)))
+        raise UnknownValueError(Unknown("it depends on the samples of a dataset", frame.span(node.iter)))
         yield
 
     filled, items = _lists_filled(frame, node, parts), itertools.cycle(part.item for part in parts)
@@ -220,7 +220,7 @@ def _for(frame: Frame, node: ast.For) -> Jump | None:
             index = 0  # the body may change the list, or leave part of an iterator
             for place in itertools.count():
                 if isinstance(source, Lazy) and source.is_stale_at(place):
-                    raise NotKnown(Unknown("the loop changes what it runs over", frame.span(node.iter)))
+                    raise UnknownValueError(Unknown("the loop changes what it runs over", frame.span(node.iter)))
                 if source.lost or index >= len(source.items):
                     break
                 item = source.items[index]
@@ -231,7 +231,7 @@ def _for(frame: Frame, node: ast.For) -> Jump | None:
                     index += 1
                 yield assign(frame, node.target, Entry(item))
             if source.lost:
-                raise NotKnown(source.lost)
+                raise UnknownValueError(source.lost)
         else:
             for item in members_of(frame, source):
                 yield assign(frame, node.target, Entry(item))
@@ -240,7 +240,7 @@ def _for(frame: Frame, node: ast.For) -> Jump | None:
         span = frame.span(node.iter)
         item = Unknown("it is an item of a loop that cannot be followed", span, held)
         if isinstance(source, Seq) and source.kind == "iterator":
-            frame.machine.heap.blur(source, item)
+            frame.machine.heap.invalidate(source, item)
         assign(
             frame, node.target, Entry(Symbol(f"{source.name}()", span, held) if isinstance(source, Symbol) else item)
         )
@@ -253,7 +253,7 @@ def _while(frame: Frame, node: ast.While) -> Jump | None:
         while holds := truth(test := evaluate(frame, node.test)):
             yield
         if holds is None:
-            raise NotKnown(doubt_about(test, frame.span(node.test)))
+            raise UnknownValueError(doubt_about(test, frame.span(node.test)))
 
     return _loop(frame, node, rounds(), lambda: evaluate(frame, node.test), True)
 
@@ -321,7 +321,7 @@ def _guarded(frame: Frame, node: ast.Try) -> Jump | None:
 
     def interrupted(handler: ast.ExceptHandler) -> Callable[[], Jump | None]:
         def branch() -> Jump | None:
-            machine.heap.lose(world, doubt)
+            machine.heap.invalidate_partial_run(world, doubt)
             return _handle(frame, handler)
 
         return branch
@@ -384,7 +384,7 @@ def _unfollowed(frame: Frame, node: ast.stmt) -> Jump | None:
     parts = [node] if isinstance(node, ast.AsyncFunctionDef) else list(ast.walk(node))
     for part in parts:
         if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load):
-            frame.machine.heap.forget(mutable_among([frame.lookup(part.id)]), doubt)
+            frame.machine.heap.invalidate_reachable(mutable_among([frame.lookup(part.id)]), doubt)
         elif isinstance(name := getattr(part, "id", None) or getattr(part, "name", None), str):
             frame.bind(name, Entry(doubt))
     kinds = frozenset(type(part) for part in parts if isinstance(part, ast.Return | ast.Break | ast.Continue))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from ...values import Const, Entry, Map, NotKnown, Outside, Seq, Symbol, Unknown, Value, items_of, plain
+from ...values import Const, Entry, Map, Outside, Seq, Symbol, Unknown, UnknownValueError, Value, items_of, plain
 from ...workspace.location import Refusal
 from ..machine.objects import Call, Instance, Model, Native
 
@@ -99,7 +99,7 @@ def _converted(call: Call, option: Call, text: Const) -> Value:
 
 
 def _refuse_other_choice(option: Call, word: object) -> None:
-    with suppress(NotKnown):
+    with suppress(UnknownValueError):
         choices = [str(choice) for choice in items_of(option.plain(None, "choices")) or ()]
         convert = option.optional(None, "type")
         is_text = convert is None or getattr(convert, "name", "") == "builtins.str"
@@ -130,7 +130,7 @@ def _given_value(call: Call, option: Call, uses: list[Any]) -> Value:
     custom = option.optional(None, "action")
     if isinstance(custom, Symbol) and call.machine.model_for(custom.name):
         return call.invoke(custom, *map(convert, uses))  # an adapter's model of the action, given each use
-    raise NotKnown(Unknown(f"the action of {origin.name} is not followed", option.span))
+    raise UnknownValueError(Unknown(f"the action of {origin.name} is not followed", option.span))
 
 
 def _default_value(call: Call, option: Call) -> Value:

@@ -6,7 +6,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...values import Const, Entry, Length, Map, NotKnown, Seq, SeqKind, Symbol, Unknown, Value, plain, unknown_part
+from ...values import (
+    Const,
+    Entry,
+    Length,
+    Map,
+    Seq,
+    SeqKind,
+    Symbol,
+    Unknown,
+    UnknownValueError,
+    Value,
+    plain,
+    unknown_part,
+)
 from ..machine.attributes import change_attribute, find_attribute, get_attribute
 from ..machine.heap import mutable_among
 from ..machine.methods import entries_of, pure, sort_items
@@ -33,7 +46,7 @@ _TYPES: dict[str, type] = {kind.__name__: kind for kind in (int, float, str, boo
 def _dict(call: Call) -> Value:
     try:
         return Map(entries_of(call, 0), call.span)
-    except NotKnown as gap:  # the keywords still stand, and the rest is unknown
+    except UnknownValueError as gap:  # the keywords still stand, and the rest is unknown
         result = Map({**call.kwargs}, call.span)
         result.rest = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([*call.args, call.rest]))
         return result
@@ -98,7 +111,7 @@ def _reduction(function: Callable[..., Any]) -> Model:
             call.args[0] = Seq(members_of(call.frame, call.args[0], any_order=True))
         result = pure(function)(call)
         if mutable_among(result.items if function is sum and isinstance(result, Seq) else [result]):
-            raise NotKnown(Unknown("it shares lists or dicts with its arguments", call.span))
+            raise UnknownValueError(Unknown("it shares lists or dicts with its arguments", call.span))
         return result
 
     return model
@@ -110,7 +123,7 @@ def _calling_back(model: Model, position: int | None, name: str = "") -> Model:
     def guarded(call: Call) -> Value:
         try:
             return model(call)
-        except NotKnown as gap:
+        except UnknownValueError as gap:
             if isinstance(function := call.optional(position, name), Function | Bound):
                 others = [value for value in call.values() if value is not function]
                 item = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among(others))
@@ -127,7 +140,7 @@ def _quantifier(stops_at: bool) -> Model:
         items = members_of(call.frame, source, any_order=True)
         for index, item in enumerate(items):
             if (holds := truth(item)) is None:
-                raise NotKnown(doubt_about(item, call.span))
+                raise UnknownValueError(doubt_about(item, call.span))
             if holds == stops_at:
                 if isinstance(source, Seq) and source.kind == "iterator":
                     source.items = items[index + 1 :]
@@ -139,7 +152,7 @@ def _quantifier(stops_at: bool) -> Model:
 
 def _columns(call: Call, first: int) -> list[tuple[Value, ...]]:
     if call.rest:
-        raise NotKnown(call.rest)
+        raise UnknownValueError(call.rest)
     sources = call.args[first:]
     shared = {own: iter(members_of(call.frame, own)) for own in dict.fromkeys(sources) if _is_iterator(own)}
     return list(zip(*(shared.get(own) or members_of(call.frame, own) for own in sources), strict=False))
@@ -156,7 +169,7 @@ def _iterator(produce: Callable[[Call], list[Value]], is_aligned: bool = True) -
 def _enumerate(call: Call) -> list[Value]:
     start = call.plain(1, "start", 0)
     if not isinstance(start, int):
-        raise NotKnown(call.machine.fail("TypeError", "the start must be an integer", call.span))
+        raise UnknownValueError(call.machine.fail("TypeError", "the start must be an integer", call.span))
     items = members_of(call.frame, call.required(0))
     return [Seq([Const(index, call.span), item], "tuple") for index, item in enumerate(items, start)]
 
@@ -167,7 +180,7 @@ def _filter(call: Call) -> list[Value]:
     for item in members_of(call.frame, call.required(1)):
         verdict = item if isinstance(test, Const) else call.invoke(test, item)
         if (holds := truth(verdict)) is None:
-            raise NotKnown(doubt_about(verdict, call.span))
+            raise UnknownValueError(doubt_about(verdict, call.span))
         kept += [item] if holds else []
     return kept
 
@@ -229,8 +242,8 @@ def _setattr(call: Call) -> Value:
     owner, value = call.required(0), call.optional(2)
     try:
         change_attribute(call.frame, owner, str(call.plain(1)), Entry(value) if value else None, call.span)
-    except NotKnown as gap:
-        call.machine.heap.forget([owner], gap.unknown)
+    except UnknownValueError as gap:
+        call.machine.heap.invalidate_reachable([owner], gap.unknown)
     return Const(None, call.span)
 
 
@@ -250,13 +263,13 @@ def _super(call: Call) -> Value:
 
 def _print(call: Call) -> Value:
     if isinstance(file := call.optional(None, "file"), Sink):
-        call.machine.heap.blur(file, Unknown("what is printed to a file is not followed", call.span))
+        call.machine.heap.invalidate(file, Unknown("what is printed to a file is not followed", call.span))
     return Const(None, call.span)
 
 
 def _exec(call: Call) -> Value:
     doubt = Unknown("code in a string may change it", call.span)
-    call.machine.heap.forget([*(frame.scope for frame in call.frame.chain()), *call.values()], doubt)
+    call.machine.heap.invalidate_reachable([*(frame.scope for frame in call.frame.chain()), *call.values()], doubt)
     return doubt
 
 

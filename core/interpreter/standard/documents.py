@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from ...readers.coco import CocoFile
-from ...values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, pairs_of, plain, traced
+from ...values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, pairs_of, plain, traced
 from ...workspace.jsontext import members, skip_space
 from ...workspace.location import Refusal
 from ...workspace.source import Source, TextSpan
@@ -80,7 +80,7 @@ def _load_json(call: Call) -> Value:
     try:
         data: Any = parse_data(source.text, "json")
     except Refusal as refusal:
-        raise NotKnown(Unknown(str(refusal), call.span)) from None
+        raise UnknownValueError(Unknown(str(refusal), call.span)) from None
     if {"annotations", "categories"} <= set(pairs_of(data) or ()) and call.machine.census(CocoFile(source.path)):
         return call.machine.annotations(call, source.path)
     if len(source.text) > _TRACED_SIZE:
@@ -97,7 +97,7 @@ def _dump(call: Call) -> Value:
     result, sink = Symbol("yaml.dump()", call.span), call.optional(1, "stream")
     for path in (path for path, own in call.machine.written.items() if own is sink):
         call.machine.shared[dumped_key(path)] = deep_copy(call.required(0, "data"))
-        call.machine.heap.blur(call.machine.written[path], result)
+        call.machine.heap.invalidate(call.machine.written[path], result)
     return result
 
 

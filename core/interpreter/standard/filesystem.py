@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from pathlib import PurePath
 
-from ...values import Const, NotKnown, Seq, Symbol, Unknown, Value, plain
-from ...workspace.location import Refusal, shown
+from ...values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, plain
+from ...workspace.location import Refusal, display_path
 from ...workspace.source import LINE_END, Source, TextSpan
 from ..machine.methods import pure
 from ..machine.objects import BinaryFile, Call, Model, OpenFile, Sink
@@ -20,7 +20,7 @@ DATA_SIZE = 1_000_000
 def path_argument(call: Call, position: int = 0, name: str = "path") -> str:
     path = call.plain(position, name, ".")
     if not isinstance(path, str | PurePath) or "\0" in str(path):
-        raise NotKnown(Unknown("this is not a path", call.span))
+        raise UnknownValueError(Unknown("this is not a path", call.span))
     return call.machine.path(str(path))
 
 
@@ -38,10 +38,10 @@ def read_source(call: Call, path: str) -> Source:
         encoding = call.plain(None, "encoding") or "utf-8"
         source = Source(path, call.machine.files.read(path), encoding)
     except Refusal as refusal:
-        call.machine.files.outlook.missed.append(path)
-        raise NotKnown(Unknown(str(refusal), call.span)) from None
+        call.machine.files.context.missed.append(path)
+        raise UnknownValueError(Unknown(str(refusal), call.span)) from None
     except (LookupError, UnicodeError, TypeError):
-        raise NotKnown(Unknown(f"{shown(path)} cannot be decoded", call.span)) from None
+        raise UnknownValueError(Unknown(f"{display_path(path)} cannot be decoded", call.span)) from None
     call.machine.opened.add(path)
     if len(source.starts) > 5 * MAX_ITEMS:
         raise too_large(call.span)
@@ -61,7 +61,7 @@ def _open(call: Call) -> Value:
         return BinaryFile(path, call.span) if is_large else OpenFile(read_source(call, path), call.span)
     pieces = call.machine.written[os.path.normpath(path)] = Sink([])
     if mode not in ("w", "wt"):
-        pieces.lost = Unknown(f"the program itself writes {shown(path)}", call.span)
+        pieces.lost = Unknown(f"the program itself writes {display_path(path)}", call.span)
     return pieces
 
 
@@ -81,9 +81,9 @@ def _read_text(call: Call) -> Value:
 def _read_lines(call: Call) -> Seq:
     file = call.args[0]
     if not isinstance(file, OpenFile):
-        raise NotKnown(Unknown("the file is open for writing", call.span))
+        raise UnknownValueError(Unknown("the file is open for writing", call.span))
     if len(call.args) > 1:
-        call.machine.heap.blur(file, Unknown("partial reads are not followed", call.span))
+        call.machine.heap.invalidate(file, Unknown("partial reads are not followed", call.span))
     return Seq(members_of(call.frame, file), "list", TextSpan(file.source, 0, len(file.source.text)))
 
 
@@ -101,7 +101,7 @@ def _test(check: Callable[[str], bool]) -> Model:
     def model(call: Call) -> Value:
         if check(path_argument(call)):
             return Const(True, call.span)
-        return Unknown(f"{shown(path_argument(call))} may exist where training runs", call.span)
+        return Unknown(f"{display_path(path_argument(call))} may exist where training runs", call.span)
 
     return model
 
@@ -112,8 +112,8 @@ def _listing(wrap: Callable[[Call, str], object]) -> Model:
         try:
             names = os.listdir(folder)
         except OSError:
-            call.machine.files.outlook.missed.append(folder)
-            return Unknown(f"{shown(folder)} cannot be listed", call.span)
+            call.machine.files.context.missed.append(folder)
+            return Unknown(f"{display_path(folder)} cannot be listed", call.span)
         if len(names) > 2_000:  # a dataset, which is the scanner's to read
             raise too_large(call.span)
         return Seq([Const(wrap(call, name), call.span) for name in names], "list", call.span, ordered=False)

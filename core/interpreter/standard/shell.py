@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...python.source import NodeSpan, PythonSource
-from ...values import Const, Entry, Map, NotKnown, Symbol, Unknown, Value, items_of, plain
+from ...values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, items_of, plain
 from ...workspace.location import Refusal
 from ...workspace.source import Span
 from ..machine.objects import Call, Instance, Model, Raised, Sink
@@ -43,7 +43,7 @@ def written_files(call: Call) -> dict[str, Written]:
     """What the program has written so far, as far as that is known."""
     machine, found = call.machine, dict[str, Written]()
     for path, pieces in machine.written.items():
-        with suppress(NotKnown):
+        with suppress(UnknownValueError):
             if document := machine.shared.get(dumped_key(path)):
                 import yaml
 
@@ -60,7 +60,7 @@ def _expanded(call: Call, text: str) -> str:
     """`{expression}` and `$name`. One that is unknown stays, so that `--map` can say what it stands for."""
 
     def value_of(match: re.Match[str]) -> str:
-        with suppress(NotKnown, Raised, Refusal):
+        with suppress(UnknownValueError, Raised, Refusal):
             source = PythonSource("<shell>", f"({match.group(1) or match.group(2)})".encode(errors="replace"))
             if isinstance(statement := source.tree.body[0], ast.Expr):
                 return str(plain(call.machine.evaluate(NodeSpan(source, statement.value), call.frame.scope)))
