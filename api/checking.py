@@ -1,4 +1,4 @@
-"""`check`."""
+"""The public `check` function."""
 
 from __future__ import annotations
 
@@ -34,9 +34,19 @@ def check(
     Without `targets`, those under `[tool.adapt]` in pyproject.toml are checked.
     A target that cannot be checked gives a result with a `failure`. Only a wrong option raises Refusal.
     """
-    session = Session(
-        CheckOptions(
-            framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor
-        )
+    options = CheckOptions(
+        framework=framework,
+        python=python,
+        args=args,
+        config_only=config_only,
+        path_map=path_map,
+        labels=labels,
+        names=names,
+        ignore=ignore,
+        jobs=jobs,
+        cache=cache,
+        executor=executor,
+        progress=progress,
     )
+    session = Session(options)
     return Report(session.check_all(list(session.jobs(targets))))

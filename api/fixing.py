@@ -1,4 +1,4 @@
-"""`fix` and `undo`."""
+"""The public `fix` and `undo` functions."""
 
 from __future__ import annotations
 
@@ -81,11 +81,21 @@ def fix(
 
     With `diff`, only say what would change. Raises Refusal if the files cannot be written.
     """
-    session = Session(
-        CheckOptions(
-            framework, python, args, config_only, path_map, labels, names, ignore, jobs, progress, cache, executor
-        )
+    options = CheckOptions(
+        framework=framework,
+        python=python,
+        args=args,
+        config_only=config_only,
+        path_map=path_map,
+        labels=labels,
+        names=names,
+        ignore=ignore,
+        jobs=jobs,
+        cache=cache,
+        executor=executor,
+        progress=progress,
     )
+    session = Session(options)
     started = time.time_ns()
     set_ups = list(session.jobs(targets))
     project, repaired = _planned(session, set_ups, unsafe)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import adapters
-from ..core.adapter import Adapter, Fit, Request
+from ..adapters.detection import Choice, detect
+from ..core.adapter import Fit, Request
 from ..core.census import Progress
 from ..core.check.examine import Examination, Examiner, Project
 from ..core.check.overrides import Overrides
@@ -106,8 +107,9 @@ class Session:
         for name in sorted(self._ignored):
             describe_rule(name)
 
-    def choose(self, request: Request) -> tuple[Adapter, Fit]:
-        return (self._adapter, Fit.YES) if self._adapter else adapters.detect(request)
+    def choose(self, request: Request) -> Choice:
+        """The framework that the user named, or else the one that is detected."""
+        return Choice(self._adapter, Fit.YES) if self._adapter else detect(request)
 
     def jobs(self, targets: Targets | None) -> Iterator[Job]:
         """A project's folder stands for the set-ups in it, each as run from that folder.
@@ -125,11 +127,11 @@ class Session:
             )
             yield from [Job(path, context) for path in found] or [Job(target, home)]
 
-    def _in_folder(self, request: Request) -> tuple[Adapter, Fit]:
-        adapter, fit = adapters.detect(request)
-        if self._adapter not in (None, adapter):
+    def _in_folder(self, request: Request) -> Choice:
+        choice = detect(request)
+        if self._adapter and self._adapter is not choice.adapter:
             raise Refusal("it belongs to another framework")
-        return adapter, fit
+        return choice
 
     def request(self, job: Job, files: Files) -> Request:
         path, _, function = job.target.rpartition(":")

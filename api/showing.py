@@ -88,7 +88,7 @@ def _of_set_up(session: Session, job: Job, config_only: bool) -> Overview:
 
 
 def _of_dataset(target: str, dataset: BareDataset, framework: str | None) -> Overview:
-    advice = advice_for(dataset)
+    advice = advice_for(dataset, adapters.every_adapter())
     if framework:
         name = adapters.by_name(framework).name
         advice = [own for own in advice if own.framework == name] or advice

@@ -16,13 +16,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from classadapt.cli.demo import TARGETS
+from classadapt.adapters import every_adapter
 
 HERE = Path(__file__).resolve().parent
 CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 ENVS = Path(os.environ.get("ADAPT_ENVS", CACHE_HOME / "classadapt-envs"))
 ADAPT = [str(Path(sys.executable).with_name("adapt")), "check"]
 DATA_TARGETS = {"coco": "config.py", "yolo": "data.yaml", "masks": "config.py"}
+TARGETS = {adapter.name: adapter.demo.target for adapter in every_adapter() if adapter.demo}
 PEERS = {"coco": {"pycocotools": "torch"}, "yolo": {"ultralytics": "ultralytics", "plain_loop": ""}}
 PEERS["masks"] = {"pillow_unique": ""}
 

@@ -8,20 +8,11 @@ import tempfile
 
 import click
 
-from .. import api, configs
+from .. import api
+from ..adapters import by_name
+from ..core.workspace.location import Refusal
 from .formats.text import show_diff, show_repairs, show_report
 from .terminal import show
-
-TARGETS = {
-    "mmseg": "config.py",
-    "mmdet": "config.py",
-    "detectron2": "train.py",
-    "maskrcnn-benchmark": "configs/e2e_mask_rcnn_R_50_FPN_1x.yaml",
-    "r-c3d": "trainval_net.py",
-    "ultralytics": "data.yaml",
-    "yolo-nas": "train.py",
-    "torch": "train.py",
-}
 
 
 def _prompt(command: str, target: str) -> None:
@@ -29,11 +20,14 @@ def _prompt(command: str, target: str) -> None:
 
 
 def run_demo(framework: str) -> None:
-    start, target = os.getcwd(), TARGETS[framework]
+    """Show a framework's example project being checked and repaired."""
+    demo = by_name(framework).demo
+    if demo is None:
+        raise Refusal(f"the plugin {framework!r} brings no example project")
+    start, target = os.getcwd(), demo.target
     with tempfile.TemporaryDirectory(prefix="adapt-demo-") as scratch:
         project = os.path.join(scratch, framework)
-        example = os.path.join(os.path.dirname(configs.__file__), framework)
-        shutil.copytree(example, project, copy_function=shutil.copyfile)
+        shutil.copytree(demo.folder, project, copy_function=shutil.copyfile)
         for folder, _, _ in os.walk(project):
             os.chmod(folder, 0o700)  # an installed copy may be read-only
         os.chdir(project)

@@ -11,7 +11,7 @@ import click
 
 from .. import api
 from ..core.workspace.wording import printable
-from .terminal import show
+from .terminal import show, show_broken_plugins
 
 _WIDTH = 110
 
@@ -31,7 +31,7 @@ def _lines(found: api.Explanation) -> Iterator[str]:
         yield _wrapped(reason, "   = ")
     for step in found.next_steps:
         yield ""
-        if step.startswith("adapt check"):
+        if step == found.command:
             yield "To compare your labels, names and heads, run this from the folder that you train from:"
             yield click.style(f"    {printable(step)}", bold=True)
         else:
@@ -50,5 +50,6 @@ def explain(log: str, output: str) -> None:
         raise api.Refusal("cannot read the log: standard input is closed")
     if log == "-" and sys.stdin.isatty():
         show("Paste the output, then press Ctrl-D on a new line (on Windows, Ctrl-Z and Enter).", to_stderr=True)
+    show_broken_plugins()
     found = api.explain(sys.stdin.buffer if log == "-" else log)
     show(json.dumps(found.to_dict(), indent=2) if output == "json" else "\n".join(_lines(found)))

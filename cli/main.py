@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..adapters import BUILT_IN
+from ..adapters import framework_names
 from ..api.results import unchecked
 from ..api.rulebook import describe_rule
 from ..core.repair.journal import was_interrupted
@@ -20,7 +20,7 @@ from .explain import explain
 from .formats.text import show_failure, show_repairs, show_report
 from .options import PATH, F, TakesTrainingArguments, complete_rule, shared_options, training_arguments
 from .show import show as show_command
-from .terminal import ProgressBar, show, tolerate_any_encoding
+from .terminal import ProgressBar, show, show_broken_plugins, tolerate_any_encoding
 
 
 def _reporting(command: F) -> F:
@@ -143,17 +143,18 @@ def undo() -> None:
 @click.argument("name", required=False, shell_complete=complete_rule)
 def rule(name: str | None) -> None:
     """List the rules, or explain one."""
+    show_broken_plugins()
     if name:
         show(f"{click.style(name, bold=True)}\n\n{click.wrap_text(describe_rule(name), 100, preserve_paragraphs=True)}")
         return
     rules = api.rules()
     width = max(map(len, rules))
-    for own, description in rules.items():
-        show(f"{click.style(own.ljust(width), bold=True)}  {description.splitlines()[0]}")
+    for rule_name, description in rules.items():
+        show(f"{click.style(rule_name.ljust(width), bold=True)}  {description.splitlines()[0]}")
 
 
 @adapt.command()
-@click.argument("framework", type=click.Choice(list(BUILT_IN)), default="mmseg")
+@click.argument("framework", type=click.Choice(framework_names()), default=framework_names()[0])
 def demo(framework: str) -> None:
     """Check, fix and check again a temporary example project."""
     from .demo import run_demo

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..adapters import BUILT_IN
+from ..adapters import framework_names
 from ..api import rules
 from .terminal import show
 
@@ -66,7 +66,7 @@ def _cluster(ctx: click.Context, option: click.Parameter, address: str | None) -
 
 
 def _frameworks(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
-    return [name for name in BUILT_IN if name.startswith(start)]
+    return [name for name in framework_names() if name.startswith(start)]
 
 
 def complete_rule(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
@@ -79,7 +79,7 @@ def shared_options(command: F) -> F:
             "--framework",
             metavar="NAME",
             shell_complete=_frameworks,
-            help=f"One of {', '.join(BUILT_IN)}. Detected if left out.",
+            help=f"One of {', '.join(framework_names())}. Detected if left out.",
         ),
         click.option(
             "--python", type=PATH, metavar="PATH", help="The training environment's Python. Default: the active one."

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..adapters import plugins
 from ..core.workspace.wording import printable
 
 if TYPE_CHECKING:
@@ -61,3 +62,9 @@ class ProgressBar:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         if self._bar:
             self._bar[0].stop()
+
+
+def show_broken_plugins() -> None:
+    """Name the plugins that could not be loaded, for the commands whose output has no place for a note."""
+    for note in plugins().broken.values():
+        show(f"note: {printable(note)}", to_stderr=True)

@@ -1,49 +1,148 @@
-"""What an adapter is, and what it is asked."""
+"""The record that a framework's package exports, and the request that it answers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from enum import IntEnum
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .census import Census, LabelSource
+from .commands.launches import Launcher
 from .evidence import Rule
-from .space import Setup
+from .space import Background, Setup
 from .workspace.environment import Environment
 from .workspace.files import Files
+
+if TYPE_CHECKING:  # only `show` and `explain` pay for these
+    from .advice import DatasetFacts, Suggestion
+    from .logs.signs import LogSigns
 
 
 @dataclass(frozen=True)
 class Request:
-    """`args` are the training command's own arguments."""
+    """A target to recognise or read, with all that its training run would see."""
 
     target: str
     args: tuple[str, ...]
+    """The training command's own arguments."""
     environment: Environment
     files: Files
     census: Callable[[LabelSource], Census | None] = lambda source: None
-    """For code that asks a dataset for its classes. It gives None when no dataset is to be opened."""
+    """Scans labels for code that asks a dataset for its classes. It gives None when no dataset is to be opened."""
     function: str | None = None
     """The target's function that trains, if that is not the program itself."""
+    rivals: tuple[Adapter, ...] = ()
+    """During detection, the other frameworks that are asked about this target."""
 
     @property
     def folder(self) -> str:
-        """The one that training runs in."""
+        """The folder that training runs in."""
         return self.files.context.folder
 
 
 class Fit(IntEnum):
+    """How sure an adapter is that a target is its framework's. The surest adapter gets the target."""
+
     NO = 0
     FRAGMENT = 1  # it could be a piece of this framework's config, and nothing in it says whose it is
-    FALLBACK = 2  # it is this framework's, unless it is that of one built on top of it
+    FALLBACK = 2  # it is this framework's, unless another one claims it
     YES = 3
+
+
+class Discovery(NamedTuple):
+    """How `adapt check FOLDER` picks the files that are worth reading."""
+
+    signs: tuple[str, ...] = ()
+    """Patterns, one of which is in the text of every set-up. Without any, `fit` is asked about every file."""
+    suffixes: tuple[str, ...] = (".py", ".ipynb", ".yaml", ".yml")
+    skipped_folders: tuple[str, ...] = ()
+    """Folders of outputs or of partial configs."""
+
+
+class Counting(NamedTuple):
+    """A framework's rule for the class count."""
+
+    key: str
+    """The setting that holds the count."""
+    background: Background
+    """Where its usual models keep the background."""
+    rule: str
+    """The rule in a sentence or two, for `adapt explain`."""
+
+
+class Demo(NamedTuple):
+    """An example project with one fault that a safe repair mends, for `adapt demo`."""
+
+    folder: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A function or a list of rules whose module is imported on first use, so that detection stays quick.
+
+    `Deferred(__name__, "setup:read")` stands for `read` in the package's `setup.py`.
+    """
+
+    package: str
+    reference: str
+
+    def load(self) -> Any:
+        module, _, name = self.reference.partition(":")
+        return getattr(import_module(f"{self.package}.{module}"), name)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.load()(*arguments)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.load())
 
 
 @dataclass(frozen=True)
 class Adapter:
-    """`fit` and `read` raise Refusal for a target that is missing or malformed. `fit` opens no dataset."""
+    """All that the shared code knows of one framework. Only the first three fields are needed.
+
+        ADAPTER = Adapter("tagger", fit, read, builds_on=("torch",), discovery=Discovery(signs=("^tagger:",)))
+
+    `fit` and `read` raise Refusal for a target that is missing or malformed.
+    """
 
     name: str
     fit: Callable[[Request], Fit]
+    """Says whether a target is this framework's. It opens no dataset."""
     read: Callable[[Request], Setup]
-    rules: Sequence[Rule]
+    rules: Iterable[Rule] = ()
+    """Rules that only this framework needs, beside the shared ones."""
+    aliases: tuple[str, ...] = ()
+    """Other names for `--framework`."""
+    builds_on: tuple[str, ...] = ()
+    """Frameworks that it refines. Where both fit a target equally well, or both show in a log, this one wins."""
+    packages: tuple[str, ...] = ()
+    """The top-level names that its programs import."""
+    yaml_keys: tuple[str, ...] = ()
+    """Dotted keys that set its YAML files apart from those of a framework that they resemble."""
+    discovery: Discovery = field(default_factory=Discovery)
+    launchers: tuple[Launcher, ...] = ()
+    """Its own commands, beside `python`."""
+    evaluation_flags: tuple[str, ...] = ()
+    """Options with which its training script does not train."""
+    logs: Callable[[], LogSigns] | None = None
+    counting: Counting | None = None
+    advice: Callable[[DatasetFacts], Iterable[Suggestion]] | None = None
+    """Gives the counts to set for a dataset, or nothing if the framework cannot read that kind."""
+    demo: Demo | None = None
+
+
+def foundations(adapter: Adapter, known: Iterable[Adapter]) -> set[str]:
+    """The names of the frameworks that `adapter` builds on, directly or by way of a `known` one."""
+    bases_of = {other.name: other.builds_on for other in known}
+    found: set[str] = set()
+    pending = list(adapter.builds_on)
+    while pending:
+        base = pending.pop()
+        if base not in found:
+            found.add(base)
+            pending += bases_of.get(base, ())
+    return found

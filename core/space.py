@@ -125,6 +125,19 @@ class Names:
         return [self.setting.assign(new), *([self.size.assign(total + len(more))] if self.size else [])]
 
 
+class Background(Enum):
+    """Where a model keeps "no object" among its indices."""
+
+    NONE = "none"  # it has no such index; a background that is to be learnt is a class like any other
+    FIRST = "first"  # index 0, which the count includes, though it is no class of the dataset
+    AFTER_LAST = "after-last"  # the index equal to the count, which therefore leaves it out
+
+    @property
+    def first_index(self) -> int:
+        """The index of the first real class."""
+        return 1 if self is Background.FIRST else 0
+
+
 class Role(Enum):
     TRAIN = "training"
     VALIDATION = "validation"

@@ -263,6 +263,11 @@ def descend(value: Value | None, address: Address) -> Value | None:
     return value
 
 
+def has_any_key(tree: Value, dotted_keys: Iterable[str]) -> bool:
+    """Whether a config has one of the keys, each written as in "MODEL.WEIGHTS"."""
+    return any(descend(tree, tuple(key.split("."))) for key in dotted_keys)
+
+
 def walk(value: Value, address: Address = ()) -> Iterator[tuple[Address, Value]]:
     """Every node of a tree without cycles, parents first."""
     yield address, value

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -49,7 +49,7 @@ class Host:
     framework: str
     target: str
     read: Callable[[Request], Setup]
-    rules: Sequence[Rule] = ()
+    rules: Iterable[Rule] = ()
     args: tuple[str, ...] = ()
     files: Files | None = None
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from ..adapters.ultralytics.adapter import ADAPTER
+from ..adapters.ultralytics import ADAPTER
 from .sentinel import Host, Options, Sentinel, is_distributed
 
 

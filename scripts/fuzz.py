@@ -30,7 +30,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from classadapt import api
-from classadapt.cli.demo import TARGETS
+from classadapt.adapters import every_adapter
 from classadapt.cli.main import check as check_command
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -70,7 +70,7 @@ def samples(scratch: Path) -> list[Sample]:
         row.build(scratch / "rows" / name, framework)
     cases = [*sorted((ROOT / "tests" / "cases").rglob("case.json")), *sorted(scratch.rglob("case.json"))]
     return [
-        *(Sample(ROOT / "configs" / name, [target]) for name, target in TARGETS.items()),
+        *(Sample(Path(adapter.demo.folder), [adapter.demo.target]) for adapter in every_adapter() if adapter.demo),
         *(Sample(case.parent, json.loads(case.read_text())["args"]) for case in cases),
     ]
 

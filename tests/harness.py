@@ -9,11 +9,14 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from classadapt.adapters import every_adapter
 from classadapt.cli.main import main
 from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, pytorch, r_c3d, ultralytics, yolo_nas
 from run_cases import ENVS, Trial
 
 TESTS = Path(__file__).parent
+
+TARGETS = {adapter.name: adapter.demo.target for adapter in every_adapter()}
 CASES = sorted(path.parent for path in (TESTS / "cases").rglob("case.json"))
 ROWS = {
     f"{group}/{row.name}": (row, group.removesuffix("-old"))

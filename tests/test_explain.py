@@ -12,10 +12,12 @@ import tracemalloc
 
 import pytest
 from classadapt import api
-from classadapt.core.logs.signatures import SIGNATURES
+from classadapt.adapters import every_adapter
+from classadapt.core.logs.common import COMMON_SIGNATURES
 from classadapt.core.logs.windows import CHUNK
 from harness import TESTS, adapt
 
+SIGNATURES = [*COMMON_SIGNATURES, *(known for adapter in every_adapter() for known in adapter.logs().signatures)]
 LOGS = TESTS / "cases/logs"
 EXPECTED = json.loads((LOGS / "expected.json").read_text())
 LIB = "/env/lib/python3.10/site-packages/"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from classadapt import api, configs
-from classadapt.cli.demo import TARGETS
+from harness import TARGETS
 from projects import bases, boxes, encoded, mask, masks, voc, write
 from rows import mmdet, mmseg, pytorch, r_c3d, ultralytics, yolo_nas
 

@@ -16,8 +16,7 @@ from unittest import mock
 import pytest
 import yaml
 from classadapt import configs
-from classadapt.cli.demo import TARGETS
-from harness import adapt, checked, faults
+from harness import TARGETS, adapt, checked, faults
 from projects import boxes, masks, rows, snapshot, voc, write, yolo
 from rows import mmdet, mmseg, pytorch, r_c3d, ultralytics
 

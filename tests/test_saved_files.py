@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 from classadapt import configs
-from classadapt.cli.demo import TARGETS
-from harness import adapt, checked, faults
+from harness import TARGETS, adapt, checked, faults
 from projects import boxes, coco, encoded, mask, masks, snapshot, voc, write, yolo
 from rows import mmdet, mmseg, pytorch, ultralytics, yolo_nas
 

@@ -12,8 +12,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from classadapt.cli.demo import TARGETS
-from harness import CASES, TESTS, adapt
+from harness import CASES, TARGETS, TESTS, adapt
 from PIL import Image
 from projects import coco, folders, mask, rows, snapshot, voc, write, yolo
 from rich.cells import cell_len

@@ -1,16 +1,44 @@
-"""Detectron2. The count leaves the background out, and the index equal to the count is the background."""
+"""Detectron2, with yacs configs, lazy configs and scripts."""
 
 from __future__ import annotations
 
-from ...core.adapter import Fit, Request
+from ...configs import example_folder
+from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..shared.yacs.detection import framework_of
+from ..shared.yacs.detection import SIGNS, fit_by_keys
+from .conventions import COUNTING
+
+_TELLING_KEYS = (
+    "VERSION",
+    "MODEL.WEIGHTS",
+    "MODEL.BACKBONE.NAME",
+    "MODEL.ROI_HEADS.NAME",
+    "MODEL.SEM_SEG_HEAD",
+    "MODEL.ANCHOR_GENERATOR",
+    "MODEL.RESNETS.DEPTH",
+    "MODEL.PROPOSAL_GENERATOR",
+)
 
 
-def fit(request: Request) -> Fit:
+def _fit(request: Request) -> Fit:
     if is_yaml(request.target):
-        is_ours = framework_of(request, read_mapping(request.files, request.target)) == "detectron2"
-    else:
-        is_ours = imports(request, "detectron2")
-    return Fit.YES if is_ours else Fit.NO
+        return fit_by_keys(request, read_mapping(request.files, request.target), _TELLING_KEYS)
+    return Fit.YES if imports(request, "detectron2") else Fit.NO
+
+
+ADAPTER = Adapter(
+    "detectron2",
+    _fit,
+    Deferred(__name__, "reading:read"),
+    Deferred(__name__, "reading:RULES"),
+    builds_on=("torch",),
+    packages=("detectron2",),
+    yaml_keys=_TELLING_KEYS,
+    discovery=Discovery(SIGNS),
+    evaluation_flags=("--eval-only",),
+    logs=Deferred(__name__, "logs:signs"),
+    counting=COUNTING,
+    advice=Deferred(__name__, "advice:advise"),
+    demo=Demo(example_folder("detectron2"), "train.py"),
+)

@@ -1,20 +1,24 @@
-"""maskrcnn-benchmark and its forks. The background is index 0, and every head counts it."""
+"""maskrcnn-benchmark and its forks."""
 
 from __future__ import annotations
 
-import os
+from ...configs import example_folder
+from ...core.adapter import Adapter, Deferred, Demo, Discovery
+from ..shared.yacs.detection import SIGNS
+from .conventions import COUNTING
+from .detection import TELLING_KEYS, fit
 
-from ...core.adapter import Fit, Request
-from ...core.interpreter.program import imported_packages
-from ...core.yaml.reader import is_yaml, read_mapping
-from ..shared.yacs.detection import benchmark_packages, framework_of
-
-
-def fit(request: Request) -> Fit:
-    if is_yaml(request.target):
-        is_ours = framework_of(request, read_mapping(request.files, request.target)) == "maskrcnn-benchmark"
-    else:
-        imported = next(imported_packages(request), set[str]())
-        names = {"maskrcnn_benchmark", *map(os.path.basename, benchmark_packages(request) if imported else ())}
-        is_ours = bool(names & imported)
-    return Fit.YES if is_ours else Fit.NO
+ADAPTER = Adapter(
+    "maskrcnn-benchmark",
+    fit,
+    Deferred(__name__, "reading:read"),
+    Deferred(__name__, "reading:RULES"),
+    builds_on=("torch",),
+    packages=("maskrcnn_benchmark",),
+    yaml_keys=TELLING_KEYS,
+    discovery=Discovery(SIGNS),
+    logs=Deferred(__name__, "logs:signs"),
+    counting=COUNTING,
+    advice=Deferred(__name__, "advice:advise"),
+    demo=Demo(example_folder("maskrcnn-benchmark"), "configs/e2e_mask_rcnn_R_50_FPN_1x.yaml"),
+)

@@ -17,8 +17,8 @@ from ...core.values import Map, Symbol, Unknown, traced
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.config import YacsConfig
-from ..shared.yacs.detection import benchmark_packages
 from ..shared.yacs.node import Merging, as_node, merge, merge_options, trailing_options
+from .detection import benchmark_packages
 
 _LAUNCHER = ("tools", "train_net.py")
 _STOCK_DEFAULTS = {

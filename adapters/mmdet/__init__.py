@@ -1,9 +1,25 @@
-"""MMDetection 3.x and 2.x. `num_classes` counts foreground only, and the index `num_classes` is the background."""
+"""MMDetection 3.x and 2.x, and mmyolo."""
 
 from __future__ import annotations
 
 from functools import partial
 
+from ...configs import example_folder
+from ...core.adapter import Adapter, Deferred, Demo
 from ..shared.openmmlab import detection
+from .conventions import COUNTING
 
-fit = partial(detection.fit, "mmdet")
+ADAPTER = Adapter(
+    "mmdet",
+    partial(detection.fit, "mmdet"),
+    Deferred(__name__, "reading:read"),
+    Deferred(__name__, "reading:RULES"),
+    builds_on=("torch",),
+    packages=("mmdet", "mmyolo", *detection.ENGINES),
+    discovery=detection.DISCOVERY,
+    launchers=(detection.MIM,),
+    logs=Deferred(__name__, "logs:signs"),
+    counting=COUNTING,
+    advice=Deferred(__name__, "advice:advise"),
+    demo=Demo(example_folder("mmdet"), "config.py"),
+)

@@ -51,7 +51,8 @@ def evaluator_file(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
         twins = [e for e in evidence.setup.evaluators if e in wrong or e.setting.value == first.setting.value]
         yield Finding(
             "error",
-            f"{first.setting} is {first.setting.value!r}, but the validation set is {display_path(first.dataset_source.path)}",
+            f"{first.setting} is {first.setting.value!r}, but the validation set is "
+            f"{display_path(first.dataset_source.path)}",
             ["training stops with FileNotFoundError; or, if that file exists, scores the model against the wrong one"],
             first.setting.locate(),
             [Repair(f"set it to {first.right!r}", tuple(Assign(e.setting.address, e.right) for e in twins))],

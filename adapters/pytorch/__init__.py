@@ -2,10 +2,28 @@
 
 from __future__ import annotations
 
-from ...core.adapter import Fit, Request
+from ...configs import example_folder
+from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imported_packages
+from .conventions import COUNTING
+
+_PACKAGES = ("torch", "torchvision", "timm")
 
 
-def fit(request: Request) -> Fit:
-    is_torch = any(level & {"torch", "torchvision", "timm"} for level in imported_packages(request))
+def _fit(request: Request) -> Fit:
+    is_torch = any(level.intersection(_PACKAGES) for level in imported_packages(request))
     return Fit.FALLBACK if is_torch else Fit.NO
+
+
+ADAPTER = Adapter(
+    "torch",
+    _fit,
+    Deferred(__name__, "setup:read"),
+    Deferred(__name__, "rules:RULES"),
+    packages=_PACKAGES,
+    discovery=Discovery(signs=(r"\.backward\(", r"\.fit\(", "train_one_epoch")),
+    logs=Deferred(__name__, "logs:signs"),
+    counting=COUNTING,
+    advice=Deferred(__name__, "advice:advise"),
+    demo=Demo(example_folder("torch"), "train.py"),
+)

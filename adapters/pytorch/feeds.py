@@ -90,5 +90,6 @@ def _lost_labels(loader: Loader, place: Place, has_others: bool) -> Unknown | No
 
 
 def _unused(loader: Loader, route: Route) -> Unread:
-    message = f"the labels of {display_path(route.source.where)} are never compared with a prediction, so they are not checked"
+    where = display_path(route.source.where)
+    message = f"the labels of {where} are never compared with a prediction, so they are not checked"
     return Unread(message, (loader.making.span.locate(),), matters=False)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.interpreter.machine.imports import MAX_DEPTH
-from ...core.values import Address, Const, Entry, Map, Outside, Seq, Unknown, Value, child, descend, walk
+from ...core.values import Address, Entry, Map, Outside, Seq, Unknown, Value, child, descend, walk
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal, display_path
 from ...core.workspace.source import Span
@@ -30,37 +30,41 @@ class Default(NamedTuple):
     span: Span | None = None
 
 
+def _chosen_names(options: Entry | None, own_name: str) -> list[object]:
+    """The configs that an entry picks from its group, or the one that it names itself."""
+    if options is None:
+        return [own_name]
+    values = options.value.items if isinstance(options.value, Seq) else [options.value]
+    return [getattr(value, "value", None) for value in values]
+
+
+def _package_of(keys: Address) -> Address:
+    if "_global_" in keys:
+        keys = keys[keys.index("_global_") + 1 :]
+    return tuple(key for key in keys if key != "_here_")
+
+
 def _entries(item: Value, group: Address, package: Address) -> Iterator[Default]:
     span = item.origin if isinstance(item.origin, Span) else None
-    key, options = (
-        (str(getattr(item, "value", "")), None)
-        if not isinstance(item, Map)
-        else next(iter(item.entries.items()), ("", None))
-    )
+    if isinstance(item, Map):
+        key, options = next(iter(item.entries.items()), ("", None))
+    else:
+        key, options = str(getattr(item, "value", "")), None
     keyword, _, key = str(key).rpartition(" ")
-    path, has_package, own = key.partition("@")
-    parts = tuple(part for part in path.split("/") if part)
+    path, has_package, named_package = key.partition("@")
+    parts = tuple(filter(None, path.split("/")))
     folders = parts if options else parts[:-1]
-    place = (*package, *(keys_of(own) if has_package else folders))
-    place = place[place.index("_global_") + 1 :] if "_global_" in place else place
-    full, place = (*(() if path.startswith("/") else group), *folders), tuple(key for key in place if key != "_here_")
-    names = (
-        [Const(parts[-1] if parts else "")]
-        if not options
-        else options.value.items
-        if isinstance(options.value, Seq)
-        else [options.value]
-    )
-    for name in names:
-        value = getattr(name, "value", None)
-        yield Default(full, None if value is None else str(value), place, bool(options), keyword, span)
+    place = _package_of((*package, *(keys_of(named_package) if has_package else folders)))
+    full = folders if path.startswith("/") else (*group, *folders)
+    for name in _chosen_names(options, parts[-1] if parts else ""):
+        yield Default(full, None if name is None else str(name), place, bool(options), keyword, span)
 
 
 class Composer:
-    """Unless `is_complete`, a default that is not found may lie in the package, which is not installed."""
+    """Builds one config from a file and its defaults. A default that is not found may lie in the `absent_package`."""
 
-    def __init__(self, files: Files, folders: Sequence[str], is_complete: bool) -> None:
-        self.files, self.folders, self.is_complete = files, folders, is_complete
+    def __init__(self, files: Files, folders: Sequence[str], absent_package: str | None) -> None:
+        self.files, self.folders, self.absent_package = files, folders, absent_package
         self.tree = DictConfig()
         self.absent: list[str] = []
         self._choices: dict[Address, str | None] = {}
@@ -117,14 +121,15 @@ class Composer:
             self._merge(path, default.group, default.package, parents)
         elif default.keyword == "optional":
             return
-        elif self.is_complete and "${" not in name:
+        elif not self.absent_package and "${" not in name:
             self.absent.append(
                 str(Refusal(f"the config {where} was not found", default.span and default.span.locate()))
             )
             self._lose(default.package, Unknown(f"it would come from {where}, which is not here", default.span))
         else:
             self._lose(
-                default.package, Unknown(f"{where} is not here, and super-gradients is not installed", default.span)
+                default.package,
+                Unknown(f"{where} is not here, and {self.absent_package} is not installed", default.span),
             )
 
     def _lose(self, package: Address, gap: Unknown) -> None:

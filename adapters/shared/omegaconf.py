@@ -1,4 +1,4 @@
-"""OmegaConf, which detectron2's LazyConfig and Hydra recipes are made of: its nodes, and `${...}`."""
+"""OmegaConf, which lazy configs and Hydra recipes are made of: its nodes, and `${...}`."""
 
 from __future__ import annotations
 

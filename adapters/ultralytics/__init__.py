@@ -1,22 +1,62 @@
-"""Ultralytics YOLO and YOLOv5. A row's first column is the index, and the head is sized from the dataset's names."""
+"""Ultralytics YOLO and YOLOv5."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator, Sequence
 
-from ...core.adapter import Fit, Request
+from ...configs import example_folder
+from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
+from ...core.commands.launches import Launcher, Start, subcommand_starts
 from ...core.interpreter.program import imports
+from ...core.values import has_any_key
 from ...core.yaml.reader import is_yaml, read_mapping
 from .class_folders import has_class_folders
+from .conventions import COUNTING
 from .yolov5_checkout import is_yolov5_script
 
 
-def fit(request: Request) -> Fit:
+def _is_data_file(request: Request) -> bool:
+    document = read_mapping(request.files, request.target, drops_zero_bytes=True)
+    keys = document.entries.keys()
+    if not (keys & {"train", "val"} and keys & {"names", "nc"}):
+        return False
+    # Other trainers copy this format, and add keys of their own.
+    return not any(has_any_key(document, rival.yaml_keys) and rival.fit(request) for rival in request.rivals)
+
+
+def _fit(request: Request) -> Fit:
     if os.path.isdir(request.target):
         is_ours = has_class_folders(request.target) or "classify" in request.args
     elif is_yaml(request.target):
-        keys = read_mapping(request.files, request.target, drops_zero_bytes=True).entries.keys()
-        is_ours = "Dir" not in keys and bool(keys & {"train", "val"}) and bool(keys & {"names", "nc"})
+        is_ours = _is_data_file(request)
     else:
         is_ours = is_yolov5_script(request.target) or imports(request, "ultralytics")
     return Fit.YES if is_ours else Fit.NO
+
+
+def _yolo_starts(words: Sequence[str]) -> Iterator[Start]:
+    """Read `yolo train data=...`, which allows spaces around each `=`."""
+    args = words[1:]
+    joined = re.sub("\0?=\0?", "=", "\0".join(args)).split("\0")
+    pairs = dict(word.lstrip("-").split("=", 1) for word in joined if "=" in word)
+    if "data" in pairs and ("train" in args or pairs.get("mode") == "train"):
+        yield Start(pairs["data"].rstrip(","), args, trains=True)
+
+
+ADAPTER = Adapter(
+    "ultralytics",
+    _fit,
+    Deferred(__name__, "setup:read"),
+    Deferred(__name__, "rules:RULES"),
+    aliases=("yolo",),
+    builds_on=("torch",),
+    packages=("ultralytics",),
+    discovery=Discovery(signs=("^names *:", "^nc *:", "yolo "), skipped_folders=("runs",)),
+    launchers=(Launcher(("yolo", "ultralytics"), _yolo_starts), Launcher(("yolov5",), subcommand_starts)),
+    logs=Deferred(__name__, "logs:signs"),
+    counting=COUNTING,
+    advice=Deferred(__name__, "advice:advise"),
+    demo=Demo(example_folder("ultralytics"), "data.yaml"),
+)

@@ -1,20 +1,23 @@
-"""YOLO-NAS, in super-gradients. Background is not counted, and nothing compares the count's four places."""
+"""YOLO-NAS, in super-gradients."""
 
 from __future__ import annotations
 
-from ...core.adapter import Fit, Request
+from ...configs import example_folder
+from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imports
 from ...core.values import Map
 from ...core.yaml.reader import is_yaml, read_mapping
+from .conventions import COUNTING
 
 RECIPE_KEYS = frozenset({"training_hyperparams", "arch_params", "dataset_params", "checkpoint_params"})
 
 
 def is_wrapper(document: Map) -> bool:
+    """Whether a YAML file is the dataset description that training wrappers read, and not a recipe."""
     return {"Dir", "images", "labels"} <= document.entries.keys()
 
 
-def fit(request: Request) -> Fit:
+def _fit(request: Request) -> Fit:
     if not is_yaml(request.target):
         return Fit.YES if imports(request, "super_gradients") else Fit.NO
     document = read_mapping(request.files, request.target)
@@ -23,3 +26,19 @@ def fit(request: Request) -> Fit:
     from .recipe import is_recipe
 
     return Fit.YES if is_recipe(request) else Fit.NO
+
+
+ADAPTER = Adapter(
+    "yolo-nas",
+    _fit,
+    Deferred(__name__, "reading:read"),
+    Deferred(__name__, "rules:RULES"),
+    builds_on=("torch",),
+    packages=("super_gradients",),
+    yaml_keys=("Dir",),
+    discovery=Discovery(signs=("^Dir *:", "^defaults *:")),
+    logs=Deferred(__name__, "logs:signs"),
+    counting=COUNTING,
+    advice=Deferred(__name__, "advice:advise"),
+    demo=Demo(example_folder("yolo-nas"), "train.py"),
+)

@@ -46,7 +46,11 @@ class Recipe(TracedConfig):
 
 def _compose(request: Request) -> Recipe:
     path, packaged = os.path.abspath(request.target), packaged_recipes(request)
-    composer = Composer(request.files, [os.path.dirname(path), *filter(None, [packaged])], packaged is not None)
+    composer = Composer(
+        request.files,
+        [os.path.dirname(path), *filter(None, [packaged])],
+        None if packaged is not None else "super-gradients",
+    )
     tree = composer.compose(path, request.args)
     is_packaged = packaged is not None and path.startswith(packaged)
     return Recipe(tree, set() if is_packaged else {path}, read_mapping(request.files, path), composer.absent)

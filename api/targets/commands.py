@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.check.examine import Project
-from ...core.commands.launches import launches_of
 from ...core.commands.shell import Command
 from ...core.workspace.environment import Environment
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal
 from ..results import Report
 from ..session import CheckOptions, Job, Session
-from .entry import first_set_up, launched
+from .entry import first_set_up, launched, launches_of
 
 
 def _python_of(program: str) -> str | None:
@@ -31,12 +30,12 @@ def _python_of(program: str) -> str | None:
 
 
 def check_command(words: Sequence[str], options: CheckOptions) -> Report | None:
-    """None if the command names nothing that can be checked."""
+    """Check the set-up that a training command starts. None if it names nothing that can be checked."""
     is_shell = os.path.basename(words[0]) in ("bash", "sh", "env") or words[0].endswith(".sh")
     session = Session(replace(options, python=options.python or (None if is_shell else _python_of(words[0]))))
     project = Project(Files(context=session.context))
     request = session.request(Job("", session.context), project.files)
-    launches = list(launches_of(Command(tuple(words), request.folder), request.files))
+    launches = launches_of(Command(tuple(words), request.folder), request.files)
     try:
         entry = first_set_up([launched(request, launch) for launch in launches], session.choose)
     except Refusal:

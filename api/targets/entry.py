@@ -8,22 +8,25 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...adapters import every_adapter
+from ...adapters.detection import Choice
 from ...core.adapter import Adapter, Fit, Request
-from ...core.commands.launches import Launch, launches_of
+from ...core.commands.launches import Launch, LaunchReader
 from ...core.commands.shell import Command, commands_in
 from ...core.interpreter.program import Program, is_program, program_source
 from ...core.interpreter.standard.shell import ShellCommand, written_files
 from ...core.interpreter.written_files import staged
 from ...core.space import Unread
-from ...core.workspace.files import real_path
+from ...core.workspace.files import Files, real_path
 from ...core.workspace.location import Missing, Refusal, display_path
 
-Choose = Callable[[Request], tuple[Adapter, Fit]]
+Choose = Callable[[Request], Choice]
 _SHELL_SIGNS = ("get_ipython()", "os.system(", "subprocess.")
-_FRAMEWORKS = ("detectron2", "ultralytics", "super_gradients", "mmengine", "mmcv", "mmdet", "mmseg", "mmyolo")
 
 
 class EntryPoint(NamedTuple):
+    """The set-up that a target trains, the adapter that reads it, and notes on how it was found."""
+
     request: Request
     adapter: Adapter
     fit: Fit
@@ -35,13 +38,24 @@ def _is_set_up(entry: EntryPoint) -> bool:
     return setup.num_classes is not None or any(split.names or split.source for split in setup.splits)
 
 
+def launches_of(command: Command, files: Files) -> list[Launch]:
+    """The targets that a command may mean, in any framework."""
+    known = every_adapter()
+    launchers = [launcher for adapter in known for launcher in adapter.launchers]
+    flags = [flag for adapter in known for flag in adapter.evaluation_flags]
+    return list(LaunchReader(launchers, flags).launches(command, files))
+
+
 def launched(request: Request, launch: Launch) -> Request:
+    """The request for a target that a command starts, with that command's arguments and folder."""
     files = request.files.seen_from(replace(request.files.context, folder=launch.folder))
     return replace(request, target=display_path(launch.target), args=launch.args, files=files, function=None)
 
 
 def first_set_up(requests: Iterable[Request], choose: Choose) -> EntryPoint:
-    """Failing that, the first that belongs to a framework, or else the last one's refusal."""
+    """The first request that is a training set-up. Failing that, the first that belongs to a framework. Failing that,
+    it raises the last one's refusal.
+    """
     entries: list[EntryPoint] = []
     refusal = Refusal("no training set-up was found in this command")
     for request in requests:
@@ -51,7 +65,8 @@ def first_set_up(requests: Iterable[Request], choose: Choose) -> EntryPoint:
                 return entries[-1]
         except Refusal as error:
             refusal = error
-            request.files.context.missed.extend([error.problem.path] if isinstance(error.problem, Missing) else [])
+            if isinstance(error.problem, Missing):
+                request.files.context.missed.append(error.problem.path)
     if entries and not isinstance(refusal.problem, Missing):
         return entries[0]
     raise refusal
@@ -60,7 +75,9 @@ def first_set_up(requests: Iterable[Request], choose: Choose) -> EntryPoint:
 def _changed_files(command: Command) -> Iterator[str]:
     program = os.path.basename(command.words[0])
     is_in_place = program in ("sed", "perl") and any(word.startswith("-i") for word in command.words)
-    changed = [*command.outputs, *command.words[-1:] * (is_in_place or program in ("cp", "mv", "tee"))]
+    changed = list(command.outputs)
+    if is_in_place or program in ("cp", "mv", "tee"):
+        changed.append(command.words[-1])
     return (real_path(os.path.join(command.folder, path)) for path in changed)
 
 
@@ -88,6 +105,10 @@ class _Run(NamedTuple):
     def trains(self) -> bool:
         return any(launch.trains for launch in self.launches)
 
+    @property
+    def targets(self) -> set[str]:
+        return {launch.target for launch in self.launches}
+
 
 def _apart(request: Request) -> Request:
     """For a reading whose missing files are of no concern."""
@@ -100,34 +121,44 @@ def _entry_of_run(request: Request, run: _Run, runs: list[_Run], choose: Choose)
     remarks = [
         Unread(f"this line trains with {entry.request.target}, so that was checked", (run.line.span.locate(),), False)
     ]
-    targets = {launch.target for launch in run.launches}
-    others = [own for own in runs if own.trains and not {launch.target for launch in own.launches} <= targets]
+    others = [other for other in runs if other.trains and not other.targets <= run.targets]
     if others:
-        where = tuple(own.line.span.locate() for own in others)
+        where = tuple(other.line.span.locate() for other in others)
         remarks.append(Unread("other lines train with other files; check those by their own names", where))
-    return entry._replace(remarks=tuple(remarks))
+    return entry._replace(remarks=(*entry.remarks, *remarks))
+
+
+def _with_notebook_files(request: Request, program: Program) -> Request:
+    """The request for the program's own code, which sees the files that its cells write."""
+    call = program.machine.outside_call()
+    cells = {path: file for path, file in written_files(call).items() if file.cell}
+    return _staging(request, ShellCommand("", request.folder, call.span, cells))
+
+
+def _by_priority(runs: list[_Run]) -> list[_Run | None]:
+    """The lines that say they train come first, then the program's own code (None), and then its other lines."""
+    return [*(run for run in runs if run.trains), None, *(run for run in runs if run.launches and not run.trains)]
 
 
 def _with_shell_lines(request: Request, choose: Choose) -> EntryPoint:
-    """The lines that say they train come first, then the program's own code, and then its other lines."""
-    program = Program(_apart(request), _FRAMEWORKS)
+    program = Program(_apart(request), [package for adapter in every_adapter() for package in adapter.packages])
     program.run(request.args)
     lines = [
-        (line, own) for line in program.machine.commands for own in commands_in(line.text, line.folder, request.files)
+        (line, command)
+        for line in program.machine.commands
+        for command in commands_in(line.text, line.folder, request.files)
     ]
-    runs = [_Run(line, list(launches_of(own, _staging(request, line).files))) for line, own in lines]
-    call = program.machine.outside_call()
-    cells = {path: own for path, own in written_files(call).items() if own.cell}
-    itself = _staging(request, ShellCommand("", request.folder, call.span, cells))
+    runs = [_Run(line, launches_of(command, _staging(request, line).files)) for line, command in lines]
+    itself = _with_notebook_files(request, program)
     outcomes: list[EntryPoint | Refusal] = []
-    for run in [*(run for run in runs if run.trains), None, *(run for run in runs if run.launches and not run.trains)]:
+    for run in _by_priority(runs):
         try:
             entry = _entry_of_run(request, run, runs, choose) if run else EntryPoint(itself, *choose(itself))
             is_found = _is_set_up(entry)
-            outcomes.append(entry._replace(remarks=(*entry.remarks, *_remarks(entry, lines))))
+            entry = entry._replace(remarks=(*entry.remarks, *_remarks(entry, lines)))
             if is_found:
-                outcomes = outcomes[-1:]
-                break
+                return entry
+            outcomes.append(entry)
         except Refusal as refusal:
             outcomes.append(refusal)
     if isinstance(outcomes[0], Refusal):
@@ -136,6 +167,7 @@ def _with_shell_lines(request: Request, choose: Choose) -> EntryPoint:
 
 
 def entry_of(request: Request, choose: Choose) -> EntryPoint:
+    """The set-up that a target trains: the target itself, or what a notebook or launcher script starts."""
     if is_program(request.target):
         code = ""
         with suppress(Refusal):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..workspace.files import Files
@@ -20,8 +21,24 @@ _DATA_OPTIONS = ("--data", "--config-file", "--config")
 _MAX_DEPTH = 3
 
 
+class Start(NamedTuple):
+    """A target as a command writes it, with the arguments that go with it."""
+
+    target: str
+    args: Sequence[str]
+    trains: bool
+    """Whether the command says that it trains."""
+
+
+class Launcher(NamedTuple):
+    """A framework's own command. `starts` is given its words, and yields the targets that they may mean."""
+
+    programs: tuple[str, ...]
+    starts: Callable[[Sequence[str]], Iterable[Start]]
+
+
 class Launch(NamedTuple):
-    """`trains` is set if the command says that it trains."""
+    """A target that a command may mean, by its full path, and the folder that it runs in."""
 
     target: str
     args: tuple[str, ...]
@@ -34,28 +51,35 @@ def _option(words: Sequence[str], *names: str) -> str | None:
     return next((parts[at + 1] for at, part in enumerate(parts[:-1]) if part in names), None)
 
 
-def _yolo(words: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-    pairs = dict(
-        word.lstrip("-").split("=", 1) for word in re.sub("\0?=\0?", "=", "\0".join(words)).split("\0") if "=" in word
-    )
-    if "data" in pairs and ("train" in words or pairs.get("mode") == "train"):
-        yield pairs["data"].rstrip(","), words
+def subcommand_starts(words: Sequence[str]) -> Iterator[Start]:
+    """Read a command of the form `PROGRAM train CONFIG ...`."""
+    trains = bool(_TRAINS.search(" ".join(words[:2])))
+    return (Start(target, args, trains) for target, args in _configs_among(words[1:]))
 
 
 def _configs_among(args: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-    """For a launcher that is not here, or cannot be followed."""
-    if folder := _option(args, "--config-dir", "-cd", "--config-path", "-cp") or (
-        _option(args, "--config-name", "-cn") and "."
-    ):
-        name = _option(args, "--config-name", "-cn") or ""
+    """The configs in the arguments of a script that is not here, or cannot be followed."""
+    name = _option(args, "--config-name", "-cn") or ""
+    folder = _option(args, "--config-dir", "-cd", "--config-path", "-cp")
+    if folder or name:
+        folder = folder or "."
         yield os.path.join(folder, name.removesuffix(".yaml") + ".yaml"), [w for w in args if w not in (folder, name)]
     elif path := _option(args, *_DATA_OPTIONS):
-        rest = [word for word in args if word != path and word.partition("=")[0] not in _DATA_OPTIONS[1:]]
-        yield path, args if _option(args, "--data") else rest
+        yield path, _arguments_for(path, args)
     else:
-        for at, word in enumerate(args):
-            if word.endswith(_CONFIG_SUFFIXES) and "=" not in word and not (at and args[at - 1].startswith("-")):
-                yield word, args[at + 1 :]
+        yield from _positional_configs(args)
+
+
+def _arguments_for(config: str, args: Sequence[str]) -> Sequence[str]:
+    if _option(args, "--data"):
+        return args
+    return [word for word in args if word != config and word.partition("=")[0] not in _DATA_OPTIONS[1:]]
+
+
+def _positional_configs(args: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+    for at, word in enumerate(args):
+        if word.endswith(_CONFIG_SUFFIXES) and "=" not in word and not (at and args[at - 1].startswith("-")):
+            yield word, args[at + 1 :]
 
 
 def _python(words: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
@@ -72,33 +96,53 @@ def _python(words: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
     yield from _configs_among(args)
 
 
-def launches_of(command: Command, files: Files, depth: int = 0) -> Iterator[Launch]:
-    """The most faithful reading first: the script itself, and then the config that it is given."""
-    words, program = command.words, os.path.basename(command.words[0])
-    if depth < _MAX_DEPTH and (
-        program in ("env", "nohup", "time") or (program in ("bash", "sh") and "-c" in words[:-1])
-    ):
-        text = words[words.index("-c") + 1] if program in ("bash", "sh") else shlex.join(words[1:])
-        for inner in commands_in(text, command.folder, files):
-            yield from launches_of(inner, files, depth + 1)
-        return
-    script = next((word for word in words[:3] if word.endswith((".sh", ".bash"))), None)
-    if program in ("yolo", "ultralytics"):
-        found, trains = _yolo(words[1:]), True
-    elif script or program in ("mim", "yolov5"):
-        args = words[words.index(script) + 1 :] if script else words[1:]
-        found, trains = _configs_among(args), bool(_TRAINS.search(script or " ".join(words[:2])))
-    elif _PYTHON.fullmatch(program) or program.endswith(".py"):
-        pairs = list(_python(words))
-        found = iter(pairs)
-        trains = bool(pairs and _TRAINS.search(os.path.basename(pairs[0][0]))) and "--eval-only" not in words
-    else:
-        return
-    if script and depth < _MAX_DEPTH:
+def _wrapped_text(words: Sequence[str]) -> str | None:
+    """The command that `nohup`, `bash -c` and the like are told to run."""
+    program = os.path.basename(words[0])
+    if program in ("env", "nohup", "time"):
+        return shlex.join(words[1:])
+    return words[words.index("-c") + 1] if program in ("bash", "sh") and "-c" in words[:-1] else None
+
+
+@dataclass(frozen=True)
+class LaunchReader:
+    """Reads commands with the launchers and the evaluation flags of all frameworks."""
+
+    launchers: Sequence[Launcher]
+    evaluation_flags: Collection[str]
+
+    def launches(self, command: Command, files: Files, depth: int = 0) -> Iterator[Launch]:
+        """The targets that a command may mean, the most faithful first: the script, then the config it is given."""
+        words = command.words
+        if depth < _MAX_DEPTH and (text := _wrapped_text(words)) is not None:
+            for inner in commands_in(text, command.folder, files):
+                yield from self.launches(inner, files, depth + 1)
+            return
+        script = next((word for word in words[:3] if word.endswith((".sh", ".bash"))), None)
+        if script and depth < _MAX_DEPTH:
+            yield from self._inside_script(script, command, files, depth)
+        for target, args, trains in self._starts(words, script):
+            yield Launch(os.path.normpath(files.path(target, command.folder)), tuple(args), command.folder, trains)
+
+    def _inside_script(self, script: str, command: Command, files: Files, depth: int) -> Iterator[Launch]:
         with suppress(Refusal):
             text = files.text(files.path(script, command.folder)).text
             text = re.sub(r"""\$\(dirname "?\$0"?\)""", lambda _: os.path.dirname(script) or ".", text)
-            for inner in commands_in(text, command.folder, files, words[words.index(script) + 1 :]):
-                yield from launches_of(inner, files, depth + 1)
-    for target, args in found:
-        yield Launch(os.path.normpath(files.path(target, command.folder)), tuple(args), command.folder, trains)
+            for inner in commands_in(text, command.folder, files, command.words[command.words.index(script) + 1 :]):
+                yield from self.launches(inner, files, depth + 1)
+
+    def _starts(self, words: Sequence[str], script: str | None) -> Iterable[Start]:
+        program = os.path.basename(words[0])
+        if script:
+            trains = bool(_TRAINS.search(script))
+            return [Start(target, args, trains) for target, args in _configs_among(words[words.index(script) + 1 :])]
+        for launcher in self.launchers:
+            if program in launcher.programs:
+                return launcher.starts(words)
+        return self._python_starts(words) if _PYTHON.fullmatch(program) or program.endswith(".py") else []
+
+    def _python_starts(self, words: Sequence[str]) -> list[Start]:
+        found = list(_python(words))
+        says_train = bool(found and _TRAINS.search(os.path.basename(found[0][0])))
+        trains = says_train and not any(flag in words for flag in self.evaluation_flags)
+        return [Start(target, args, trains) for target, args in found]

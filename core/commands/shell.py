@@ -16,6 +16,8 @@ _PREFIXES = frozenset({"env", "export", "time", "nohup", "sudo", "exec", "then",
 
 
 class Command(NamedTuple):
+    """One simple command, with its variables expanded, and the folder that it runs in."""
+
     words: tuple[str, ...]
     folder: str
     outputs: tuple[str, ...] = ()
@@ -46,26 +48,55 @@ def _expanded(word: str, variables: dict[str, str], arguments: Sequence[str]) ->
     return [_VARIABLE.sub(value_of, word)]
 
 
+def _simple_commands(line: str) -> Iterator[list[str]]:
+    """The tokens between `;`, `&&`, `|` and the like. Redirections stay in."""
+    tokens: list[str] = []
+    remaining = iter(_tokens(line))
+    for token in remaining:
+        if token.strip(";&|<>"):
+            tokens.append(token)
+        elif ">" in token or "<" in token:
+            tokens += [token, next(remaining, ";")]
+        else:
+            yield tokens
+            tokens = []
+    yield tokens
+
+
+def _words_and_outputs(
+    tokens: list[str], variables: dict[str, str], arguments: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    words: list[str] = []
+    outputs: list[str] = []
+    remaining = iter(tokens)
+    for token in remaining:
+        if token.strip(";&|<>"):
+            words += _expanded(token, variables, arguments)
+            continue
+        if words[-1:] in (["1"], ["2"]):  # the number of the stream
+            words.pop()
+        file = next(remaining, "")
+        if ">" in token:
+            outputs.append(file)
+    return words, outputs
+
+
+def _drop_prefixes(words: list[str], variables: dict[str, str]) -> None:
+    """Take `sudo`, `NAME=value` and the like off the front, and keep the assignments."""
+    while words and ((assignment := _ASSIGNMENT.fullmatch(words[0])) or words[0] in _PREFIXES):
+        if assignment:
+            variables[assignment[1]] = assignment[2]
+        words.pop(0)
+
+
 def commands_in(text: str, folder: str, files: Files, arguments: Sequence[str] = ()) -> Iterator[Command]:
-    """Conditions are passed over, so every command counts. `arguments` are those of a script."""
+    """The commands of a shell text. Conditions are passed over, so every one counts. `arguments` are a script's."""
     variables = {str(number): word for number, word in enumerate(arguments, 1)}
     for line in re.sub(r"\\[ \t]*\r?\n", " ", text).splitlines():
-        words: list[str] = []
-        outputs: list[str] = []
-        tokens = iter([*_tokens(line), ";"])
-        for token in tokens:
-            if token.strip(";&|<>"):
-                words += _expanded(token, variables, arguments)
-                continue
-            if ">" in token or "<" in token:
-                words = words[:-1] if words[-1:] in (["1"], ["2"]) else words
-                outputs += [next(tokens, "")] * (">" in token)
-                continue
-            while words and ((assignment := _ASSIGNMENT.fullmatch(words[0])) or words[0] in _PREFIXES):
-                variables.update([(assignment.group(1), assignment.group(2))] if assignment else [])
-                words.pop(0)
+        for tokens in _simple_commands(line):
+            words, outputs = _words_and_outputs(tokens, variables, arguments)
+            _drop_prefixes(words, variables)
             if words[:1] == ["cd"] and words[1:]:
                 folder = os.path.normpath(files.path(os.path.expanduser(words[1]), folder))
             elif words:
                 yield Command(tuple(words), folder, tuple(outputs))
-            words, outputs = [], []

@@ -30,7 +30,7 @@ def letters(raw: bytes) -> bytes:
 
 
 def distinct_lines(raw: bytes) -> bytes:
-    """Without their numbers, the lines of a long run are nearly all the same, so little is left to search."""
+    """Each line once, without its digits. The lines of a long run are nearly all alike, so little is left to search."""
     return b"".join(dict.fromkeys(raw.translate(None, _DIGITS).splitlines()))
 
 
@@ -48,6 +48,7 @@ def _unwrapped(text: str) -> str:
 
 
 def cleaned(raw: bytes) -> str:
+    """A piece of a log as plain text: without colours, markup, rank prefixes, escapes and a console's line breaks."""
     text = raw.decode("utf-8", "replace").replace("\r\n", "\n").replace("\r", "\n")
     text = _TAG.sub("", re.sub(r"<br ?/?>", "\n", text))
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0].replace("amp;", "", entity[0][:-1].count("amp;"))), text)

@@ -5,28 +5,9 @@ from __future__ import annotations
 import re
 import shlex
 
+from .signs import PYTHON_PATH, LoggedFramework, LogSigns
 from .tracebacks import frames_in
 
-_PATH = r"""(?<![^\s"'=(\[,`])([^\s"'=(\[,`]{1,300}\.(?:%s))\b"""
-_PYTHON, _YAML, _EITHER = (_PATH % suffixes for suffixes in ("py", "ya?ml", "ya?ml|py"))
-_OPENMMLAB = (
-    rf"(?:train\.py|test\.py|dist_train\.sh|mim train \w+) +['\"]?{_PYTHON}",
-    rf"(?i:config(?:[ _]file)?)(?: \(path)? ?[:=] ?['\"]?{_PYTHON}",
-    rf"fromfile\(['\"]{_PYTHON}",
-    r"""(?<![^\s'"=])((?:\./)?configs/(?!_base_)[^\s'"]{1,200}\.py)\b""",
-)
-_CONFIG_FILE = (rf"(?:config[-_]file[ =]|configuration file )['\"]?{_EITHER}",)
-_DATA = (rf"\bdata['\"]?(?:[ =]|: | = )['\"]?{_YAML}", rf"exceeds nc=\d+ in {_YAML}", rf"{_YAML}:? 'names' length")
-_SETTINGS = {
-    "mmseg": _OPENMMLAB,
-    "mmdet": _OPENMMLAB,
-    "detectron2": _CONFIG_FILE,
-    "maskrcnn-benchmark": _CONFIG_FILE,
-    "ultralytics": _DATA,
-    "yolo-nas": _DATA,
-}
-# Their scripts are the framework's own, and say nothing without the config.
-_NEED_CONFIG = ("mmseg", "mmdet", "maskrcnn-benchmark")
 _NOT_THE_USERS = re.compile(
     r"-packages/|[Ll]ib/(?:python|runpy|thread|multiproc)|ipykernel|(?:^|/)torch/|tools/\w+\.py"
 )
@@ -39,19 +20,24 @@ def _script(text: str) -> str | None:
             return None
         if path.endswith(".py") and not _NOT_THE_USERS.search(path):
             return path
-    started = re.search(rf"python[\d.]* +{_PYTHON}", text)
+    started = re.search(rf"python[\d.]* +{PYTHON_PATH}", text)
     return started[1] if started and not _NOT_THE_USERS.search(started[1]) else None
 
 
-def check_command(framework: str | None, traceback: str, text: str) -> str:
-    """Where the log names no target, `adapt check` finds it in the working folder."""
-    settings = (re.search(pattern, text) for pattern in _SETTINGS.get(framework or "", ()))
-    target = next((match[1] for match in settings if match), None)
-    if target is None and framework not in _NEED_CONFIG:
-        target = _script(traceback) or _script(text)
+def _target(signs: LogSigns, traceback: str, text: str) -> str | None:
+    for pattern in signs.config_patterns:
+        if match := re.search(pattern, text):
+            return match[1]
+    return None if signs.needs_config else _script(traceback) or _script(text)
+
+
+def check_command(framework: LoggedFramework | None, traceback: str, text: str) -> str:
+    """The command line to suggest. Where the log names no target, `adapt check .` finds it in the working folder."""
+    signs = framework.signs if framework else LogSigns()
+    target = _target(signs, traceback, text)
     words = ["adapt", "check", re.sub(r"^-", "./-", target or ".")]
     if framework:
-        words += ["--framework", framework]
-    if framework == "r-c3d" and target and (dataset := re.search(r"(?:--dataset[ =]|\bdataset=')(\w+)", text)):
-        words += ["--", "--dataset", dataset[1]]
+        words += ["--framework", framework.name]
+    if target and signs.training_arguments and (arguments := signs.training_arguments(text)):
+        words += ["--", *arguments]
     return shlex.join(words)

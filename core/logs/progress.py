@@ -27,6 +27,8 @@ _FIRST_STEPS = 50
 
 
 class ProgressLine(NamedTuple):
+    """One value of a loss, and where the log prints it."""
+
     name: str
     value: float
     start: int
@@ -34,6 +36,7 @@ class ProgressLine(NamedTuple):
 
 
 def losses_in(text: str) -> dict[str, list[ProgressLine]]:
+    """The values that a text prints, by the name of the loss."""
     series: dict[str, list[ProgressLine]] = {}
     for match in _LOSS.finditer(text):
         if not _NOT_A_LOSS.search(match[1]):
@@ -45,14 +48,15 @@ def losses_in(text: str) -> dict[str, list[ProgressLine]]:
 
 
 def line_of(text: str, reading: ProgressLine) -> str:
+    """The log's line around a value, to quote it."""
     lead = text[max(reading.start - 130, 0) : reading.start].rpartition("\n")[2]
     return " ".join((lead + text[reading.start : reading.end + 50].partition("\n")[0]).split())
 
 
 def divergence(text: str) -> str | None:
-    """The line that shows it. Only the latest values count: training can recover from a spike."""
+    """The line that shows that training diverged, if it did. Only the latest values count, since a spike may pass."""
     for readings in losses_in(text).values():
-        last, earlier = readings[-1], [own.value for own in readings[:-1] if math.isfinite(own.value)]
+        last, earlier = readings[-1], [line.value for line in readings[:-1] if math.isfinite(line.value)]
         usual = median(earlier[: len(earlier) // 2 + 1]) if earlier else 1e5
         is_stale = "val" in last.name.lower()  # an empty validation set also gives nan
         if not is_stale and (not math.isfinite(last.value) or last.value > max(20, 10 * usual)):

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from .cleaning import cleaned, distinct_lines, letters
-from .frameworks import signs_in
-from .signatures import SIGNATURES, Rank, Signature
+from .common import COMMON_SIGNATURES
+from .diagnosis import Rank
+from .signatures import Sighting, Signature
+from .signs import LoggedFramework
 from .tracebacks import last_traceback
 from .windows import LogWindow, Read, windows
 
@@ -20,29 +24,33 @@ _HOLE = re.compile(r"\{(\w+)(\.\.\.)?\}")
 _START = re.compile(r"[\w.]{1,60}\.(?:cu|cuh|c|h):\d+|\b[\w.]{0,60}(?:Error|Exception):|WARNING")
 _END = re.compile(r"\n|(?<=failed\.)|(?<=\.) (?=[A-Z\[]|\S*/)|Traceback|terminate called|CUDA kernel errors|File \"")
 
-
-@dataclass(frozen=True)
-class Sighting:
-    signature: Signature
-    position: tuple[int, int]
-    message: str
-    quote: str
-    values: dict[str, str]
-    before: str
-    after: str
-
-    def number(self, name: str) -> int | None:
-        return int(self.values[name].split(".")[0]) if name in self.values else None
+# An environment is often named after one framework and used for another.
+_ENVIRONMENT = re.compile(r"envs/[^/\s]{1,80}/")
 
 
 @dataclass
 class Log:
     """What is kept of a log. Its size does not grow with the log's."""
 
-    sightings: dict[str, Sighting] = field(default_factory=dict[str, Sighting])
-    signs: set[int] = field(default_factory=set[int])
+    sightings: dict[Signature, Sighting] = field(default_factory=dict[Signature, Sighting])
+    in_frames: set[str] = field(default_factory=set[str])
+    """The frameworks whose code shows in a traceback."""
+    mentioned: set[str] = field(default_factory=set[str])
     head: str = ""
     tail: str = ""
+
+    def note_frameworks(self, text: str, frameworks: Sequence[LoggedFramework]) -> None:
+        text = _ENVIRONMENT.sub("", text)
+        for name, signs, *_ in frameworks:
+            if signs.frames and re.search(signs.frames, text):
+                self.in_frames.add(name)
+            if signs.mentions and re.search(signs.mentions, text):
+                self.mentioned.add(name)
+
+    def keep_if_first(self, seen: Sighting) -> None:
+        earlier = self.sightings.setdefault(seen.signature, seen)
+        if seen.position < earlier.position:
+            self.sightings[seen.signature] = seen
 
 
 class _Fragment:
@@ -97,22 +105,31 @@ def _sighting(fragment: _Fragment, text: str, window: LogWindow) -> Sighting | N
     return None
 
 
-def scan(read: Read) -> Log:
-    log = Log()
-    wanted = [_Fragment(signature, text) for signature in SIGNATURES for text in signature.fragments]
+def _may_have_any(window: LogWindow, fragments: list[_Fragment]) -> bool:
+    """A quick look that spares cleaning most windows of a long log. The first and the last are always read."""
+    if window.number == 0 or window.is_last:
+        return True
+    skeleton = letters(distinct_lines(window.raw))
+    return any(fragment.may_be_in(skeleton) for fragment in fragments)
+
+
+def _fragments(frameworks: Sequence[LoggedFramework]) -> list[_Fragment]:
+    signatures = chain(*(framework.signs.signatures for framework in frameworks), COMMON_SIGNATURES)
+    return [_Fragment(signature, text) for signature in signatures for text in signature.fragments]
+
+
+def scan(read: Read, frameworks: Sequence[LoggedFramework]) -> Log:
+    """Read a log to its end, looking for the messages and signs of these frameworks."""
+    log, wanted = Log(), _fragments(frameworks)
     for window in windows(read):
-        if window.number and not window.is_last:
-            skeleton = letters(distinct_lines(window.raw))
-            if not any(fragment.may_be_in(skeleton) for fragment in wanted):
-                continue
+        if not _may_have_any(window, wanted):
+            continue
         text = cleaned(window.raw)
         skeleton = letters(text.encode())
-        log.signs |= signs_in(text)
+        log.note_frameworks(text, frameworks)
         log.head, log.tail = log.head or text[:_HEAD], text[-_TAIL:]
         for fragment in wanted:
-            if fragment.may_be_in(skeleton) and (new := _sighting(fragment, text, window)):
-                old = log.sightings.setdefault(new.signature.name, new)
-                if new.position < old.position:
-                    log.sightings[new.signature.name] = new
-        wanted = [fragment for fragment in wanted if fragment.signature.name not in log.sightings]
+            if fragment.may_be_in(skeleton) and (seen := _sighting(fragment, text, window)):
+                log.keep_if_first(seen)
+        wanted = [fragment for fragment in wanted if fragment.signature not in log.sightings]
     return log

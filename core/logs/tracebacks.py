@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _FRAME = re.compile(
@@ -21,6 +22,8 @@ _DEPTH = 3
 
 
 class StackFrame(NamedTuple):
+    """One frame of a traceback, with the line of source that it shows."""
+
     path: str
     function: str
     source: str
@@ -32,40 +35,58 @@ class StackFrame(NamedTuple):
 
 
 class CrashSite(NamedTuple):
-    key: str
-    is_about_classes: bool
+    """A kind of code in which an index error can arise, known by a frame's name or by its source line."""
+
     description: str
-    in_name: str | None
-    in_source: str | None
+    is_about_classes: bool
+    in_name: str | None = None
+    in_source: str | None = None
+    advice: str = ""
+    waits_for_gpu: bool = False
+    """Whether a failed kernel is reported right here, so that the traceback can be believed."""
+
+
+class Placed(NamedTuple):
+    """The frame that tells what kind of code failed."""
+
+    site: CrashSite
+    frame: StackFrame
 
 
 _LABEL = r"(?:label|cls|class|tgt_ids|target(?!_?(?:idx|ind)))"
 # fmt: off
-_PLACES = (
-    CrashSite("weights", True, "the lookup of class weights", None, r"class_?weights?\["),
-    CrashSite("tal", True, "the assigner, which indexes scores by label", r"\btal\.py", None),
-    CrashSite("label-table", True, "a table with one row for each class", r"Label_?Embed",
-          r"(?:label|class|\by)_?(?:emb|enc)\w*\(|emb\w*\([\w.]*(?:label|class)|index_select\(.{0,20}label"),
-    CrashSite("grid", False, "the lookup of grid cells, which box coordinates choose", r"build_?targets", r"\bg[ij]\b"),
-    CrashSite("tokens", False, "code that looks up tokens or positions", r"embed|token|attention|rotary|generation/",
-          r"token|vocab|input_ids|position|emb\w*[(\[]"),
-    CrashSite("assigner", True, "an assigner or matcher, which indexes scores by label", r"assign|matcher", None),
-    CrashSite("proposals", False, "the selection of proposals, which uses no labels", r"rpn|proposal_?utils|nms", None),
-    CrashSite("boxes", False, "code that indexes by coordinates", r"roi_?(?:align|pool)|crop|heatmap|gaussian",
-          r"\[[^\]]{0,60}(?:\b(?:c[xy]|[xy][12c]|[xy]_?m(?:in|ax))\b|coord|cent(?:er|re)|grid_)"),
-    CrashSite("labels", True, "a lookup by label", r"one_?hot",
-          rf"""\w\[[^\]'"]{{0,60}}{_LABEL}|(?:gather|scatter)_?\(.{{0,60}}{_LABEL}|one_?hot"""),
-    CrashSite("features", False, "code that runs before any label is used", r"backbone|necks/|getitem", None),
-    CrashSite("loss", True, "a loss", r"loss|criterion|cross_?entropy", r"(?:loss\w*|criterion|cross_?entropy)\("),
+CLASS_WEIGHTS = CrashSite("the lookup of class weights", True, None, r"class_?weights?\[", waits_for_gpu=True)
+LABEL_TABLE = CrashSite(
+    "a table with one row for each class", True, r"Label_?Embed",
+    r"(?:label|class|\by)_?(?:emb|enc)\w*\(|emb\w*\([\w.]*(?:label|class)|index_select\(.{0,20}label",
+)
+_AT_THE_EDGE = "Look for boxes on or beyond the image's edge."
+_COMMON_SITES = (
+    CLASS_WEIGHTS,
+    LABEL_TABLE,
+    CrashSite("the lookup of grid cells, which box coordinates choose", False, r"build_?targets", r"\bg[ij]\b",
+              _AT_THE_EDGE),
+    CrashSite("code that looks up tokens or positions", False, r"embed|token|attention|rotary|generation/",
+              r"token|vocab|input_ids|position|emb\w*[(\[]"),
+    CrashSite("an assigner or matcher, which indexes scores by label", True, r"assign|matcher"),
+    CrashSite("the selection of proposals, which uses no labels", False, r"rpn|proposal_?utils|nms"),
+    CrashSite("code that indexes by coordinates", False, r"roi_?(?:align|pool)|crop|heatmap|gaussian",
+              r"\[[^\]]{0,60}(?:\b(?:c[xy]|[xy][12c]|[xy]_?m(?:in|ax))\b|coord|cent(?:er|re)|grid_)", _AT_THE_EDGE),
+    CrashSite("a lookup by label", True, r"one_?hot",
+              rf"""\w\[[^\]'"]{{0,60}}{_LABEL}|(?:gather|scatter)_?\(.{{0,60}}{_LABEL}|one_?hot"""),
+    CrashSite("code that runs before any label is used", False, r"backbone|necks/|getitem"),
+    CrashSite("a loss", True, r"loss|criterion|cross_?entropy", r"(?:loss\w*|criterion|cross_?entropy)\("),
 )
 # fmt: on
 
 
 def last_traceback(text: str) -> str:
+    """The text from the last traceback's heading on, or all of it if there is none."""
     return text[max(text.rfind("Traceback (most"), 0) :]
 
 
 def frames_in(text: str) -> list[StackFrame]:
+    """The frames in a text, as Python, IPython or rich prints them."""
     matches = list(_FRAME.finditer(text))
     frames: list[StackFrame] = []
     for match, following in zip(matches, [*matches[1:], None], strict=False):
@@ -77,13 +98,15 @@ def frames_in(text: str) -> list[StackFrame]:
     return frames
 
 
-def place_of(frames: list[StackFrame]) -> tuple[CrashSite, StackFrame] | None:
+def _shows(pattern: str | None, text: str) -> bool:
+    return bool(pattern and re.search(pattern, text, re.IGNORECASE))
+
+
+def place_of(frames: list[StackFrame], framework_sites: Sequence[CrashSite]) -> Placed | None:
     """The innermost frame that tells anything. An outer frame's source does not: `loss = model(x)` leads anywhere."""
-    own = [frame for frame in frames if not _TORCH.search(frame.path)] or frames
-    for depth, frame in enumerate(reversed(own[-_DEPTH:])):
-        for place in _PLACES:
-            if (place.in_name and re.search(place.in_name, frame.name, re.IGNORECASE)) or (
-                place.in_source and not depth and re.search(place.in_source, frame.source, re.IGNORECASE)
-            ):
-                return place, frame
+    outside_torch = [frame for frame in frames if not _TORCH.search(frame.path)] or frames
+    for depth, frame in enumerate(reversed(outside_torch[-_DEPTH:])):
+        for site in (*framework_sites, *_COMMON_SITES):
+            if _shows(site.in_name, frame.name) or (depth == 0 and _shows(site.in_source, frame.source)):
+                return Placed(site, frame)
     return None

@@ -13,6 +13,8 @@ Read = Callable[[int], bytes]
 
 
 class LogWindow(NamedTuple):
+    """One piece of a log, which overlaps the piece before it."""
+
     number: int
     raw: bytes
     is_last: bool
@@ -29,7 +31,7 @@ def _chunks(read: Read) -> Iterator[bytes]:
 
 
 def windows(read: Read) -> Iterator[LogWindow]:
-    """Pieces are cut by size, not at line ends: a log can be one gigantic line."""
+    """The pieces of a log. They are cut by size, not at line ends: a log can be one gigantic line."""
     number, held = 0, b""
     for chunk in _chunks(read):
         if len(held) > 2 * OVERLAP:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -68,10 +68,12 @@ SHARED_RULES: tuple[Rule, ...] = (
 
 
 def diagnose(
-    spaces: Sequence[Evidence[Any]], own_rules: Sequence[Rule], ignored: Collection[str] = ()
+    spaces: Sequence[Evidence[Any]], framework_rules: Iterable[Rule], ignored: Collection[str] = ()
 ) -> list[Finding]:
     """Within a stage, an adapter's own rules come first, since they know the more specific causes."""
-    rules = [rule for rule in sorted([*own_rules, *SHARED_RULES], key=lambda r: r.stage) if rule.name not in ignored]
+    rules = [
+        rule for rule in sorted([*framework_rules, *SHARED_RULES], key=lambda r: r.stage) if rule.name not in ignored
+    ]
     findings: list[Finding] = []
     for number, evidence in enumerate(spaces):
         for rule in rules:

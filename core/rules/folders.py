@@ -41,7 +41,8 @@ def folder_root_too_high(evidence: Evidence[Setup]) -> Iterator[Finding]:
             inner = next((name for name in names if name.lower().startswith("train")), names[0])
             yield Finding(
                 "error",
-                f"{display_path(source.root)} has the class folders {quoted(names)}, and the real classes lie inside those",
+                f"{display_path(source.root)} has the class folders {quoted(names)}, "
+                "and the real classes lie inside those",
                 [
                     "training runs, and learns these as the classes",
                     f"use {display_path(os.path.join(source.root, inner))}",

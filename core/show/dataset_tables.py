@@ -9,8 +9,8 @@ from ..numbering import id_order
 from ..rules.spelling import is_background
 from ..workspace.location import display_path
 from ..workspace.wording import counted, listed
-from .advice import background_entries, placeholders, void_values
 from .dataset import BareDataset, DatasetPart
+from .dataset_facts import background_entries, placeholders, void_values
 from .tables import ClassRow, ClassTable, Mark, notes_on, plain_id
 
 

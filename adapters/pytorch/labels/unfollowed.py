@@ -42,17 +42,17 @@ class Stopped(Proxy):
 
 
 class Unfollowed(Stopped):
-    """An attribute that has no model. If it is called so as to change its owner, `invalidate_partial_run` is told why."""
+    """An attribute that has no model. If it is called so as to change its owner, `on_change` is told why."""
 
-    __slots__ = ("lose", "name")
+    __slots__ = ("name", "on_change")
 
-    def __init__(self, name: str, span: Origin, invalidate_partial_run: Callable[[Frame, Unknown], None]) -> None:
+    def __init__(self, name: str, span: Origin, on_change: Callable[[Frame, Unknown], None]) -> None:
         super().__init__(f"{name} is not followed", span)
-        self.name, self.invalidate_partial_run = name, invalidate_partial_run
+        self.name, self.on_change = name, on_change
 
     def call(self, call: Call) -> Value:
         if is_in_place(call) or self.name in _CHANGING or self.name.endswith("_"):
-            self.invalidate_partial_run(
+            self.on_change(
                 call.frame, Unknown(f"{self.name}() changes them in place, which is not followed", call.span)
             )
         return Stopped(f"{self.name}() is not followed", self.origin)

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import os
 
-from ....core.adapter import Fit, Request
+from ....core.adapter import Discovery, Fit, Request
+from ....core.commands.launches import Launcher, subcommand_starts
 from ....core.interpreter.program import imported_packages, is_program, program_source
 from ....core.yaml.reader import is_yaml, read_mapping
 
-_TRAINERS = frozenset({"torch", "torchvision", "timm", "detectron2", "ultralytics", "super_gradients"})
+DISCOVERY = Discovery(
+    signs=("_base_", "read_base", r"Runner\.from_cfg", "train_(detector|segmentor)"),
+    skipped_folders=("work_dirs", "_base_"),
+)
+MIM = Launcher(("mim",), subcommand_starts)
+ENGINES = ("mmengine", "mmcv")
+
 _KEYS = frozenset({"_base_", "model", "train_dataloader", "val_dataloader", "test_dataloader"})
 
 
@@ -21,10 +28,13 @@ def _is_foreign(request: Request) -> bool:
     if not is_program(request.target) or "_base_" in program_source(request, request.target).text.split():
         return False
     imported = {name for level in imported_packages(request) for name in level}
-    return not any(name.startswith("mm") and name != "mmap" for name in imported) and bool(imported & _TRAINERS)
+    if any(name.startswith("mm") and name != "mmap" for name in imported):
+        return False
+    return any(imported.intersection(rival.packages) for rival in request.rivals)
 
 
 def fit(toolkit: str, request: Request) -> Fit:
+    """How well the target fits one of the toolkits."""
     if not os.path.isdir(request.target) and not request.target.lower().endswith(
         (".py", ".ipynb", ".json", ".yaml", ".yml")
     ):

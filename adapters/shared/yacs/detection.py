@@ -1,25 +1,12 @@
-"""Whose a yacs YAML file is. The two frameworks share most of their keys."""
+"""Whose a yacs YAML file is. The frameworks that use yacs share most of their keys."""
 
 from __future__ import annotations
 
-import glob
 import os
-from typing import Literal
+from collections.abc import Sequence
 
-from ....core.adapter import Request
-from ....core.values import Map, UnknownValueError, descend, plain
-from ....core.workspace.location import Refusal
-from ....core.yaml.reader import read_mapping
-
-_MAX_BASES = 8
-_ONLY_DETECTRON2 = (
-    "VERSION MODEL.WEIGHTS MODEL.BACKBONE.NAME MODEL.ROI_HEADS.NAME MODEL.SEM_SEG_HEAD MODEL.ANCHOR_GENERATOR "
-    "MODEL.RESNETS.DEPTH MODEL.PROPOSAL_GENERATOR"
-)
-_ONLY_BENCHMARK = (
-    "PATHS_CATALOG MODEL.WEIGHT MODEL.BACKBONE.CONV_BODY MODEL.RETINANET_ON MODEL.RPN_ONLY MODEL.FCOS_ON "
-    "MODEL.ROI_BOX_HEAD.PREDICTOR MODEL.ROI_BOX_HEAD.FEATURE_EXTRACTOR MODEL.RPN.USE_FPN DATALOADER.SIZE_DIVISIBILITY"
-)
+from ....core.adapter import Fit, Request
+from ....core.values import Map, has_any_key
 
 
 def folders_around(request: Request) -> list[str]:
@@ -27,51 +14,33 @@ def folders_around(request: Request) -> list[str]:
     folder = os.path.dirname(os.path.abspath(request.target))
     above = [os.path.normpath(os.path.join(folder, *[os.pardir] * steps)) for steps in range(4)]
     inside = os.path.join(request.folder, "")
-    return list(
-        dict.fromkeys(
-            [request.folder, *(own for own in above if own.startswith(inside) or not folder.startswith(inside[:-1]))]
-        )
-    )
+    if folder.startswith(inside[:-1]):
+        above = [path for path in above if path.startswith(inside)]
+    return list(dict.fromkeys([request.folder, *above]))
 
 
-def benchmark_packages(request: Request) -> list[str]:
-    """Checkouts of maskrcnn-benchmark or of a fork, under whatever name, the nearest first."""
-    for root in (*folders_around(request), *request.environment.folders):
-        if found := sorted(glob.glob(os.path.join(glob.escape(root), "*", "config", "paths_catalog.py"))):
-            return [os.path.dirname(os.path.dirname(path)) for path in found]
-    return []
+SIGNS = ("_BASE_", "NUM_CLASSES", "DATASETS")
+_SECTIONS = ("_BASE_", "MODEL", "DATASETS", "SOLVER")
+_COMMON_KEYS = (
+    "_BASE_",
+    "DATASETS.TRAIN",
+    "DATASETS.TEST",
+    "MODEL.META_ARCHITECTURE",
+    "MODEL.ROI_HEADS",
+    "MODEL.ROI_BOX_HEAD",
+)
 
 
-def _has_any(document: Map, keys: str) -> bool:
-    return any(descend(document, tuple(key.split("."))) for key in keys.split())
+def has_rival_keys(request: Request, document: Map) -> bool:
+    """Whether the document has a key that marks it as another framework's."""
+    return any(has_any_key(document, rival.yaml_keys) for rival in request.rivals)
 
 
-def _has_detectron2_base(request: Request, document: Map) -> bool:
-    """Only Detectron2 has `_BASE_`, but people try it in the other. There, the base is one of the checkout's."""
-    path = os.path.abspath(request.target)
-    for _ in range(_MAX_BASES):
-        if (base := document.get("_BASE_")) is None:
-            break
-        try:
-            path = os.path.normpath(os.path.join(os.path.dirname(path), str(plain(base))))
-            document = read_mapping(request.files, path)
-        except (Refusal, UnknownValueError):
-            return True
-        if _has_any(document, _ONLY_DETECTRON2):
-            return True
-    return not any(os.path.dirname(own) in folders_around(request) for own in benchmark_packages(request))
-
-
-def framework_of(request: Request, document: Map) -> Literal["detectron2", "maskrcnn-benchmark"] | None:
-    def has_any(keys: str) -> bool:
-        return _has_any(document, keys)
-
-    if not has_any("_BASE_ MODEL DATASETS SOLVER"):
-        return None
-    if has_any(_ONLY_DETECTRON2) != has_any(_ONLY_BENCHMARK):
-        return "detectron2" if has_any(_ONLY_DETECTRON2) else "maskrcnn-benchmark"
-    if has_any("_BASE_"):
-        return "detectron2" if _has_detectron2_base(request, document) else "maskrcnn-benchmark"
-    if not has_any("DATASETS.TRAIN DATASETS.TEST MODEL.META_ARCHITECTURE MODEL.ROI_HEADS MODEL.ROI_BOX_HEAD"):
-        return None
-    return "maskrcnn-benchmark" if benchmark_packages(request) else "detectron2"
+def fit_by_keys(request: Request, document: Map, telling_keys: Sequence[str]) -> Fit:
+    """YES or NO where the keys settle whose config it is, and FALLBACK where it could be either framework's."""
+    if not has_any_key(document, _SECTIONS):
+        return Fit.NO
+    is_ours = has_any_key(document, telling_keys)
+    if is_ours != has_rival_keys(request, document):
+        return Fit.YES if is_ours else Fit.NO
+    return Fit.FALLBACK if has_any_key(document, _COMMON_KEYS) else Fit.NO

@@ -115,4 +115,4 @@ def dataset_not_available(evidence: Evidence[Setup]) -> Iterator[Finding]:
         yield Finding("error", *fault, subject=fault.message)
 
 
-RULES = (unknown_key, dataset_not_available, empty_training_set)
+YACS_RULES = (unknown_key, dataset_not_available, empty_training_set)

@@ -146,7 +146,7 @@ def _if(frame: Frame, node: ast.If) -> Jump | None:
 def _loop(
     frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin: Callable[[], object], counts: bool
 ) -> Jump | None:
-    """`rounds` prepares each round that is certain, and raises UnknownValueError. `begin` prepares a round that is not."""
+    """`rounds` prepares each round that is certain, and raises UnknownValueError; `begin` one that is not."""
     span = frame.span(node)
     early: list[Jump | None] = []
     milestones, steps, doubts = frame.machine.milestones, frame.machine.steps, frame.machine.doubts

@@ -1,11 +1,10 @@
-"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+"""From a target to its Setup."""
 
 from __future__ import annotations
 
-from ...core.adapter import Adapter, Request
+from ...core.adapter import Request
 from ..shared.yacs.config import YacsEditor
-from ..shared.yacs.setup import RULES
-from . import fit
+from ..shared.yacs.setup import YACS_RULES
 from .heads import add_heads
 from .rules import keypoint_count, predictor_count_differs, preset_names_differ
 from .setup import D2Setup
@@ -13,6 +12,7 @@ from .target import read_target
 
 
 def read(request: Request) -> D2Setup:
+    """Read the heads and the splits of a target."""
     config = read_target(request)
     setup = D2Setup(YacsEditor(request, read_target), config=config, run=config.run, unread=list(config.unread))
     setup.missing += dict.fromkeys(config.missing)
@@ -20,4 +20,4 @@ def read(request: Request) -> D2Setup:
     return setup
 
 
-ADAPTER = Adapter("detectron2", fit, read, (*RULES, preset_names_differ, keypoint_count, predictor_count_differs))
+RULES = (*YACS_RULES, preset_names_differ, keypoint_count, predictor_count_differs)

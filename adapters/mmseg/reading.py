@@ -1,19 +1,20 @@
-"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+"""From a target to its Setup."""
 
 from __future__ import annotations
 
-from ...core.adapter import Adapter, Request
+from ...core.adapter import Request
 from ..shared.openmmlab import rules as config_rules
 from ..shared.openmmlab.editor import MMEditor
 from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
 from ..shared.openmmlab.target import read_target
-from . import dataset_rules, fit, loss_rules, mask_rules
+from . import dataset_rules, loss_rules, mask_rules
 from .heads import add_heads, boundary_heads
 from .setup import SegSetup
 from .splits import add_split
 
 
 def read(request: Request) -> SegSetup:
+    """Read the heads and the splits of a target."""
     config = read_target(request)
     setup = SegSetup(MMEditor(request, read_target, boundary_heads(config)), config=config)
     datasets = trainable_datasets(setup, request, "mmseg")
@@ -25,4 +26,3 @@ def read(request: Request) -> SegSetup:
 
 
 RULES = (*config_rules.RULES, *dataset_rules.RULES, *mask_rules.RULES, *loss_rules.RULES)
-ADAPTER = Adapter("mmseg", fit, read, RULES)

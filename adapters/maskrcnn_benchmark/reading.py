@@ -1,11 +1,10 @@
-"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+"""From a target to its Setup."""
 
 from __future__ import annotations
 
-from ...core.adapter import Adapter, Request
+from ...core.adapter import Request
 from ..shared.yacs.config import YacsEditor
-from ..shared.yacs.setup import RULES, YacsSetup
-from . import fit
+from ..shared.yacs.setup import YACS_RULES, YacsSetup
 from .checkout import read_target
 from .heads import add_heads
 from .rules import capitalised_class
@@ -13,6 +12,7 @@ from .splits import add_splits
 
 
 def read(request: Request) -> YacsSetup:
+    """Read the heads and the splits of a target."""
     config = read_target(request)
     setup = YacsSetup(YacsEditor(request, read_target), config=config, first_index=1, unread=list(config.unread))
     if add_heads(setup, config):
@@ -20,4 +20,4 @@ def read(request: Request) -> YacsSetup:
     return setup
 
 
-ADAPTER = Adapter("maskrcnn-benchmark", fit, read, (*RULES, capitalised_class))
+RULES = (*YACS_RULES, capitalised_class)

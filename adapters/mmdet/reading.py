@@ -1,14 +1,13 @@
-"""The adapter. It lies apart from `fit`, so that detection need not import all of it."""
+"""From a target to its Setup."""
 
 from __future__ import annotations
 
-from ...core.adapter import Adapter, Request
+from ...core.adapter import Request
 from ..shared.openmmlab import packages
 from ..shared.openmmlab import rules as config_rules
 from ..shared.openmmlab.editor import MMEditor
 from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
 from ..shared.openmmlab.target import read_target
-from . import fit
 from .evaluator import evaluator_file
 from .heads import add_heads, unrelated_keys
 from .setup import DetSetup
@@ -16,6 +15,7 @@ from .splits import add_splits
 
 
 def read(request: Request) -> DetSetup:
+    """Read the heads and the splits of a target."""
     config = read_target(request)
     stock = packages.table("mmdet", False).datasets
     known = frozenset(name for kind in ("CocoDataset", "VOCDataset") for name in stock[kind].classes or ())
@@ -27,4 +27,4 @@ def read(request: Request) -> DetSetup:
     return setup
 
 
-ADAPTER = Adapter("mmdet", fit, read, (*config_rules.RULES, evaluator_file))
+RULES = (*config_rules.RULES, evaluator_file)

@@ -1,0 +1,23 @@
+"""The counts that MMDetection needs for a dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, PanopticFacts, Suggestion, VocFacts
+
+
+def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
+    """The counts for COCO or VOC annotations, or for a class list."""
+    match facts:
+        case CocoFacts():
+            without = f", without the unused {facts.placeholder_names}" if facts.placeholders else ""
+            reason = f"no background; list the names in metainfo classes, in the file's order{without}"
+            yield Suggestion(len(facts.classes), reason)
+        case PanopticFacts():
+            yield Suggestion(facts.things, "the categories with isthing", key="num_things_classes")
+            yield Suggestion(facts.stuff, "the other categories", key="num_stuff_classes")
+        case VocFacts() | ClassListFacts():
+            yield Suggestion(*facts.objects)
+        case _:
+            return

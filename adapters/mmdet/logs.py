@@ -1,0 +1,67 @@
+"""How MMDetection shows in a log, and what its messages imply."""
+
+from __future__ import annotations
+
+import re
+
+from ...core.logs.causes import COCO_CLASSES
+from ...core.logs.diagnosis import CLASSES, OTHER, UNKNOWN, Diagnosis, Rank
+from ...core.logs.signatures import Scene, Signature
+from ...core.logs.signs import LogSigns
+from ..shared.openmmlab.log_signs import CONFIG_PATTERNS
+
+
+def _head_count(found: Diagnosis, scene: Scene) -> Diagnosis:
+    head, count = scene.seen.number("head"), scene.seen.number("count")
+    if head is None:
+        return found
+    module = "".join(scene.seen.values["module"].split())
+    if re.search(r"net|former|vit|swin|backbone|vgg|next", module, re.IGNORECASE) and "head" not in module.lower():
+        meaning = f"{module} is a backbone with a num_classes of its own, which the check mistakes for a head's"
+        return found.blaming(OTHER, meaning, "Remove or rename that attribute in the backbone.")
+    found = found.because(f"{module} has {head} classes, and the dataset has {count}.")
+    if count == COCO_CLASSES:
+        return found.because("80 is COCO's count: your class names did not reach the dataset.")
+    return found.because("80 is COCO's count: num_classes was not set in this head.") if head == COCO_CLASSES else found
+
+
+def _empty_dataset(found: Diagnosis, scene: Scene) -> Diagnosis:
+    if scene.framework != "mmdet":
+        return found.blaming(OTHER, "a list of arrays was empty", "If it is the dataset, check its paths and suffixes.")
+    if re.search(r"\b(?:loaded|found) 0 (?:images|annotations)|annotation file is empty", scene.seen.before, re.I):
+        return found.blaming(OTHER, "the annotation file is empty", "Check ann_file, and export it again.")
+    if size := re.search(r"filter_cfg[^)}]{0,80}min_size\W{1,4}(\d{3,9})", scene.seen.before):
+        meaning = f"the dataset is empty, and its size filter drops every image under {size[1]} pixels"
+        return found.blaming(UNKNOWN, meaning, "Lower min_size. If that does not help, compare the class names.")
+    return found
+
+
+# fmt: off
+_SIGNATURES = (
+    Signature("head-count", Rank.FATAL, CLASSES,
+              ("The `num_classes` ({head}) in {module...} of {model...} does not matches the length of `CLASSES` "
+               "{count})", "does not matches the length of `CLASSES`"),
+              "a head's num_classes differs from the number of class names", refine=_head_count),
+    Signature("names-string", Rank.FATAL, CLASSES, ("should be a tuple of str",),
+              "the class names are one string, not a tuple", "A single class needs its comma: ('cat',)."),
+    Signature("empty-dataset", Rank.FATAL, CLASSES, ("need at least one array to concatenate",),
+              "the dataset is empty, most likely because no class name matches a category of the annotation file",
+              "Compare the names letter by letter. If they match, look for an empty annotation file, or a size filter "
+              "(min_size) that drops every image.",
+              is_telling=False, refine=_empty_dataset),
+    Signature("category-lookup", Rank.FATAL, CLASSES, ("list index out of range",),
+              "the head has more classes than the categories that matched your names, which can pass for some epochs",
+              within=r"cat_?ids\[label|(?:results|det|segm)2json"),
+)
+# fmt: on
+
+
+def signs() -> LogSigns:
+    """What `adapt explain` looks for."""
+    return LogSigns(
+        frames=r"mmdet/|mmyolo/",
+        mentions=r"mmdet(?: - |\.[a-z]+\.)",
+        signatures=_SIGNATURES,
+        config_patterns=CONFIG_PATTERNS,
+        needs_config=True,
+    )

@@ -1,0 +1,9 @@
+"""The rules that only Ultralytics YOLO needs."""
+
+from __future__ import annotations
+
+from .classify import val_class_unknown
+from .name_rules import NAME_RULES
+from .setup import keypoint_shape
+
+RULES = (*NAME_RULES, keypoint_shape, val_class_unknown)
