@@ -9,10 +9,11 @@ from ..core.check.examine import Examination, Examiner
 from ..core.repair.plan import Plan, Rejected, plan_repair
 from ..core.workspace.files import Files
 from ..core.workspace.wording import counted, listed
-from .results import Finding, Fix
+from .results import NOTHING_READ, Finding, Fix
 
 
 def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:
+    """A rule's finding in its public form. `obstacle` says why it has no repair."""
     details = (*finding.details, *([f"not repaired, because {obstacle}"] if obstacle else []))
     fix = Fix("safe" if plan.safe else "unsafe", plan.title) if plan else None
     locations = tuple(dict.fromkeys(map(files.relocated, finding.locations)))
@@ -20,6 +21,7 @@ def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle:
 
 
 def coverage_of(examination: Examination) -> str:
+    """How many of the label files were read, in words."""
     totals: dict[str, tuple[int, int]] = {}
     for source, census in examination.censuses.items():
         read, listed_files = totals.get(source.file_noun, (0, 0))
@@ -29,23 +31,26 @@ def coverage_of(examination: Examination) -> str:
         for noun, (read, total) in totals.items()
         if read
     ]
-    return f"read {listed(parts)}" if parts else "no label was read"
+    return f"read {listed(parts)}" if parts else NOTHING_READ
 
 
 def failure_of(examination: Examination, advice: str | None) -> str:
-    lines = list(examination.setup.missing)
+    """Why the check could not read what training needs, and what to try, one thing on each line."""
+    lines = [problem.text for problem in examination.setup.missing]
     for source, census in examination.unreadable.items():
-        more = census.listed - census.read - len(census.problems)
-        lines += [*census.problems, *([f"and {counted(more, 'more ' + source.file_noun)}"] if more > 0 else [])]
+        lines += [problem.text for problem in census.problems]
+        if (more := census.listed - census.read - len(census.problems)) > 0:
+            lines.append(f"and {counted(more, 'more ' + source.file_noun)}")
     if advice is None and not all(os.path.exists(source.where) for source in examination.unreadable):
         advice = "paths start from the working folder, as in training; if the data is elsewhere, pass --map OLD=NEW"
     lines += filter(None, [advice])
-    lines += ["to check the config without its labels, pass --config-only"] * bool(examination.unreadable)
+    if examination.unreadable:
+        lines.append("to check the config without its labels, pass --config-only")
     return "\n".join(dict.fromkeys(lines))
 
 
 def with_fix(examiner: Examiner, examination: Examination, finding: findings.Finding) -> Finding:
-    """A repair is offered only once it has been tried."""
+    """The public finding, with its repair if that works when it is tried."""
     files = examination.project.files
     if not finding.repairs:
         return public(finding, files, None)

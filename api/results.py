@@ -9,16 +9,22 @@ from ..core.findings import Severity
 from ..core.workspace.location import Location
 
 SCHEMA = 1
+NOTHING_READ = "no label was read"
+"""The coverage of a result for which no label file was opened."""
 
 
 @dataclass(frozen=True)
 class Fix:
+    """A repair that `fix` would make. An unsafe one is a guess, or rewrites label files."""
+
     safety: Literal["safe", "unsafe"]
     title: str
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A fault or a note, under the name of the rule that found it."""
+
     rule: str
     severity: Severity
     message: str
@@ -39,7 +45,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Result:
-    """One target. `coverage` says in words how much of its labels was read."""
+    """What was found in one target. `coverage` says in words how much of its labels was read."""
 
     target: str
     framework: str | None
@@ -62,11 +68,13 @@ class Result:
 
 
 def unchecked(target: str, framework: str | None, failure: str) -> Result:
-    return Result(target, framework, None, False, failure, (), "no label was read")
+    return Result(target, framework, None, False, failure, (), NOTHING_READ)
 
 
 @dataclass(frozen=True)
 class Report:
+    """The results of one call, one for each target."""
+
     results: tuple[Result, ...]
 
     def __str__(self) -> str:
@@ -92,7 +100,7 @@ class Report:
 
 @dataclass(frozen=True)
 class FixReport(Report):
-    """`results` are those of a check after the repairs. With `diff=True` nothing was changed."""
+    """A Report of a check after the repairs, with what was repaired. With `diff=True` nothing was changed."""
 
     repaired: tuple[Finding, ...] = ()
     changed_files: tuple[str, ...] = ()

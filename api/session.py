@@ -17,7 +17,7 @@ from ..core.interpreter.program import is_program
 from ..core.scan.scanner import Scanner
 from ..core.workspace.environment import Environment
 from ..core.workspace.files import Files, RunContext
-from ..core.workspace.location import Missing, Refusal
+from ..core.workspace.location import Problem, Refusal
 from ..core.workspace.missing_paths import Nearby
 from ..core.workspace.paths import PathMap
 from .reporting import coverage_of, failure_of, with_fix
@@ -84,7 +84,8 @@ def _with_defaults(options: CheckOptions, settings: Settings) -> CheckOptions:
 
 
 def _is_missing(target: str, refusal: Refusal) -> bool:
-    return isinstance(refusal.problem, Missing) and os.path.abspath(refusal.problem.path) == os.path.abspath(target)
+    path = refusal.problem.missing_path
+    return path is not None and os.path.abspath(path) == os.path.abspath(target)
 
 
 class Session:
@@ -170,6 +171,6 @@ class Session:
         result = Result(job.target, framework, count, examination.complete, failure, tuple(found), coverage)
         return Outcome(result, examination)
 
-    def _advice(self, problems: Iterable[str], context: RunContext, target: str) -> str | None:
-        missing = [problem.path for problem in problems if isinstance(problem, Missing)]
+    def _advice(self, problems: Iterable[Problem], context: RunContext, target: str) -> str | None:
+        missing = [problem.missing_path for problem in problems if problem.missing_path is not None]
         return self._nearby.advice_for([*missing, *context.missed], context.folder, target)

@@ -10,10 +10,11 @@ from typing import Any
 
 from .. import adapters
 from ..core.check.examine import Project
+from ..core.class_space import ClassRow
 from ..core.show.advice import Advice, advice_for
 from ..core.show.dataset import BareDataset, class_list, may_be_dataset, read_dataset
 from ..core.show.dataset_tables import bare_tables
-from ..core.show.tables import ClassRow, ClassTable, CountSetting, count_settings, tables_of
+from ..core.show.tables import ClassTable, CountSetting, count_settings, tables_of
 from ..core.workspace.files import Files
 from ..core.workspace.location import Refusal, display_path
 from ..core.workspace.wording import counted
@@ -95,7 +96,7 @@ def _of_dataset(target: str, dataset: BareDataset, framework: str | None) -> Ove
     read = sum(part.census.read for part in dataset.parts)
     coverage = f"read {counted(read, dataset.parts[0].source.file_noun)}" if read else "no label was read"
     complete = bool(read) and all(part.census.complete for part in dataset.parts)
-    failure = "\n".join(problem for part in dataset.parts for problem in part.census.problems) or None
+    failure = "\n".join(problem.text for part in dataset.parts for problem in part.census.problems) or None
     result = Result(target, None, None, complete, failure, (), coverage)
     return Overview(result, os.getcwd(), bare_tables(dataset), (), advice, _KINDS[dataset.kind])
 

@@ -9,7 +9,7 @@ import click
 
 from ..core.workspace.location import Location
 from ..core.workspace.wording import counted, listed, printable
-from .results import Finding, Result
+from .results import NOTHING_READ, Finding, Result
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MAX_EXCERPTS = 3
@@ -71,7 +71,7 @@ def _verdict(result: Result) -> str:
     faults = Counter(finding.severity for finding in result.findings if finding.severity != "note")
     if faults:
         return listed(counted(faults[severity], severity) for severity in ("error", "warning") if faults[severity])
-    if result.failure and result.num_classes is None and not result.coverage.startswith("read"):
+    if result.failure and result.num_classes is None and result.coverage == NOTHING_READ:
         return "could not be checked"
     return "no fault found in all labels" if result.complete else "no fault found in what could be read"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
-from .workspace.location import Location, Refusal, display_path
+from .workspace.location import Location, Problem, display_path
 
 if TYPE_CHECKING:
     from .changes import Rewrite
@@ -25,6 +25,8 @@ MAX_DISTINCT = 70_000
 
 
 class Place(NamedTuple):
+    """Where a label is, as an example for a message."""
+
     path: str
     line: int | None = None
     item: str = ""  # such as "annotation 12"
@@ -39,7 +41,7 @@ class Place(NamedTuple):
 
 @dataclass
 class Tally:
-    """`holders` counts the files or records that have the thing, of which `places` are the first few."""
+    """How often something occurs. `holders` counts the files or records that have it; `places` are the first few."""
 
     count: int = 0
     holders: int = 0
@@ -53,7 +55,7 @@ class Tally:
 
 
 def combined(tallies: Iterable[Tally]) -> Tally:
-    """`holders` becomes a lower bound, since one file may be behind several tallies."""
+    """The sum of tallies. Its `holders` is a lower bound, since one file may be behind several of them."""
     total = Tally()
     for tally in tallies:
         total.count += tally.count
@@ -63,6 +65,7 @@ def combined(tallies: Iterable[Tally]) -> Tally:
 
 
 def record(tallies: dict[Key, Tally], key: Key, count: int, place: Place) -> None:
+    """Count `key` in one more file or record. New keys past MAX_DISTINCT are left out."""
     if key not in tallies and len(tallies) < MAX_DISTINCT:
         tallies[key] = Tally()
     if key in tallies:
@@ -70,6 +73,7 @@ def record(tallies: dict[Key, Tally], key: Key, count: int, place: Place) -> Non
 
 
 def regrouped(tallies: Iterable[tuple[Id, Tally]], mapping: Mapping[Id, Id]) -> dict[Id, Tally]:
+    """The tallies as they would be once `mapping` has given the ids other values."""
     groups: dict[Id, list[Tally]] = {}
     for old, tally in tallies:
         groups.setdefault(mapping.get(old, old), []).append(tally)
@@ -95,6 +99,7 @@ class _NumberAsName(str):
 
 
 def class_name(written: object) -> str:
+    """A class's name as a config or file writes it. A number reads as its digits, but does not equal them."""
     if not isinstance(written, int | float):
         return str(written)
     name = _NumberAsName(written)
@@ -113,16 +118,20 @@ class Category(NamedTuple):
 
 @dataclass
 class Census:
+    """What a scan found in one label source: each id in use, the declared classes, and anything odd."""
+
     ids: dict[Id, Tally] = field(default_factory=dict[Id, Tally])
     categories: tuple[Category, ...] = ()
     traits: dict[str, Tally] = field(default_factory=dict[str, Tally])
+    """Oddities of the files, such as JPEG masks or malformed rows, under keys that the reader's module names."""
     colours: dict[Colour, Tally] = field(default_factory=dict[Colour, Tally])
     sizes: set[Size] = field(default_factory=set[Size])
     by_highest: dict[Id, Tally] = field(default_factory=dict[Id, Tally])
     """Files and their labels, by the highest id in each. It tells what is lost when whole files are dropped."""
     listed: int = 0
     read: int = 0
-    problems: list[str] = field(default_factory=list[str])
+    """Of the `listed` files, those that could be read."""
+    problems: list[Problem] = field(default_factory=list[Problem])
     is_sampled: bool = False
     """Only some samples were looked at, on purpose."""
     is_missing: bool = False
@@ -144,15 +153,17 @@ class Census:
                     tally.count += theirs.count
                     tally.holders += theirs.holders
                     tally.places += theirs.places[: EXAMPLES - len(tally.places)]
-        self.sizes |= later.sizes if len(self.sizes) < MAX_DISTINCT else set[Size]()
+        if len(self.sizes) < MAX_DISTINCT:
+            self.sizes |= later.sizes
         self.listed += later.listed
         self.read += later.read
         for problem in later.problems:
             self.note_problem(problem)
 
-    def note_problem(self, problem: str | Refusal) -> None:
+    def note_problem(self, problem: str | Problem) -> None:
+        """Keep the first few reasons why files could not be read."""
         if len(self.problems) < EXAMPLES:
-            self.problems.append(problem.problem if isinstance(problem, Refusal) else problem)
+            self.problems.append(Problem(problem) if isinstance(problem, str) else problem)
 
 
 Progress = Callable[[str, int, int], None]
@@ -179,6 +190,7 @@ class LabelSource:
         return self.where
 
     def scan(self, work: BatchRunner) -> Census:
+        """Read every label, and count them. Trouble with a file goes into the census, and is not raised."""
         raise NotImplementedError
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:

@@ -13,7 +13,10 @@ from .workspace.source import Span
 
 @dataclass(frozen=True)
 class Assign:
-    """With `literal`, the value is not in the config, and must be changed at that place in the code."""
+    """Give a config key a value.
+
+    With `literal`, the value is not in the config, and is changed at that place in code.
+    """
 
     address: Address
     value: object
@@ -24,7 +27,7 @@ class Assign:
 
 @dataclass(frozen=True)
 class Remove:
-    """`leaving` says what may be there afterwards."""
+    """Take a key out of the config. `leaving` says what may be there afterwards."""
 
     address: Address
     leaving: Literal["nothing", "nothing or None", "the inherited value"] = "nothing"
@@ -52,9 +55,11 @@ class Rewrite:
     """Whether it does the same to every file, so that one can serve the sources of several."""
 
     def covering(self, others: Iterable[Rewrite]) -> Rewrite:
+        """The same change, made to the sources of all `others`."""
         return replace(self, sources=tuple(source for other in others for source in other.sources))
 
     def predict(self, census: Census) -> Census:
+        """The census as it would be after the change."""
         raise NotImplementedError
 
     def paths(self) -> Iterable[str]:
@@ -68,10 +73,13 @@ class Rewrite:
 
 @dataclass(frozen=True)
 class Repair:
+    """Changes that together mend one finding. The `title` follows "fix:", as in "set num_classes to 3"."""
+
     title: str
     changes: tuple[ConfigChange | Rewrite, ...]
     is_guess: bool = False
 
     @property
     def safe(self) -> bool:
+        """Whether a plain `adapt fix` applies it: it is no guess, and it leaves the label files alone."""
         return not self.is_guess and not any(isinstance(change, Rewrite) for change in self.changes)

@@ -46,17 +46,23 @@ def _differences(old: object, new: object, address: Address = ()) -> Iterator[Ad
 
 
 def within(address: Address, parent: Address) -> bool:
+    """Whether `address` is `parent` or lies below it."""
     return address[: len(parent)] == parent
 
 
 @dataclass(frozen=True)
 class ConfigEditor(Generic[C]):
-    """Changes values where they were written. A subclass adds its framework's ways to override an inherited one."""
+    """The Editor for a TracedConfig, which changes values where they were written.
+
+    It tries the edits that its `to_` methods propose, reads the config again after each, and keeps the first that has
+    the wanted effect and no other. A subclass adds its framework's ways to override an inherited value.
+    """
 
     request: Request
     read: Callable[[Request], C]
 
     def to_assign(self, config: C, change: Assign) -> Iterator[Edit]:
+        """Edits that may give a key its new value, the neatest first."""
         old, entry = descend(config.tree, change.address), config.entry(change.address)
         if old is not None:
             yield from splices.rewrites(old, change.value, change.counts_background)
@@ -79,6 +85,7 @@ class ConfigEditor(Generic[C]):
             yield from islice(splices.assignments_beside(key, owner, change.address[shared:], change.value), 1)
 
     def to_remove(self, config: C, change: Remove) -> Iterator[Edit]:
+        """Edits that may take a key out."""
         # Outermost first, so that no empty block is left behind.
         for depth in range(1, len(change.address) + 1):
             if entry := config.entry(change.address[:depth]):
@@ -86,16 +93,18 @@ class ConfigEditor(Generic[C]):
                 yield from yaml_splices.removals(entry)
 
     def to_move(self, config: C, move: Move) -> Iterator[Edit]:
-        """In place, where the new key is beside the old one or nested under a neighbour."""
+        """Edits that rename a key in place, where the new one is beside it or nested under a neighbour."""
         parent, entry = move.address[:-1], config.entry(move.address)
         if entry and within(move.destination, parent):
             yield from splices.renamings(entry, [str(key) for key in move.destination[len(parent) :]])
             yield from yaml_splices.renamings(entry, move.destination[-1])
 
     def may_change(self, config: C, address: Address, meant: list[Address]) -> bool:
+        """Whether an edit that is `meant` for some keys may also change the value at `address`."""
         return any(within(address, goal) or within(goal, address) for goal in meant)
 
     def is_done(self, config: C, change: ConfigChange) -> bool:
+        """Whether the config already is as the change asks."""
         found = _value_at(config, change.address)
         if isinstance(change, Assign):
             return found == as_lists(change.value) and isinstance(found, bool) == isinstance(change.value, bool)
@@ -103,10 +112,14 @@ class ConfigEditor(Generic[C]):
         return found is _ABSENT or (found is None and may_be_none)
 
     def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
+        """The files with all changes made, or CannotEdit."""
         literals = [change for change in changes if isinstance(change, Assign) and change.literal]
         files = self._set_literals(files, literals)
-        changes = [change for change in changes if change not in literals]
-        meant = [change.address for change in changes] + [c.destination for c in changes if isinstance(c, Move)]
+        return self._set_keys(files, [change for change in changes if change not in literals])
+
+    def _set_keys(self, files: Files, changes: list[ConfigChange]) -> Files:
+        meant = [change.address for change in changes]
+        meant += [change.destination for change in changes if isinstance(change, Move)]
         for change in changes:
             files = self._move(files, change, meant) if isinstance(change, Move) else self._make(files, change, meant)
         config = self._read(files)

@@ -16,6 +16,7 @@ from .findings import Finding, Trust
 from .numbering import CategoryPosition, NamePosition, Select, Shift, indices
 from .space import Names, Role, Setting, Setup, Split
 from .workspace.location import display_path
+from .workspace.wording import counted, listed
 
 _MANY = 10
 S = TypeVar("S", bound=Setup, covariant=True)
@@ -32,6 +33,7 @@ class ScannedSplit:
 
     @cached_property
     def indices(self) -> dict[Id, int | None]:
+        """The index that each id in use gets. None for one that is dropped."""
         return indices(self.split.steps, self.census)
 
     @cached_property
@@ -51,7 +53,7 @@ class ScannedSplit:
 
     @cached_property
     def names(self) -> Names | None:
-        """The split's, or else those that its files declare."""
+        """The split's class names, or else those that its files declare."""
         top = max(self.declared, default=MAX_DISTINCT)
         if self.split.names or top >= MAX_DISTINCT:
             return self.split.names
@@ -75,7 +77,17 @@ class ScannedSplit:
         """Whether ids in the files are themselves meant as indices, with no names attached."""
         return not (self.split.step(CategoryPosition) or self.split.step(NamePosition))
 
+    @property
+    def used_indices(self) -> list[int]:
+        """The indices that some label gets, in order."""
+        return sorted({index for index in self.indices.values() if index is not None})
+
+    def ids_at(self, index: int) -> list[Id]:
+        """The ids in use that become `index`."""
+        return [raw for raw, found in self.indices.items() if found == index]
+
     def tally(self, ids: Iterable[Id]) -> Tally:
+        """The labels that have one of the ids."""
         return combined(self.census.ids[value] for value in ids)
 
 
@@ -85,16 +97,19 @@ class Evidence(Generic[S]):
     def __init__(self, setup: S, census_of: Callable[[LabelSource], Census | None]) -> None:
         self.setup = setup
         self.trusted = ~Trust.NOTHING
+        """What no finding has spoilt so far."""
         self._census_of = census_of
-        opened = [split for split in setup.splits if split.role is not Role.TEST]
-        self.censuses = {s.source: census for s in opened if s.source and (census := census_of(s.source))}
-        self.readings = self._read(opened)
+        self._opened = [split for split in setup.splits if split.role is not Role.TEST]
+        self.censuses = {s.source: census for s in self._opened if s.source and (census := census_of(s.source))}
+        self.readings = self._read(self._opened)
+        """The splits that training opens, as far as they could be read."""
         self.training = [reading for reading in self.readings if reading.split.role is Role.TRAIN]
-        self.all_read = (
-            bool(self.training)
-            and len(self.readings) == len(opened)
-            and all(reading.census.complete for reading in self.readings)
-        )
+
+    @cached_property
+    def all_read(self) -> bool:
+        """Whether every label that training opens was read."""
+        is_each_read = bool(self.training) and len(self.readings) == len(self._opened)
+        return is_each_read and all(reading.census.complete for reading in self.readings)
 
     def _read(self, splits: Iterable[Split]) -> list[ScannedSplit]:
         found = ((split, split.source and self._census_of(split.source)) for split in splits)
@@ -103,11 +118,12 @@ class Evidence(Generic[S]):
 
     @cached_property
     def with_tests(self) -> list[ScannedSplit]:
-        """Also the test sets that are there. Training never opens them, so only a repair has reason to."""
+        """The readings and the test sets that are there. Training never opens those, so only a repair has reason to."""
         return [*self.readings, *self._read(self.setup.with_role(Role.TEST))]
 
     @property
     def is_complete(self) -> bool:
+        """Whether the count and all labels are known, so that "no fault" may be said of the whole."""
         setup = self.setup
         return self.all_read and setup.num_classes is not None and not any(part.matters for part in setup.unread)
 
@@ -119,26 +135,28 @@ class Evidence(Generic[S]):
 
     @cached_property
     def names(self) -> Names | None:
-        """The training set's."""
+        """The training set's class names: the config's, or else the label files' own."""
         declared = (split.names for split in self.setup.with_role(Role.TRAIN) if split.names)
         return next(declared, None) or (self.naming and self.naming.names) or self._numbers_as_names()
 
-    def _numbers_as_names(self) -> Names | None:
-        """An unbroken run of labels that is too long for the head. It may start one late."""
-        size, first = self.setup.num_classes, self.setup.first_index
-        if not self.setup.labels_tell_count or not self.all_read or size is None:
-            return None
+    def _trained_indices(self, size: int) -> set[int | None]:
+        """Beside classes of many samples each, a single sample past the head is a slip, and is left out."""
         holders: Counter[int | None] = Counter()
         for reading in self.training:
             for value, index in reading.indices.items():
                 holders[index] += reading.census.ids[value].holders
-        # Beside classes of many samples each, a single one past the head is a slip.
         is_large = min((count for index, count in holders.items() if index in range(size)), default=0) >= _MANY
-        used = {index for index, count in holders.items() if count > 1 or not is_large}
-        used -= self.ignored - {first}
+        return {index for index, count in holders.items() if count > 1 or not is_large}
+
+    def _numbers_as_names(self) -> Names | None:
+        """Names for an unbroken run of labels that is too long for the head. It may start one late."""
+        size, first = self.setup.num_classes, self.setup.first_index
+        if not self.setup.labels_tell_count or not self.all_read or size is None:
+            return None
+        used = self._trained_indices(size) - (self.ignored - {first})
         start = first if first in used else first + 1
         total = first + next(length for length in itertools.count() if start + length not in used)
-        if total <= max(size, 2 * self.setup.counts[0].single_output_is_binary):
+        if total <= size or (total <= 2 and self.setup.counts[0].single_output_is_binary):
             return None
         values = tuple(class_name(index) for index in range(total))
         return Names(values, Setting(("the labels",), values), repairable=False, from_labels=True)
@@ -160,7 +178,7 @@ class Evidence(Generic[S]):
 
 
 class Stage(IntEnum):
-    """Rules run in this order, so that a cause is found before its consequences."""
+    """The order in which rules run, so that a cause is found before its consequences."""
 
     CONFIG = 1
     NAMES_GIVEN = 2
@@ -180,6 +198,8 @@ Check = Callable[[Evidence[Any]], Iterable[Finding]]
 
 @dataclass(frozen=True)
 class Rule:
+    """A check with its name. It runs at its `stage`, unless an earlier finding has spoilt what it `needs`."""
+
     name: str
     stage: Stage
     needs: Trust
@@ -192,5 +212,18 @@ class Rule:
 
 
 def rule(stage: Stage, needs: Trust = Trust.NOTHING) -> Callable[[Check], Rule]:
-    """The function's name is the rule's name, and its docstring the rule's manual page."""
+    """The decorator that makes a Rule. The function's name is the rule's name, and its docstring the manual page.
+
+    @rule(Stage.COUNTS, needs=Trust.NAMES)
+    def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]: ...
+    """
     return lambda check: Rule(check.__name__.replace("_", "-"), stage, needs, check)
+
+
+def found_in(tally: Tally, source: LabelSource) -> str:
+    """The first few places of a tally, and how many more there are, as a phrase."""
+    more = tally.holders - len(tally.places)
+    places = ", ".join(map(str, tally.places))
+    if len({place.path for place in tally.places}) == 1 and tally.places[0].item:
+        places = f"{listed(place.item for place in tally.places)} of {tally.places[0].locate()}"
+    return f"{places} (and {counted(more, 'more ' + source.holder_noun)})" if more > 0 else places

@@ -27,6 +27,8 @@ class Trust(Flag):
 
 @dataclass(frozen=True)
 class Finding:
+    """A fault or a note. `message` says what is wrong; `details` say where, what training would do, and what next."""
+
     severity: Severity
     message: str
     details: Sequence[str] = ()

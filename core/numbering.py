@@ -13,13 +13,16 @@ Convert = Callable[[Id], Id]
 
 
 class Step:
+    """One thing that a loader does to every label. Subclasses are frozen dataclasses."""
+
     def converter(self, census: Census) -> Convert:
+        """The step as a function, for the files that `census` describes."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class CastToByte(Step):
-    """257 becomes 1, -1 becomes 255, and 1.7 becomes 1."""
+    """A cast to uint8: 257 becomes 1, -1 becomes 255, and 1.7 becomes 1."""
 
     def converter(self, census: Census) -> Convert:
         return lambda value: int(value) % 256 if isinstance(value, int | float) and math.isfinite(value) else 0
@@ -27,7 +30,7 @@ class CastToByte(Step):
 
 @dataclass(frozen=True)
 class DropZero(Step):
-    """When active, 0 becomes `void`, `void` stays, and every other value loses 1."""
+    """The switch for labels whose 0 means "no data". When active, 0 becomes `void`, which stays; the rest lose 1."""
 
     active: bool
     void: int = 255
@@ -43,7 +46,7 @@ class DropZero(Step):
 
 @dataclass(frozen=True)
 class Lookup(Step):
-    """Values that the table lacks pass through."""
+    """A table from old values to new ones. Values that it lacks pass through."""
 
     table: Mapping[Id, Id]
 
@@ -53,6 +56,8 @@ class Lookup(Step):
 
 @dataclass(frozen=True)
 class Shift(Step):
+    """A number that is added to every label."""
+
     amount: int
 
     def converter(self, census: Census) -> Convert:
@@ -61,7 +66,7 @@ class Shift(Step):
 
 @dataclass(frozen=True)
 class Select(Step):
-    """Values that the table lacks are dropped, unless they lie outside 0 to `beyond` - 1."""
+    """A table of the values to keep. Those that it lacks are dropped, unless they lie outside 0 to `beyond` - 1."""
 
     table: Mapping[Id, Id]
     beyond: int | None = None
@@ -104,11 +109,16 @@ class CategoryPosition(Step):
 
 
 def id_order(value: Id) -> tuple[int, float, str]:
+    """A sort key for ids of mixed types: numbers first."""
     return (0, value, "") if isinstance(value, int | float) else (1, 0, str(value))
 
 
 def indices(steps: Sequence[Step], census: Census, ids: Sequence[Id] | None = None) -> dict[Id, int | None]:
-    """The index of each id in use, or of each of `ids`."""
+    """The index of each id in use, or of each of `ids`. It is None for a label that is dropped.
+
+    >>> indices([Shift(-1), Select({0: 0, 1: 1})], Census(), ids=[1, 2, 3])
+    {1: 0, 2: 1, 3: None}
+    """
     converters = [step.converter(census) for step in steps]
     found: dict[Id, int | None] = {}
     for raw in sorted(census.ids, key=id_order) if ids is None else ids:

@@ -1,39 +1,47 @@
-"""The class space of one training set-up: the contract that an adapter fills in and the rules judge."""
+"""One training set-up as an adapter reads it: the contract that the adapter fills in and the rules judge."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from typing import Any, Literal, Protocol, TypeVar
 
 from .census import Census, Colour, LabelSource
 from .changes import Assign, ConfigChange
+from .effects import Effect, Overflow, SplitEffects, crash
 from .numbering import Step
-from .values import Address, Unknown, dotted, items_of, pairs_of
+from .values import Address, Code, Unknown, dotted, items_of, pairs_of
 from .workspace.files import Files
-from .workspace.location import Location
+from .workspace.location import Location, Problem
 from .workspace.source import Span
 
 StepType = TypeVar("StepType", bound=Step)
+Covers = Literal["all", "things", "stuff"]
+"""The classes that a count is for. A panoptic model counts its things and its stuff apart."""
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One value of the config. If it is not `written`, `value` is the framework's default."""
+    """One value of the config, with where it was written. If it is not `written`, `value` is the framework's default.
+
+    >>> str(Setting(("model", "head", "num_classes"), 80, written=False))
+    'model.head.num_classes (not set)'
+    """
 
     address: Address
     value: Any
     written: bool = True
     span: Span | None = None
     supplier: str | None = None  # the variable or option that the value comes through
-    own: bool = False  # set by the user for this run, and not inherited
+    by_user: bool = False  # set by the user for this run, and not inherited
     unknown: Unknown | None = None
     outside: bool = False  # from the command line or the environment
     hard_coded: bool = False  # in code that the config cannot override, at `span`
 
     @property
     def key(self) -> str:
+        """The address as the user would write it, such as `model.heads[0].num_classes`."""
         return dotted(self.address)
 
     def __str__(self) -> str:
@@ -42,36 +50,36 @@ class Setting:
         return self.key if self.written else f"{self.key} (not set)"
 
     def assign(self, value: object) -> Assign:
+        """The change that gives this setting another value."""
         return Assign(self.address, value, self.span if self.hard_coded else None)
 
     def locate(self) -> tuple[Location, ...]:
+        """The place to point at in a finding, or nothing if it has none."""
         return (self.span.locate(str(self)),) if self.span else ()
 
 
-class AsBackground(str):
-    """A sentence of `Count.overflow` for labels that are learnt as the background."""
-
-
-class Dropped(str):
-    """A sentence of `Split.loss_of` for labels that the loader throws away, while training goes on."""
+def locate_all(settings: Iterable[Setting]) -> list[Location]:
+    """The places of those settings that have one."""
+    return [location for setting in settings for location in setting.locate()]
 
 
 @dataclass(frozen=True)
 class Count:
-    """A number that must equal the number of classes that it `covers`."""
+    """A number in the config that must equal the number of classes that it `covers`, such as a head's `num_classes`."""
 
     setting: Setting
-    overflow: Callable[[Sequence[int], int], str]
-    """Given the indices that do not fit and the count, what training does."""
-    surplus: str
+    overflow: Overflow | Callable[[Sequence[int], int], str]
+    """What training does with indices that do not fit. A function of them and the count is taken to word a crash."""
+    surplus: Effect | str
     """What training does when the count is too large."""
-    covers: Literal["all", "things", "stuff"] = "all"
-    exact: str | None = None
-    """The crash, if the framework stops on any difference."""
+    covers: Covers = "all"
+    on_mismatch: Effect | None = None
+    """Set if the framework stops on any difference, whatever the labels are."""
     single_output_is_binary: bool = False
     may_be_larger: bool = False
     """The user's own code makes the predictions, and may have a use for further outputs."""
     ignore: Setting | None = None
+    """The index that this head leaves out of its loss."""
     ineffective_keys: tuple[Setting, ...] = ()
     """Keys that the user set to the same end, but that this model never reads."""
     shrinking_is_guess: bool = False
@@ -81,18 +89,25 @@ class Count:
 
     @property
     def size(self) -> int | None:
+        """The number, or None if it is unknown or no integer."""
         value = self.setting.value
         return value if isinstance(value, int) and not self.setting.unknown else None
+
+    def effect_of(self, indices: Sequence[int], size: int) -> Effect:
+        """What training does with `indices`, which a count of `size` leaves out."""
+        if isinstance(self.overflow, Overflow):
+            return self.overflow.effect_of(indices, size)
+        return crash(self.overflow(indices, size))
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A list with one entry per class of `heads`, and `extra` more at its end."""
+    """A list of class weights: one entry for each class of `heads`, and `extra` more at its end."""
 
     setting: Setting
     length: int
     heads: tuple[Count, ...]
-    crash: str
+    on_mismatch: Effect
     extra: int = 0
     extra_name: str = ""
     extra_is_conventional: bool = True
@@ -101,9 +116,9 @@ class Weights:
 
 @dataclass(frozen=True)
 class Names:
-    """One per index, a counted background included. Assigning to `setting` replaces them.
+    """A list of class names, one for each index, a counted background included.
 
-    They are `stock` if they come with one of the framework's datasets.
+    Assigning to `setting` replaces them. They are `stock` if they come with one of the framework's datasets.
     """
 
     values: tuple[str, ...]
@@ -139,20 +154,17 @@ class Background(Enum):
 
 
 class Role(Enum):
+    """What a split is used for."""
+
     TRAIN = "training"
     VALIDATION = "validation"
     TEST = "test"  # training never opens it, but repairs keep it in step
 
 
 @dataclass(frozen=True)
-class Split:
-    role: Role
-    key: str
-    names: Names | None
-    """None where only the label files, or nothing, can tell."""
-    source: LabelSource | None = None
-    """None if the labels cannot be followed; `Setup.unread` then says why."""
-    steps: tuple[Step, ...] = ()
+class MaskOptions:
+    """The settings of a split whose labels are masks."""
+
     zero_switches: tuple[Setting, ...] = ()
     """The settings that together turn the DropZero step on or off."""
     colours: tuple[Colour, ...] = ()
@@ -162,23 +174,57 @@ class Split:
     """An ignore value that the user can set here, but that the framework never reads."""
     void: Setting | None = None
     """The dataset's own word on which value means "unlabelled"."""
-    has_stuff: bool = False
-    unlisted_crash: str | None = None
-    """The crash, if labels outside `names` are not merely dropped."""
-    gap_crash: str | None = None
-    """The crash, if predicting an index that this split's file lacks ends validation."""
-    extra_crash: str | None = None
-    """The crash, if this split's file uses a class that the training file lacks."""
-    differ_crash: str | None = None
-    """The crash, if this split's names must equal the first training set's to the letter."""
-    loss_of: Callable[[Census, int], str | None] | None = None
-    """Given the number of classes, what the loader throws away, if it drops labels that do not fit."""
-    bad_rows: Mapping[str, str] = field(default_factory=dict[str, str], compare=False)
-    """What the loader does with a malformed row, by its fault; under "" for any other."""
-    shift: Callable[[int], Assign] | None = None
-    """The edit that makes the user's loader add a number to every label, which spares the files."""
     value_map: Setting | None = None
     """A table from mask values to indices, which the user can set."""
+
+
+class Screening(Protocol):
+    """A loader's own check of the labels, which comes before the loss. Each kind is a frozen dataclass."""
+
+    def effect_on(self, census: Census, classes: int) -> Effect | None:
+        """What it does about the labels that do not fit `classes`. None if all do."""
+        ...
+
+
+@dataclass(frozen=True)
+class LabelExpression:
+    """The place in the user's loader where a label is worked out. Adding a number there spares the label files."""
+
+    site: Span
+    offset: int | None = None
+    """The literal that the expression adds, as the 1 in `label + 1`."""
+    operand: str = ""
+    """The code that `offset` is added to."""
+
+    def shifted(self, amount: int) -> Assign:
+        """The edit that adds `amount` to every label. It takes the script's own `+ 1` out if that is enough."""
+        added = f"{self.site.text} {'+' if amount > 0 else '-'} {abs(amount)}"
+        code = self.operand if self.offset == -amount else added
+        return Assign((str(self.site.locate()),), Code(code), literal=self.site)
+
+
+@dataclass(frozen=True)
+class Split:
+    """One dataset of the set-up: where its labels are, and the `steps` that turn each id into an index.
+
+    Split(Role.TRAIN, "train.csv", names, Table(...), steps=(Shift(-1),))
+    """
+
+    role: Role
+    key: str
+    """What the user calls it: a config key, a dataset's name or a path."""
+    names: Names | None
+    """None where only the label files, or nothing, can tell."""
+    source: LabelSource | None = None
+    """None if the labels cannot be followed; `Setup.unread` then says why."""
+    steps: tuple[Step, ...] = ()
+    on: SplitEffects = field(default_factory=SplitEffects)
+    masks: MaskOptions = field(default_factory=MaskOptions)
+    has_stuff: bool = False
+    screening: Screening | None = None
+    bad_rows: Mapping[str, Effect] = field(default_factory=dict[str, Effect], compare=False)
+    """What the loader does with a malformed row, by its fault; under "" for any other."""
+    expression: LabelExpression | None = None
     name_files: tuple[str, ...] = ()
     """Where a labelling tool may have left its own list of names."""
 
@@ -186,13 +232,22 @@ class Split:
         return f"the {self.role.value} set ({self.key})"
 
     def step(self, kind: type[StepType]) -> StepType | None:
+        """Its first step of that kind."""
         return next((step for step in self.steps if isinstance(step, kind)), None)
 
 
 class Likelihood(IntEnum):
+    """How sure it is that something happens in training."""
+
     NEVER = 0
     POSSIBLE = 1
     CERTAIN = 2
+
+
+class Padding(Protocol):
+    """A step that pads masks, or does not, depending on their sizes."""
+
+    def likelihood(self, census: Census | None) -> Likelihood: ...
 
 
 @dataclass(frozen=True)
@@ -201,7 +256,11 @@ class Fill:
 
     setting: Setting
     split: Split
-    likelihood: Callable[[Census | None], Likelihood]
+    happens: Likelihood | Padding
+
+    def likelihood(self, census: Census | None) -> Likelihood:
+        """How sure it is that the value is written. `census` is None unless all masks were read."""
+        return self.happens if isinstance(self.happens, Likelihood) else self.happens.likelihood(census)
 
 
 @dataclass(frozen=True)
@@ -212,7 +271,7 @@ class Checkpoint:
     head: Count
     size: int
     tensor: str
-    crash: str | None
+    on_mismatch: Effect | None
     """None if the framework passes over weights that do not fit."""
     advice: str = ""
     locations: tuple[Location, ...] = ()
@@ -227,22 +286,28 @@ class Unread:
     matters: bool = True
     about: Role | Literal["names"] | None = None
     """Set if `--labels` for that role, or `--names`, supplies what is lacking."""
+    cause: str | None = None
+    """What stopped the reading. Notes with one cause at one place are reported once."""
 
 
 def unread(what: str, unknown: Unknown, matters: bool = True) -> Unread:
+    """The note that `what`, such as "model.num_classes", could not be read."""
     where = (unknown.origin.locate("reading stopped here"),) if isinstance(unknown.origin, Span) else ()
-    return Unread(f"{what} could not be read: {unknown.reason}", where, matters)
+    return Unread(f"{what} could not be read: {unknown.reason}", where, matters, cause=unknown.reason)
 
 
 def unread_labels(role: Role, what: str, unknown: Unknown) -> Unread:
+    """The note that a split's labels could not be followed, which `--labels` can make up for."""
     return replace(unread(what, unknown), about=role)
 
 
 class CannotEdit(Exception):
-    """The message says why, in words that follow "not repaired, because"."""
+    """A repair that an editor cannot make. The message says why, in words that follow "not repaired, because"."""
 
 
 class Editor(Protocol):
+    """Makes a repair's changes to the config, in a view of the files and never on disk."""
+
     def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
         """The files with all changes made, or CannotEdit."""
         ...
@@ -250,7 +315,10 @@ class Editor(Protocol):
 
 @dataclass
 class Setup:
-    """The main head comes first in `counts`. An adapter may subclass this for its own rules."""
+    """All that an adapter reads from one target: the counts, the splits, and what it could not read.
+
+    The main head comes first in `counts`. An adapter may subclass this for its own rules.
+    """
 
     editor: Editor
     counts: list[Count] = field(default_factory=list[Count])
@@ -260,15 +328,14 @@ class Setup:
     unread: list[Unread] = field(default_factory=list[Unread])
     well_known_names: frozenset[str] = frozenset()
     """Real class names, which are never typing slips for one another."""
-    first_index: int = 0
-    """1 where index 0 is a background that is counted, but is no class of the dataset."""
+    background: Background = Background.NONE
     labels_tell_count: bool = False
     """Without names, an unbroken run of labels past the head is taken to be real classes."""
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
     caches: list[str] = field(default_factory=list[str])
     """Files in which the framework keeps labels, and which any repair makes stale."""
-    missing: list[str] = field(default_factory=list[str])
-    """A message for each config that training needs and that is not there. What it would supply is unknown."""
+    missing: list[Problem] = field(default_factory=list[Problem])
+    """The configs that training needs and that are not there. What they would supply is unknown."""
     ids_are_pinned: bool = False
     """Something else depends on the ids as they are, so no repair may renumber the label files."""
     others: tuple[Setup, ...] = ()
@@ -276,7 +343,17 @@ class Setup:
 
     @property
     def num_classes(self) -> int | None:
+        """The main head's count, if it is known."""
         return self.counts[0].size if self.counts else None
+
+    @property
+    def main_count(self) -> Count | None:
+        return self.counts[0] if self.counts else None
+
+    @property
+    def first_index(self) -> int:
+        """The index of the first real class."""
+        return self.background.first_index
 
     def with_role(self, role: Role) -> list[Split]:
         return [split for split in self.splits if split.role is role]

@@ -27,7 +27,7 @@ SeqKind = Literal["list", "tuple", "set", "iterator"]
 
 
 class Value:
-    """`variable` is the first name that the value was given, which is how its author knows it."""
+    """A value with its `origin`. `variable` is the first name that it was given, which is how its author knows it."""
 
     __slots__ = ("origin", "variable")
 
@@ -68,7 +68,10 @@ class Sum(Const):
 
 
 class Unknown(Value):
-    """`aliases` are known values that this one may be, or be part of: a write through it may change them."""
+    """A value that reading could not work out, with the `reason` in the user's terms.
+
+    `aliases` are known values that this one may be, or be part of: a write through it may change them.
+    """
 
     __slots__ = ("aliases", "reason")
 
@@ -89,13 +92,16 @@ class Symbol(Unknown):
 
 
 class MaybeAbsent(Unknown):
-    """As a map's `rest`: it has no keys but those listed, yet the unknown ones among them may be absent."""
+    """The `rest` of a map that has no keys but those listed, though the unknown ones among them may be absent."""
 
     __slots__ = ()
 
 
 class Seq(Value):
-    """Once `lost` is set, `items` means nothing. Sets and folder listings are not `ordered`."""
+    """A list, tuple, set or iterator.
+
+    Once `lost` is set, `items` means nothing. Sets and listings are not `ordered`.
+    """
 
     __slots__ = ("born", "items", "kind", "lost", "ordered")
 
@@ -117,7 +123,7 @@ class Entry(NamedTuple):
 
 
 class Map(Value):
-    """If `rest` is set, the map may have further keys that are not known."""
+    """A dict, or the members of an object. If `rest` is set, it may have further keys that are not known."""
 
     __slots__ = ("born", "entries", "rest")
 
@@ -128,8 +134,10 @@ class Map(Value):
         self.rest: Unknown | None = None
 
     def get(self, key: Hashable) -> Value | None:
-        entry = self.entries.get(key)
-        return entry.value if entry else None if isinstance(self.rest, MaybeAbsent) else self.rest
+        """The value under a key: None if there is none, Unknown if that cannot be told."""
+        if entry := self.entries.get(key):
+            return entry.value
+        return None if isinstance(self.rest, MaybeAbsent) else self.rest
 
 
 class UnknownValueError(Exception):
@@ -199,11 +207,13 @@ def items_of(data: object) -> list[Any] | None:
 
 
 def one_or_many(data: object) -> list[Any]:
+    """The items of a list or tuple; anything else as a list of one."""
     items = items_of(data)
     return [data] if items is None else items
 
 
 def pairs_of(data: object) -> dict[Any, Any] | None:
+    """A plain dict as it is; None for anything else."""
     return cast("dict[Any, Any]", data) if isinstance(data, dict) else None
 
 
@@ -258,6 +268,7 @@ def child(value: Value | None, key: Hashable) -> Value | None:
 
 
 def descend(value: Value | None, address: Address) -> Value | None:
+    """What is at an address below `value`, as `child` gives it."""
     for key in address:
         value = value.get(key) if isinstance(value, Map) else child(value, key)
     return value
@@ -280,4 +291,15 @@ def walk(value: Value, address: Address = ()) -> Iterator[tuple[Address, Value]]
 
 
 def dotted(address: Address) -> str:
+    """An address as the user would write it.
+
+    >>> dotted(("model", "heads", 0, "num_classes"))
+    'model.heads[0].num_classes'
+    """
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in address).removeprefix(".")
+
+
+class Code(NamedTuple):
+    """An expression that is already written out."""
+
+    text: str

@@ -9,9 +9,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from ..adapters.detectron2.heads import stuff_counts, thing_counts
-from ..adapters.detectron2.splits import ends_in_background
-from ..core.space import Role, Setup, Split, Unread
+from ..adapters.detectron2.conventions import COUNTING, ends_in_background, stuff_counts, thing_counts
+from ..core.space import MaskOptions, Role, Setup, Split, Unread
 from .isolation import unwrapped
 from .live import SAMPLES, LiveLabels, NoEditor, drawn, listed_masks, live_names, live_setting
 from .sentinel import BatchWatch, Host, Options, Sentinel
@@ -24,19 +23,16 @@ def _spaces(model: Any) -> dict[str, Setup]:
     """The things first, under the word that the metadata has for each."""
     spaces: dict[str, Setup] = {}
     if hasattr(getattr(model, "roi_heads", None), "num_classes"):
-        spaces["thing"] = Setup(
-            NoEditor(),
-            thing_counts([live_setting("model.roi_heads.num_classes", model.roi_heads.num_classes)], False, ()),
-        )
+        size = live_setting("model.roi_heads.num_classes", model.roi_heads.num_classes)
+        spaces["thing"] = Setup(NoEditor(), thing_counts([size], is_dense=False), background=COUNTING.background)
     elif hasattr(model, "num_classes"):
-        spaces["thing"] = Setup(
-            NoEditor(), thing_counts([live_setting("model.num_classes", model.num_classes)], True, ())
-        )
+        size = live_setting("model.num_classes", model.num_classes)
+        spaces["thing"] = Setup(NoEditor(), thing_counts([size], is_dense=True), background=COUNTING.background)
     head = getattr(model, "sem_seg_head", None)
     if head is not None and hasattr(getattr(head, "predictor", None), "out_channels"):
         size = live_setting("model.sem_seg_head.num_classes", head.predictor.out_channels)
         ignore = live_setting("model.sem_seg_head.ignore_value", head.ignore_value)
-        spaces["stuff"] = Setup(NoEditor(), stuff_counts([size], ignore, ()))
+        spaces["stuff"] = Setup(NoEditor(), stuff_counts([size], ignore))
     return spaces
 
 
@@ -71,7 +67,9 @@ def _named(setup: Setup, role: Role, name: str, kind: str) -> Split:
     values = values[:-1] if kind == "thing" and ends_in_background(setup, values) else values
     void = metadata.get("ignore_label") if kind == "stuff" else None
     names = live_names(f"the {kind}_classes of {name}", values)
-    return Split(role, name, names, void=None if void is None else live_setting("ignore_label", void))
+    return Split(
+        role, name, names, masks=MaskOptions(void=None if void is None else live_setting("ignore_label", void))
+    )
 
 
 def _add_splits(setup: Setup, kind: str, trainer: Any, samples: int, reads_labels: bool) -> None:

@@ -29,7 +29,7 @@ class NoEditor:
 
 
 def live_setting(name: str, value: object) -> Setting:
-    return Setting((name,), value, own=True)
+    return Setting((name,), value, by_user=True)
 
 
 def live_names(name: str, values: Iterable[object] | None) -> Names | None:

@@ -11,9 +11,9 @@ from importlib import import_module
 from typing import Any
 
 from .. import adapters
+from ..adapters.mmseg.conventions import mask_steps
 from ..core.adapter import Request
-from ..core.numbering import CastToByte, DropZero, Lookup
-from ..core.space import Role, Setting, Setup, Split
+from ..core.space import MaskOptions, Role, Setting, Setup, Split
 from ..core.workspace.files import Files
 from .isolation import unwrapped
 from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names
@@ -69,10 +69,9 @@ def _live_split(framework: str, role: Role, key: str, dataset: Any, samples: int
         return replace(split, source=LiveLabels(key, partial(_box_labels, dataset)))
     infos = [dataset.get_data_info(index) for index in range(len(dataset))]
     paths = tuple(info["seg_map_path"] for info in infos)
-    switch = Setting((key, "reduce_zero_label"), bool(infos[0].get("reduce_zero_label")), own=True)
-    table = infos[0].get("label_map")
-    steps = (CastToByte(), DropZero(switch.value), *([Lookup(table)] if table else []))
-    return replace(split, source=listed_masks(paths), steps=steps, zero_switches=(switch,))
+    switch = Setting((key, "reduce_zero_label"), bool(infos[0].get("reduce_zero_label")), by_user=True)
+    steps = mask_steps(switch.value, infos[0].get("label_map"))
+    return replace(split, source=listed_masks(paths), steps=steps, masks=MaskOptions((switch,)))
 
 
 def _built_count(model: Any, address: Sequence[object]) -> object:
@@ -91,25 +90,33 @@ def _describes(split: Split, names: tuple[str, ...]) -> bool:
     )
 
 
+def _use_built_counts(setup: Setup, model: Any) -> None:
+    for number, count in enumerate(setup.counts):
+        built = _built_count(model, count.setting.address)
+        if type(built) is int and built != count.size and not count.single_output_is_binary:
+            setup.counts[number] = replace(count, setting=replace(count.setting, value=built, unknown=None))
+
+
+def _replace_splits(setup: Setup, role: Role, live: list[Split]) -> None:
+    kept = [split for split in setup.splits if split.role is not role]
+    setup.splits[:] = sorted([*kept, *live], key=lambda split: split.role is not Role.TRAIN)
+    setup.fills[:] = [fill for fill in setup.fills if fill.split.role is not role]
+    setup.unread[:] = [part for part in setup.unread if part.about not in (role, "names")]
+
+
 def _read(runner: Any, framework: str, samples: int, request: Request) -> Setup:
     """The config says which files to read again, since loading drops the evidence. Live objects fill its gaps."""
     setup = adapters.by_name(framework).read(request)
-    for number, count in enumerate(setup.counts):
-        built = _built_count(unwrapped(runner.model), count.setting.address)
-        if type(built) is int and built != count.size and not count.single_output_is_binary:
-            setup.counts[number] = replace(count, setting=replace(count.setting, value=built, unknown=None))
-    loaders = {Role.TRAIN: "train_dataloader", Role.VALIDATION: "val_dataloader"}
-    for role, key in list(loaders.items())[: 1 + bool(runner.cfg.get("val_cfg"))]:
+    _use_built_counts(setup, unwrapped(runner.model))
+    loaders = {Role.TRAIN: "train_dataloader"}
+    if runner.cfg.get("val_cfg"):
+        loaders[Role.VALIDATION] = "val_dataloader"
+    for role, key in loaders.items():
         datasets, read = list(_leaves(getattr(runner, key).dataset)), setup.with_role(role)
         names = [tuple(map(str, dataset.metainfo.get("classes") or ())) for dataset in datasets]
-        if len(read) == len(datasets) and all(map(_describes, read, names)):
-            continue
-        live = [_live_split(framework, role, f"{key}.dataset", dataset, samples) for dataset in datasets]
-        setup.splits[:] = sorted(
-            [*(s for s in setup.splits if s not in read), *live], key=lambda s: s.role is not Role.TRAIN
-        )
-        setup.fills[:] = [fill for fill in setup.fills if fill.split not in read]
-        setup.unread[:] = [part for part in setup.unread if part.about not in (role, "names")]
+        if len(read) != len(datasets) or not all(map(_describes, read, names)):
+            live = [_live_split(framework, role, f"{key}.dataset", dataset, samples) for dataset in datasets]
+            _replace_splits(setup, role, live)
     return setup
 
 

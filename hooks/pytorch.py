@@ -11,38 +11,34 @@ from importlib import import_module
 from numbers import Integral
 from typing import Any, cast
 
+from ..adapters.maskrcnn_benchmark import conventions as benchmark
+from ..adapters.pytorch.conventions import ANY_LOSS_OVERFLOW, FASTER_RCNN, FCOS, RETINANET, SSD, SURPLUS
+from ..adapters.shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION, WRONG_WEIGHT_COUNT
 from ..api.results import Report
+from ..core.effects import SplitEffects
 from ..core.readers.folders import ClassFolders
 from ..core.readers.listing import entries_in
+from ..core.rules.ignore import USUAL_VOID
 from ..core.scan.batches import BatchRunner
-from ..core.space import Count, Role, Setting, Setup, Split, Unread, Weights
+from ..core.space import Background, Count, Role, Setting, Setup, Split, Unread, Weights
 from .isolation import detached, unwrapped
 from .live import SAMPLES, LiveLabels, NoEditor, drawn, live_setting, tallied
 from .sentinel import BatchWatch, Host, Options, Sentinel
 
 torch: Any = import_module("torch")
-_SURPLUS = "training runs, with outputs that no label uses"
-_WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'
 _LABEL_KEYS = ("labels", "label", "target", "targets", "mask", "y")
 _INPUT_KEYS = ("image", "img", "pixel_values", "input", "x")
-_USUAL_VOID = 255
-# Where each detector keeps its count, and whether label 0 is its background.
+# Where each family of torchvision's detectors keeps its count.
 _DETECTOR_COUNTS = {
-    "roi_heads.box_predictor.cls_score.out_features": 1,
-    "roi_heads.box.predictor.cls_score.out_features": 1,  # maskrcnn-benchmark
-    "head.classification_head.num_columns": 1,
-    "head.classification_head.num_classes": 0,
+    "roi_heads.box_predictor.cls_score.out_features": FASTER_RCNN,
+    "head.classification_head.num_columns": SSD,
+    "head.classification_head.num_classes": RETINANET,
 }
+_BENCHMARK_BOX_COUNT = "roi_heads.box.predictor.cls_score.out_features"
 _MASK_COUNTS = (
     "roi_heads.mask_predictor.mask_fcn_logits.out_channels",
     "roi_heads.mask.predictor.mask_fcn_logits.out_channels",
 )
-
-
-def _overflow(indices: Sequence[int], size: int) -> str:
-    if size == 1 and min(indices) > 0:
-        return "with one output only 0 and 1 are labels; a larger one drives a binary loss below 0, or stops it"
-    return f'training stops with "Target {max(indices)} is out of bounds"; on a GPU, "device-side assert triggered"'
 
 
 def _at(thing: Any, path: str) -> Any:
@@ -84,30 +80,42 @@ def _width(model: Any, dataset: Any) -> int:
 
 
 def _dense_count(model: Any) -> int | None:
-    """maskrcnn-benchmark's RetinaNet has a row for each class and anchor, and four box rows for each anchor."""
+    """The count of maskrcnn-benchmark's RetinaNet, which only its layers show."""
     scores, boxes = _at(model, "rpn.head.cls_logits.out_channels"), _at(model, "rpn.head.bbox_pred.out_channels")
-    return scores // (boxes // 4) + 1 if scores and boxes and not _at(model, "roi_heads") else None
+    return benchmark.dense_count(scores, boxes) if scores and boxes and not _at(model, "roi_heads") else None
+
+
+def _detector_head(model: Any) -> tuple[Count, Background] | None:
+    for path, family in _DETECTOR_COUNTS.items():
+        if size := _at(model, path):
+            is_fcos = _at(model, "head.regression_head.bbox_ctrness") is not None
+            overflow = FCOS.overflow if is_fcos else family.overflow
+            return Count(live_setting(f"model.{path}", size), overflow, SURPLUS), family.background
+    if size := _at(model, _BENCHMARK_BOX_COUNT):
+        count = benchmark.head_count(live_setting(f"model.{_BENCHMARK_BOX_COUNT}", size), is_dense=False)
+    elif size := _dense_count(model):
+        count = benchmark.head_count(live_setting("model.rpn.head.num_classes", size), is_dense=True)
+    else:
+        return None
+    return count, benchmark.COUNTING.background
 
 
 def _detector(model: Any) -> Setup | None:
-    found = [(path, _at(model, path), first) for path, first in _DETECTOR_COUNTS.items()]
-    found += [("rpn.head.num_classes", _dense_count(model), 1)]
-    for path, size, first in found:
-        if size:
-            counts = [Count(live_setting(f"model.{path}", size), _overflow, _SURPLUS)]
-            masks = [live_setting(f"model.{own}", _at(model, own)) for own in _MASK_COUNTS if _at(model, own)]
-            counts += [Count(setting, _overflow, _SURPLUS, may_be_larger=True) for setting in masks]
-            return Setup(NoEditor(), counts, first_index=first, labels_tell_count=True)
-    return None
+    if (head := _detector_head(model)) is None:
+        return None
+    count, background = head
+    masks = [live_setting(f"model.{path}", _at(model, path)) for path in _MASK_COUNTS if _at(model, path)]
+    counts = [count, *(replace(count, setting=setting, may_be_larger=True) for setting in masks)]
+    return Setup(NoEditor(), counts, background=background, labels_tell_count=True)
 
 
 def _classifier(width: int | None, loss: Any) -> Setup:
-    ignore: Setting = live_setting("the loss's ignore_index", getattr(loss, "ignore_index", _USUAL_VOID))
-    count = Count(live_setting("the width of the model's output", width), _overflow, _SURPLUS, ignore=ignore)
+    ignore: Setting = live_setting("the loss's ignore_index", getattr(loss, "ignore_index", USUAL_VOID))
+    count = Count(live_setting("the width of the model's output", width), ANY_LOSS_OVERFLOW, SURPLUS, ignore=ignore)
     setup = Setup(NoEditor(), [replace(count, single_output_is_binary=True)], labels_tell_count=True)
     if hasattr(loss, "ignore_index") and (weights := getattr(loss, "weight", None)) is not None:
         setting = live_setting("the loss's weight", weights.tolist())
-        setup.weights.append(Weights(setting, len(weights), (setup.counts[0],), _WEIGHT_CRASH))
+        setup.weights.append(Weights(setting, len(weights), (setup.counts[0],), WRONG_WEIGHT_COUNT))
     return setup
 
 
@@ -126,7 +134,7 @@ def _split(role: Role, key: str, dataset: Any, samples: int) -> Split:
         folders = ClassFolders(str(dataset.root), dataset.extensions)
         listed = LiveLabels(key, lambda: ((str(path), tallied(label)) for path, label in dataset.samples))
         source = folders if _is_as_on_disk(folders, dataset.samples) else listed
-        return Split(role, key, None, source, extra_crash='validation stops with "Target ... is out of bounds"')
+        return Split(role, key, None, source, on=SplitEffects(extra_class=TARGET_OUT_OF_BOUNDS_IN_VALIDATION))
     return Split(
         role, key, None, drawn(key, dataset, lambda own, at: _labels_in(_field(own[at], _LABEL_KEYS, 1)), samples)
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..api.reporting import coverage_of, failure_of, public
-from ..api.results import Report, Result
+from ..api.results import Report, Result, unchecked
 from ..api.rulebook import describe_rule
 from ..core.adapter import Adapter, Fit, Request
 from ..core.check.examine import Examination, Examiner, Project
@@ -36,6 +36,8 @@ class ClassSpaceError(RuntimeError):
 
 @dataclass(frozen=True)
 class Options:
+    """The arguments that every hook takes."""
+
     warn: bool = False
     batches: int = 5
     samples: int = SAMPLES
@@ -44,7 +46,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Host:
-    """`read` builds the Setup. It must be quick, since labels are read only when its sources are scanned."""
+    """The running trainer, as a hook describes it. `read` builds the Setup, and must be quick: it scans no labels."""
 
     framework: str
     target: str
@@ -88,6 +90,8 @@ def _result(host: Host, examination: Examination) -> Result:
 
 @dataclass
 class Sentinel:
+    """The check inside one training run, which raises or logs what it finds."""
+
     options: Options
     logger: Any
     batches_left: int = 0
@@ -113,10 +117,10 @@ class Sentinel:
                 return work()
         except Exception as error:
             reason = traceback.format_exc() if os.environ.get("ADAPT_DEBUG") else f"{type(error).__name__}: {error}"
-            return Result("training", framework, None, False, reason, (), "no label was read")
+            return unchecked("training", framework, reason)
 
     def before_training(self, framework: str, describe: Callable[[], Host]) -> None:
-        """One rank reads the labels. The others only learn the counts, for their own batches."""
+        """Judge the whole set-up. One rank reads the labels; the others only learn the counts, for their batches."""
         group = _group()
         is_first = group is None or group.get_rank() == 0
 
@@ -132,7 +136,7 @@ class Sentinel:
         self._conclude(self.result)
 
     def see_batch(self, labels: Callable[[], Any], adjust: Callable[[Setup], Setup] = lambda setup: setup) -> None:
-        """`labels` gives the indices as the loss gets them."""
+        """Judge one of the first batches. `labels` gives its indices as the loss gets them."""
         if self.batches_left <= 0:
             return
         self.batches_left -= 1
@@ -145,7 +149,7 @@ class Sentinel:
             names = next((split.names for split in setup.with_role(Role.TRAIN)), None)
             source = LiveLabels(name, lambda: [(name, tallied(found))], total=sys.maxsize)
             batch = Setup(NoEditor(), setup.counts, splits=[Split(Role.TRAIN, name, names, source)])
-            batch.first_index, batch.labels_tell_count = setup.first_index, setup.labels_tell_count
+            batch.background, batch.labels_tell_count = setup.background, setup.labels_tell_count
             host = Host(self._host.framework, self._host.target, lambda request: batch, files=self._host.files)
             result = _result(host, self._examine(host, Scanner()))
             errors = tuple(f for f in result.findings if f.severity == "error" and f.rule not in self._reported)

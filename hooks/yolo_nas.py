@@ -9,8 +9,10 @@ from importlib import import_module
 from typing import Any
 
 from ..adapters.yolo_nas import setup as nas
+from ..adapters.yolo_nas.conventions import VALIDATION_STOPS
 from ..adapters.yolo_nas.rules import RULES
 from ..core.adapter import Request
+from ..core.effects import SplitEffects
 from ..core.space import Role, Setting, Split, Unread
 from .isolation import unwrapped
 from .live import SAMPLES, NoEditor, drawn, live_names, live_setting
@@ -42,7 +44,7 @@ def _add_dataset(setup: nas.NasSetup, role: Role, key: str, dataset: Any, sample
     split = Split(role, key, live_names(f"{key}.classes", getattr(dataset, "classes", None)))
     if hasattr(dataset, "get_sample"):
         source = drawn(key, dataset, lambda own, at: own.get_sample(at)["target"][:, _CLASS_COLUMN], samples)
-        split = replace(split, source=source, extra_crash="validation stops")
+        split = replace(split, source=source, on=SplitEffects(extra_class=VALIDATION_STOPS))
     else:
         setup.unread.append(Unread(f"{key} is no DetectionDataset, so only the first batches are checked"))
     setup.splits.append(split)

@@ -71,7 +71,7 @@ def test_a_truncated_coco_file_is_never_read_as_whole(document, data):
     write(".", {"a.json": text[: data.draw(st.integers(0, len(text) - 1))]})
     census = CocoFile("a.json").read(piece=50)
     assert not census.read
-    assert census.problems[0].startswith("a.json:1: ")
+    assert census.problems[0].text.startswith("a.json:1: ")
 
 
 @PROPERTY
@@ -102,7 +102,7 @@ def test_a_coco_scan_keeps_its_memory_flat():
 def test_a_byte_order_mark_is_a_problem_as_it_is_for_training():
     write(".", {"a.json": b"\xef\xbb\xbf" + coco(["a"]).encode()})
     census = CocoFile("a.json").scan(BatchRunner())
-    assert "byte order mark" in census.problems[0]
+    assert "byte order mark" in census.problems[0].text
     assert census.categories[0][:2] == Category(1, "a")[:2]
 
 

@@ -232,7 +232,7 @@ def test_we_predict_the_real_indices(framework, seed, real, monkeypatch):
         reading, errors = examine(framework)
         assert not {"stray-label", "malformed-row"} & {*errors}
     labels = predicted(reading)
-    if framework == "yolo-nas" and reading.split.loss_of:  # its text loader drops the ids that have no name
+    if framework == "yolo-nas" and reading.split.screening:  # its text loader drops the ids that have no name
         labels = {index: count for index, count in labels.items() if index in range(len(reading.names.values))}
     assert labels
     assert dict(labels) == {int(index): count for index, count in seen["labels"].items()}

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Role, Setting, Setup, Unread, unread
 from ...core.values import Address, Map, Unknown, descend, walk
 from ...core.workspace.location import Refusal, display_path
-from ..shared.heads import ON_GPU, learnt_as_background, target_out_of_bounds
 from ..shared.omegaconf import Interpolator
 from ..shared.yacs.setup import Fault
+from .conventions import COUNTING, stuff_counts, thing_counts
 from .registration import find_datasets
 from .setup import D2Setup, Keypoints, Predictor
 from .splits import add_splits, metadata_setting
@@ -26,65 +24,44 @@ ROI, RETINANET, SEMANTIC, FCOS, TENSOR_MASK, POINT = (
 _THINGS = {"GeneralizedRCNN": ROI, "PanopticFPN": ROI, "RetinaNet": RETINANET, "TensorMask": TENSOR_MASK}
 _STUFF = ("SemanticSegmentor", "PanopticFPN")
 _FCOS_MODELS = ("OneStageDetector", "CondInst", "BlendMask")
-_SURPLUS = (
-    "the background is not counted here; training runs, but COCOEvaluator stops with "
-    '"A prediction has class=..." once a spare class is predicted'
-)
-_SEMANTIC_SURPLUS = (
-    'training runs, but SemSegEvaluator stops with "cannot reshape array" once a spare class is predicted'
-)
-_UNEVEN = "the heads differ in size, so the model cannot be built or stops at the first step"
+_RIVALS = (ROI, RETINANET, SEMANTIC, FCOS)
 
 
-def _overflow(is_dense: bool, indices: Sequence[int], size: int) -> str:
-    if set(indices) == {size}:
-        return learnt_as_background(size)
-    error = "Class values must be smaller than num_classes" if is_dense else f"Target {max(indices)} is out of bounds"
-    return f'training stops with "{error}"{ON_GPU}'
+def _parts_of_model(setup: D2Setup, architecture: Setting) -> tuple[Address | None, bool]:
+    """The key that counts the model's things, if it has any, and whether it has stuff."""
+    config, kind = setup.config, architecture.value
+    chosen = [key for key in _RIVALS if config.setting(key).by_user and config.setting(key).value]
+    if architecture.unknown and len(chosen) == 1:
+        # The one count that the user sets is the best sign of which model they have.
+        setup.unread.append(unread(architecture.key, architecture.unknown))
+        return (None, True) if chosen == [SEMANTIC] else (chosen[0], False)
+    has_fcos = kind in _FCOS_MODELS and config.setting(("MODEL", "PROPOSAL_GENERATOR", "NAME")).value == "FCOS"
+    return FCOS if has_fcos else _THINGS.get(str(kind)), kind in _STUFF
 
 
-def thing_counts(settings: list[Setting], is_dense: bool, ineffective_keys: tuple[Setting, ...]) -> list[Count]:
-    sizes = [setting.value for setting in settings if not setting.unknown]
-    exact = _UNEVEN if any(size != sizes[0] for size in sizes) else None
-    return [
-        Count(setting, partial(_overflow, is_dense), _SURPLUS, exact=exact, ineffective_keys=ineffective_keys)
-        for setting in settings
-    ]
-
-
-def stuff_counts(settings: list[Setting], ignore: Setting, ineffective_keys: tuple[Setting, ...]) -> list[Count]:
-    counts = thing_counts(settings, False, ineffective_keys)
-    return [replace(count, overflow=target_out_of_bounds, surplus=_SEMANTIC_SURPLUS, ignore=ignore) for count in counts]
+def _watched(setup: D2Setup, key: Address, has_points: bool) -> list[Setting]:
+    """PointRend's extra head has the count too."""
+    return [setup.watch(address, 80) for address in ([key, POINT] if has_points else [key])]
 
 
 def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     config = setup.config
     architecture = config.setting(("MODEL", "META_ARCHITECTURE"))
-    kind, rivals = architecture.value, (ROI, RETINANET, SEMANTIC, FCOS)
-    has_fcos = config.setting(("MODEL", "PROPOSAL_GENERATOR", "NAME")).value == "FCOS"
-    key = FCOS if kind in _FCOS_MODELS and has_fcos else _THINGS.get(str(kind))
-    if (
-        architecture.unknown
-        and len(chosen := [own for own in rivals if config.setting(own).own and config.setting(own).value]) == 1
-    ):
-        # The one count that the user sets is the best sign of which model they have.
-        key, kind = (None, _STUFF[0]) if chosen == [SEMANTIC] else (chosen[0], kind)
-        setup.unread.append(unread(architecture.key, architecture.unknown))
+    key, has_stuff = _parts_of_model(setup, architecture)
+    rivals = () if key and has_stuff else _RIVALS
     things: list[Count] = []
     stuff: list[Count] = []
     if key:
         has_points = key == ROI and config.setting(("MODEL", "ROI_MASK_HEAD", "POINT_HEAD_ON")).value is True
-        settings = [setup.watch(address, 80) for address in [key, *[POINT] * has_points]]
-        things = thing_counts(settings, key != ROI, setup.ineffective_keys(key, () if kind in _STUFF else rivals))
-    if kind in _STUFF:
+        things = thing_counts(_watched(setup, key, has_points), key != ROI, setup.ineffective_keys(key, rivals))
+    if has_stuff:
         has_points = config.setting(("MODEL", "SEM_SEG_HEAD", "NAME")).value == "PointRendSemSegHead"
-        settings = [setup.watch(address, 80) for address in [SEMANTIC, *[POINT] * has_points]]
-        ignore = setup.watch(("MODEL", "SEM_SEG_HEAD", "IGNORE_VALUE"))
-        stuff = stuff_counts(settings, ignore, setup.ineffective_keys(SEMANTIC, () if key else rivals))
+        settings, ignore = _watched(setup, SEMANTIC, has_points), setup.watch(("MODEL", "SEM_SEG_HEAD", "IGNORE_VALUE"))
+        stuff = stuff_counts(settings, ignore, setup.ineffective_keys(SEMANTIC, rivals))
     if key == ROI and config.setting(("MODEL", "KEYPOINT_ON")).value:
         count = setup.watch(("MODEL", "ROI_KEYPOINT_HEAD", "NUM_KEYPOINTS"))
         setup.keypoints = Keypoints(count, count, config.setting(("TEST", "KEYPOINT_OKS_SIGMAS")))
-    if not things and not stuff:
+    if not (key or has_stuff):
         _note_no_head(setup, architecture)
     return things, stuff
 
@@ -121,7 +98,7 @@ def _lazy_heads(setup: D2Setup, config: D2Config) -> tuple[list[Count], list[Cou
         setup.keypoints = Keypoints(count, count, None)
     ignore = config.setting(follow(("model", "sem_seg_head", "ignore_value"))[0], -1)
     setup.unread += [unread(ignore.key, ignore.unknown)] if stuff and ignore.unknown else []
-    return thing_counts(things, is_dense, ()), stuff_counts(stuff, ignore, ())
+    return thing_counts(things, is_dense), stuff_counts(stuff, ignore)
 
 
 def _named_datasets(setup: D2Setup, is_lazy: bool) -> list[tuple[str, Role, Setting]]:
@@ -173,25 +150,32 @@ def _add_predictors(setup: D2Setup, config: D2Config, heads: list[Count]) -> Non
             setup.predictors += [Predictor(trained, own, call) for trained, own in pairs]
 
 
-def add_heads(setup: D2Setup) -> None:
-    config = setup.config
-    assert isinstance(config, D2Config)
-    if config.is_lazy and descend(config.tree, ("model",)) is None:
-        setup.unread += [] if setup.unread else [Unread("this config has no model; check the one that uses it")]
-        return
-    things, stuff = _lazy_heads(setup, config) if config.is_lazy else _yacs_heads(setup)
-    setup.counts = things or stuff
-    _add_predictors(setup, config, [*things, *stuff])
+def _add_datasets(setup: D2Setup, config: D2Config, has_things: bool) -> None:
     named = _named_datasets(setup, config.is_lazy)
     if setup.counts and not named:
         _note_no_training_set(setup, config)
     datasets = find_datasets(setup, named if setup.counts else [])
-    add_splits(setup, setup, datasets, "thing" if things else "stuff")
-    if things and stuff:
-        setup.others = (Setup(setup.editor, stuff),)
-        add_splits(setup, setup.others[0], datasets, "stuff")
+    add_splits(setup, setup, datasets, "thing" if has_things else "stuff")
+    for stuff_space in setup.others:
+        add_splits(setup, stuff_space, datasets, "stuff")
     if setup.keypoints and datasets:
         names = metadata_setting(setup, datasets[0], "keypoint_names")
         setup.keypoints = setup.keypoints._replace(names=names)
-    for head in things[:1]:
-        _add_checkpoint(setup, head)
+
+
+def add_heads(setup: D2Setup) -> None:
+    """Add the counts that the architecture reads, and the datasets that feed them."""
+    config = setup.config
+    assert isinstance(config, D2Config)
+    if config.is_lazy and descend(config.tree, ("model",)) is None:
+        setup.unread = setup.unread or [Unread("this config has no model; check the one that uses it")]
+        return
+    things, stuff = _lazy_heads(setup, config) if config.is_lazy else _yacs_heads(setup)
+    setup.counts = things or stuff
+    if things and stuff:
+        setup.others = (Setup(setup.editor, stuff),)
+    _add_predictors(setup, config, [*things, *stuff])
+    _add_datasets(setup, config, bool(things))
+    if things:
+        setup.background = COUNTING.background
+        _add_checkpoint(setup, things[0])

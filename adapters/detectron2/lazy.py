@@ -12,7 +12,7 @@ from ...core.interpreter.machine.operators import members_of
 from ...core.interpreter.standard.filesystem import path_argument
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.values import Const, Entry, Map, Origin, Outside, Unknown, Value, plain, walk
-from ...core.workspace.location import Refusal, about_missing, display_path
+from ...core.workspace.location import Problem, Refusal, display_path
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.omegaconf import DictConfig, as_config, keys_of, override_value, update
 from .package import ZOO, YamlLoader, from_table
@@ -96,7 +96,7 @@ class LazyLoader:
         path = os.path.normpath(os.path.join(span.source.path, *[os.pardir] * dots, *name[dots:].split("."))) + ".py"
         path = self.machine.path(path)
         if not os.path.exists(self._yaml.found(path)) and not self._yaml.found(path).startswith(ZOO):
-            raise Refusal(about_missing(f"the base config {display_path(path)} does not exist", path), span.locate())
+            raise Refusal(Problem(f"the base config {display_path(path)} does not exist", path), span.locate())
         scope = self.scope_of(path)
         for key, entry in scope.entries.items():
             is_plain_dict = type(entry.value) is Map

@@ -11,7 +11,7 @@ from typing import Any
 from ...core.adapter import Request
 from ...core.interpreter.machine.imports import MAX_DEPTH
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
-from ...core.workspace.location import Location, Refusal, about_missing, display_path
+from ...core.workspace.location import Location, Problem, Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from ..shared.yacs.node import is_empty_block
@@ -74,7 +74,7 @@ class YamlLoader:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.stand_ins: dict[str, str] = {}
-        self.missing: list[str] = []
+        self.missing: list[Problem] = []
 
     def found(self, path: str) -> str:
         if path.startswith(ZOO) or self.request.files.exists(path) or not (name := zoo_name(path)):
@@ -106,7 +106,7 @@ class YamlLoader:
         return self.request.files.memo["detectron2 yaml", path]
 
     def _absent(self, path: str, named_at: Span | None) -> Map:
-        problem = about_missing(f"the {'base ' * bool(named_at)}config {display_path(path)} does not exist", path)
+        problem = Problem(f"the {'base ' * bool(named_at)}config {display_path(path)} does not exist", path)
         self.missing.append(Refusal(problem, named_at and named_at.locate()).problem)
         tree = Map()
         tree.rest = Unknown(f"it may come from {display_path(path)}, which is not here", named_at)

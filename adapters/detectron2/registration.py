@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import difflib
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...core.space import Role, Setting, Unread
+from ...core.space import Role, Setting, Unread, locate_all
 from ...core.values import Map, Unknown, descend
 from ...core.workspace.location import display_path
 from ...core.workspace.source import Span
@@ -14,6 +15,7 @@ from ...core.workspace.wording import quoted
 from ..shared.yacs.setup import Fault
 from . import catalog
 from .catalog import Labels
+from .session import D2Run
 from .setup import D2Setup
 from .target import D2Config
 
@@ -36,14 +38,14 @@ def _not_registered(setup: D2Setup, name: str, setting: Setting, late: Span | No
     if late:
         message = f"{setting} names {name!r}, which is registered only after training has looked it up"
         details = [crash, "register it before the trainer or its data loader is made"]
-        return Fault(message, details, [*setting.locate(), late.locate()])
+        return Fault(message, details, [*setting.locate(), late.locate()], name)
     near = difflib.get_close_matches(name, [str(known) for known in setup.run.datasets.entries], n=1)
     details = [
         f"the script registers {quoted(own, 12)}" if own else "the script registers no dataset",
         crash,
         f"did you mean {near[0]!r}?" if near else "register it before the trainer is made",
     ]
-    return Fault(f"{setting} names {name!r}, which is not registered", details, setting.locate())
+    return Fault(f"{setting} names {name!r}, which is not registered", details, setting.locate(), name)
 
 
 def _find(setup: D2Setup, config: D2Config, name: str, role: Role, setting: Setting) -> RegisteredDataset:
@@ -66,32 +68,48 @@ def _missing_files(setup: D2Setup, labels: Labels | Unknown) -> str | None:
     return display_path(source.where) if source and is_missing else None
 
 
+def _is_left_over(setup: D2Setup, config: D2Config, dataset: RegisteredDataset, trained: RegisteredDataset) -> bool:
+    """A base config's built-in dataset, in a project that has data of its own, is most likely an oversight."""
+    registered = _own_names(setup)
+    if not (dataset.named_at and registered and dataset.is_built_in) or dataset.named_at.by_user:
+        return False
+    if dataset.role is Role.TRAIN:
+        return bool(config.used_at or setup.counts[0].setting.by_user)
+    return trained.name in registered
+
+
+def _left_over_details(setup: D2Setup, dataset: RegisteredDataset, key: str, path: str) -> list[str]:
+    when, choice = ("at once", "") if dataset.role is Role.TRAIN else ("when it first evaluates", ", or to ()")
+    return [
+        f"{path} does not exist, so training stops {when}",
+        f"set {key} to your own data{choice}; the script registers {quoted(_own_names(setup))}",
+    ]
+
+
+def _unread_dataset_keys(config: D2Config) -> list[Setting]:
+    section = descend(config.tree, ("DATASETS",))
+    keys = [("DATASETS", key) for key in section.entries] if isinstance(section, Map) else []
+    return [config.setting(key) for key in keys if descend(config.defaults, key) is None]
+
+
 def _unless_left_over(
     setup: D2Setup, config: D2Config, dataset: RegisteredDataset, trained: RegisteredDataset
 ) -> RegisteredDataset | None:
-    """A base config's built-in dataset, in a project that has data of its own, is most likely an oversight."""
-    setting, own, training = dataset.named_at, _own_names(setup), config.training
-    if not (setting and own and training and dataset.is_built_in) or setting.own:
-        return dataset
-    is_training = dataset.role is Role.TRAIN
-    if not (config.used_at or setup.counts[0].setting.own if is_training else trained.name in own):
+    setting, training = dataset.named_at, config.training
+    if not (setting and training and _is_left_over(setup, config, dataset, trained)):
         return dataset
     message = f"{setting.key} is left at {dataset.name!r}, the built-in dataset of the base config"
     if (path := _missing_files(setup, dataset.labels)) is None:
-        setup.unread.append(Unread(f"{message}; the script registers {quoted(own)}", setting.locate(), matters=False))
+        message += f"; the script registers {quoted(_own_names(setup))}"
+        setup.unread.append(Unread(message, setting.locate(), matters=False))
         return dataset
-    if not (is_training or training.has_trainer or config.is_lazy or setup.run.evaluated):
+    if not (dataset.role is Role.TRAIN or training.has_trainer or config.is_lazy or setup.run.evaluated):
         return None  # a hand-written loop that never evaluates
-    section = descend(config.tree, ("DATASETS",))
-    keys = [("DATASETS", key) for key in section.entries] if isinstance(section, Map) else []
-    slips = [config.setting(key) for key in keys if descend(config.defaults, key) is None]
-    details = [
-        *(f"{slip.key} is set, but detectron2 does not read it" for slip in slips),
-        f"{path} does not exist, so training stops {'at once' if is_training else 'when it first evaluates'}",
-        f"set {setting.key} to your own data{'' if is_training else ', or to ()'}; the script registers {quoted(own)}",
-    ]
-    where = [at for own in (setting, *slips) for at in own.locate()]
-    setup.unavailable.append(Fault(message, details, [*where, training.call.locate()]))
+    slips = _unread_dataset_keys(config)
+    details = [f"{slip.key} is set, but detectron2 does not read it" for slip in slips]
+    details += _left_over_details(setup, dataset, setting.key, path)
+    where = [*locate_all([setting, *slips]), training.call.locate()]
+    setup.unavailable.append(Fault(message, details, where, dataset.name))
     return dataset._replace(labels=Unknown("its files are not here"), metadata=Map())
 
 
@@ -108,22 +126,28 @@ def _note_early_read(setup: D2Setup) -> None:
             setup.unavailable.append(Fault(message, details, [gap.origin.locate()]))
 
 
-def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> list[RegisteredDataset]:
-    config, run = setup.config, setup.run
-    assert isinstance(config, D2Config)
-    listed = [_find(setup, config, *own) for own in named]
-    found = [kept for dataset in listed if (kept := _unless_left_over(setup, config, dataset, listed[0]))]
-    for name in dict.fromkeys(run.evaluated):  # often done by hand after training
+def _evaluated_by_hand(run: D2Run) -> Iterator[RegisteredDataset]:
+    """The user's own datasets that the script evaluates on, as is often done after training."""
+    for name in dict.fromkeys(run.evaluated):
         entry = run.datasets.entry_of(name)
         labels = catalog.labels_of(run.machine, entry) if entry and entry.site else None
-        is_there = isinstance(labels, Labels) and labels.boxes and os.path.exists(labels.boxes.where)
-        if labels and is_there and all(name != dataset.name for dataset in found):
-            found.append(RegisteredDataset(name, Role.VALIDATION, labels, Map(), False))
+        if isinstance(labels, Labels) and labels.boxes and os.path.exists(labels.boxes.where):
+            yield RegisteredDataset(name, Role.VALIDATION, labels, Map(), False)
+
+
+def find_datasets(setup: D2Setup, named: list[tuple[str, Role, Setting]]) -> list[RegisteredDataset]:
+    """The datasets behind the config's names. Those that training could not look up are noted as faults."""
+    config, run = setup.config, setup.run
+    assert isinstance(config, D2Config)
+    listed = [_find(setup, config, name, role, setting) for name, role, setting in named]
+    found = [kept for dataset in listed if (kept := _unless_left_over(setup, config, dataset, listed[0]))]
+    names = {dataset.name for dataset in found}
+    found += [dataset for dataset in _evaluated_by_hand(run) if dataset.name not in names]
     for name, span in run.datasets.repeated:
         details = [
             f"the script stops with \"Dataset '{name}' is already registered!\"",
             "register it once, or choose a new name",
         ]
-        setup.unavailable.append(Fault(f"{name!r} is registered twice", details, [span.locate()]))
+        setup.unavailable.append(Fault(f"{name!r} is registered twice", details, [span.locate()], name))
     _note_early_read(setup)
     return found

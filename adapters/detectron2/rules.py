@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from ...core.census import Tally
 from ...core.changes import Repair
-from ...core.evidence import Evidence, ScannedSplit, Stage, rule
+from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.coco import KEYPOINTS
 from ...core.space import Role, Setup
 from ...core.values import items_of
-from ...core.workspace.wording import counted, found_in, listed, quoted
+from ...core.workspace.wording import counted, listed, quoted
 from .setup import D2Setup, Keypoints
 
 
@@ -116,7 +116,7 @@ def predictor_count_differs(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 "warning",
                 f"the predictor's {trained.key} is {own.value}, but its weights are trained with {trained.value}",
                 ['it logs "Skip loading parameter", and predicts with a random last layer'],
-                [*(own.locate() if own.own else ()), call.locate(), *trained.locate()],
+                [*(own.locate() if own.by_user else ()), call.locate(), *trained.locate()],
                 [Repair(f"set the predictor's count to {trained.value}", (own.assign(trained.value),))],
                 subject=own.key,
             )

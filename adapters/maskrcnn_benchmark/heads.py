@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 
+from ...core.effects import crash
 from ...core.readers.checkpoints import Shapes, rows_of, tensor_shapes
-from ...core.space import AsBackground, Checkpoint, Count, Unread, unread
+from ...core.space import Checkpoint, Count, Unread, unread
 from ...core.values import Address
 from ...core.workspace.location import Location, Refusal, display_path
 from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
+from .conventions import dense_count, head_count
 
 BOX, RETINANET, FCOS = (("MODEL", node, "NUM_CLASSES") for node in ("ROI_BOX_HEAD", "RETINANET", "FCOS"))
 _SWITCHES: dict[str, Address | None] = {"FCOS_ON": FCOS, "RETINANET_ON": RETINANET, "RPN_ONLY": None}
-_SURPLUS = "training runs, but COCO evaluation stops with a KeyError once a spare class is predicted"
-_MISMATCH = 'training stops with "size mismatch"; nothing is skipped here'
+_MISMATCH = crash('training stops with "size mismatch"; nothing is skipped here')
 _STRIP = "remove cls_score, bbox_pred, mask_fcn_logits or cls_logits from the file, or start from ImageNet weights"
 # The stock loader names no head and compares no shapes. One that does may leave the head out.
 _PICKS_WEIGHTS = re.compile(
@@ -25,22 +25,14 @@ _PICKS_WEIGHTS = re.compile(
 )
 
 
-def _box_overflow(indices: Sequence[int], size: int) -> str:
-    return f'training stops with "Target {max(indices)} is out of bounds"; on a GPU, "t >= 0 && t < n_classes"'
-
-
-def _focal_overflow(indices: Sequence[int], size: int) -> str:
-    return AsBackground("training runs silently, but these labels are learnt as background, and never detected")
-
-
 def _saved_count(shapes: Shapes, key: Address) -> tuple[str, int] | None:
-    """A dense head has one row per class and anchor, and its box layer four per anchor."""
+    """The tensor that shows a checkpoint's count, and that count."""
     if key != BOX:
         scores, boxes = rows_of(shapes, "cls_logits.weight"), rows_of(shapes, "head.bbox_pred.weight")
-        anchors = boxes[1] // 4 if boxes else 0
-        return (scores[0], scores[1] // anchors + 1) if scores and anchors else None
-    own = {name: shape for name, shape in shapes.items() if "rpn" not in name}
-    return rows_of(own, "cls_score.weight", "cls_score_w", "mask_fcn_logits.weight", "mask_fcn_logits_w")
+        count = dense_count(scores[1], boxes[1]) if scores and boxes else None
+        return (scores[0], count) if scores and count else None
+    heads = {name: shape for name, shape in shapes.items() if "rpn" not in name}
+    return rows_of(heads, "cls_score.weight", "cls_score_w", "mask_fcn_logits.weight", "mask_fcn_logits_w")
 
 
 def _own_weight_loading(config: BenchmarkConfig) -> Location | None:
@@ -80,7 +72,7 @@ def _add_checkpoint(setup: YacsSetup, config: BenchmarkConfig, head: Count) -> N
 
 
 def add_heads(setup: YacsSetup, config: BenchmarkConfig) -> bool:
-    """False if labels are not used, or if it is not known which head uses them."""
+    """Add the one head that is built. False if labels are not used, or if it is not known which head uses them."""
     if config.document and (base := config.document.entries.get("_BASE_")):
         details = ['training stops with "Non-existent config key"', "copy the base's keys into this file"]
         where = [base.key.locate()] if base.key else []
@@ -97,10 +89,7 @@ def add_heads(setup: YacsSetup, config: BenchmarkConfig) -> bool:
             key = chosen
             break
     assert key is not None
-    overflow = _box_overflow if key == BOX else _focal_overflow
-    head = Count(
-        setup.watch(key, 81), overflow, _SURPLUS, ineffective_keys=setup.ineffective_keys(key, (BOX, RETINANET, FCOS))
-    )
+    head = head_count(setup.watch(key, 81), key != BOX, setup.ineffective_keys(key, (BOX, RETINANET, FCOS)))
     setup.counts.append(head)
     _add_checkpoint(setup, config, head)
     return True

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...core.evidence import Evidence, Stage, rule
+from ...core.evidence import Evidence, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.voc import VocFiles
 from ...core.space import Setup
-from ...core.workspace.wording import found_in, quoted
+from ...core.workspace.wording import quoted
 
 
 @rule(Stage.NAMES_GIVEN)

@@ -6,6 +6,7 @@ import difflib
 import os
 from dataclasses import replace
 
+from ...core.effects import SplitEffects, crash
 from ...core.interpreter.machine.attributes import get_attribute
 from ...core.interpreter.machine.objects import Class, Function, Raised
 from ...core.numbering import CategoryPosition, NamePosition, Shift
@@ -13,15 +14,15 @@ from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Role, Setting, Split, Unread, unread_labels
 from ...core.values import Const, Map, Unknown, UnknownValueError, Value, descend, plain
-from ...core.workspace.location import Refusal, about_missing, display_path
+from ...core.workspace.location import Problem, Refusal, display_path
 from ...core.workspace.wording import quoted
 from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
 from .names import own_names, stock_names
 from .voc import voc_loader
 
-_KEY_ERROR = "training stops with a KeyError when that image is drawn"
-_GAP = "evaluation stops with a KeyError once a class that this file lacks is predicted"
+_KEY_ERROR = crash("training stops with a KeyError when that image is drawn")
+_GAP = crash("evaluation stops with a KeyError once a class that this file lacks is predicted")
 
 
 def _catalog(config: BenchmarkConfig) -> Value:
@@ -62,9 +63,8 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
         source = CocoFile(config.machine.path(given("args", "ann_file")), needs_iscrowd=True)
         steps = (CategoryPosition(None), Shift(1))
         split = split if os.path.exists(source.path) else replace(split, names=stock_names(split.key))
-        return replace(
-            split, source=source, steps=steps, unlisted_crash=_KEY_ERROR, gap_crash=None if is_training else _GAP
-        )
+        on = SplitEffects(unlisted_label=_KEY_ERROR, missing_class=None if is_training else _GAP)
+        return replace(split, source=source, steps=steps, on=on)
     if factory != "PascalVOCDataset":
         raise UnknownValueError(Unknown(f"{factory} has a format of its own", answer.origin))
     loader, folder = voc_loader(config), config.machine.path(given("args", "data_dir"))
@@ -74,8 +74,8 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
         lowers_names=loader.lowers_names,
         skips_difficult=is_training and loader.skips_difficult,
     )
-    steps, crash = (NamePosition(loader.names.values),), None if loader.skips_unlisted else _KEY_ERROR
-    return replace(split, names=loader.names, source=files, steps=steps, unlisted_crash=crash)
+    on = SplitEffects(unlisted_label=None if loader.skips_unlisted else _KEY_ERROR)
+    return replace(split, names=loader.names, source=files, steps=(NamePosition(loader.names.values),), on=on)
 
 
 def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
@@ -88,7 +88,7 @@ def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
         catalog = _catalog(config)
     except Refusal as refusal:
         message = f"{refusal} (it is the PATHS_CATALOG)"
-        raise Refusal(about_missing(message, getattr(refusal.problem, "path", ""))) from None
+        raise Refusal(Problem(message, refusal.problem.missing_path or "")) from None
     call = config.machine.outside_call()
     for name, role, setting in named:
         split = Split(role, name, None)

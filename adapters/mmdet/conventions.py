@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...core.adapter import Counting
+from ...core.effects import Overflow, When, crash, unused_outputs
 from ...core.space import Background
+from ..shared.heads import LEARNT_AS_BACKGROUND, ON_GPU
 
 COUNTING = Counting(
     "bbox_head.num_classes",
@@ -11,3 +15,17 @@ COUNTING = Counting(
     "In MMDetection, num_classes is the number of names, without background, in every head. A label's index is its "
     "category's place in the annotation file, whatever its id.",
 )
+
+
+SURPLUS = unused_outputs(
+    "training runs, but the spare outputs have no name, and CocoMetric stops with IndexError once one is predicted"
+)
+OVERFLOW = Overflow(crash("training stops because index {index} is out of bounds" + ON_GPU))
+OVERFLOW_WITH_BACKGROUND = replace(OVERFLOW, unless=(When.HIGHEST_IS_COUNT, LEARNT_AS_BACKGROUND))
+# These index their scores with the label, so that there is no background index to absorb one class.
+_NO_BACKGROUND_INDEX = ("RTMDet", "YOLOX", "YOLOV3", "CenterNetHead", "CornerHead", "CentripetalHead", "TOOD", "DDOD")
+
+
+def background_of(head_type: str) -> Background:
+    """Where a box head of that type keeps the background."""
+    return Background.NONE if head_type.startswith(_NO_BACKGROUND_INDEX) else COUNTING.background

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ...core.effects import SplitEffects, crash
 from ...core.numbering import CategoryPosition, NamePosition
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Names, Role, Split, Unread
 from ...core.values import Unknown, items_of, one_or_many
+from ...core.workspace.source import Span
 from ..shared.openmmlab.configdict import is_from_absent_base
 from ..shared.openmmlab.datasets import Dataset, is_bare, names_of
 from .evaluator import evaluators_of
@@ -26,7 +29,7 @@ _COCO_LOADERS = (
     *_KEEP_ALL,
 )
 _XML_LOADERS = ("XMLDataset", "WIDERFaceDataset")
-_GAP_CRASH = 'validation stops with "IndexError: list index out of range" once the last class is predicted'
+_GAP_CRASH = crash('validation stops with "IndexError: list index out of range" once the last class is predicted')
 
 
 def _names(setup: DetSetup, dataset: Dataset) -> Names | None:
@@ -45,17 +48,12 @@ def _coco_splits(dataset: Dataset, split: Split, files: list[str]) -> Iterator[S
     if dataset.stock.loader in _KEEP_ALL or (panoptic and config.old):
         keep = None
     step = CategoryPosition(keep, sort_by_id=dataset.stock.loader == "Objects365V1Dataset")
-    crash = "loading the dataset stops with a KeyError" if panoptic else None
-    gap = _GAP_CRASH if config.old and dataset.role is Role.VALIDATION else None
+    on = SplitEffects(
+        unlisted_label=crash("loading the dataset stops with a KeyError") if panoptic else None,
+        missing_class=_GAP_CRASH if config.old and dataset.role is Role.VALIDATION else None,
+    )
     for path in files:
-        yield replace(
-            split,
-            source=CocoFile(path, panoptic),
-            steps=(step,),
-            has_stuff=panoptic,
-            unlisted_crash=crash,
-            gap_crash=gap,
-        )
+        yield replace(split, source=CocoFile(path, panoptic), steps=(step,), has_stuff=panoptic, on=on)
 
 
 def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str]) -> Iterator[Split]:
@@ -73,25 +71,21 @@ def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str
             yield replace(split, source=source, steps=(NamePosition(split.names.values if split.names else ()),))
 
 
-def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
-    config, loader = dataset.config, dataset.stock.loader
+def _without_labels(setup: DetSetup, dataset: Dataset) -> Split:
     split = Split(dataset.role, dataset.key, _names(setup, dataset))
-    where = config.setting((*dataset.address, "type")).span
-    has_stock_loader = loader == "CocoDataset" or is_from_absent_base(config.get(*dataset.address, "type"))
+    written_type = dataset.config.get(*dataset.address, "type")
+    has_stock_loader = dataset.stock.loader == "CocoDataset" or is_from_absent_base(written_type)
     if has_stock_loader and split.names and not split.names.stock:  # for a COCO file that `--labels` may supply
-        split = replace(split, steps=(CategoryPosition(split.names.values),))
-    if dataset.opaque or dataset.meta("classes").unknown:
-        setup.note_opaque(dataset, dataset.opaque or Unknown("they depend on the class names", where))
-        return [split]
-    if loader not in (*_COCO_LOADERS, *_XML_LOADERS):
-        setup.note_opaque(dataset, Unknown(f"{dataset.stock_name} has a format of its own", where))
-        # Tracking and grounding benchmarks rightly have other names than the training set.
-        return [split if dataset.role is Role.TRAIN else replace(split, names=None)]
+        return replace(split, steps=(CategoryPosition(split.names.values),))
+    return split
+
+
+def _with_labels(setup: DetSetup, dataset: Dataset, split: Split, where: Span | None) -> list[Split]:
     root, listed = dataset.argument("data_root"), dataset.argument("ann_file")
     if not setup.can_find(dataset, root, listed):
         return [split]
-    files = [config.path(root.value, name) for name in one_or_many(listed.value)]
-    if loader in _XML_LOADERS:
+    files = [dataset.config.path(root.value, name) for name in one_or_many(listed.value)]
+    if dataset.stock.loader in _XML_LOADERS:
         return list(_xml_splits(setup, dataset, split, files)) or [split]
     if split.names is None and dataset.stock_name == "V3DetDataset":
         setup.note_opaque(dataset, Unknown("its class names are in a data file", where))
@@ -99,31 +93,50 @@ def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
     return list(_coco_splits(dataset, split, files))
 
 
+def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
+    split, where = _without_labels(setup, dataset), dataset.config.setting((*dataset.address, "type")).span
+    if dataset.opaque or dataset.meta("classes").unknown:
+        setup.note_opaque(dataset, dataset.opaque or Unknown("they depend on the class names", where))
+        return [split]
+    if dataset.stock.loader not in (*_COCO_LOADERS, *_XML_LOADERS):
+        setup.note_opaque(dataset, Unknown(f"{dataset.stock_name} has a format of its own", where))
+        # Tracking and grounding benchmarks rightly have other names than the training set.
+        return [split if dataset.role is Role.TRAIN else replace(split, names=None)]
+    return _with_labels(setup, dataset, split, where)
+
+
 def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
     """A metric numbers its own `ann_file`, so a file that differs from the dataset's is one more split."""
     real = dataset.config.machine.files.real
     for evaluator in evaluators_of(dataset, split):
         if real(evaluator.source.path) == real(evaluator.dataset_source.path):
-            split = replace(split, gap_crash=_GAP_CRASH if split.role is Role.VALIDATION else None)
+            on_missing = _GAP_CRASH if split.role is Role.VALIDATION else None
+            split = replace(split, on=replace(split.on, missing_class=on_missing))
             continue
         setup.evaluators.append(evaluator)
         if not evaluator.left_behind:
-            setup.splits.append(
-                replace(split, key=evaluator.setting.key, source=evaluator.source, gap_crash=_GAP_CRASH)
-            )
+            on = replace(split.on, missing_class=_GAP_CRASH)
+            setup.splits.append(replace(split, key=evaluator.setting.key, source=evaluator.source, on=on))
     return split
 
 
-def add_splits(setup: DetSetup, datasets: list[Dataset]) -> None:
+def _held_to_a_list(setup: DetSetup, datasets: list[Dataset]) -> list[Dataset]:
+    """Where classes come from text, each dataset brings its prompts, so at most one is held to a class list."""
     has_prompts = any(dataset.argument("return_classes").value for dataset in datasets)
     may_be_text = bool(setup.missing) and (not setup.counts or (has_prompts and setup.num_classes is None))
-    if setup.classes_from == "text" or may_be_text:  # each dataset brings its prompts, so only one is held to a list
-        training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
-        datasets = training if len(training) == 1 else []
-    for dataset in datasets if setup.classes_from != "nowhere" else ():
-        is_alone = sum(other.role is dataset.role for other in datasets) == 1
+    if setup.classes_from != "text" and not may_be_text:
+        return datasets
+    training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
+    return training if len(training) == 1 else []
+
+
+def add_splits(setup: DetSetup, datasets: list[Dataset]) -> None:
+    """Add a split for each annotation file of each dataset."""
+    datasets = [] if setup.classes_from == "nowhere" else _held_to_a_list(setup, datasets)
+    roles = Counter(dataset.role for dataset in datasets)
+    for dataset in datasets:
         for split in _splits_of(setup, dataset):
-            setup.add(dataset, _add_evaluators(setup, dataset, split) if is_alone else split)
+            setup.add(dataset, _add_evaluators(setup, dataset, split) if roles[dataset.role] == 1 else split)
     names = next((split.names for split in setup.with_role(Role.TRAIN)), None)
     if names and names.things is None:
         message = (

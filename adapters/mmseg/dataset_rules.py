@@ -172,9 +172,9 @@ def _metainfo(dataset: Dataset, split: Split) -> dict[str, object]:
     is_list = split.names and not split.names.stock and isinstance(split.names.setting.value, list | str)
     return {
         "classes": split.names and (list if is_list else tuple)(split.names.values),
-        "palette": split.colours,
+        "palette": split.masks.colours,
         "label_map": lookup and lookup.table,
-        "reduce_zero_label": bool(split.zero_switches[0].value),
+        "reduce_zero_label": bool(split.masks.zero_switches[0].value),
     }
 
 

@@ -5,28 +5,28 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from ...core.adapter import Request
+from ...core.effects import crash
 from ...core.interpreter.machine.objects import Class, Function
-from ...core.space import Count, Likelihood, Setting, Unread, Weights, unread
+from ...core.space import Background, Count, Likelihood, Setting, Unread, Weights, unread
 from ...core.values import Address, items_of
 from ...core.workspace.location import Refusal
 from ...core.workspace.source import Span
 from ...core.yaml.plain import parse_data
-from ..shared.heads import ON_GPU
 from ..shared.openmmlab import packages
 from ..shared.openmmlab.config import Config
 from ..shared.openmmlab.registry import type_name
+from .conventions import COUNTING, IGNORE, MASK_CLASSIFIER_OVERFLOW, SURPLUS, WRONG_WEIGHT_COUNT, pixel_overflow
 from .setup import PixelHead, SegSetup
 
-IGNORE = 255
 # These classify whole masks, and score "no object" as one more class. Their `out_channels` is a feature width.
 _MASK_CLASSIFIERS = ("MaskFormerHead", "Mask2FormerHead", "SideAdapterCLIPHead")
-# These clamp or skip a label that is out of range.
-_FORGIVING_LOSSES = ("DiceLoss", "TverskyLoss", "LovaszLoss")
 _PIXEL_HEADS = frozenset(
     "ANN APC ASPP CC DA DDR DM DNL DPT EMA Enc FCN FPN GC ISA LRASPP LightHam NL OCR PID PSA PSP Point SETRMLA "
     "SETRUP Segformer SegmenterMaskTransformer DepthwiseSeparableASPP DepthwiseSeparableFCN UPer".split()
@@ -36,21 +36,6 @@ _RELEASED_LOSS_FILES = (
     "250aee87c0eab575d8643222873407381d3ef08b334257c549b0d03be22a5a2d",
     "2d2d024b5ef3a433f784a97cc282ec4b485549fbe4ade93701ac96a2a365ac7a",
 )
-_WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all or no classes"'
-
-
-def _overflow(losses: Sequence[str | None], indices: Sequence[int], size: int) -> str:
-    if losses and all(loss in _FORGIVING_LOSSES for loss in losses):
-        return f"training runs, since {losses[0]} passes over such labels, but they are never learnt"
-    if losses and all(loss == "sigmoid" for loss in losses):
-        return "the sigmoid loss stops on such a label"
-    return f'training stops with "Target {indices[0]} is out of bounds"{ON_GPU}'
-
-
-def _no_object_overflow(indices: Sequence[int], size: int) -> str:
-    if max(indices) == size:
-        return f'training runs, but index {size} means "no object", so that class is never learnt'
-    return f"training stops with an index that is out of bounds{ON_GPU}"
 
 
 def _head_addresses(config: Config) -> Iterator[Address]:
@@ -99,57 +84,109 @@ def _predicts_its_own_way(setup: SegSetup, head: Address) -> bool:
     return isinstance(method, Function)
 
 
-def _add_head(setup: SegSetup, head: Address) -> None:
-    config, kind = setup.config, setup.config.type_of(*head) or ""
-    setting = config.setting((*head, "num_classes"), 150 if kind in ("KernelUpdateHead", "MaskFormerHead") else None)
-    ignore = config.setting((*head, "ignore_index"), IGNORE)
+class _Loss(NamedTuple):
+    """One loss of a head."""
+
+    address: Address
+    kind: str
+    use_sigmoid: Setting
+
+    @property
+    def is_softmax(self) -> bool:
+        return "CrossEntropy" in self.kind and not (self.use_sigmoid.value or self.use_sigmoid.unknown)
+
+    @property
+    def is_sigmoid(self) -> bool:
+        return "CrossEntropy" in self.kind and not self.is_softmax
+
+
+@dataclass(frozen=True)
+class _Head:
+    """One head's part of the config."""
+
+    config: Config
+    address: Address
+
+    def setting(self, key: str, default: object = None) -> Setting:
+        return self.config.setting((*self.address, key), default)
+
+    @cached_property
+    def kind(self) -> str:
+        return self.config.type_of(*self.address) or ""
+
+    @property
+    def classifies_masks(self) -> bool:
+        return self.kind in _MASK_CLASSIFIERS or self.config.has(self.address, "loss_cls")
+
+    @property
+    def scores_pixels(self) -> bool:
+        return self.kind.removesuffix("Head") in _PIXEL_HEADS
+
+    @cached_property
+    def losses(self) -> list[_Loss]:
+        written = [loss for key in ("loss_decode", "loss_cls") for loss in self.config.each(*self.address, key)]
+        losses: list[_Loss] = []
+        for address in written or [(*self.address, "loss_decode")]:
+            kind = self.config.type_of(*address) or "CrossEntropyLoss"
+            use_sigmoid = self.config.setting((*address, "use_sigmoid"), kind in ("DiceLoss", "FocalLoss"))
+            losses.append(_Loss(address, kind, use_sigmoid))
+        return losses
+
+    def is_stock_cross_entropy(self, loss: _Loss) -> bool:
+        """Whether it is the framework's own class, and not one of that name from the user or another toolkit."""
+        written = str(self.config.setting((*loss.address, "type")).value).removeprefix("mmseg.")
+        is_replaced = "." in written or "CrossEntropyLoss" in self.config.registry.registered
+        return self.scores_pixels and loss.kind == "CrossEntropyLoss" and not is_replaced
+
+
+def _count_of(setup: SegSetup, head: _Head, setting: Setting, ignore: Setting) -> Count:
+    if head.classifies_masks:
+        count = Count(setting, MASK_CLASSIFIER_OVERFLOW, SURPLUS)
+    else:
+        overflow = pixel_overflow(["sigmoid" if loss.is_sigmoid else loss.kind for loss in head.losses])
+        has_one_output = 1 in (setting.value, head.setting("out_channels").value)
+        is_binary = has_one_output and not any(loss.is_softmax for loss in head.losses)
+        count = Count(setting, overflow, SURPLUS, single_output_is_binary=is_binary)
+    may_be_larger = _predicts_its_own_way(setup, head.address)
+    return replace(count, may_be_larger=may_be_larger, ignore=None if head.kind == "KernelUpdateHead" else ignore)
+
+
+def _add_weights(setup: SegSetup, head: _Head, loss: _Loss, count: Count) -> Setting | None:
+    """Returns the list, if the loss indexes it with every label."""
+    weights = head.config.setting((*loss.address, "class_weight"))
+    length = None if count.setting.unknown else _weight_count(setup, weights)
+    if length is None or loss.is_sigmoid or count.single_output_is_binary:
+        return None  # with a sigmoid they are `pos_weight`, which is broadcast
+    if head.classifies_masks or head.scores_pixels or length != (count.size or 0) + 1:
+        effect = WRONG_WEIGHT_COUNT if loss.is_softmax else crash(f"{loss.kind} stops at the first step")
+        setup.weights.append(Weights(weights, length, (count,), effect, int(head.classifies_masks), '"no object"'))
+    is_averaged = head.config.setting((*loss.address, "reduction"), "mean").value == "mean"
+    return weights if is_averaged and head.is_stock_cross_entropy(loss) else None
+
+
+def _add_pixel_head(setup: SegSetup, head: _Head, count: Count, indexed_weights: tuple[Setting, ...]) -> None:
+    out_channels = head.setting("out_channels")
+    if out_channels.value == count.setting.value != 1 and not count.setting.unknown:
+        setup.counts.append(Count(out_channels, count.overflow, count.surplus))
+    setup.cross_entropies += [(count, loss.address) for loss in head.losses if head.is_stock_cross_entropy(loss)]
+    switches = tuple(loss.use_sigmoid for loss in head.losses if loss.is_softmax)
+    setup.pixel_heads.append(PixelHead(count, out_channels, switches, indexed_weights))
+
+
+def _add_head(setup: SegSetup, head: _Head) -> None:
+    setting = head.setting("num_classes", 150 if head.kind in ("KernelUpdateHead", "MaskFormerHead") else None)
+    ignore = head.setting("ignore_index", IGNORE)
     if setting.value is None and not setting.unknown:
         return
     if setup.is_whole(setting) and ignore.unknown:
         setup.unread.append(unread(ignore.key, ignore.unknown))
-    losses = [*config.each(*head, "loss_decode"), *config.each(*head, "loss_cls")] or [(*head, "loss_decode")]
-    kinds = {loss: config.type_of(*loss) or "CrossEntropyLoss" for loss in losses}
-    sigmoid = {
-        loss: config.setting((*loss, "use_sigmoid"), kinds[loss] in ("DiceLoss", "FocalLoss")) for loss in losses
-    }
-    softmax = [
-        loss for loss in losses if "CrossEntropy" in kinds[loss] and not (sigmoid[loss].value or sigmoid[loss].unknown)
-    ]
-    classifies_masks = kind in _MASK_CLASSIFIERS or config.has(head, "loss_cls")
-    names = ["sigmoid" if "CrossEntropy" in kinds[loss] and loss not in softmax else kinds[loss] for loss in losses]
-    out_channels = config.setting((*head, "out_channels"))
-    is_pixel_head = kind.removesuffix("Head") in _PIXEL_HEADS
-    count = Count(
-        setting,
-        _no_object_overflow if classifies_masks else partial(_overflow, names),
-        "training runs, but the spare outputs have no label and no name, and can still be predicted",
-        single_output_is_binary=not softmax
-        and not classifies_masks
-        and (setting.value == 1 or out_channels.value == 1),
-        may_be_larger=_predicts_its_own_way(setup, head),
-        ignore=None if kind == "KernelUpdateHead" else ignore,
-    )
+    if head.classifies_masks and not setup.counts:
+        setup.background = Background.AFTER_LAST
+    count = _count_of(setup, head, setting, ignore)
     setup.counts.append(count)
-    if is_pixel_head and out_channels.value == setting.value != 1 and not setting.unknown:
-        setup.counts.append(Count(out_channels, count.overflow, count.surplus))
-    written = {loss: str(config.setting((*loss, "type")).value).removeprefix("mmseg.") for loss in losses}
-    stock = [loss for loss in losses if kinds[loss] == "CrossEntropyLoss" and "." not in written[loss]]
-    stock = stock if is_pixel_head and "CrossEntropyLoss" not in config.registry.registered else []
-    setup.cross_entropies += [(count, loss) for loss in stock]
-    indexed: list[Setting] = []
-    for loss in losses:
-        weights = config.setting((*loss, "class_weight"))
-        length = _weight_count(setup, weights) if not setting.unknown else None
-        if length is None or (loss not in softmax and "CrossEntropy" in kinds[loss]) or count.single_output_is_binary:
-            continue  # with a sigmoid they are `pos_weight`, which is broadcast
-        crash = _WEIGHT_CRASH if loss in softmax else f"{kinds[loss]} stops at the first step"
-        if classifies_masks or is_pixel_head or length != (count.size or 0) + 1:
-            setup.weights.append(Weights(weights, length, (count,), crash, int(classifies_masks), '"no object"'))
-        if loss in stock and config.setting((*loss, "reduction"), "mean").value == "mean":
-            indexed.append(weights)
-    if is_pixel_head:
-        switches = tuple(sigmoid[loss] for loss in softmax)
-        setup.pixel_heads.append(PixelHead(count, out_channels, switches, tuple(indexed)))
+    indexed_weights = [_add_weights(setup, head, loss, count) for loss in head.losses]
+    if head.scores_pixels:
+        _add_pixel_head(setup, head, count, tuple(filter(None, indexed_weights)))
 
 
 def _weight_bug(request: Request, config: Config) -> Likelihood:
@@ -165,16 +202,17 @@ def _weight_bug(request: Request, config: Config) -> Likelihood:
 
 
 def add_heads(setup: SegSetup, request: Request, quietly: bool) -> None:
+    """Add the count of every head. Unless `quietly`, a model without one gets a note."""
     config = setup.config
     skipped = boundary_heads(config)
     for head in _head_addresses(config):
         if head not in skipped and not config.is_stray(head):
-            _add_head(setup, head)
+            _add_head(setup, _Head(config, head))
     if any(head.indexed_weights for head in setup.pixel_heads):
         setup.weight_bug = _weight_bug(request, config)
     if setup.counts or quietly:
         return
     setup.predicts_classes = config.type_of("model") != "DepthEstimator"
-    key = "model.decode_head.num_classes"
+    key = COUNTING.key
     message = f"{key} is not set, so no head was checked" if setup.predicts_classes else "a depth model has no classes"
     setup.unread.append(Unread(message, config.setting(("model", "type")).locate()))

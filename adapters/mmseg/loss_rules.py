@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core.changes import Assign, Remove, Repair
-from ...core.evidence import Evidence, Rule, Stage, rule
+from ...core.evidence import Evidence, Rule, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import fill_likelihood
 from ...core.space import Likelihood
 from ...core.values import items_of
-from ...core.workspace.wording import counted, found_in, listed
+from ...core.workspace.wording import counted, listed
 from .setup import PixelHead, SegSetup
 
 

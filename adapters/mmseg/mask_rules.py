@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from ...core.census import combined
 from ...core.changes import Assign, Repair
-from ...core.evidence import Evidence, Rule, Stage, rule
+from ...core.evidence import Evidence, Rule, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.numbering import DropZero
 from ...core.readers.masks import ONE_BIT, PALETTE, MaskFiles
 from ...core.rules.ids import last_value, strays_of, switch_zero, with_zero_dropped, zero_is_a_class
 from ...core.space import Role
 from ...core.workspace.location import Location, display_path
-from ...core.workspace.wording import found_in, listed
+from ...core.workspace.wording import listed
 from .setup import SegSetup
 from .splits import mask_loader
 
@@ -166,10 +166,12 @@ def reduce_zero_label_conflict(evidence: Evidence[SegSetup]) -> Iterator[Finding
 
     Repair: use one value everywhere. It is safe when only that value fits the masks.
     """
-    splits = [split for split in evidence.setup.splits if split.zero_switches and split.role is not Role.TEST]
-    inner = [split.zero_switches for split in splits if len({bool(s.value) for s in split.zero_switches}) > 1]
-    trained = [split.zero_switches[0] for split in splits if split.role is Role.TRAIN]
-    validated = [split.zero_switches[0] for split in splits if split.role is Role.VALIDATION]
+    splits = [split for split in evidence.setup.splits if split.masks.zero_switches and split.role is not Role.TEST]
+    inner = [
+        split.masks.zero_switches for split in splits if len({bool(s.value) for s in split.masks.zero_switches}) > 1
+    ]
+    trained = [split.masks.zero_switches[0] for split in splits if split.role is Role.TRAIN]
+    validated = [split.masks.zero_switches[0] for split in splits if split.role is Role.VALIDATION]
     outer = [(t, v) for t in trained for v in validated if bool(t.value) != bool(v.value)]
     if not inner and (not outer or _each_split_fits(evidence)):
         return

@@ -19,8 +19,9 @@ def read(request: Request) -> SegSetup:
     setup = SegSetup(MMEditor(request, read_target, boundary_heads(config)), config=config)
     datasets = trainable_datasets(setup, request, "mmseg")
     add_heads(setup, request, quietly=not datasets)
-    for dataset in datasets if setup.predicts_classes else ():
-        add_split(setup, dataset)
+    if setup.predicts_classes:
+        for dataset in datasets:
+            add_split(setup, dataset)
     note_unused_count(setup)
     return setup
 

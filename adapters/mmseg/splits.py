@@ -8,17 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.census import Colour, Id
-from ...core.numbering import CastToByte, DropZero, Lookup, Step
 from ...core.readers.masks import MaskFiles
-from ...core.space import Names, Role, Setting, Split, Unread
+from ...core.space import MaskOptions, Names, Role, Setting, Split, Unread
 from ...core.values import Address, Unknown, one_or_many
 from ..shared.openmmlab.datasets import Dataset, class_names, names_of
-from .heads import IGNORE
+from .conventions import IGNORE, mask_steps
 from .setup import SegSetup
 from .sizes import fills
 
 _FOLLOWED_LOADERS = ("BaseSegDataset", "CustomDataset")
 _OTHER_LABEL_LOADERS = ("LoadBiomedicalAnnotation", "LoadBiomedicalData", "LoadDepthAnnotation")
+_PATH_KEYS = (("data_prefix", "img_path"), ("data_prefix", "seg_map_path"), ("ann_file",))
+_OLD_PATH_KEYS = (("img_dir",), ("ann_dir",), ("split",))
 
 
 def mask_loader(dataset: Dataset) -> Address | None:
@@ -32,7 +33,10 @@ def type_names(dataset: Dataset) -> tuple[str, ...] | None:
 
 
 def zero_switches(dataset: Dataset) -> tuple[Setting, ...]:
-    """The one that decides comes first. In 0.x the dataset's flag is for validation, the pipeline's for training."""
+    """The `reduce_zero_label` settings of a dataset, the one that decides first.
+
+    In 0.x the dataset's flag is for validation, and the pipeline's for training.
+    """
     config, loader = dataset.config, mask_loader(dataset)
     on_dataset = dataset.argument("reduce_zero_label", default=False)
     in_pipeline = config.setting((*loader, "reduce_zero_label"), False) if loader else None
@@ -42,15 +46,12 @@ def zero_switches(dataset: Dataset) -> tuple[Setting, ...]:
     return (on_dataset, in_pipeline) if in_pipeline and is_set else (on_dataset,)
 
 
-def _steps(dataset: Dataset, names: Names | None, drops_zero: bool) -> tuple[Step, ...]:
+def _label_map(dataset: Dataset, names: Names | None) -> dict[Id, Id] | None:
+    """The table by which a subset of the dataset type's classes is numbered anew."""
     original = type_names(dataset)
-    steps: list[Step] = [DropZero(drops_zero)]
-    if names and original and names.values != original and set(names.values) <= set(original):
-        table: dict[Id, Id] = {
-            value: names.values.index(name) if name in names.values else IGNORE for value, name in enumerate(original)
-        }
-        steps.insert(0 if dataset.config.old else 1, Lookup(table))
-    return (CastToByte(), *steps)
+    if not (names and original and names.values != original and set(names.values) <= set(original)):
+        return None
+    return {value: names.values.index(name) if name in names.values else IGNORE for value, name in enumerate(original)}
 
 
 def _colours(dataset: Dataset, names: Names | None) -> tuple[Colour, ...]:
@@ -66,15 +67,20 @@ def _colours(dataset: Dataset, names: Names | None) -> tuple[Colour, ...]:
     return tuple(colours) if len(colours) == len(names.values) else ()
 
 
+def _chosen_samples(subset: object) -> int | tuple[int, ...] | None:
+    return subset if isinstance(subset, int | None) else tuple(n for n in one_or_many(subset) if isinstance(n, int))
+
+
+def _rows(*settings: Setting) -> Iterator[list[Any]]:
+    """In 0.x the folders and lists may be lists, which make one dataset each. A single value serves them all."""
+    columns = [one_or_many(setting.value) for setting in settings]
+    for row in range(max(map(len, columns))):
+        yield [column[min(row, len(column) - 1)] if column else None for column in columns]
+
+
 def _sources(setup: SegSetup, dataset: Dataset) -> Iterator[MaskFiles]:
-    """In 0.x the folders and lists may be lists, which make one dataset each."""
     config = dataset.config
-    keys = (
-        [("img_dir",), ("ann_dir",), ("split",)]
-        if config.old
-        else [("data_prefix", "img_path"), ("data_prefix", "seg_map_path"), ("ann_file",)]
-    )
-    images, masks, lists = (dataset.argument(*key) for key in keys)
+    images, masks, lists = (dataset.argument(*key) for key in (_OLD_PATH_KEYS if config.old else _PATH_KEYS))
     root, subset = dataset.argument("data_root"), dataset.argument("indices")
     suffixes = dataset.argument("img_suffix", default=".jpg"), dataset.argument("seg_map_suffix", default=".png")
     if not setup.can_find(dataset, images, masks, lists, root, subset, *suffixes):
@@ -82,24 +88,15 @@ def _sources(setup: SegSetup, dataset: Dataset) -> Iterator[MaskFiles]:
     if masks.value is None and (config.old or dataset.argument("data_prefix").value is not None):
         setup.note_opaque(dataset, Unknown(f"{masks.key} is not set", masks.span))
         return
-    columns = [one_or_many(setting.value) for setting in (images, masks, lists)]
-    chosen = (
-        subset.value
-        if isinstance(subset.value, int | None)
-        else tuple(n for n in one_or_many(subset.value) if isinstance(n, int))
-    )
-    for row in range(max(map(len, columns))):
-        image_folder, mask_folder, listing = (
-            column[min(row, len(column) - 1)] if column else None for column in columns
-        )
-        stem_list = config.path(root.value, listing) if listing else None
+    for image_folder, mask_folder, listing in _rows(images, masks, lists):
+        has_list = listing and not os.path.isdir(config.path(root.value, listing))
         yield MaskFiles(
             config.path(root.value, mask_folder),
             str(suffixes[1].value),
             config.path(root.value, image_folder),
             str(suffixes[0].value),
-            None if stem_list and os.path.isdir(stem_list) else stem_list,
-            chosen,
+            config.path(root.value, listing) if has_list else None,
+            _chosen_samples(subset.value),
         )
 
 
@@ -124,7 +121,18 @@ def _why_opaque(dataset: Dataset) -> Unknown | None:
     return dataset.opaque or (Unknown(f"{other} reads a format of its own", where) if other else None)
 
 
+def _add_masks(setup: SegSetup, dataset: Dataset, split: Split, switches: tuple[Setting, ...]) -> None:
+    inert_ignore = dataset.argument("ignore_index") if dataset.role is Role.TRAIN else None
+    steps = mask_steps(bool(switches[0].value), _label_map(dataset, split.names), dataset.config.old)
+    masks = MaskOptions(switches, _colours(dataset, split.names), _metric_ignore(dataset), inert_ignore)
+    split = replace(split, steps=steps, masks=masks)
+    setup.add(dataset, split)
+    if dataset.role is Role.TRAIN:
+        setup.fills += fills(dataset, split)
+
+
 def add_split(setup: SegSetup, dataset: Dataset) -> None:
+    """Add a dataset's splits, one for each of its folders, with the values that training fills its masks with."""
     names = names_of(dataset, setup.unread)
     split = Split(dataset.role, dataset.key, names)
     switches = zero_switches(dataset)
@@ -140,14 +148,5 @@ def add_split(setup: SegSetup, dataset: Dataset) -> None:
     if names is None and dataset.role is Role.TRAIN:
         message = f"{dataset.key} has no class names, so its labels were compared with the head alone"
         setup.unread.append(Unread(message, dataset.config.setting((*dataset.address, "type")).locate(), matters=False))
-    split = replace(
-        split,
-        steps=_steps(dataset, names, bool(switches[0].value)),
-        zero_switches=switches,
-        colours=_colours(dataset, names),
-        metric_ignore=_metric_ignore(dataset),
-        inert_ignore=dataset.argument("ignore_index") if dataset.role is Role.TRAIN else None,
-    )
     for source in list(_sources(setup, dataset)) or [None]:
-        setup.add(dataset, own := replace(split, source=source))
-        setup.fills += fills(dataset, own) if dataset.role is Role.TRAIN else ()
+        _add_masks(setup, dataset, replace(split, source=source), switches)

@@ -2,37 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 
+from ...core.effects import Overflow
 from ...core.interpreter.script_config import ScriptConfig
-from ...core.space import AsBackground, Count, Setting, Setup, Weights, unread
+from ...core.space import Count, Setting, Setup, Weights, unread
 from ...core.values import Seq, Unknown
-from ..shared.heads import ON_GPU
+from ..shared.heads import WRONG_WEIGHT_COUNT
+from .conventions import BINARY_OVERFLOW, CROSS_ENTROPY_OVERFLOW, SURPLUS, Family
 from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
 from .libraries.layers import Width
 from .libraries.losses import LossCall, LossOptions, TiedCount
-from .libraries.zoo import Family
 from .tracing.trace import Trace
 
-_SURPLUS = "training runs, with outputs that no label uses"
-_WEIGHT_CRASH = 'the loss stops with "weight tensor should be defined either for all classes or no classes"'
 _BINARY = "one output with this loss tells two classes apart; for more, use CrossEntropyLoss and one output for each"
 _PRETRAINED = "this builder takes no other count with weights; replace the last layer with one of the right size"
 
 
-def _overflow(use: LossCall, indices: Sequence[int], size: int) -> str:
-    kind, worst = use.kind, max(indices, key=lambda index: index >= size)
-    if use.crash:
-        return use.crash
-    if kind == "binary":
-        return "training runs without a message, but a target above 1 drives the loss below 0 (BCELoss stops)"
-    if isinstance(kind, Family) and worst == -1 and kind.name != "SSD":
-        effect = {"RetinaNet": "learnt as the last class", "FCOS": "learnt as background"}.get(kind.name, "ignored")
-        return (AsBackground if kind.name == "FCOS" else str)(f"training runs without a message, but -1 is {effect}")
-    is_indexed = isinstance(kind, Family) and not kind.first_index
-    return f'training stops with "{"index" if is_indexed else "Target"} {worst} is out of bounds"{ON_GPU}'
+def _overflow(use: LossCall) -> Overflow:
+    if use.on_overflow:
+        return Overflow(use.on_overflow)
+    if isinstance(use.kind, Family):
+        return use.kind.overflow
+    return BINARY_OVERFLOW if use.kind == "binary" else CROSS_ENTROPY_OVERFLOW
 
 
 def _owner(options: LossOptions) -> str:
@@ -53,7 +46,7 @@ def _weights(config: ScriptConfig, use: LossCall, count: Count) -> Iterator[Weig
         entry = options.call.entry(options.first, "weight")
         if entry and isinstance(entry.value, Seq) and not entry.value.lost:
             setting = config.argument(_owner(options), "weight", entry, options.call.span)
-            yield Weights(setting, len(entry.value.items), (count,), _WEIGHT_CRASH)
+            yield Weights(setting, len(entry.value.items), (count,), WRONG_WEIGHT_COUNT)
 
 
 def _setting(config: ScriptConfig, width: Width) -> Setting:
@@ -66,8 +59,35 @@ def _obstacle(use: LossCall, width: Width) -> str | None:
     return _PRETRAINED if width.pretrained else width.fixed_because
 
 
+def _note_unknown_counts(setup: Setup) -> None:
+    for count in setup.counts:
+        if count.size is None:
+            gap = count.setting.unknown or Unknown("it is no whole number", count.setting.span)
+            setup.unread.append(unread(count.setting.key, in_plain_words(gap)))
+        if count.ignore and count.ignore.unknown:  # no label can then be called a stray
+            setup.unread.append(unread(count.ignore.key, in_plain_words(count.ignore.unknown)))
+
+
+def _note_unknown_widths(setup: Setup, uses: list[LossCall]) -> None:
+    """A loss that was followed once has no gap, whatever another run of the same line saw."""
+    followed = {use.span.node for use in uses if all(isinstance(width, Width) for width in use.widths)}
+    widths = (width for use in uses if use.span.node not in followed for width in use.widths)
+    if gap := next((width for width in widths if isinstance(width, Unknown)), None):
+        what = "the width of a further output" if setup.counts else "the width of the model's output"
+        setup.unread.append(unread(what, in_plain_words(gap)))
+
+
+def _add_count(setup: Setup, trace: Trace, config: ScriptConfig, use: LossCall, width: Width, count: Count) -> Count:
+    count, checkpoints = trace.checkpoints.bind(width, count)
+    setup.counts.append(count)
+    known = {checkpoint.name for checkpoint in setup.checkpoints}
+    setup.checkpoints += [checkpoint for checkpoint in checkpoints if checkpoint.name not in known]
+    setup.weights += _weights(config, use, count)
+    return count
+
+
 def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCall]) -> list[tuple[Width, Count]]:
-    """One count for each layer and loss that meet."""
+    """Add one count for each layer and loss that meet. Returns each with its layer's width."""
     sizes: dict[object, Setting] = {}
     ignores: dict[object, Setting | None] = {}
     found: dict[object, tuple[Width, Count]] = {}
@@ -80,34 +100,17 @@ def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossC
             ignores[making] = ignores.get(making) or _ignore_value(config, use)
             count = Count(
                 sizes[layer],
-                partial(_overflow, use),
-                _SURPLUS,
+                _overflow(use),
+                SURPLUS,
                 ignore=ignores[making],
                 fixed_because=_obstacle(use, width),
                 single_output_is_binary=use.kind == "binary",
                 may_be_larger=number > 0,  # a mask head that is too wide only has spare channels
             )
-            count, checkpoints = trace.checkpoints.bind(width, count)
-            found[layer, making] = width, count
-            setup.counts.append(count)
-            setup.checkpoints += [own for own in checkpoints if own.name not in {c.name for c in setup.checkpoints}]
-            setup.weights += _weights(config, use, count)
-    for count in setup.counts:
-        if count.size is None:
-            gap = count.setting.unknown or Unknown("it is no whole number", count.setting.span)
-            setup.unread.append(unread(count.setting.key, in_plain_words(gap)))
-        if count.ignore and count.ignore.unknown:  # no label can then be called a stray
-            setup.unread.append(unread(count.ignore.key, in_plain_words(count.ignore.unknown)))
-    followed = {use.span.node for use in uses if all(isinstance(own, Width) for own in use.widths)}
-    gaps = (own for use in uses if use.span.node not in followed for own in use.widths if isinstance(own, Unknown))
-    if gap := next(gaps, None):
-        what = "the width of a further output" if setup.counts else "the width of the model's output"
-        setup.unread.append(unread(what, in_plain_words(gap)))
+            found[layer, making] = width, _add_count(setup, trace, config, use, width, count)
+    _note_unknown_counts(setup)
+    _note_unknown_widths(setup, uses)
     return list(found.values())
-
-
-def _crash_of(tie: TiedCount, indices: Sequence[int], size: int) -> str:
-    return tie.crash
 
 
 def _belongs(tie: TiedCount, uses: list[LossCall], size: int | None, is_only_space: bool) -> bool:
@@ -121,6 +124,7 @@ def _belongs(tie: TiedCount, uses: list[LossCall], size: int | None, is_only_spa
 
 
 def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only_space: bool) -> None:
+    """Add each `num_classes` outside the model, such as a metric's, that belongs to this class space."""
     size = setup.num_classes
     if not setup.counts or uses[0].kind != "classes":
         return
@@ -131,5 +135,5 @@ def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCa
         if type(tie.width.value) is int and _belongs(tie, uses, size, is_only_space):
             # One that equals the head must move with it. Any other may have a place for a void label.
             is_free = not tie.is_target and tie.width.value != size
-            overflow = partial(_crash_of, tie)
-            setup.counts.append(Count(setting, overflow, _SURPLUS, may_be_larger=is_free, verb="is set for"))
+            overflow = Overflow(tie.on_overflow)
+            setup.counts.append(Count(setting, overflow, SURPLUS, may_be_larger=is_free, verb="is set for"))

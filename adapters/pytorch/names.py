@@ -10,11 +10,12 @@ from ...core.interpreter.script_config import ScriptConfig
 from ...core.numbering import indices
 from ...core.rules.ignore import USUAL_VOID
 from ...core.space import Names, Role, Setting, Setup, Split
+from ...core.values import Unknown
+from .conventions import Family
 from .labels.routes import Route
 from .labels.selection import SelectedColumn
 from .libraries.class_lists import ClassList
 from .libraries.losses import LossCall
-from .libraries.zoo import Family
 
 _MAX_NAMED = 1_000_000
 
@@ -41,51 +42,72 @@ def _is_nameless(request: Request, split: Split) -> bool:
     return split.names is None and not (census and census.categories)
 
 
+def _are_nameless(request: Request, setup: Setup) -> bool:
+    return all(_is_nameless(request, split) for split in setup.with_role(Role.TRAIN))
+
+
+def _may_change_classes(route: Route | Unknown) -> bool:
+    """Whether the script may merge classes, or leave some out."""
+    if not isinstance(route, Route):
+        return False
+    return any(op.shift is None for op in route.ops) or isinstance(route.source, SelectedColumn)
+
+
+def _readings(setup: Setup, use: LossCall, written: ClassList) -> list[tuple[str, ...]]:
+    return written.readings(bool(setup.first_index), use.per_pixel or isinstance(use.kind, Family))
+
+
+def _cast_doubt_on_counts(setup: Setup, readings: list[tuple[str, ...]]) -> None:
+    """Without labels, nothing shows which reading of the list is right."""
+    lengths = " or ".join(str(length) for length in sorted({len(names) for names in readings}))
+    doubt = f"the count is {lengths}, depending on whether the labels have a background or void that it counts"
+    obstacle = doubt if len(readings) > 1 else None
+    setup.counts = [
+        replace(count, shrinking_is_guess=True, fixed_because=count.fixed_because or obstacle) for count in setup.counts
+    ]
+
+
+def _best_reading(setup: Setup, use: LossCall, written: ClassList, used: set[int] | None) -> tuple[str, ...] | None:
+    readings = _readings(setup, use, written)
+    fitting = [names for names in readings if set(range(len(names))).issuperset(used or ())]
+    if exact := [names for names in fitting if len(names) == setup.num_classes]:
+        return exact[0]
+    if fitting and used is None:
+        _cast_doubt_on_counts(setup, readings)
+    elif len(readings) > 1 or use.kind == "binary":
+        return None  # the labels tell more
+    return next(iter(fitting), None)
+
+
 def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: LossCall, written: ClassList) -> None:
-    """The list may leave out a background, or hold a void label, so any count that it can explain is right."""
-    size, used = setup.num_classes, _used_indices(request, setup)
-    if not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):
+    """Name the classes by the dataset's list.
+
+    The list may leave out a background, or hold a void label, so any count that it can explain is right.
+    """
+    used = _used_indices(request, setup)
+    if not _are_nameless(request, setup) or _may_change_classes(use.route) or (use.kind == "binary" and used is None):
         return
-    route = use.route
-    if isinstance(route, Route) and (
-        any(op.shift is None for op in route.ops) or isinstance(route.source, SelectedColumn)
-    ):
-        return  # classes may be merged or left out
-    if use.kind == "binary" and used is None:
-        return
-    may_have_background = use.per_pixel or isinstance(use.kind, Family)
-    readings = written.readings(bool(setup.first_index), may_have_background)
-    fitting = [names for names in readings if used is None or used <= set(range(len(names)))]
-    values = next((names for names in fitting if len(names) == size), None)
-    if values is None and (not fitting or (used is not None and (len(readings) > 1 or use.kind == "binary"))):
-        return  # the labels tell more
-    if values is None and used is None:
-        lengths = " or ".join(str(length) for length in sorted({len(names) for names in readings}))
-        doubt = f"the count is {lengths}, depending on whether the labels have a background or void that it counts"
-        obstacle = doubt if len(readings) > 1 else None
-        setup.counts = [
-            replace(own, shrinking_is_guess=True, fixed_because=own.fixed_because or obstacle) for own in setup.counts
-        ]
-    _name_training(setup, Names(values or fitting[0], config.put((written.key,), written.entry), repairable=False))
+    if (values := _best_reading(setup, use, written, used)) is not None:
+        _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
 
 
 def name_by_counted_list(
     request: Request, config: ScriptConfig, setup: Setup, use: LossCall, written: ClassList
 ) -> None:
-    """A label that the head's own list cannot explain needs a name or a correction, and not a wider head."""
+    """Name the classes by the head's own list, so that a label past it asks for a name, and not a wider head."""
     used = _used_indices(request, setup)
-    if not used or not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):
+    if not used or not _are_nameless(request, setup):
         return
-    readings = written.readings(bool(setup.first_index), use.per_pixel or isinstance(use.kind, Family))
+    readings = _readings(setup, use, written)
     values = next((names for names in readings if len(names) == setup.num_classes), None)
     if values and max(used - {USUAL_VOID}, default=0) >= max(map(len, readings)):
         _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
 
 
 def name_by_head(request: Request, setup: Setup) -> None:
-    """Without names the main head says how many classes there are, if a label is beyond some other count."""
+    """Name the classes by their numbers, as many as the main head has, if a label is beyond some other count."""
     size, used = setup.num_classes, _used_indices(request, setup)
-    if size is None or not used or not all(_is_nameless(request, own) for own in setup.with_role(Role.TRAIN)):
+    if size is None or not used or not _are_nameless(request, setup):
         return
     if max(used) < size <= _MAX_NAMED and any(
         count.size is not None and count.size <= max(used) for count in setup.counts

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from ...core.evidence import Evidence, Stage, rule
+from ...core.evidence import Evidence, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.folders import ClassFolders
 from ...core.readers.masks import PALETTE, MaskFiles
@@ -13,7 +13,7 @@ from ...core.readers.table import DECIMAL_CELL
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import USUAL_VOID
 from ...core.workspace.location import Location, display_path
-from ...core.workspace.wording import found_in, listed, quoted
+from ...core.workspace.wording import listed, quoted
 from .labels.routes import Route
 from .setup import TorchSetup
 

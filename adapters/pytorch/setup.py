@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.census import LabelSource
+from ...core.effects import crash
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
 from ...core.values import Map, Seq, Unknown, Value
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
+from .conventions import COUNTING, Family
 from .counts import add_heads, add_ties
 from .feeds import feeds_of
 from .labels.routes import Route
@@ -19,14 +21,13 @@ from .libraries.class_lists import ClassList, counted_list, listed_names
 from .libraries.layers import LOOKED_UP, Width, is_read_as_classes
 from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown
-from .libraries.zoo import Family
 from .names import name_by_counted_list, name_by_head, name_by_list
 from .splits import Failure, split_of
 from .tracing.trace import Trace
 
 _RUN = "; `adapt run` can check them as training runs"
 _NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"
-_OWN_LOSS = "training stops on it, or never learns it, depending on the loss"
+_OWN_LOSS = crash("training stops on it, or never learns it, depending on the loss")
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _add_splits(
         if isinstance(feed.route, Unknown):
             note = unread_labels(feed.role, f"the {feed.role.value} labels", in_plain_words(feed.route))
             setup.splits.append(Split(feed.role, "the script", None))
-            setup.unread.append(replace(note, message=note.message + _RUN))
+            setup.unread.append(replace(note, message=note.message + _RUN, cause=f"{note.cause}{_RUN}"))
             continue
         split, failure = split_of(request, config, feed, setup.first_index, uses[0].kind == "binary")
         setup.splits.append(split)
@@ -115,30 +116,42 @@ def _add_splits(
 
 
 def _empty(request: Request, use: LossCall) -> TorchSetup:
-    first_index = use.kind.first_index if isinstance(use.kind, Family) else 0
-    return TorchSetup(ScriptEditor(request, _config), labels_tell_count=True, first_index=first_index)
+    background = use.kind.background if isinstance(use.kind, Family) else COUNTING.background
+    return TorchSetup(ScriptEditor(request, _config), labels_tell_count=True, background=background)
 
 
-def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only: bool) -> TorchSetup:
-    setup, known = _empty(request, uses[0]), [use for use in uses if isinstance(use.route, Route)]
-    setup.widths = add_heads(setup, trace, config, known or uses)
-    add_ties(setup, trace, config, known or uses, is_only)
-    routes, unnamed = _add_splits(request, trace, config, setup, uses), list(setup.splits)
+def _add_names(
+    request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, use: LossCall, is_only: bool
+) -> None:
+    """From the dataset's own list, the list that the head counts, or else the head."""
     is_one_head = len({width.holder.node for width, _ in setup.widths if not width.is_auxiliary}) == 1
-    written = _class_list(trace) if is_only and (is_one_head or isinstance(uses[0].kind, Family)) else None
+    written = _class_list(trace) if is_only and (is_one_head or isinstance(use.kind, Family)) else None
     if written and not written.is_stock:
-        name_by_list(request, config, setup, (known or uses)[0], written)
-    if counted := next((counted_list(width.entry.value) for width, _ in setup.widths if width.entry), None):
-        name_by_counted_list(request, config, setup, (known or uses)[0], counted)
+        name_by_list(request, config, setup, use, written)
+    first_entry = next((width.entry for width, _ in setup.widths if width.entry), None)
+    if counted := first_entry and counted_list(first_entry.value):
+        name_by_counted_list(request, config, setup, use, counted)
     name_by_head(request, setup)
+
+
+def _add_facts_for_rules(trace: Trace, setup: TorchSetup, routes: list[Route | None]) -> None:
     setup.routes = [(route, split) for route, split in zip(routes, setup.splits, strict=True) if route]
-    setup.failures = [own._replace(split=setup.splits[unnamed.index(own.split)]) for own in setup.failures]
     setup.ids_are_pinned = any(op.skips for route, _ in setup.routes for op in route.ops)
     setup.encodings = trace.losses.encodings
     setup.orders = _orders(trace, setup.splits[0].source)
     shared = trace.program.machine.shared
     place = getattr(shared.get("prediction as number"), "origin", None)
     setup.index_read_at = None if LOOKED_UP in shared else place
+
+
+def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only: bool) -> TorchSetup:
+    setup, best_known = _empty(request, uses[0]), [use for use in uses if isinstance(use.route, Route)] or uses
+    setup.widths = add_heads(setup, trace, config, best_known)
+    add_ties(setup, trace, config, best_known, is_only)
+    routes, unnamed = _add_splits(request, trace, config, setup, uses), list(setup.splits)
+    _add_names(request, trace, config, setup, best_known[0], is_only)
+    setup.failures = [failure._replace(split=setup.splits[unnamed.index(failure.split)]) for failure in setup.failures]
+    _add_facts_for_rules(trace, setup, routes)
     return setup
 
 
@@ -150,7 +163,9 @@ def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
         return LossCall(family, tuple(widths), unknown, span), True
     if len({own and own.width.holder.node for own in outputs}) != 1 or (scores := outputs[0]) is None:
         return None
-    use = LossCall("classes", (scores.width,), unknown, scores.width.holder, crash=_OWN_LOSS, per_pixel=scores.is_map)
+    use = LossCall(
+        "classes", (scores.width,), unknown, scores.width.holder, on_overflow=_OWN_LOSS, per_pixel=scores.is_map
+    )
     return use, is_read_as_classes(trace.program.machine, scores.width) and scores.width.value != 1
 
 

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import ast
 import math
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from ...core.adapter import Request
-from ...core.census import Id
-from ...core.changes import Assign
+from ...core.census import Census, Id
+from ...core.effects import SplitEffects, crash
 from ...core.interpreter.script_config import ScriptConfig
-from ...core.numbering import NamePosition, Select, Shift
-from ...core.python.render import Code
+from ...core.numbering import NamePosition, Select, Shift, Step
 from ...core.python.source import NodeSpan
-from ...core.space import Names, Setting, Split
-from ...core.values import Entry, Seq
+from ...core.space import LabelExpression, Names, Setting, Split
+from ...core.values import Entry, Seq, Value
 from ...core.workspace.location import display_path
+from ..shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
 from .feeds import LoaderLabels
 from .labels.routes import CONVERSION_ERRORS, Route, Skipped
 from .labels.symbol import names_of
@@ -33,20 +31,21 @@ class Failure(NamedTuple):
     span: NodeSpan | None
 
 
-def _shift_edit(route: Route, amount: int) -> Assign:
-    """Undo the script's own `+ 1` if that is all it takes, and otherwise add to the expression."""
+def _expression(config: ScriptConfig, route: Route) -> LabelExpression | None:
+    """Where a repair can add a number to every label, if that is in the user's own code."""
     site = route.site
-    assert site is not None
-    code = f"{site.text} {'+' if amount > 0 else '-'} {abs(amount)}"
+    if site is None or not config.is_own(site):
+        return None
     last = next((op for op in reversed(route.ops) if op.span is site), None)
-    if (
-        isinstance(site.node, ast.BinOp)
-        and last
-        and last.shift == -amount
-        and isinstance(site.node.right, ast.Constant)
-    ):
-        code = site.part(site.node.left).text
-    return Assign((str(site.locate()),), Code(code), literal=site)
+    if last and (operand := site.operand_before_literal()):
+        return LabelExpression(site, last.shift, operand.text)
+    return LabelExpression(site)
+
+
+def _total_shift(route: Route) -> int | None:
+    """The number that the route adds to every label. None if it does anything else."""
+    shifts = [op.shift for op in route.ops]
+    return None if None in shifts else sum(filter(None, shifts))
 
 
 def _is_skipped(route: Route, raw: Id) -> bool:
@@ -59,27 +58,39 @@ def _is_skipped(route: Route, raw: Id) -> bool:
     return False
 
 
-def _named(config: ScriptConfig, split: Split, route: Route, first_index: int, ids: list[Id]) -> Split | None:
-    """For labels that are names, looked up once in a list or dict of the script's."""
+def _sole_table(route: Route) -> tuple[Value, dict[str, int]] | None:
+    """The one list or dict that the labels are looked up in, and the index that each name ends with."""
     lookups = [op for op in route.ops if op.shift is None and not op.skips]
     found = names_of(lookups[0].table) if len(lookups) == 1 and lookups[0].table else None
     offset = sum(op.shift or 0 for op in route.ops)
-    if found is None or min(found[1].values()) + offset < 0:
-        return None
-    skipped = {raw for raw in ids if _is_skipped(route, raw)}
-    if skipped & found[1].keys():
-        return None
-    written, by_index = found[0], {index + offset: name for name, index in found[1].items()}
+    return found and (found[0], {name: index + offset for name, index in found[1].items()})
+
+
+def _names_in(config: ScriptConfig, written: Value, index_of: dict[str, int], first_index: int) -> Names:
+    by_index = {index: name for name, index in index_of.items()}
     values = tuple(
         by_index.get(index, "background" if index < first_index else "") for index in range(max(by_index) + 1)
     )
     setting = config.put((written.variable or "the class list",), Entry(written))
-    names = Names(values, setting, repairable=isinstance(written, Seq) and len(written.items) == len(values))
-    crash = (
-        f"training stops with a {'ValueError' if isinstance(written, Seq) else 'KeyError'} when that sample is drawn"
+    return Names(values, setting, repairable=isinstance(written, Seq) and len(written.items) == len(values))
+
+
+def _named(config: ScriptConfig, split: Split, route: Route, first_index: int, ids: list[Id]) -> Split | None:
+    """The split for labels that are names, looked up once in a list or dict of the script's."""
+    if (table := _sole_table(route)) is None:
+        return None
+    (written, index_of), skipped = table, {raw for raw in ids if _is_skipped(route, raw)}
+    if min(index_of.values()) < 0 or skipped & index_of.keys():
+        return None
+    names, error = (
+        _names_in(config, written, index_of, first_index),
+        "ValueError" if isinstance(written, Seq) else "KeyError",
     )
-    is_guarded = any(op.skips for op in route.ops) and skipped == set(ids) - found[1].keys()
-    return replace(split, names=names, steps=(NamePosition(values),), unlisted_crash=None if is_guarded else crash)
+    split = replace(split, names=names, steps=(NamePosition(names.values),))
+    if any(op.skips for op in route.ops) and skipped == set(ids) - index_of.keys():
+        return split
+    stop = crash(f"training stops with a {error} when that sample is drawn")
+    return replace(split, on=replace(split.on, unlisted_label=stop))
 
 
 def _index(value: object, is_binary: bool) -> int | None:
@@ -94,27 +105,8 @@ def _stock_names(source: WellKnown) -> Names:
     return Names(values, Setting((source.name,), values), repairable=False)
 
 
-def split_of(
-    request: Request, config: ScriptConfig, feed: LoaderLabels, first_index: int, is_binary: bool
-) -> tuple[Split, Failure | None]:
-    route = feed.route
-    assert isinstance(route, Route)
-    stock = route.source if isinstance(route.source, WellKnown) else None
-    is_as_given = all(op.shift == 0 for op in route.ops)
-    if stock and is_as_given and not (stock.numbering.first or stock.numbering.is_mask):
-        return Split(feed.role, stock.name, _stock_names(stock)), None
-    crash = 'validation stops with "Target ... is out of bounds"' if feed.reaches_loss else None
-    shift = partial(_shift_edit, route) if route.site and config.is_own(route.site) else None
-    split = Split(feed.role, display_path(route.source.where), None, route.source, extra_crash=crash, shift=shift)
-    if stock:
-        is_named = sum(op.shift or 0 for op in route.ops) == -stock.numbering.first and None not in [
-            op.shift for op in route.ops
-        ]
-        split = replace(split, key=stock.name, names=_stock_names(stock) if is_named else None)
-    census = request.census(route.source)
-    ids = [*census.ids, *(category.id for category in census.categories)] if census else []
-    if all(isinstance(raw, str) for raw in ids) and (named := _named(config, split, route, first_index, ids)):
-        return named, None
+def _converted(route: Route, ids: list[Id], is_binary: bool) -> tuple[dict[Id, Id], dict[Id, Exception]]:
+    """The index that the script's code gives each id, and the error for those on which it raises."""
     table: dict[Id, Id] = {}
     failed: dict[Id, Exception] = {}
     for raw in ids:
@@ -123,11 +115,50 @@ def split_of(
         except Skipped:
             continue
         except CONVERSION_ERRORS as error:
-            failed |= {raw: error} if census and raw in census.ids else {}
-    amount = sum(op.shift or 0 for op in route.ops)
-    is_shift = all(op.shift is not None for op in route.ops)
-    is_shift = is_shift and all(type(raw) is int and table.get(raw) == raw + amount for raw in ids)  # bytes wrap around
-    split = replace(split, steps=(Shift(amount) if is_shift else Select(table),))
+            failed[raw] = error
+    return table, failed
+
+
+def _step(route: Route, ids: list[Id], table: dict[Id, Id]) -> Step:
+    amount = _total_shift(route)
+    if amount is not None and all(type(raw) is int and table.get(raw) == raw + amount for raw in ids):  # bytes wrap
+        return Shift(amount)
+    return Select(table)
+
+
+def _failure(split: Split, route: Route, failed: dict[Id, Exception], census: Census) -> Failure | None:
+    in_use = [raw for raw in failed if raw in census.ids]
     span = next((op.span for op in sorted(route.ops, key=lambda op: op.table is None)), None)
-    error = next(iter(failed.values()), None)
-    return split, Failure(split, list(failed), type(error).__name__, span) if failed else None
+    return Failure(split, in_use, type(failed[in_use[0]]).__name__, span) if in_use else None
+
+
+def _unnumbered(config: ScriptConfig, feed: LoaderLabels, route: Route) -> Split:
+    source, on = (
+        route.source,
+        SplitEffects(extra_class=TARGET_OUT_OF_BOUNDS_IN_VALIDATION if feed.reaches_loss else None),
+    )
+    split = Split(feed.role, display_path(source.where), None, source, on=on, expression=_expression(config, route))
+    if not isinstance(source, WellKnown):
+        return split
+    if all(op.shift == 0 for op in route.ops) and not (source.numbering.first or source.numbering.is_mask):
+        return Split(feed.role, source.name, _stock_names(source))  # nothing about its labels can be wrong
+    is_named = _total_shift(route) == -source.numbering.first
+    return replace(split, key=source.name, names=_stock_names(source) if is_named else None)
+
+
+def split_of(
+    request: Request, config: ScriptConfig, feed: LoaderLabels, first_index: int, is_binary: bool
+) -> tuple[Split, Failure | None]:
+    """The split for a loader whose labels were followed, and the ids on which its code would raise."""
+    route = feed.route
+    assert isinstance(route, Route)
+    split = _unnumbered(config, feed, route)
+    if split.source is None:
+        return split, None
+    census = request.census(split.source) or Census()
+    ids = [*census.ids, *(category.id for category in census.categories)]
+    if all(isinstance(raw, str) for raw in ids) and (named := _named(config, split, route, first_index, ids)):
+        return named, None
+    table, failed = _converted(route, ids, is_binary)
+    split = replace(split, steps=(_step(route, ids, table),))
+    return split, _failure(split, route, failed, census)

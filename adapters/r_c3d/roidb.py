@@ -17,7 +17,7 @@ from ...core.readers.pickles import Array, Inert, as_array, guarded, load_inert
 from ...core.scan.batches import BatchRunner
 from ...core.values import items_of, pairs_of
 from ...core.workspace.files import open_regular
-from ...core.workspace.location import Refusal, display_path
+from ...core.workspace.location import Problem, Refusal, display_path
 from .annotations import Annotated, Annotations, Segment, Thumos
 
 # Traits. MISLABELLED is followed by the label in the pickle and the one in the annotations; LEFT_OUT by a label.
@@ -119,9 +119,9 @@ class Roidb(LabelSource):
             windows: list[Window] = guarded(lambda: [_window(entry) for entry in _entries(content)])
         except OSError as error:
             advice = "; generate_roidb_training.py makes it" if isinstance(error, FileNotFoundError) else ""
-            return self._as_it_would_be(missing_file(self.path, error, None) + advice)
+            return self._as_it_would_be(Problem(missing_file(self.path, error, None).text + advice))
         except ValueError as error:
-            return Census(listed=1, problems=[f"cannot read {display_path(self.path)}: {error}"])
+            return Census(listed=1, problems=[Problem(f"cannot read {display_path(self.path)}: {error}")])
         census = Census(listed=1, read=1)
         for (video, label), count in Counter((w.video, label) for w in windows for label in w.labels).items():
             record(census.ids, label, count, Place(self.path, None, video or "a window"))
@@ -131,7 +131,7 @@ class Roidb(LabelSource):
             self._add_annotations(census, windows, self.annotations)
         return census
 
-    def _as_it_would_be(self, problem: str) -> Census:
+    def _as_it_would_be(self, problem: Problem) -> Census:
         """Before the pickle is made, its source can already be judged."""
         try:
             annotated = self.annotations.read() if self.annotations else None

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...core.changes import Repair
-from ...core.evidence import Evidence, ScannedSplit, Stage, rule
+from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.workspace.location import Location, Refusal, display_path
-from ...core.workspace.wording import found_in, listed, quoted
+from ...core.workspace.wording import listed, quoted
 from ..shared.yacs.empty import empty_training_set
 from .annotations import AMBIGUOUS, Thumos, class_list
 from .generator import SCRIPT
@@ -47,7 +47,7 @@ def ambiguous_label(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
                 f"{path} holds the label {_AMBIGUOUS_LABEL}, which the preprocessing gives to {AMBIGUOUS} segments",
                 [
                     f"it is in {found_in(tally, reading.source)}",
-                    evidence.setup.counts[0].overflow([_AMBIGUOUS_LABEL], size or 0)
+                    evidence.setup.counts[0].effect_of([_AMBIGUOUS_LABEL], size or 0).text
                     if (size or 0) <= _AMBIGUOUS_LABEL
                     else "training runs, and learns them as a class",
                     f"run {SCRIPT} again with use_ambiguous=False; do not raise the count for them",

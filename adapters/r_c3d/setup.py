@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...core.adapter import Request
 from ...core.census import Category, Census
+from ...core.effects import crash
 from ...core.numbering import Shift
 from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread_labels
 from ...core.values import Const, Unknown
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.wording import counted
-from ..shared.heads import ON_GPU, names_after_background, unless_whole
+from ..shared.heads import names_after_background, unless_whole
+from .conventions import COUNTING, OVERFLOW, SURPLUS
 from .generator import SCRIPT, RoidbRecipe, read_recipe
 from .minibatch import label_shift
 from .roidb import UNREAD, Roidb
 from .scripts import KEY, TEST_COUNTS, TRAIN_COUNT, RoidbScriptEditor, Scripts, read_scripts
 
 _WELL_KNOWN = {"thumos14": 20, "activitynet": 200, "charades": 157}
-_SURPLUS = "training runs, with outputs that no label uses; checkpoints made so far would not load with a smaller count"
 
 
 @dataclass
@@ -30,16 +30,12 @@ class RC3DSetup(Setup):
     test_counts: list[Setting] = field(default_factory=list[Setting])
 
 
-def _overflow(indices: Sequence[int], size: int) -> str:
-    return f'training stops in torch.gather with "Invalid index in gather"{ON_GPU}'
-
-
 def _head(config: Scripts) -> Count:
     setting, in_file = config.setting(TRAIN_COUNT), config.training.in_file
     ineffective_keys: tuple[Setting, ...] = ()
     if in_file and isinstance(in_file.value, Const) and in_file.value.origin is not setting.span and in_file.site:
         ineffective_keys = (config.describe((f"{KEY} in {display_path(in_file.site.source.path)}",), in_file.value),)
-    return Count(setting, _overflow, _SURPLUS, ineffective_keys=ineffective_keys, shrinking_is_guess=True)
+    return Count(setting, OVERFLOW, SURPLUS, ineffective_keys=ineffective_keys, shrinking_is_guess=True)
 
 
 def _add_checkpoints(setup: Setup, config: Scripts) -> None:
@@ -50,8 +46,8 @@ def _add_checkpoints(setup: Setup, config: Scripts) -> None:
             setup.unread.append(Unread(str(refusal), (), matters=False))
             continue
         if found:
-            crash, advice = 'resuming stops with "size mismatch"', "train afresh, without --resume"
-            setup.checkpoints.append(Checkpoint(display_path(path), setup.counts[0], found[1], found[0], crash, advice))
+            stop, advice = crash('resuming stops with "size mismatch"'), "train afresh, without --resume"
+            setup.checkpoints.append(Checkpoint(display_path(path), setup.counts[0], found[1], found[0], stop, advice))
 
 
 def _listed_names(recipe: RoidbRecipe, shift: int) -> Names | None:
@@ -86,38 +82,47 @@ def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
         setup.unread.append(Unread(message, (Location(path),), matters=False))
 
 
+def _names_without_pickle(config: Scripts, recipe: RoidbRecipe, path: str, shift: int) -> Names | None:
+    has_annotations = recipe.annotations and os.path.exists(recipe.annotations.where)
+    names = _listed_names(recipe, shift)
+    return names if names or has_annotations or os.path.exists(path) else _well_known_names(config)
+
+
+def _why_pickle_alone(recipe: RoidbRecipe, census: Census) -> str:
+    unread_reasons = [trait.removeprefix(UNREAD) for trait in census.traits if trait.startswith(UNREAD)]
+    if recipe.doubt or unread_reasons:
+        return recipe.doubt or unread_reasons[0]
+    if recipe.annotations:
+        return f"{display_path(recipe.annotations.where)} is not here"
+    return f"no {SCRIPT} shows its source"
+
+
+def _add_split(setup: RC3DSetup, request: Request, config: Scripts, path: str, shift: int) -> None:
+    folder = os.path.dirname(path)
+    beside_script = os.path.join(os.path.dirname(config.training.program.path), "preprocess", os.path.basename(folder))
+    setup.recipe = recipe = read_recipe(request, [folder, beside_script])
+    source = Roidb(path, recipe.annotations, recipe.fps)
+    census = request.census(source) or Census()
+    names = None if census.read else _names_without_pickle(config, recipe, path, shift)
+    setup.splits.append(Split(Role.TRAIN, display_path(path), names, source, (Shift(shift),) if shift else ()))
+    _note_gaps(setup, census, shift, display_path(source.names_in))
+    if census.read and not census.categories:
+        message = f"the pickle alone was judged, because {_why_pickle_alone(recipe, census)}"
+        setup.unread.append(Unread(message, matters=False))
+
+
 def read(request: Request) -> RC3DSetup:
+    """Read the count from the training script, and the labels from the pickle that it loads."""
     config = read_scripts(request)
-    setup = RC3DSetup(RoidbScriptEditor(request, read_scripts), [_head(config)], first_index=1, labels_tell_count=True)
+    editor = RoidbScriptEditor(request, read_scripts)
+    setup = RC3DSetup(editor, [_head(config)], background=COUNTING.background, labels_tell_count=True)
     setup.test_counts = [config.setting(address) for address in TEST_COUNTS if config.get(*address)]
     setup.unread += config.unread + unless_whole(setup.counts[0].setting)
     _add_checkpoints(setup, config)
-    root = os.path.dirname(config.training.program.path)
-    path, shift = config.training.roidb, label_shift(request, root)
+    path, shift = config.training.roidb, label_shift(request, os.path.dirname(config.training.program.path))
     if isinstance(path, Unknown) or isinstance(shift, Unknown):
-        setup.unread += [
-            unread_labels(Role.TRAIN, "the labels", gap) for gap in (path, shift) if isinstance(gap, Unknown)
-        ]
-        return setup
-    folder = os.path.dirname(path := os.path.normpath(path))
-    beside_script = os.path.join(root, "preprocess", os.path.basename(folder))
-    setup.recipe = recipe = read_recipe(request, [folder, beside_script])
-    source = Roidb(path, recipe.annotations, recipe.fps)
-    census = request.census(source)
-    is_read = census is not None and census.read
-    names, steps = None if is_read else _listed_names(recipe, shift), (Shift(shift),) if shift else ()
-    has_annotations = recipe.annotations and os.path.exists(recipe.annotations.where)
-    names = names if names or has_annotations or os.path.exists(path) else _well_known_names(config)
-    setup.splits.append(Split(Role.TRAIN, display_path(path), names, source, steps))
-    if census:
-        _note_gaps(setup, census, shift, display_path(source.names_in))
-    if census and is_read and not census.categories:
-        missing = (
-            f"{display_path(recipe.annotations.where)} is not here"
-            if recipe.annotations
-            else f"no {SCRIPT} shows its source"
-        )
-        reason = next((trait.removeprefix(UNREAD) for trait in census.traits if trait.startswith(UNREAD)), missing)
-        reason = recipe.doubt or reason
-        setup.unread.append(Unread(f"the pickle alone was judged, because {reason}", (), matters=False))
+        gaps = [gap for gap in (path, shift) if isinstance(gap, Unknown)]
+        setup.unread += [unread_labels(Role.TRAIN, "the labels", gap) for gap in gaps]
+    else:
+        _add_split(setup, request, config, os.path.normpath(path), shift)
     return setup

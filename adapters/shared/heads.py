@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from ...core.space import AsBackground, Names, Setting, Unread, unread
+from ...core.effects import Effect, Outcome, Overflow, crash
+from ...core.space import Names, Setting, Unread, unread
 from ...core.values import items_of
 
 ON_GPU = '; on a GPU, "device-side assert triggered"'
 
 
-def target_out_of_bounds(indices: Sequence[int], size: int) -> str:
-    """The overflow of torch's cross-entropy."""
-    return f'training stops with "Target {max(indices)} is out of bounds"{ON_GPU}'
-
-
-def learnt_as_background(size: int) -> str:
-    effect = f"index {size} means background, so that class is never detected"
-    return AsBackground(f"training runs without a message, but {effect}")
+TARGET_OUT_OF_BOUNDS = Overflow(crash('training stops with "Target {index} is out of bounds"' + ON_GPU))
+"""The overflow of torch's cross-entropy."""
+TARGET_OUT_OF_BOUNDS_IN_VALIDATION = crash('validation stops with "Target ... is out of bounds"')
+WRONG_WEIGHT_COUNT = crash('the loss stops with "weight tensor should be defined either for all classes or no classes"')
+LEARNT_AS_BACKGROUND = Effect(
+    Outcome.AS_BACKGROUND,
+    "training runs without a message, but index {size} means background, so that class is never detected",
+)
 
 
 def unless_whole(count: Setting) -> list[Unread]:
-    """The rules pass over a count that is no known integer, so every count that may be one needs this note."""
+    """The note for a count that is no known integer. The rules pass over such a count, so each needs this."""
     if count.unknown:
         return [unread(count.key, count.unknown)]
     if isinstance(count.value, int):
@@ -32,6 +31,6 @@ def unless_whole(count: Setting) -> list[Unread]:
 
 
 def names_after_background(dataset: str, classes: int) -> Names:
-    """For a well-known dataset of which only the number of classes is kept, where index 0 is the background."""
+    """Stand-in names for a well-known dataset of which only the number of classes is kept, background first."""
     values = ("background", *(f"class {number}" for number in range(1, classes + 1)))
     return Names(values, Setting((dataset,), values), stock=True, repairable=False)

@@ -19,7 +19,7 @@ from ...core.readers.yolo import YoloLabels
 from ...core.tree import TracedConfig
 from ...core.values import Address, Map, Unknown, UnknownValueError, one_or_many
 from ...core.workspace.files import real_path
-from ...core.workspace.location import Location, Refusal, about_missing, display_path
+from ...core.workspace.location import Location, Problem, Refusal, display_path
 from ...core.workspace.paths import PathMap
 from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
@@ -166,11 +166,11 @@ class TextLabels(YoloLabels):
     def files(self) -> tuple[int, Iterator[str]]:
         return self.images.beside("labels", ".txt")
 
-    def without_labels(self, first: str) -> str | None:
+    def without_labels(self, first: str) -> Problem | None:
         problem = super().without_labels(first)
-        return (
-            about_missing(f'{problem}, so training stops with "No labels found"', first) if self.is_required else None
-        )
+        if problem and self.is_required:
+            return Problem(f'{problem.text}, so training stops with "No labels found"', first)
+        return None
 
 
 def _describe(image: Image) -> Mask:

@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from ...core.adapter import Request
 from ...core.census import Census, Id
+from ...core.effects import Effect, Outcome, Overflow, crash
 from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding
-from ...core.numbering import CastToByte, Lookup, Step, indices
-from ...core.readers.yolo_counting import NEGATIVE
-from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect
-from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
+from ...core.numbering import CastToByte, Lookup
+from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect, RowShapes
+from ...core.space import Count, MaskOptions, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import Unknown, UnknownValueError, items_of, pairs_of
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.wording import counted
-from ..shared.heads import ON_GPU
 from .classify import add_class_folders
 from .command import YoloCommand
+from .conventions import IGNORE, IMAGE_DROPPED, NO_SURPLUS, MaskScreening, TextScreening, box_overflow
 from .data_file import DataEditor, DataFile, Images, SemanticMasks, TextLabels, read_data_file
 
 _SPLITS = {"train": Role.TRAIN, "val": Role.VALIDATION, "test": Role.TEST}
-_DROPPED = 'training logs "ignoring corrupt image/label" and goes on without the whole image'
-_IGNORE = 255
+_SHAPES: dict[str, RowShapes] = {"pose": "poses", "segment": "polygons", "obb": "polygons"}
 _MAX_CLASSES = 100_000
 
 
@@ -38,7 +36,7 @@ class YoloSetup(Setup):
 
 
 def written_names(config: DataFile) -> dict[int, str] | None:
-    """By the index that each is written under."""
+    """The data file's names, by the index that each is written under."""
     value = config.setting(("names",)).value
     pairs = pairs_of(value) or dict(enumerate(items_of(value) or ()))
     try:
@@ -65,45 +63,8 @@ def _names(config: DataFile) -> Names | None:
     return None
 
 
-def _overflow(command: YoloCommand, ids: Sequence[int], size: int) -> str:
-    if command.root and min(ids) >= 0:
-        return f'training stops with "Label class {max(ids)} exceeds nc={size}"'
-    if command.version < (8, 3) and not command.root and size in ids:
-        return f'training stops with "index {size} is out of bounds"{ON_GPU}'
-    return _DROPPED
-
-
-def _text_loss(command: YoloCommand, role: Role, census: Census, classes: int) -> str | None:
-    """What a scan of the labels throws away."""
-    beyond = {key: tally for key, tally in census.ids.items() if isinstance(key, int) and key not in range(classes)}
-    if command.root and beyond and min(beyond) >= 0:
-        return (
-            _overflow(command, list(beyond), classes)
-            if role is Role.TRAIN
-            else Dropped("those objects can never be matched")
-        )
-    if beyond and (effect := _overflow(command, list(beyond), classes)) != _DROPPED:
-        return effect
-    dropped = [tally for key, tally in census.by_highest.items() if key == NEGATIVE or key not in range(classes)]
-    images, rows = sum(tally.holders for tally in dropped), sum(tally.count for tally in dropped)
-    if not images:
-        return None
-    valid = max(rows - sum(tally.count for tally in beyond.values()), 0)
-    lost = f"training drops {counted(images, 'whole image')}, with {counted(valid, 'valid box')}"
-    return (
-        f'{lost}, and stops with "No valid images found"' if images == census.read else Dropped(f"{lost}, and goes on")
-    )
-
-
-def _mask_loss(steps: Sequence[Step], census: Census, classes: int) -> str | None:
-    bad = [
-        census.ids[raw].holders
-        for raw, index in indices(steps, census).items()
-        if index not in (*range(classes), _IGNORE)
-    ]
-    if not bad:
-        return None
-    return Dropped(f"training drops {'at least ' * (len(bad) > 1)}{counted(max(bad), 'whole image')} and goes on")
+def _overflow(command: YoloCommand) -> Overflow:
+    return box_overflow(command.version, is_yolov5=bool(command.root))
 
 
 def keypoints_of(config: DataFile) -> tuple[int, int] | None:
@@ -112,31 +73,48 @@ def keypoints_of(config: DataFile) -> tuple[int, int] | None:
     return (shape[0], shape[1]) if is_valid else None
 
 
-def _text_split(setup: YoloSetup, split: Split, images: Images, request: Request) -> Split:
-    command, keypoints = setup.config.command, keypoints_of(setup.config)
+def _row_rules(setup: YoloSetup) -> tuple[Dialect, dict[str, Effect]]:
+    """The rows that this task and release accept, and what becomes of the others."""
+    command = setup.config.command
     is_current = command.version >= (8, 4) and not command.root
-    shapes = (
-        "poses" if setup.task == "pose" else "polygons" if setup.task in ("segment", "obb") else "boxes or polygons"
+    shapes = _SHAPES.get(setup.task, "boxes or polygons")
+    dialect = Dialect(
+        shapes, keypoints_of(setup.config), True, is_current, checks_coordinates=True, drops_whole_file=True
     )
-    dialect = Dialect(shapes, keypoints, True, is_current, checks_coordinates=True, drops_whole_file=True)
-    effects = {"": _DROPPED, NOT_A_POLYGON: 'training stops: the task "requires equal numbers of boxes and segments"'}
-    effects |= {} if is_current else {FRACTION: "training runs, and cuts the id down to a whole number"}
+    effects = {
+        "": IMAGE_DROPPED,
+        NOT_A_POLYGON: crash('training stops: the task "requires equal numbers of boxes and segments"'),
+    }
+    if not is_current:
+        effects[FRACTION] = Effect(Outcome.MISLEARNT, "training runs, and cuts the id down to a whole number")
+    return dialect, effects
+
+
+def _all_to_zero(config: DataFile, census: Census) -> Lookup:
+    """What `single_cls` does. Before 8.3 it comes after the check of the ids."""
+    command = config.command
+    limit = len(written_names(config) or ()) if command.version < (8, 3) and not command.root else None
+    return Lookup({raw: 0 for raw in census.ids if isinstance(raw, int) and 0 <= raw <= (limit or raw)})
+
+
+def _text_split(setup: YoloSetup, split: Split, images: Images, request: Request) -> Split:
+    config, (dialect, effects) = setup.config, _row_rules(setup)
     source = TextLabels(dialect, images, split.role is Role.TRAIN)
-    steps: tuple[Step, ...] = ()
-    if setup.single_class and (census := request.census(source)):
-        limit = len(written_names(setup.config) or ()) if command.version < (8, 3) and not command.root else None
-        steps = (Lookup({raw: 0 for raw in census.ids if isinstance(raw, int) and 0 <= raw <= (limit or raw)}),)
-    folders = (source.where, images.places[0], setup.config.root(), os.path.dirname(str(setup.config.path)))
+    folders = (source.where, images.places[0], config.root(), os.path.dirname(str(config.path)))
     name_files = tuple(os.path.join(folder, "classes.txt") for folder in folders)
-    loss = partial(_text_loss, command, split.role) if not setup.single_class else None
-    return replace(split, source=source, steps=steps, bad_rows=effects, loss_of=loss, name_files=name_files)
+    split = replace(split, source=source, bad_rows=effects, name_files=name_files)
+    if not setup.single_class:
+        passes_large_ids = bool(config.command.root) and split.role is not Role.TRAIN
+        return replace(split, screening=TextScreening(_overflow(config.command), passes_large_ids))
+    census = request.census(source)
+    return replace(split, steps=(_all_to_zero(config, census),)) if census else split
 
 
 def _mask_split(setup: YoloSetup, split: Split, images: Images, folder_name: str) -> Split:
     mapping = setup.config.setting(("label_mapping",))
     try:
         pairs = (pairs_of(mapping.value) or {}).items()
-        table: dict[Id, Id] = {int(k): _IGNORE if v in (None, "ignore_label") else int(v) for k, v in pairs}
+        table: dict[Id, Id] = {int(k): IGNORE if v in (None, "ignore_label") else int(v) for k, v in pairs}
     except (ValueError, TypeError):
         raise Refusal(
             "label_mapping must map whole numbers to whole numbers", next(iter(mapping.locate()), None)
@@ -145,7 +123,9 @@ def _mask_split(setup: YoloSetup, split: Split, images: Images, folder_name: str
         images.label_folder(folder_name), ".png", images.places[0], "", pictures=images, folder_name=folder_name
     )
     steps = (Lookup(table), CastToByte())
-    return replace(split, source=source, steps=steps, value_map=mapping, loss_of=partial(_mask_loss, steps))
+    return replace(
+        split, source=source, steps=steps, masks=MaskOptions(value_map=mapping), screening=MaskScreening(steps)
+    )
 
 
 def _caches(split: Split, images: Images, request: Request) -> Iterator[str]:
@@ -158,26 +138,27 @@ def _caches(split: Split, images: Images, request: Request) -> Iterator[str]:
         yield os.path.splitext(folder)[0] + ".cache"
 
 
-def _add_splits(setup: YoloSetup, request: Request, names: Names | None, masks: str | None) -> None:
-    config = setup.config
-    for key, role in _SPLITS.items():
-        key = "validation" if key == "val" and key not in config.tree.entries and config.get("validation") else key
-        gap = config.setting((key,)).unknown or config.setting(("path",)).unknown
-        split, images = Split(role, key, names), Images(config.places(key), config.command.folder, config.paths)
-        if gap and role is not Role.TEST:
-            setup.splits.append(split)
-            setup.unread.append(unread_labels(role, f"the path of {key}", gap))
-        elif not images.places and role is not Role.TEST:
-            raise Refusal(
-                f"training needs the key {key}, with the path of its images", Location(display_path(str(config.path)))
-            )
-        elif images.places and (setup.task != "pose" or keypoints_of(config)):
-            split = _mask_split(setup, split, images, masks) if masks else _text_split(setup, split, images, request)
-            setup.splits.append(split)
-            setup.caches += filter(os.path.isfile, _caches(split, images, request))
-            census = request.census(split.source) if split.source and role is Role.VALIDATION else None
-            if census and not census.read and census.complete:
-                setup.unread.append(Unread(f"no image of {key} has a label file, so validation will score nothing"))
+def _add_labels(setup: YoloSetup, request: Request, split: Split, images: Images, masks: str | None) -> None:
+    split = _mask_split(setup, split, images, masks) if masks else _text_split(setup, split, images, request)
+    setup.splits.append(split)
+    setup.caches += filter(os.path.isfile, _caches(split, images, request))
+    census = request.census(split.source) if split.source and split.role is Role.VALIDATION else None
+    if census and not census.read and census.complete:
+        setup.unread.append(Unread(f"no image of {split.key} has a label file, so validation will score nothing"))
+
+
+def _add_split(setup: YoloSetup, request: Request, split: Split, masks: str | None) -> None:
+    config, key, is_needed = setup.config, split.key, split.role is not Role.TEST
+    gap = config.setting((key,)).unknown or config.setting(("path",)).unknown
+    images = Images(config.places(key), config.command.folder, config.paths)
+    if gap and is_needed:
+        setup.splits.append(split)
+        setup.unread.append(unread_labels(split.role, f"the path of {key}", gap))
+    elif not images.places and is_needed:
+        where = Location(display_path(str(config.path)))
+        raise Refusal(f"training needs the key {key}, with the path of its images", where)
+    elif images.places and (setup.task != "pose" or keypoints_of(config)):
+        _add_labels(setup, request, split, images, masks)
 
 
 def _task(config: DataFile, request: Request) -> str:
@@ -187,6 +168,7 @@ def _task(config: DataFile, request: Request) -> str:
 
 
 def read(request: Request) -> YoloSetup:
+    """Read the data file that a command trains on."""
     config = read_data_file(request)
     command = config.command
     setup = YoloSetup(DataEditor(request, read_data_file), config=config, unread=list(command.unread))
@@ -203,41 +185,51 @@ def read(request: Request) -> YoloSetup:
     if setup.task == "depth":
         setup.unread.append(Unread("depth estimation uses no class labels"))
     elif setup.task == "classify" and not config.tree.entries:
-        add_class_folders(setup, request, command, config.path, setup.single_class)
+        add_class_folders(setup, command, config.path, setup.single_class)
     else:
         _add_dataset(setup, request)
     return setup
 
 
-def _add_dataset(setup: YoloSetup, request: Request) -> None:
-    config, names = setup.config, _names(setup.config)
+def _require_names(setup: YoloSetup, names: Names | None) -> None:
+    config = setup.config
     setting = config.setting(("names",))
     if setting.unknown:
         setup.unread.append(replace(unread("names", setting.unknown), about="names"))
-    elif names is None and setting.value is None and (written_count(config) or 0) >= _MAX_CLASSES:
-        raise Refusal(f"nc is beyond the limit of {_MAX_CLASSES:,} classes", *config.setting(("nc",)).locate()[:1])
     elif names is None and setting.value is None:
-        raise Refusal(
-            "training needs the key names, with the list of classes", Location(display_path(str(config.path)))
-        )
-    masks = None
-    if setup.task == "semantic":
-        masks = config.setting(("masks_dir",)).value or (
-            "masks" if os.path.isdir(os.path.join(config.root(), "masks")) else None
-        )
-    size = names and len(names.values)
-    if names and setup.single_class:
-        names, size = Names(("item",), setting, repairable=False), 1
-    elif names and masks and size == 1:
-        names = replace(names, values=("background", *names.values), repairable=False)
-    if size:
-        # The head always follows the names, so this count is only ever reported.
-        ignore = Setting(("the ignore value",), _IGNORE, written=False) if masks else None
-        head = Setting(("nc",), size, span=setting.span)
-        setup.counts.append(
-            Count(head, partial(_overflow, config.command), "", single_output_is_binary=bool(masks), ignore=ignore)
-        )
-    _add_splits(setup, request, names, masks and str(masks))
+        if (written_count(config) or 0) >= _MAX_CLASSES:
+            raise Refusal(f"nc is beyond the limit of {_MAX_CLASSES:,} classes", *config.setting(("nc",)).locate()[:1])
+        where = Location(display_path(str(config.path)))
+        raise Refusal("training needs the key names, with the list of classes", where)
+
+
+def _mask_folder(config: DataFile) -> str | None:
+    if written := config.setting(("masks_dir",)).value:
+        return str(written)
+    return "masks" if os.path.isdir(os.path.join(config.root(), "masks")) else None
+
+
+def _add_head(setup: YoloSetup, names: Names, has_masks: bool) -> Names:
+    """The head always follows the names, so its count is only ever reported. Returns the names as trained."""
+    if setup.single_class:
+        names = Names(("item",), names.setting, repairable=False)
+    head = Setting(("nc",), len(names.values), span=names.setting.span)
+    ignore = Setting(("the ignore value",), IGNORE, written=False) if has_masks else None
+    overflow = _overflow(setup.config.command)
+    setup.counts.append(Count(head, overflow, NO_SURPLUS, single_output_is_binary=has_masks, ignore=ignore))
+    if has_masks and head.value == 1 and not setup.single_class:
+        return replace(names, values=("background", *names.values), repairable=False)
+    return names
+
+
+def _add_dataset(setup: YoloSetup, request: Request) -> None:
+    config, names = setup.config, _names(setup.config)
+    _require_names(setup, names)
+    masks = _mask_folder(config) if setup.task == "semantic" else None
+    names = names and _add_head(setup, names, bool(masks))
+    for key, role in _SPLITS.items():
+        is_spelt_out = key == "val" and key not in config.tree.entries and config.get("validation")
+        _add_split(setup, request, Split(role, "validation" if is_spelt_out else key, names), masks)
 
 
 @rule(Stage.CONFIG)

@@ -14,7 +14,7 @@ from ...core.editor import ConfigEditor
 from ...core.space import Role, Setting, Unread, unread
 from ...core.tree import TracedConfig
 from ...core.values import Address, Map, Seq, Unknown
-from ...core.workspace.location import Refusal
+from ...core.workspace.location import Problem, Refusal
 from ...core.workspace.source import Edit
 from ...core.yaml import splices
 from ...core.yaml.reader import read_mapping
@@ -109,7 +109,7 @@ def _add_dataset(config: Recipe, setup: nas.NasSetup, split: str, role: Role) ->
 
 def read_recipe(request: Request) -> nas.NasSetup:
     config = _compose(request)
-    setup = nas.NasSetup(RecipeEditor(request, _compose), request=request, missing=config.absent)
+    setup = nas.NasSetup(RecipeEditor(request, _compose), request=request, missing=list(map(Problem, config.absent)))
     architecture = config.followed("architecture")
     if architecture.unknown:
         setup.unread.append(unread("architecture", architecture.unknown))

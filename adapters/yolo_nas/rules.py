@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core.changes import Repair
-from ...core.evidence import Evidence, Stage, rule
+from ...core.evidence import Evidence, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.numbering import CategoryPosition
 from ...core.values import items_of, pairs_of
 from ...core.workspace.location import Location, display_path
-from ...core.workspace.wording import counted, found_in, listed, quoted
+from ...core.workspace.wording import counted, listed, quoted
 from .setup import NasSetup
 
 
@@ -29,7 +29,7 @@ def ignored_id_in_use(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
             continue
         path, declared = display_path(split.source.where), [category.id for category in census.categories]
         if used := [value for value in ids if value in census.ids and value in declared]:
-            details = [f"it is in {found_in(census.ids[used[0]], split.source)}", split.unlisted_crash or ""]
+            details = [f"it is in {found_in(census.ids[used[0]], split.source)}", str(split.on.unlisted_label or "")]
             details.append("name the classes to keep in class_inclusion_list instead")
             message = f"{ignored.key} has {listed(used)}, which annotations of {path} use"
         elif absent := [value for value in ids if value not in declared]:

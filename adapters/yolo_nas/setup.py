@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ...core.adapter import Request
-from ...core.census import Census, Id
+from ...core.census import Id
+from ...core.effects import Effect, Outcome, SplitEffects, crash
 from ...core.numbering import CategoryPosition, NamePosition, Select
 from ...core.python.source import NodeSpan
 from ...core.readers.coco import CocoFile
@@ -16,10 +17,10 @@ from ...core.readers.listing import listing_of
 from ...core.readers.voc import VocFiles
 from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
-from ...core.space import Count, Dropped, Names, Role, Setting, Setup, Split, unread_labels
+from ...core.space import Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import Unknown, UnknownValueError, items_of, pairs_of
-from ...core.workspace.wording import counted
-from ..shared.heads import ON_GPU, unless_whole
+from ..shared.heads import unless_whole
+from .conventions import VALIDATION_STOPS, RowScreening, counts_of
 
 TEXT, COCO, PASCAL = (
     "YoloDarknetFormatDetectionDataset",
@@ -48,8 +49,13 @@ LATEST = (3, 7, 1)
 STOCK_CLASSES = 80
 
 _IMAGES = ("bmp", "dng", "jpeg", "jpg", "mpo", "pfm", "pgm", "png", "ppm", "tif", "tiff", "webp")
-_UNEVEN = 'the head and the loss differ, so the first step stops with "Class values must be smaller" or a size mismatch'
-_SHIFTED = "its label is removed but its box is not, so every later box silently takes another annotation's label"
+_SHIFTED = Effect(
+    Outcome.MISLEARNT,
+    "its label is removed but its box is not, so every later box silently takes another annotation's label",
+)
+_ROW_DROPPED = Effect(
+    Outcome.DROPPED, 'the row is dropped; the only trace is "invalid bbox that were ignored" in the log'
+)
 
 Parameters = Callable[[str], Setting]
 """Gives a dataset's argument by name."""
@@ -107,20 +113,6 @@ class PairedLabels(YoloLabels):
         return len(names), map(os.path.join(self.labels, "").__add__, names)
 
 
-def _out_of_bounds(indices: Sequence[int], size: int) -> str:
-    return f'training stops with "index {max(indices)} is out of bounds" or "Class values must be non-negative"{ON_GPU}'
-
-
-def _metric_overflow(indices: Sequence[int], size: int) -> str:
-    return f'after the first epoch, validation stops with "index {max(indices)} is out of bounds for axis 0"'
-
-
-def _dropped_rows(census: Census, classes: int) -> str | None:
-    rows = sum(tally.count for raw, tally in census.ids.items() if raw not in range(classes))
-    effect = f'training drops {counted(rows, "box")}, logs "invalid bbox that were ignored", and goes on'
-    return Dropped(effect) if rows else None
-
-
 def _known(parameters: Parameters, name: str, default: object = None) -> str:
     setting = parameters(name)
     if setting.unknown or (setting.value is None and default is None):
@@ -137,8 +129,10 @@ def _names(setting: Setting, is_repairable: bool = True) -> Names | None:
     is_computed = isinstance(setting.span, NodeSpan) and (
         " for " in setting.span.text or setting.span.text.endswith(")")
     )
-    is_repairable = is_repairable and setting.own and not (is_computed and isinstance(setting.value, list))
-    return Names(tuple(map(str, items)), setting, stock=not setting.own, repairable=is_repairable) if items else None
+    is_repairable = is_repairable and setting.by_user and not (is_computed and isinstance(setting.value, list))
+    return (
+        Names(tuple(map(str, items)), setting, stock=not setting.by_user, repairable=is_repairable) if items else None
+    )
 
 
 def _including(setup: NasSetup, split: Split, chosen: Names, available: Sequence[str], ids: Sequence[Id]) -> Split:
@@ -149,26 +143,18 @@ def _including(setup: NasSetup, split: Split, chosen: Names, available: Sequence
     is_text = isinstance(split.source, YoloLabels)
     step = Select(table, len(available) if is_text else None)
 
-    def loss(census: Census, classes: int) -> str | None:
-        return _dropped_rows(census, len(available))
-
-    return replace(split, names=chosen, steps=(step,), loss_of=loss if split.loss_of else None)
+    return replace(split, names=chosen, steps=(step,), screening=split.screening and RowScreening(len(available)))
 
 
 def _text_split(setup: NasSetup, split: Split, parameters: Parameters, root: str, dialect: Dialect) -> Split:
     images, labels = (setup.path(root, _known(parameters, f"{own}_dir")) for own in ("images", "labels"))
     drops = parameters("ignore_invalid_labels").value is not False and not dialect.id_is_last
-    effect = (
-        'the row is dropped; the only trace is "invalid bbox that were ignored" in the log'
-        if drops
-        else "loading stops"
-    )
     return replace(
         split,
         source=PairedLabels(dialect, images, labels),
-        bad_rows={"": effect},
-        loss_of=_dropped_rows if drops and setup.version >= (3, 4) else None,
-        extra_crash="validation stops",
+        bad_rows={"": _ROW_DROPPED if drops else crash("loading stops")},
+        screening=RowScreening() if drops and setup.version >= (3, 4) else None,
+        on=SplitEffects(extra_class=VALIDATION_STOPS),
     )
 
 
@@ -192,10 +178,9 @@ def _coco_split(
         CocoFile(path, needs_iscrowd=True, with_crowds=True),
         CategoryPosition(None, True, tuple(items_of(ignored.value) or ())),
     )
-    crash = _SHIFTED if setup.version >= (3, 6, 1) else 'loading stops with "ValueError: ... is not in list"'
-    split = replace(
-        split, source=source, steps=(step,), unlisted_crash=crash, extra_crash="validation stops with an IndexError"
-    )
+    unlisted = _SHIFTED if setup.version >= (3, 6, 1) else crash('loading stops with "ValueError: ... is not in list"')
+    on = SplitEffects(unlisted_label=unlisted, extra_class=crash("validation stops with an IndexError"))
+    split = replace(split, source=source, steps=(step,), on=on)
     setup.coco.append(CocoUse(split, ignored, parameters("all_classes_list")))
     census = setup.request.census(source)
     if not census or not census.read:
@@ -243,16 +228,8 @@ def add_dataset(setup: NasSetup, role: Role, key: str, kind: str | Unknown, para
 
 
 def add_counts(setup: NasSetup, head: Setting, losses: Sequence[Setting], metrics: Sequence[Setting]) -> None:
-    """Settings that are one and the same, by interpolation, count once."""
-    known = [setting.value for setting in (head, *losses) if isinstance(setting.value, int)]
-    exact = _UNEVEN if len(set(known)) > 1 else None
-    counts = [Count(head, _out_of_bounds, "training runs, with outputs that have no name", exact=exact)]
-    counts += [replace(counts[0], setting=setting, verb="expects") for setting in losses]
-    counts += [
-        Count(s, _metric_overflow, "training runs, but the metric counts classes that do not exist", verb="expects")
-        for s in metrics
-    ]
-    setup.counts = list({count.setting.address: count for count in reversed(counts)}.values())[::-1]
-    setup.counts.sort(key=lambda count: count.setting.address != head.address)
-    for setting in (count.setting for count in setup.counts):
-        setup.unread += unless_whole(setting) if setting.unknown or setting.value is not None else []
+    """Add the counts, with a note for each that is set but is no known integer."""
+    setup.counts = counts_of(head, losses, metrics)
+    for count in setup.counts:
+        if count.setting.unknown or count.setting.value is not None:
+            setup.unread += unless_whole(count.setting)

@@ -18,7 +18,7 @@ from ...core.interpreter.standard.shell import ShellCommand, written_files
 from ...core.interpreter.written_files import staged
 from ...core.space import Unread
 from ...core.workspace.files import Files, real_path
-from ...core.workspace.location import Missing, Refusal, display_path
+from ...core.workspace.location import Refusal, display_path
 
 Choose = Callable[[Request], Choice]
 _SHELL_SIGNS = ("get_ipython()", "os.system(", "subprocess.")
@@ -65,9 +65,9 @@ def first_set_up(requests: Iterable[Request], choose: Choose) -> EntryPoint:
                 return entries[-1]
         except Refusal as error:
             refusal = error
-            if isinstance(error.problem, Missing):
-                request.files.context.missed.append(error.problem.path)
-    if entries and not isinstance(refusal.problem, Missing):
+            if error.problem.missing_path is not None:
+                request.files.context.missed.append(error.problem.missing_path)
+    if entries and refusal.problem.missing_path is None:
         return entries[0]
     raise refusal
 

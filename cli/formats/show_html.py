@@ -10,8 +10,9 @@ from html import escape
 from ...api.results import Finding
 from ...api.showing import Overview
 from ...core.census import Id, Progress
+from ...core.class_space import ClassRow
 from ...core.show.pictures import Picture, pictures_of
-from ...core.show.tables import ClassRow, ClassTable
+from ...core.show.tables import ClassTable
 from ...core.workspace.wording import printable
 from . import show_words as words
 

@@ -10,7 +10,8 @@ import click
 from rich.cells import cell_len
 
 from ...api.showing import Overview
-from ...core.show.tables import ClassRow, ClassTable
+from ...core.class_space import ClassRow
+from ...core.show.tables import ClassTable
 from ...core.workspace.wording import printable
 from . import show_words as words
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 
 from ...api.showing import Overview
+from ...core.class_space import ClassRow
 from ...core.rules.spelling import is_background
 from ...core.show.advice import Advice
-from ...core.show.tables import ClassRow, ClassTable
+from ...core.show.tables import ClassTable
 from ...core.workspace.location import display_path
 from ...core.workspace.wording import counted, printable
 

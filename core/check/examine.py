@@ -14,6 +14,7 @@ from ..rules import diagnose
 from ..scan.scanner import Scanner
 from ..space import Setup, Unread
 from ..workspace.files import Files
+from ..workspace.location import Problem
 from .overrides import Overrides
 
 
@@ -28,6 +29,8 @@ class Project:
 
 @dataclass(frozen=True)
 class Examination:
+    """What one pass found."""
+
     project: Project
     setup: Setup
     censuses: Mapping[LabelSource, Census]
@@ -37,7 +40,7 @@ class Examination:
     complete: bool
 
     @property
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Problem]:
         """What training needs and cannot read. While there is any, a repair would rest on part of the evidence."""
         return [*self.setup.missing, *(problem for census in self.unreadable.values() for problem in census.problems)]
 
@@ -48,7 +51,7 @@ class Examination:
 
 @dataclass(frozen=True)
 class Examiner:
-    """Without a `scanner`, no dataset is opened."""
+    """Reads, scans and judges one target, as often as a repair needs. Without a `scanner`, no dataset is opened."""
 
     adapter: Adapter
     request: Request

@@ -13,7 +13,7 @@ from ..readers.masks import MaskFiles
 from ..readers.name_lists import read_names
 from ..readers.sniffing import detect_source
 from ..rules.spelling import is_background
-from ..space import Names, Role, Setting, Setup, Split, Unread
+from ..space import MaskOptions, Names, Role, Setting, Setup, Split, Unread
 from ..workspace.location import Refusal, display_path
 
 _ROLES = {
@@ -26,7 +26,7 @@ CensusOf = Callable[[LabelSource], Census | None]
 
 @dataclass(frozen=True)
 class Overrides:
-    """Labels without a role stand for all that training opens."""
+    """The values of `--labels` and `--names`. Labels without a role stand for all that training opens."""
 
     labels: tuple[tuple[Role | None, LabelSource, str], ...] = ()
     names: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ class Overrides:
 
     @staticmethod
     def read(labels: Iterable[str], names_file: str | None) -> Overrides:
-        """Raises Refusal."""
+        """Parse the options, and tell each path's format. Raises Refusal."""
         sources: list[tuple[Role | None, LabelSource, str]] = []
         for option in labels:
             split, _, path = option.partition("=")
@@ -46,6 +46,7 @@ class Overrides:
         return Overrides(tuple(sources), read_names(path) if path else (), path)
 
     def apply(self, setup: Setup, census_of: CensusOf) -> None:
+        """Put the given names and labels in place of those that the adapter found."""
         if self.names:
             self._give_names(setup)
         if self.labels:
@@ -65,25 +66,28 @@ class Overrides:
         setup.unread[:] = [part for part in setup.unread if part.about != "names"]
 
     def _give_labels(self, setup: Setup, census_of: CensusOf) -> None:
-        roles = {role or Role.TRAIN for role, _, _ in self.labels}
-        replaced = roles | ({Role.VALIDATION} if any(role is None for role, _, _ in self.labels) else set[Role]())
+        replaced = {
+            role for given, _, _ in self.labels for role in ([given] if given else [Role.TRAIN, Role.VALIDATION])
+        }
         splits = [split for split in setup.splits if split.role not in replaced]
         for role, source, kind in self.labels:
-            old = next(iter(setup.with_role(role or Role.TRAIN) or setup.splits), Split(Role.TRAIN, "", None))
-            split = Split(role or Role.TRAIN, f"--labels {display_path(source.where)}", old.names, source)
-            split = replace(split, name_files=old.name_files[:1] if self.names else ())
-            manner = "its ids were taken as written"
-            if _numbering_applies(old, source):
-                split = replace(split, steps=old.steps, zero_switches=old.zero_switches)
-                manner += ", then numbered as the framework's stock loader does"
+            split = self._split_for(setup, role or Role.TRAIN, source, kind)
             splits.append(_by_name(setup, split, census_of(source)))
-            caveat = "if your loader changes them, judge the findings by that"
-            setup.unread.append(
-                Unread(f"{display_path(source.where)} was read as {kind}, and {manner}; {caveat}", (), False)
-            )
         setup.splits[:] = sorted(splits, key=lambda split: list(Role).index(split.role))
         setup.unread[:] = [part for part in setup.unread if part.about not in replaced]
         setup.ids_are_pinned, setup.fills = True, []
+
+    def _split_for(self, setup: Setup, role: Role, source: LabelSource, kind: str) -> Split:
+        """The split for given labels, with a note on how they were numbered."""
+        old = next(iter(setup.with_role(role) or setup.splits), Split(Role.TRAIN, "", None))
+        where, manner = display_path(source.where), "its ids were taken as written"
+        split = Split(role, f"--labels {where}", old.names, source, name_files=old.name_files[:1] if self.names else ())
+        if _numbering_applies(old, source):
+            split = replace(split, steps=old.steps, masks=MaskOptions(old.masks.zero_switches))
+            manner += ", then numbered as the framework's stock loader does"
+        caveat = "if your loader changes them, judge the findings by that"
+        setup.unread.append(Unread(f"{where} was read as {kind}, and {manner}; {caveat}", matters=False))
+        return split
 
 
 def _numbering_applies(split: Split, source: LabelSource) -> bool:

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import keyword
 from itertools import groupby
-from typing import NamedTuple, cast
+from typing import cast
 
+from ..values import Code
 from ..workspace.source import Source
 
 WIDTH = 79
 INDENT = "    "
-
-
-class Code(NamedTuple):
-    """An expression that is already written out."""
-
-    text: str
 
 
 def is_name(key: object) -> bool:

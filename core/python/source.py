@@ -168,6 +168,12 @@ class NodeSpan(Span):
     def part(self, node: Node) -> NodeSpan:
         return NodeSpan(self._source, node)
 
+    def operand_before_literal(self) -> NodeSpan | None:
+        """The `label` of an expression such as `label + 1`."""
+        if isinstance(self.node, ast.BinOp) and isinstance(self.node.right, ast.Constant):
+            return self.part(self.node.left)
+        return None
+
     def enclosing_statements(self) -> list[NodeSpan]:
         """The statements that hold this span, innermost first."""
         start, end = self.bounds

@@ -14,7 +14,7 @@ from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, Key, LabelSou
 from ..scan.batches import BatchRunner, Item, Reader, silent
 from ..workspace.files import open_regular
 from ..workspace.jsontext import elements
-from ..workspace.location import Location, display_path
+from ..workspace.location import Location, Problem, display_path
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
 
@@ -62,7 +62,7 @@ class CocoFile(LabelSource):
                     )
                 except Malformed as error:
                     where = Location(display_path(self.path), line_at(file, error.offset))
-                    return Census(listed=1, problems=[f"{where}: not a valid COCO file: {error}"])
+                    return Census(listed=1, problems=[Problem(f"{where}: not a valid COCO file: {error}")])
         except OSError as error:
             problem = missing_file(self.path, error, None)
             return Census(listed=1, problems=[problem], is_missing=isinstance(error, FileNotFoundError))

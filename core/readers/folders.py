@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 
 from ..census import Category, Census, LabelSource, Place, Tally
+from ..effects import Effect
 from ..scan.batches import BatchRunner
 from ..workspace.location import Refusal, display_path
 from .listing import entries_in, files_below
@@ -20,7 +21,7 @@ class ClassFolders(LabelSource):
     """In lower case. None takes every file."""
     only: tuple[str, ...] | None = None
     """The folders that the loader uses, if it chooses."""
-    empty_crash: str | None = None
+    on_empty: Effect | None = None
     """What a folder without pictures does to the loader, if it is a fault."""
     matched_by_name: bool = False
     """Whether the loader lines the splits up by folder name, so that a stray folder moves no class."""
@@ -51,7 +52,7 @@ class ClassFolders(LabelSource):
                 census.listed = census.read = census.read + tally.count
                 work.progress(f"Listing {display_path(self.root)}", index + 1, len(names))
         except Refusal as refusal:
-            census.note_problem(refusal)
+            census.note_problem(refusal.problem)
         if not census.read and not census.problems:
             census.note_problem(f"{display_path(self.root)} has no class folder with a picture in it")
         return census

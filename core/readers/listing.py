@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 
 from ..workspace.files import describe_os_error, open_regular
-from ..workspace.location import Location, Refusal, about_missing, display_path
+from ..workspace.location import Location, Problem, Refusal, display_path
 
 
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
@@ -41,7 +41,7 @@ def listing_of(folder: str) -> tuple[list[str], set[str]]:
                     folders.add(entry.name)
     except (OSError, ValueError) as error:
         reason = _reason(folder, error) if isinstance(error, OSError) else "it is not a valid path"
-        raise Refusal(about_missing(f"cannot list {display_path(folder)}: {reason}", folder)) from None
+        raise Refusal(Problem(f"cannot list {display_path(folder)}: {reason}", folder)) from None
     names.sort()
     return names, folders
 
@@ -92,6 +92,6 @@ def _reason(path: str, error: OSError) -> str:
     return describe_os_error(error)
 
 
-def missing_file(path: str, error: OSError, named_by: Location | None) -> str:
+def missing_file(path: str, error: OSError, named_by: Location | None) -> Problem:
     source = f" (named in {named_by})" if named_by else ""
-    return about_missing(f"cannot read {display_path(path)}{source}: {_reason(path, error)}", path)
+    return Problem(f"cannot read {display_path(path)}{source}: {_reason(path, error)}", path)

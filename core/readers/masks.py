@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
 from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular, real_path
-from ..workspace.location import Location, Refusal, display_path
+from ..workspace.location import Location, Problem, Refusal, display_path
 from .listing import files_below, files_in, listed_lines, missing_file
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def describe_as_grey(image: Image) -> Mask:
     return grey._replace(traits=tuple(traits))
 
 
-def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | None]) -> Mask | str:
+def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | None]) -> Mask | Problem:
     path, named_by = job
     try:
         with open_regular(path) as file, open_mask(file) as image:
@@ -144,9 +144,9 @@ def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | No
     except OSError as error:
         return missing_file(path, error, named_by)
     except ValueError as error:
-        return f"cannot read {display_path(path)}: {error}"
+        return Problem(f"cannot read {display_path(path)}: {error}")
     except MemoryError:
-        return f"cannot read {display_path(path)}: it does not fit in memory"
+        return Problem(f"cannot read {display_path(path)}: it does not fit in memory")
 
 
 @dataclass(frozen=True)
@@ -252,8 +252,8 @@ def _read_masks(describer: Callable[[Image], Mask], batch: Sequence[Item]) -> Ce
     return census
 
 
-def _add(census: Census, place: Place, mask: Mask | str) -> None:
-    if isinstance(mask, str):
+def _add(census: Census, place: Place, mask: Mask | Problem) -> None:
+    if isinstance(mask, Problem):
         census.note_problem(mask)
         return
     census.read += 1

@@ -14,7 +14,7 @@ from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
 from ..scan.batches import BatchRunner
 from ..workspace.files import MEGABYTE, open_regular
-from ..workspace.location import Location, display_path
+from ..workspace.location import Location, Problem, display_path
 from ..workspace.source import UNDECODED
 from .listing import missing_file
 
@@ -155,8 +155,12 @@ class Column(LabelSource):
         except OSError as error:
             return Census(listed=1, problems=[missing_file(path, error, None)])
         except (ValueError, LookupError, TypeError, csv.Error) as error:
-            return Census(listed=1, problems=[f"{Location(display_path(path))}: {error}"])
-        return census if census.ids else Census(listed=1, problems=[f"{display_path(path)} has no rows with a label"])
+            return Census(listed=1, problems=[Problem(f"{Location(display_path(path))}: {error}")])
+        return (
+            census
+            if census.ids
+            else Census(listed=1, problems=[Problem(f"{display_path(path)} has no rows with a label")])
+        )
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
         """Not a part of a file, whose other rows were not looked at."""

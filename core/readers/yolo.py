@@ -12,7 +12,7 @@ from typing import BinaryIO
 from ..census import Census, Id, LabelSource, regrouped
 from ..changes import Rewrite
 from ..scan.batches import BatchRunner, Reader
-from ..workspace.location import Refusal, about_missing, display_path
+from ..workspace.location import Problem, Refusal, display_path
 from .yolo_counting import BAD_ROW, SPOILT, count_rows
 from .yolo_rows import DECIMAL_ID, Dialect
 
@@ -33,9 +33,9 @@ class YoloLabels(LabelSource):
         """How many there are, and their paths. Raises Refusal if they cannot be listed."""
         raise NotImplementedError
 
-    def without_labels(self, first: str) -> str | None:
+    def without_labels(self, first: str) -> Problem | None:
         """The problem, if it is one that no file of the split is there."""
-        return about_missing(f"no image has a label file; the first would be {display_path(first)}", first)
+        return Problem(f"no image has a label file; the first would be {display_path(first)}", first)
 
     def scan(self, work: BatchRunner) -> Census:
         try:

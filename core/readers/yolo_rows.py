@@ -23,9 +23,12 @@ COLUMNS = "has the wrong number of columns"
 _UNIT = rb"(?:0(?:\.\d*)?|1(?:\.0*)?)"
 
 
+RowShapes = Literal["boxes", "boxes or polygons", "polygons", "poses"]
+
+
 @dataclass(frozen=True)
 class Dialect:
-    shapes: Literal["boxes", "boxes or polygons", "polygons", "poses"] = "boxes"
+    shapes: RowShapes = "boxes"
     keypoints: tuple[int, int] | None = None
     """How many an object has, and how many numbers each. Unless poses are needed, such rows pass as boxes."""
     takes_decimal_ids: bool = False

@@ -100,7 +100,7 @@ def _follow(
         raise Rejected("the fault would remain")
     for source, census in after.unreadable.items():
         if source not in start.unreadable:
-            raise Rejected(f"the labels would then be unreadable ({census.problems[0]})")
+            raise Rejected(f"the labels would then be unreadable ({census.problems[0].text})")
     if hidden := [part for part in after.setup.unread if part.matters][sum(p.matters for p in start.setup.unread) :]:
         raise Rejected(f"then {hidden[-1].message}")
     known = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from ..evidence import Evidence, Rule
@@ -22,6 +23,7 @@ from . import (
     rows,
     sparse_ids,
     splits,
+    weights,
 )
 from .waivers import unless_waived
 
@@ -57,7 +59,7 @@ SHARED_RULES: tuple[Rule, ...] = (
     counts.head_too_small,
     counts.head_too_large,
     counts.count_never_read,
-    counts.class_weight_length,
+    weights.class_weight_length,
     name_files.names_differ_beside_labels,
     checkpoints.checkpoint_head_differs,
     notes.labels_left_out,
@@ -70,15 +72,17 @@ SHARED_RULES: tuple[Rule, ...] = (
 def diagnose(
     spaces: Sequence[Evidence[Any]], framework_rules: Iterable[Rule], ignored: Collection[str] = ()
 ) -> list[Finding]:
-    """Within a stage, an adapter's own rules come first, since they know the more specific causes."""
-    rules = [
-        rule for rule in sorted([*framework_rules, *SHARED_RULES], key=lambda r: r.stage) if rule.name not in ignored
-    ]
+    """Run the rules on each class space, and give their findings, the gravest first.
+
+    Within a stage, an adapter's own rules come first, since they know the more specific causes.
+    """
+    rules = sorted([*framework_rules, *SHARED_RULES], key=lambda rule: rule.stage)
     findings: list[Finding] = []
-    for number, evidence in enumerate(spaces):
-        for rule in rules:
-            for found in list(rule.check(evidence)) if rule.needs & evidence.trusted == rule.needs else ():
-                if finding := unless_waived(replace(found, rule=rule.name, subject="+" * number + found.subject)):
-                    findings.append(finding)
-                    evidence.trusted &= ~finding.spoils
+    for (number, evidence), rule in product(enumerate(spaces), rules):
+        if rule.name in ignored or rule.needs not in evidence.trusted:
+            continue
+        for found in list(rule.check(evidence)):
+            if finding := unless_waived(replace(found, rule=rule.name, subject="+" * number + found.subject)):
+                findings.append(finding)
+                evidence.trusted &= ~finding.spoils
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

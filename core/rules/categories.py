@@ -6,25 +6,25 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..census import Category, Id
 from ..changes import Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition, Select
 from ..readers.coco import NO_ISCROWD, CocoFile
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
 from ..workspace.location import Location, display_path
-from ..workspace.wording import found_in, listed, quoted
+from ..workspace.wording import listed, quoted
 
 
 def _numbers_categories(reading: ScannedSplit) -> bool:
     is_chosen_from = (
-        isinstance(reading.source, CocoFile) and reading.split.step(Select) and reading.split.unlisted_crash
+        isinstance(reading.source, CocoFile) and reading.split.step(Select) and reading.split.on.unlisted_label
     )
     return bool(reading.split.step(CategoryPosition) or is_chosen_from)
 
 
 def category_files(evidence: Evidence[Setup]) -> list[ScannedSplit]:
-    """One reading per file."""
+    """The readings whose files number their own categories, one for each file."""
     readings = [reading for reading in evidence.readings if _numbers_categories(reading)]
     return list({reading.source: reading for reading in reversed(readings)}.values())[::-1]
 
@@ -36,8 +36,65 @@ def rewrite_file(
     categories: Sequence[Category],
     mapping: Mapping[Id, Id] | None = None,
 ) -> list[Repair]:
+    """The repair that gives a COCO file these categories, and its annotations the ids in `mapping`."""
     rewrite = RewriteCoco((reading.source,), tuple(categories), mapping or {})
     return [Repair(f"{title} in {display_path(reading.source.where)}", (rewrite,))] if evidence.all_read else []
+
+
+def _shared_ids(reading: ScannedSplit) -> Finding | None:
+    by_id: dict[Id, set[str]] = {}
+    for category in reading.kept:
+        by_id.setdefault(category.id, set()).add(category.name)
+    shared = [f"{raw!r} to {quoted(sorted(names))}" for raw, names in by_id.items() if len(names) > 1]
+    if not shared:
+        return None
+    path = display_path(reading.source.where)
+    details = ["all their annotations are learnt as the last of them", "give each category its own id"]
+    message = f"{path} gives one id to several names: {listed(shared)}"
+    return Finding("error", message, details, [Location(path)], subject=path, spoils=Trust.NAMES)
+
+
+def _merged(reading: ScannedSplit, repeated: Mapping[str, list[Category]]) -> tuple[list[Category], dict[Id, Id]]:
+    """The categories with one entry for each name, the one in use if there is one, and the ids that change."""
+    stays: dict[str, Category] = {}
+    mapping: dict[Id, Id] = {}
+    for name, group in repeated.items():
+        stays[name] = next((category for category in group if category.id in reading.census.ids), group[0])
+        mapping |= {category.id: stays[name].id for category in group if category.id != stays[name].id}
+    return [entry for entry in reading.census.categories if stays.get(entry.name, entry) is entry], mapping
+
+
+def _uncounted_repeats(reading: ScannedSplit) -> dict[str, list[Category]]:
+    """The entries that share a name, unless the class list has each of them too."""
+    names = reading.split.names
+    if names is None or names.values == tuple(category.name for category in reading.kept):
+        return {}
+    by_name: dict[str, list[Category]] = {}
+    for category in reading.kept:
+        by_name.setdefault(category.name, []).append(category)
+    return {name: group for name, group in by_name.items() if len(group) > 1}
+
+
+def _repeated_names(evidence: Evidence[Setup], reading: ScannedSplit) -> Finding | None:
+    if not (repeated := _uncounted_repeats(reading)):
+        return None
+    path, (merged, mapping) = display_path(reading.source.where), _merged(reading, repeated)
+    staying = [category for category in reading.kept if category in merged]
+    ranks = {category.id: index for index, category in enumerate(staying)}
+    harmless = all(ranks.get(value) == index for value, index in reading.indices.items())
+    return Finding(
+        "warning" if harmless else "error",
+        f"{path} declares {quoted(repeated)} more than once",
+        [
+            *(f"{name!r} has the ids {quoted(c.id for c in group)}" for name, group in list(repeated.items())[:4]),
+            "training runs, but each entry takes an index, so later classes move up and the last can be learnt as "
+            "background",
+        ],
+        [Location(path)],
+        rewrite_file(evidence, reading, "merge the entries", merged, mapping),
+        subject=path,
+        spoils=Trust.NAMES,
+    )
 
 
 @rule(Stage.FILES)
@@ -50,46 +107,8 @@ def duplicate_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Unsafe repair, for a repeated name: merge the entries, and move their annotations to the one that stays.
     """
     for reading in category_files(evidence):
-        path, ids = display_path(reading.source.where), reading.census.ids
-        by_name: dict[str, list[Category]] = {}
-        by_id: dict[Id, set[str]] = {}
-        for category in reading.kept:
-            by_name.setdefault(category.name, []).append(category)
-            by_id.setdefault(category.id, set()).add(category.name)
-        shared = {value: sorted(names) for value, names in by_id.items() if len(names) > 1}
-        repeated = {name: group for name, group in by_name.items() if len(group) > 1}
-        names = reading.split.names
-        is_counted = names is None or names.values == tuple(category.name for category in reading.kept)
-        if shared:
-            message = f"{path} gives one id to several names: " + listed(
-                f"{i!r} to {quoted(n)}" for i, n in shared.items()
-            )
-            details = ["all their annotations are learnt as the last of them", "give each category its own id"]
-            yield Finding("error", message, details, [Location(path)], subject=path, spoils=Trust.NAMES)
-        elif repeated and not is_counted:
-            stays = {name: next((c for c in group if c.id in ids), group[0]) for name, group in repeated.items()}
-            merged = [c for c in reading.census.categories if stays.get(c.name, c) is c]
-            mapping: dict[Id, Id] = {
-                c.id: stays[n].id for n, group in repeated.items() for c in group if c.id != stays[n].id
-            }
-            ranks = {category.id: index for index, category in enumerate(c for c in reading.kept if c in merged)}
-            harmless = all(ranks.get(value) == index for value, index in reading.indices.items())
-            yield Finding(
-                "warning" if harmless else "error",
-                f"{path} declares {quoted(repeated)} more than once",
-                [
-                    *(
-                        f"{name!r} has the ids {quoted(c.id for c in group)}"
-                        for name, group in list(repeated.items())[:4]
-                    ),
-                    "training runs, but each entry takes an index, so later classes move up and the last can be "
-                    "learnt as background",
-                ],
-                [Location(path)],
-                rewrite_file(evidence, reading, "merge the entries", merged, mapping),
-                subject=path,
-                spoils=Trust.NAMES,
-            )
+        if finding := _shared_ids(reading) or _repeated_names(evidence, reading):
+            yield finding
 
 
 def _as_declared(value: Id, declared: set[Id]) -> Id:
@@ -98,9 +117,47 @@ def _as_declared(value: Id, declared: set[Id]) -> Id:
 
 
 def _offset(reading: ScannedSplit, declared: set[Id]) -> int | None:
+    """1 or -1, if adding just that makes every id in use a declared one."""
     used = [value for value in reading.census.ids if isinstance(value, int)]
     fitting = [step for step in (1, -1) if all(value + step in declared for value in used)]
     return fitting[0] if len(fitting) == 1 and len(used) == len(reading.census.ids) else None
+
+
+def _ids_meant(reading: ScannedSplit, strays: list[Id], declared: set[Id]) -> tuple[dict[Id, Id], str]:
+    """The declared id that each stray stands for, or None; and the advice for when that is not clear."""
+    offset, advice = _offset(reading, declared), "declare the id in `categories`, or correct these annotations"
+    if offset and len(strays) == len(reading.census.ids):
+        return {value: value + offset for value in strays if isinstance(value, int)}, advice
+    if offset:
+        advice = (
+            f"if every category_id is off by one, the other annotations are learnt under wrong names too: "
+            f"{'add 1 to' if offset > 0 else 'subtract 1 from'} each. Otherwise {advice}"
+        )
+    return {value: _as_declared(value, declared) for value in strays}, advice
+
+
+def _undeclared(evidence: Evidence[Setup], reading: ScannedSplit, strays: list[Id]) -> Finding:
+    path, tally, categories = display_path(reading.source.where), reading.tally(strays), reading.census.categories
+    tally.holders = tally.count
+    declared = [category.id for category in categories]
+    mapping, advice = _ids_meant(reading, strays, set(declared))
+    title = "change " + listed(f"{old!r} to {new!r}" for old, new in mapping.items())
+    repairs = [] if None in mapping.values() else rewrite_file(evidence, reading, title, categories, mapping)
+    return Finding(
+        "error",
+        f"{path} uses category_id {quoted(strays)}, which it does not declare",
+        [
+            f"it is in {found_in(tally, reading.source)}",
+            f"the declared ids are {quoted(declared)}",
+            str(
+                reading.split.on.unlisted_label or "training runs, but these annotations are dropped without a message"
+            ),
+            *([] if repairs else [advice]),
+        ],
+        [Location(path)],
+        repairs,
+        subject=path,
+    )
 
 
 @rule(Stage.FILES)
@@ -114,41 +171,9 @@ def undeclared_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     be off by one, the finding says so, but leaves it to you: the repair would rename every annotation.
     """
     for reading in category_files(evidence):
-        declared: set[Id] = {category.id for category in reading.census.categories}
-        strays = [value for value in reading.indices if value not in declared]
-        if not strays:
-            continue
-        path, tally = display_path(reading.source.where), reading.tally(strays)
-        tally.holders = tally.count
-        mapping: dict[Id, Id] = {value: _as_declared(value, declared) for value in strays}
-        offset = _offset(reading, declared)
-        advice = "declare the id in `categories`, or correct these annotations"
-        if offset and len(strays) == len(reading.census.ids):
-            mapping = {value: value + offset for value in strays if isinstance(value, int)}
-        elif offset:
-            advice = (
-                f"if every category_id is off by one, the other annotations are learnt under wrong names too: "
-                f"{'add 1 to' if offset > 0 else 'subtract 1 from'} each. Otherwise {advice}"
-            )
-        title = "change " + listed(f"{old!r} to {new!r}" for old, new in mapping.items())
-        repairs = (
-            []
-            if None in mapping.values()
-            else rewrite_file(evidence, reading, title, reading.census.categories, mapping)
-        )
-        yield Finding(
-            "error",
-            f"{path} uses category_id {quoted(strays)}, which it does not declare",
-            [
-                f"it is in {found_in(tally, reading.source)}",
-                f"the declared ids are {quoted(category.id for category in reading.census.categories)}",
-                reading.split.unlisted_crash or "training runs, but these annotations are dropped without a message",
-                *([] if repairs else [advice]),
-            ],
-            [Location(path)],
-            repairs,
-            subject=path,
-        )
+        declared = {category.id for category in reading.census.categories}
+        if strays := [value for value in reading.indices if value not in declared]:
+            yield _undeclared(evidence, reading, strays)
 
 
 @rule(Stage.FILES, needs=Trust.NAMES)

@@ -1,4 +1,4 @@
-"""Counts and weight lists against the number of classes."""
+"""Counts against the number of classes."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..changes import Assign, Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..changes import Repair
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Severity, Trust
 from ..numbering import CategoryPosition
-from ..space import Count, Setup, Weights
+from ..space import Count, Names, Setup, Weights, locate_all
 from ..values import dotted
 from ..workspace.location import Location, display_path
-from ..workspace.wording import counted, found_in, listed, quoted
+from ..workspace.wording import counted, listed, quoted
 from .ids import strays_of
 from .spelling import is_background
 
@@ -21,41 +21,45 @@ _NOUNS = {"all": "class", "things": "thing class", "stuff": "stuff class"}
 
 
 class Mismatch(NamedTuple):
+    """A count that is `size`, where the names need `wanted`."""
+
     head: Count
     size: int
     wanted: int
 
 
+def _class_total(evidence: Evidence[Setup], names: Names) -> int:
+    """A loader that numbers all of a file's categories, whatever the list says, goes by the file."""
+    for reading in evidence.training[:1]:
+        step = reading.split.step(CategoryPosition)
+        if reading.split.names and step and not step.keep:
+            return len(reading.declared) + evidence.setup.first_index
+    return len(names.values)
+
+
 def wanted_size(evidence: Evidence[Setup], count: Count) -> int | None:
-    """From the names, never from the highest label: a class may just happen to have none."""
-    names = evidence.names
-    if names is None:
+    """The value that a count should have. It comes from the names, since a class may happen to have no label."""
+    if evidence.names is None:
         return None
-    reading = evidence.training[0] if evidence.training else None
-    step = reading.split.step(CategoryPosition) if reading and reading.split.names else None
-    total = (
-        len(reading.declared) + evidence.setup.first_index if reading and step and not step.keep else len(names.values)
-    )
+    total, things = _class_total(evidence, evidence.names), evidence.names.things
     if count.covers == "all":
         return total
-    things = (
-        sum(category.is_thing for category in reading.kept) if reading and reading.split.has_stuff else names.things
-    )
-    return None if things is None else things if count.covers == "things" else total - things
+    if evidence.training and evidence.training[0].split.has_stuff:
+        things = sum(category.is_thing for category in evidence.training[0].kept)
+    if things is None:
+        return None
+    return things if count.covers == "things" else total - things
 
 
-def _mismatches(evidence: Evidence[Setup]) -> list[Mismatch]:
-    found: list[Mismatch] = []
+def _mismatches(evidence: Evidence[Setup]) -> Iterator[Mismatch]:
+    # Ids with gaps are a part of some larger numbering, whose head it is fair to keep.
+    has_gaps = evidence.names is not None and "" in evidence.names.values[1:]
     for count in evidence.setup.counts:
         size, wanted = count.size, wanted_size(evidence, count)
-        is_binary = count.single_output_is_binary and (size, wanted) == (1, 2)
-        # Ids with gaps are a part of some larger numbering, whose head it is fair to keep.
-        has_gaps = evidence.names is not None and "" in evidence.names.values[1:]
-        if size is None or wanted is None or is_binary or (size > wanted and (count.may_be_larger or has_gaps)):
+        if size is None or wanted is None or (count.single_output_is_binary and (size, wanted) == (1, 2)):
             continue
-        if size != wanted:
-            found.append(Mismatch(count, size, wanted))
-    return found
+        if size < wanted or (size > wanted and not (count.may_be_larger or has_gaps)):
+            yield Mismatch(count, size, wanted)
 
 
 def _labels_beyond(evidence: Evidence[Setup], mismatch: Mismatch) -> list[tuple[ScannedSplit, int]]:
@@ -67,12 +71,13 @@ def _labels_beyond(evidence: Evidence[Setup], mismatch: Mismatch) -> list[tuple[
     return [
         (reading, index)
         for reading in evidence.readings
-        for index in sorted({index for index in reading.indices.values() if index is not None})
+        for index in reading.used_indices
         if first <= index < last and index not in evidence.ignored
     ]
 
 
-def _weights_fit_names(evidence: Evidence[Setup], weights: Weights) -> bool:
+def weights_fit_names(evidence: Evidence[Setup], weights: Weights) -> bool:
+    """Whether a list of weights has the length that the names call for, whatever its heads say."""
     sizes = [wanted_size(evidence, head) for head in weights.heads]
     return None not in sizes and weights.length == sum(size or 0 for size in sizes) + weights.extra
 
@@ -81,9 +86,9 @@ def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | N
     """Why training stops whatever the labels are, if it does."""
     wrong = [mismatch.head for mismatch in mismatches]
     for weights in evidence.setup.weights:
-        if _weights_fit_names(evidence, weights) and any(head in wrong for head in weights.heads):
-            return f"{weights.setting.key} has the right length, so {weights.crash}"
-    return next((count.exact for count in wrong if count.exact), None)
+        if weights_fit_names(evidence, weights) and any(head in wrong for head in weights.heads):
+            return f"{weights.setting.key} has the right length, so {weights.on_mismatch}"
+    return next((count.on_mismatch.text for count in wrong if count.on_mismatch), None)
 
 
 def _resize(mismatches: Sequence[Mismatch], is_guess: bool, counts_background: bool) -> Repair:
@@ -107,48 +112,95 @@ def _counted_in_file(evidence: Evidence[Setup]) -> list[str]:
     return lines
 
 
+def _count_message(evidence: Evidence[Setup], mismatch: Mismatch) -> str:
+    count, size, wanted = mismatch
+    is_main = count is evidence.setup.main_count
+    predictor = "the model" if is_main else dotted(count.setting.address[:-1]) or count.setting.key
+    if first := evidence.setup.first_index:
+        classes = counted(wanted - first, "class")
+        return f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
+    return f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} {count.verb} {size}"
+
+
+def _settings_involved(mismatches: list[Mismatch]) -> tuple[list[str], list[Location]]:
+    """The wrong counts and the keys that were set in vain, as lines and as places."""
+    vain = {setting.key: setting for m in mismatches for setting in m.head.ineffective_keys}.values()
+    lines = [listed((f"{m.head.setting} is {m.size}" for m in mismatches), most=12)]
+    lines += [f"{key} is {'set' if key.unknown else key.value}, but that has no effect here" for key in vain]
+    settings = [*(mismatch.head.setting for mismatch in mismatches), *vain]
+    return lines, locate_all(settings)
+
+
+def _names_may_be_wrong(evidence: Evidence[Setup], names: Names, mismatches: list[Mismatch]) -> bool:
+    """Whether the user chose the main count, and did not choose the names."""
+    return names.stock and any(m.head is evidence.setup.main_count and m.head.setting.by_user for m in mismatches)
+
+
+def _remedy(
+    evidence: Evidence[Setup], names: Names, mismatches: list[Mismatch], is_guess: bool
+) -> tuple[list[Repair], list[str]]:
+    """The repair, if there may be one, and the advice that stands in for it."""
+    advice = [mismatch.head.fixed_because for mismatch in mismatches if mismatch.head.fixed_because][:1]
+    if Trust.COVERAGE not in evidence.trusted:
+        wanted = mismatches[0].wanted
+        return [], [f"settle the labels that have no name first; for the present names the count is {wanted}", *advice]
+    if advice or (is_guess and names.stock and not names.repairable):
+        return [], advice
+    has_background = bool(evidence.setup.first_index) or names.values[:1] == (0,)
+    return [_resize(mismatches, is_guess, has_background)], []
+
+
 def _report(
     evidence: Evidence[Setup], mismatches: list[Mismatch], severity: Severity, details: list[str], proven: bool
 ) -> Finding:
-    count, size, wanted = mismatches[0]
-    assert evidence.names is not None
-    crash = _crash(evidence, mismatches)
-    settings = [listed((f"{m.head.setting} is {m.size}" for m in mismatches), most=12)]
-    locations: list[Location] = [location for m in mismatches for location in m.head.setting.locate()]
-    # A count that the user chose, against names that they did not: the names may be what is wrong.
-    main = evidence.setup.counts[0]
-    is_guess = evidence.names.stock and main.setting.own and any(m.head is main for m in mismatches) and not proven
+    """The finding for wrong counts. It is `proven` if the labels show that the names are right."""
+    names = evidence.names
+    assert names is not None
+    is_guess = not proven and _names_may_be_wrong(evidence, names, mismatches)
     if is_guess:
-        remedy = f"set {evidence.names.setting.key}" if evidence.names.repairable else "give the dataset your own"
+        remedy = f"set {names.setting.key}" if names.repairable else "give the dataset your own"
         details.append(f"these are the dataset type's built-in names; if your classes differ, {remedy}")
-    predictor = "the model" if count is main else dotted(count.setting.address[:-1]) or count.setting.key
     is_guess = is_guess or any(m.size > m.wanted and m.head.shrinking_is_guess for m in mismatches)
-    has_background = bool(evidence.setup.first_index) or evidence.names.values[:1] == (0,)
-    repairs = [_resize(mismatches, is_guess, has_background)] if Trust.COVERAGE in evidence.trusted else []
-    if not repairs:
-        details.append(f"settle the labels that have no name first; for the present names the count is {wanted}")
-    if is_guess and evidence.names.stock and not evidence.names.repairable:
-        repairs = []
-    if obstacles := [m.head.fixed_because for m in mismatches if m.head.fixed_because]:
-        repairs, details = [], [*details, obstacles[0]]
-    message = f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} {count.verb} {size}"
-    if first := evidence.setup.first_index:
-        classes = counted(wanted - first, "class")
-        message = f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
-    ineffective_keys = list({decoy.key: decoy for m in mismatches for decoy in m.head.ineffective_keys}.values())
-    settings += [
-        f"{decoy} is {'set' if decoy.unknown else decoy.value}, but that has no effect here"
-        for decoy in ineffective_keys
-    ]
-    locations += [location for decoy in ineffective_keys for location in decoy.locate()]
+    repairs, advice = _remedy(evidence, names, mismatches, is_guess)
+    settings, locations = _settings_involved(mismatches)
+    stop = _crash(evidence, mismatches)
     return Finding(
-        "error" if crash else severity,
-        message,
-        [*settings, *_counted_in_file(evidence), *([crash] if crash else []), *details],
+        "error" if stop else severity,
+        _count_message(evidence, mismatches[0]),
+        [*settings, *_counted_in_file(evidence), *filter(None, [stop]), *details, *advice],
         locations,
         repairs,
         spoils=Trust.COUNTS,
     )
+
+
+def _too_small_for_names(evidence: Evidence[Setup], names: Names, mismatches: list[Mismatch]) -> Finding:
+    """No label is known to lie beyond the head."""
+    count, size, wanted = mismatches[0]
+    harmless = evidence.all_read and Trust.IDS in evidence.trusted
+    lost = "the last stuff classes" if count.covers == "stuff" else quoted(filter(None, names.values[size:wanted]))
+    effect = count.effect_of(range(size, wanted), size)
+    details = [
+        f"{lost} can never be predicted",
+        f"{'no label has them yet; ' if harmless else ''}with the first such label, {effect}",
+    ]
+    return _report(evidence, mismatches, "warning" if harmless else "error", details, proven=False)
+
+
+def _too_small_for_labels(evidence: Evidence[Setup], names: Names, mismatches: list[Mismatch], at: Mismatch) -> Finding:
+    labels = _labels_beyond(evidence, at)
+    reading, index = labels[0]
+    values = reading.ids_at(index)
+    tally, verb = reading.tally(values), "is" if values == [index] else "becomes"
+    trained = [beyond for holder, beyond in labels if holder in evidence.training]
+    details = [
+        f"classes in use that do not fit: {quoted(name for _, i in labels for name in names.values[i : i + 1])}",
+        f"{reading.source.id_noun} {quoted(values)} {verb} {evidence.name_of(index)} "
+        f"in {found_in(tally, reading.source)}",
+        at.head.effect_of(trained, at.size).text if trained else "validation can never get these classes right",
+    ]
+    finding = _report(evidence, mismatches, "error", details, proven=True)
+    return replace(finding, locations=[*finding.locations, *(place.locate() for place in tally.places)])
 
 
 @rule(Stage.COUNTS, needs=Trust.NAMES | Trust.COUNTS)
@@ -164,36 +216,11 @@ def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
     mismatches = sorted(_mismatches(evidence), key=lambda mismatch: mismatch.size > mismatch.wanted)
     if not mismatches or mismatches[0].size > mismatches[0].wanted or not evidence.names:
         return
-    usable = Trust.IDS in evidence.trusted
-    beyond = [(m, labels) for m in mismatches if usable and (labels := _labels_beyond(evidence, m))]
-    if not beyond:
-        count, size, wanted = mismatches[0]
-        harmless = evidence.all_read and usable
-        lost = (
-            quoted(filter(None, evidence.names.values[size:wanted]))
-            if count.covers != "stuff"
-            else "the last stuff classes"
-        )
-        effect = count.overflow(range(size, wanted), size)
-        details = [
-            f"{lost} can never be predicted",
-            f"{'no label has them yet; ' if harmless else ''}with the first such label, {effect}",
-        ]
-        yield _report(evidence, mismatches, "warning" if harmless else "error", details, proven=False)
-        return
-    (count, size, _), labels = beyond[0]
-    reading, index = labels[0]
-    values = [value for value, own in reading.indices.items() if own == index]
-    where = found_in(reading.tally(values), reading.source)
-    names, verb = evidence.names.values, "is" if values == [index] else "becomes"
-    details = [
-        f"classes in use that do not fit: {quoted(name for _, i in labels for name in names[i : i + 1])}",
-        f"{reading.source.id_noun} {quoted(values)} {verb} {evidence.name_of(index)} in {where}",
-    ]
-    trained = [own for holder, own in labels if holder in evidence.training]
-    details.append(count.overflow(trained, size) if trained else "validation can never get these classes right")
-    finding = _report(evidence, mismatches, "error", details, proven=True)
-    yield replace(finding, locations=[*finding.locations, *(at.locate() for at in reading.tally(values).places)])
+    exceeded = next((mismatch for mismatch in mismatches if _labels_beyond(evidence, mismatch)), None)
+    if exceeded and Trust.IDS in evidence.trusted:
+        yield _too_small_for_labels(evidence, evidence.names, mismatches, exceeded)
+    else:
+        yield _too_small_for_names(evidence, evidence.names, mismatches)
 
 
 def _claimed(evidence: Evidence[Setup]) -> int:
@@ -221,7 +248,7 @@ def head_too_large(evidence: Evidence[Setup]) -> Iterator[Finding]:
         return
     if mismatches[0].size <= _claimed(evidence) and not _crash(evidence, mismatches):
         return
-    details = [] if _crash(evidence, mismatches) else [mismatches[0].head.surplus]
+    details = [] if _crash(evidence, mismatches) else [str(mismatches[0].head.surplus)]
     yield _report(evidence, mismatches, "warning", details, proven=evidence.all_read)
 
 
@@ -236,7 +263,7 @@ def count_never_read(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     for count in evidence.setup.counts:
         ineffective_keys = [decoy for decoy in count.ineffective_keys if decoy.unknown or decoy.value != count.size]
-        if ineffective_keys and count.size is not None and not count.setting.own:
+        if ineffective_keys and count.size is not None and not count.setting.by_user:
             is_proven = evidence.names is not None and (evidence.all_read or not evidence.names.stock)
             yield Finding(
                 "note" if is_proven else "warning",
@@ -245,46 +272,3 @@ def count_never_read(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 [*ineffective_keys[0].locate(), *count.setting.locate()],
             )
             return
-
-
-def _resized(weights: Weights, classes: int) -> list[object] | None:
-    """Equal weights carry no judgement about any one class, so their list can be given any length."""
-    values: object = weights.setting.value
-    if not isinstance(values, list | tuple) or (weights.length == classes and not weights.extra_is_conventional):
-        return None
-    items: list[object] = list(weights.setting.value)
-    own, extra = items[: len(items) - weights.extra], items[len(items) - weights.extra :]
-    return own[:1] * classes + extra if own and own.count(own[0]) == len(own) else None
-
-
-@rule(Stage.LOSSES)
-def class_weight_length(evidence: Evidence[Setup]) -> Iterator[Finding]:
-    """A list of class weights has another length than its head has outputs.
-
-    The loss stops at the first step. Heads that also score "background" or "no object" need one weight more than
-    there are classes, and it comes last.
-
-    Safe repair, if all classes have the same weight: resize the list. Weights that differ are yours to choose.
-    """
-    groups: dict[object, list[tuple[Weights, int]]] = {}
-    for weights in evidence.setup.weights:
-        sizes = [head.size for head in weights.heads]
-        classes = sum(size or 0 for size in sizes)
-        head_is_wrong = Trust.COUNTS not in evidence.trusted and _weights_fit_names(evidence, weights)
-        if None not in sizes and weights.length != classes + weights.extra and not head_is_wrong:
-            # One variable often feeds several losses.
-            groups.setdefault((weights.setting.span or weights.setting.key, classes), []).append((weights, classes))
-    for group in groups.values():
-        weights, classes = group[0]
-        resized, needed = _resized(weights, classes), classes + weights.extra
-        reason = f"{counted(classes, 'class')}, then {weights.extra_name}" if weights.extra else "one for each class"
-        changes = tuple(Assign(own.setting.address, resized) for own, _ in group)
-        settled = Trust.COUNTS | Trust.NAMES in evidence.trusted
-        yield Finding(
-            "error",
-            f"{weights.setting} has {counted(weights.length, 'weight')}, but its head needs {needed}: {reason}",
-            [weights.crash, *([] if resized else [f"write {needed} weights, in the order of the class names"])],
-            weights.setting.locate(),
-            [Repair(f"resize the list to {needed} weights", changes)] if resized and settled else [],
-            subject=weights.setting.key,
-        )

@@ -63,6 +63,33 @@ def _copies(evidence: Evidence[Setup], categories: tuple[Category, ...]) -> list
     return [category for category in categories if category not in originals.values() and len(category.name) > 1]
 
 
+def _junk_folders(evidence: Evidence[Setup], categories: tuple[Category, ...]) -> list[Category]:
+    left_by_tools = [entry for entry in categories if entry.name.startswith(".") or entry.name in _LEFT_BY_TOOLS]
+    return left_by_tools or _copies(evidence, categories)
+
+
+def _stray_folders(source: ClassFolders, junk: list[Category], empty: list[Category]) -> Finding:
+    strays = list(dict.fromkeys([*junk, *empty]))
+    paths = [display_path(os.path.join(source.root, category.name)) for category in strays]
+    message, advice = f"{listed(paths)} is taken for a class", "move it away"
+    if not junk:
+        message, advice = f"{message}, but holds no picture that the loader reads", f"{advice}, or fill it"
+    if empty:
+        effect = str(source.on_empty)
+    elif source.matched_by_name:
+        effect = "training runs, with one class that is none of yours"
+    else:
+        effect = f"it takes index {strays[0].id}, so the classes after it move up and the last can be out of range"
+    return Finding(
+        "warning" if source.matched_by_name else "error",
+        message,
+        [effect, advice],
+        [Location(path) for path in paths],
+        subject=source.root,
+        spoils=Trust.NOTHING if source.matched_by_name else Trust.NAMES | Trust.IDS,
+    )
+
+
 @rule(Stage.FILES, needs=Trust.NAMES)
 def stray_folder(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """A folder among the class folders is no class: a tool left it, it is a copy, or it holds no picture.
@@ -73,22 +100,10 @@ def stray_folder(evidence: Evidence[Setup]) -> Iterator[Finding]:
     There is no repair: move the folder away, or fill it. A wider head would keep the wrong numbering.
     """
     for reading, source in _class_folders(evidence):
-        census = reading.census
         if source.matched_by_name and reading.split.role is not Role.TRAIN:
             continue
-        junk = [c for c in census.categories if c.name.startswith(".") or c.name in _LEFT_BY_TOOLS]
-        junk = junk or _copies(evidence, census.categories)
-        empty = [c for c in census.categories if c.id not in census.ids and source.empty_crash]
-        if not (strays := junk + [c for c in empty if c not in junk]):
-            continue
-        paths = [display_path(os.path.join(source.root, category.name)) for category in strays]
-        effect = f"it takes index {strays[0].id}, so the classes after it move up and the last can be out of range"
-        effect = "training runs, with one class that is none of yours" if source.matched_by_name else effect
-        yield Finding(
-            "warning" if source.matched_by_name else "error",
-            f"{listed(paths)} is taken for a class" + ("" if junk else ", but holds no picture that the loader reads"),
-            [source.empty_crash or effect if empty else effect, "move it away" + ("" if junk else ", or fill it")],
-            [Location(path) for path in paths],
-            subject=source.root,
-            spoils=Trust.NOTHING if source.matched_by_name else Trust.NAMES | Trust.IDS,
-        )
+        census = reading.census
+        junk = _junk_folders(evidence, census.categories)
+        empty = [category for category in census.categories if category.id not in census.ids and source.on_empty]
+        if junk or empty:
+            yield _stray_folders(source, junk, empty)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..census import Id
 from ..changes import Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import CastToByte, DropZero, Lookup, NamePosition, indices
-from ..space import Role, Setting, Setup
-from ..workspace.wording import counted, found_in, listed
+from ..space import Role, Setting, Setup, Split
+from ..workspace.wording import counted, listed
 from .name_files import longer_list
 from .renumbering import shift_repairs
 
@@ -27,25 +27,37 @@ def class_limit(evidence: Evidence[Setup]) -> int | None:
 
 
 def with_zero_dropped(reading: ScannedSplit, active: bool) -> dict[Id, int | None]:
+    """Each id's index, as it would be with the DropZero step on or off."""
     steps = [replace(step, active=active) if isinstance(step, DropZero) else step for step in reading.split.steps]
     return indices(steps, reading.census)
 
 
+def _wraps_around(reading: ScannedSplit, value: Id) -> bool:
+    return bool(reading.split.step(CastToByte)) and value not in range(256) and value not in _ALL_BITS_SET
+
+
+def _ignored_in(evidence: Evidence[Setup], split: Split) -> set[object]:
+    ignored: set[object] = evidence.ignored if evidence.setup.counts else {255}
+    return ignored | {split.masks.metric_ignore.value} if split.masks.metric_ignore else ignored
+
+
 def strays_of(evidence: Evidence[Setup], reading: ScannedSplit, found: dict[Id, int | None] | None = None) -> list[Id]:
-    """The ids that reach the loss as no class, or by accident as some class."""
+    """The ids that reach the loss as no class, or by accident as some class. `found` replaces their indices."""
     limit = class_limit(evidence)
     if limit is None or not reading.is_numeric or any(c.ignore and c.ignore.unknown for c in evidence.setup.counts):
         return []
-    ignored = evidence.ignored if evidence.setup.counts else {255}
-    if reading.split.metric_ignore:
-        ignored = ignored | {reading.split.metric_ignore.value}
+    ignored = _ignored_in(evidence, reading.split)
 
     def is_stray(value: Id, index: int) -> bool:
-        wraps = reading.split.step(CastToByte) and value not in range(256) and value not in _ALL_BITS_SET
-        return bool(wraps) or (index not in range(limit) and index not in ignored)
+        return _wraps_around(reading, value) or (index not in range(limit) and index not in ignored)
 
     pairs = (reading.indices if found is None else found).items()
     return [value for value, index in pairs if index is not None and is_stray(value, index)]
+
+
+def with_strays(evidence: Evidence[Setup], readings: Iterable[ScannedSplit]) -> list[tuple[ScannedSplit, list[Id]]]:
+    """The readings that have stray ids, each with those ids."""
+    return [(reading, strays) for reading in readings if (strays := strays_of(evidence, reading))]
 
 
 def last_value(evidence: Evidence[Setup], reading: ScannedSplit) -> int:
@@ -55,7 +67,7 @@ def last_value(evidence: Evidence[Setup], reading: ScannedSplit) -> int:
 
 
 def _switches(setup: Setup) -> list[Setting]:
-    return [setting for split in setup.splits for setting in split.zero_switches]
+    return [setting for split in setup.splits for setting in split.masks.zero_switches]
 
 
 def switch_zero(setup: Setup, active: bool, is_guess: bool = True) -> list[Repair]:
@@ -88,7 +100,7 @@ def first_class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
     shifted = [r for r in evidence.training if (step := r.split.step(DropZero)) and step.active]
     if not shifted or not evidence.names or not zero_is_a_class(evidence):
         return
-    switch = next((s for s in shifted[0].split.zero_switches if s.value), None)
+    switch = next((s for s in shifted[0].split.masks.zero_switches if s.value), None)
     names, last = evidence.names.values, last_value(evidence, shifted[0])
     if switch is None or last < 1:
         return
@@ -126,7 +138,7 @@ def _fits_one_lower(evidence: Evidence[Setup]) -> bool:
 
 def _looked_up_from_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The labels are names, and the user's own table numbers them from 1."""
-    names, count = evidence.names, evidence.setup.counts[0] if evidence.setup.counts else None
+    names, count = evidence.names, evidence.setup.main_count
     if not names or not count or names.from_labels or evidence.setup.first_index or count.size != len(names.values) - 1:
         return
     if names.values[0] == "" and all(names.values[1:]) and any(r.split.step(NamePosition) for r in evidence.training):
@@ -135,11 +147,38 @@ def _looked_up_from_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
         yield Finding(
             "error",
             f"{names.setting} numbers {counted(top, 'class')} from 1 to {top}, but the loss needs 0 to {top - 1}",
-            [count.overflow([top], top), *([] if repairs else ["number them from 0"])],
+            [count.effect_of([top], top).text, *([] if repairs else ["number them from 0"])],
             names.setting.locate(),
             repairs,
             spoils=Trust.IDS | Trust.COUNTS,
         )
+
+
+def _effects_of_starting_at_one(evidence: Evidence[Setup], top: int, has_switch: bool) -> list[str]:
+    renamed, count = "each class is learnt under the next name", evidence.setup.main_count
+    effects = screened_out(evidence)
+    if not effects and count and count.size is not None and top >= count.size:
+        effects = [count.effect_of([top], top).text]
+    return [renamed, *effects] if not effects or (evidence.names and not has_switch) else effects
+
+
+def _one_too_high(evidence: Evidence[Setup], reading: ScannedSplit, strays: list[Id], has_switch: bool) -> Finding:
+    tally, first = reading.tally(strays), evidence.setup.first_index
+    top = last_value(evidence, reading) + 1 if has_switch else class_limit(evidence) or 0
+    becomes = "" if strays == [top] or has_switch else f" becomes {top}, and"
+    message = f"the labels run from {first + 1} to {top}, but {counted(top - first, 'class')} must be numbered"
+    return Finding(
+        "error",
+        f"{message} {first} to {top - 1}" if top > first + 1 else f"every label is {top}, but the one class is {first}",
+        [
+            f"{reading.source.id_noun} {listed(strays)}{becomes} is in {found_in(tally, reading.source)}, "
+            f"and {first} is nowhere",
+            *_effects_of_starting_at_one(evidence, top, has_switch),
+        ],
+        [place.locate() for place in tally.places],
+        switch_zero(evidence.setup, True) if has_switch else shift_repairs(evidence, -1),
+        spoils=Trust.IDS | Trust.COUNTS,
+    )
 
 
 @rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
@@ -152,50 +191,29 @@ def ids_start_at_one(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Unsafe repair: subtract 1 from every label, by a setting if there is one, or else in the files of all splits.
     """
     yield from _looked_up_from_one(evidence)
-    offenders = [(reading, strays) for reading in evidence.readings if (strays := strays_of(evidence, reading))]
+    offenders = with_strays(evidence, evidence.readings)
     if not offenders or not evidence.all_read:
         return
-    switchable = any(reading.split.step(DropZero) for reading in evidence.readings)
-    if not (_fits_with_zero_dropped(evidence) if switchable else _fits_one_lower(evidence)):
-        return
-    reading, strays = offenders[0]
-    tally, top = reading.tally(strays), last_value(evidence, reading) + 1 if switchable else class_limit(evidence) or 0
-    first = evidence.setup.first_index
-    count = evidence.setup.counts[0] if evidence.setup.counts else None
-    effects = ["each class is learnt under the next name"] if not switchable and evidence.names else []
-    if lost := losses(evidence):
-        effects += lost
-    elif count and count.size is not None and top >= count.size:
-        effects.append(count.overflow([top], top))
-    becomes = "" if strays == [top] or switchable else f" becomes {top}, and"
-    message = f"the labels run from {first + 1} to {top}, but {counted(top - first, 'class')} must be numbered"
-    yield Finding(
-        "error",
-        f"{message} {first} to {top - 1}" if top > first + 1 else f"every label is {top}, but the one class is {first}",
-        [
-            f"{reading.source.id_noun} {listed(strays)}{becomes} is in {found_in(tally, reading.source)}, "
-            f"and {first} is nowhere",
-            *(effects or ["each class is learnt under the next name"]),
-        ],
-        [place.locate() for place in tally.places],
-        switch_zero(evidence.setup, True) if switchable else shift_repairs(evidence, -1),
-        spoils=Trust.IDS | Trust.COUNTS,
-    )
+    has_switch = any(reading.split.step(DropZero) for reading in evidence.readings)
+    if _fits_with_zero_dropped(evidence) if has_switch else _fits_one_lower(evidence):
+        yield _one_too_high(evidence, *offenders[0], has_switch)
 
 
-def losses(evidence: Evidence[Setup]) -> list[str]:
+def screened_out(evidence: Evidence[Setup]) -> list[str]:
+    """What each split's loader does about labels that do not fit, where it checks them itself."""
     limit = class_limit(evidence) or 0
-    found = ((r.split, r.split.loss_of and r.split.loss_of(r.census, limit)) for r in evidence.readings)
-    return [f"in {split}, {loss}" for split, loss in found if loss]
+    found = ((r.split, r.split.screening and r.split.screening.effect_on(r.census, limit)) for r in evidence.readings)
+    return [f"in {split}, {effect}" for split, effect in found if effect]
 
 
 def _stray_effect(evidence: Evidence[Setup], found: list[tuple[ScannedSplit, list[Id]]]) -> str:
-    trained = [
-        r.indices[v] or 0 for r, strays in found if r.split.role is Role.TRAIN or r.split.extra_crash for v in strays
-    ]
+    trained: list[int] = []
+    for reading, strays in found:
+        if reading.split.role is Role.TRAIN or reading.split.on.extra_class:
+            trained += [reading.indices[value] or 0 for value in strays]
     for count in evidence.setup.counts:
         if count.size is not None and (beyond := [index for index in trained if index not in range(count.size)]):
-            return count.overflow(beyond, count.size)
+            return count.effect_of(beyond, count.size).text
     return "training runs, and learns these labels wrongly" if trained else "validation scores them wrongly, silently"
 
 
@@ -205,13 +223,40 @@ def _stray_advice(evidence: Evidence[Setup], reading: ScannedSplit, strays: list
         return "give the dataset its class names, so that a missing class can be told from a damaged label"
     if all(value in range(limit or 0) for value in strays):
         return "the files' own values would fit, so look at how they are changed on the way to the loss"
-    if strays == [limit] and 0 in reading.census.ids and reading.split.zero_switches:
-        switch = reading.split.zero_switches[0].address[-1]
+    if strays == [limit] and 0 in reading.census.ids and reading.split.masks.zero_switches:
+        switch = reading.split.masks.zero_switches[0].address[-1]
         return (
             f"if {limit} is a class, a name is missing (background needs one too); if 0 means unlabelled, set "
             f"{switch}=True; otherwise correct these files"
         )
     return "correct these files, or add the name if it is a real class; a wider head would only hide the fault"
+
+
+def _stray_lines(evidence: Evidence[Setup], found: list[tuple[ScannedSplit, list[Id]]]) -> Iterator[str]:
+    for reading, strays in found:
+        source = reading.source
+        for value in strays[:4]:
+            tally, index = reading.census.ids[value], reading.indices[value]
+            becomes = "" if index == value else f" becomes {evidence.name_of(index or 0)}"
+            amount = counted(tally.count, source.label_noun)
+            yield f"{source.id_noun} {value}{becomes}: {amount} in {found_in(tally, source)}"
+
+
+def _stray_message(evidence: Evidence[Setup], found: list[tuple[ScannedSplit, list[Id]]]) -> str:
+    """Where the files' own values would fit, it is what they become that the user needs to hear."""
+    limit, first = class_limit(evidence) or 0, evidence.setup.first_index
+    pairs = [(value, reading.indices[value]) for reading, strays in found for value in strays]
+    if all(index != value and value in range(limit) for value, index in pairs):
+        subject = f"become {listed(index for _, index in pairs)}"
+    else:
+        subject = f"hold {listed(value for value, _ in pairs)}"
+    return f"the labels {subject}, outside the {counted(limit - first, 'class')} ({first} to {limit - 1})"
+
+
+def _is_unnamed_foreground(evidence: Evidence[Setup], found: list[tuple[ScannedSplit, list[Id]]]) -> bool:
+    """A single sigmoid output does learn 0 against 1, even if only one of the two has a name."""
+    main = evidence.setup.main_count
+    return bool(main and main.single_output_is_binary and evidence.names) and all(strays == [1] for _, strays in found)
 
 
 @rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
@@ -224,33 +269,19 @@ def stray_label(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Only you know what was meant, so there is no repair, and no head is resized while a stray remains.
     """
     is_explained = Trust.COVERAGE not in evidence.trusted  # a split that declares more classes has been reported
-    readings = [reading for reading in evidence.readings if not (is_explained and reading.declared)]
-    found = [(reading, strays) for reading in readings if (strays := strays_of(evidence, reading))]
+    found = with_strays(evidence, (reading for reading in evidence.readings if not (is_explained and reading.declared)))
     if not found:
         return
-    details: list[str] = []
-    for reading, strays in found:
-        source = reading.source
-        for value in strays[:4]:
-            tally, index = reading.census.ids[value], reading.indices[value]
-            becomes = "" if index == value else f" becomes {evidence.name_of(index or 0)}"
-            amount = counted(tally.count, source.label_noun)
-            details.append(f"{source.id_noun} {value}{becomes}: {amount} in {found_in(tally, source)}")
-    reading, strays = found[0]
-    limit = class_limit(evidence) or 0
-    is_moved = all(r.indices[v] != v and v in range(limit) for r, own in found for v in own)
-    values = listed(r.indices[value] if is_moved else value for r, own in found for value in own)
-    # A single sigmoid output does learn 0 against 1, even if only one of the two has a name.
-    main = evidence.setup.counts[0] if evidence.setup.counts else None
-    is_binary = main and main.single_output_is_binary and all(own == [1] for _, own in found)
-    is_binary = is_binary and evidence.names
+    (reading, strays), is_binary = found[0], _is_unnamed_foreground(evidence, found)
     effect = "training runs, but the scores mix both classes" if is_binary else _stray_effect(evidence, found)
-    first = evidence.setup.first_index
     yield Finding(
         "warning" if is_binary else "error",
-        f"the labels {'become' if is_moved else 'hold'} {values}, outside the "
-        f"{counted(limit - first, 'class')} ({first} to {limit - 1})",
-        [*dict.fromkeys(details), *(losses(evidence) or [effect]), _stray_advice(evidence, reading, strays)],
+        _stray_message(evidence, found),
+        [
+            *dict.fromkeys(_stray_lines(evidence, found)),
+            *(screened_out(evidence) or [effect]),
+            _stray_advice(evidence, reading, strays),
+        ],
         [place.locate() for place in reading.tally(strays).places],
         spoils=Trust.COVERAGE,
     )

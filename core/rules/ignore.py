@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice, product
 
 from ..changes import Assign, Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero
-from ..space import Fill, Likelihood, Role, Setting, Setup
-from ..workspace.wording import found_in, listed
+from ..space import Fill, Likelihood, Role, Setting, Setup, locate_all
+from ..workspace.wording import listed
 from .ids import class_limit
 from .spelling import is_background
 
@@ -24,7 +25,7 @@ def _head_settings(setup: Setup) -> list[Setting]:
 
 
 def _ignore_everywhere(setup: Setup, value: int, is_guess: bool) -> Repair:
-    metrics = [split.metric_ignore for split in setup.splits if split.metric_ignore]
+    metrics = [split.masks.metric_ignore for split in setup.splits if split.masks.metric_ignore]
     settings = [*_head_settings(setup), *(fill.setting for fill in setup.fills), *metrics]
     changes = {setting.address: Assign(setting.address, value) for setting in settings if setting.value != value}
     title = f"set {listed(setting.key for setting in settings if setting.value != value)} to {value}"
@@ -33,66 +34,89 @@ def _ignore_everywhere(setup: Setup, value: int, is_guess: bool) -> Repair:
 
 
 def _occurrence(reading: ScannedSplit, index: int) -> str:
-    values = [value for value, own in reading.indices.items() if own == index]
+    values = reading.ids_at(index)
     becomes = "" if values == [index] else f" becomes {index}, and"
     return f"{reading.source.id_noun} {listed(values)}{becomes} is in {found_in(reading.tally(values), reading.source)}"
 
 
+def _overflow(setup: Setup, index: int, limit: int) -> str:
+    return next(count for count in setup.counts if count.ignore).effect_of([index], limit).text
+
+
+def _stated_voids(setup: Setup, heads: list[Setting]) -> list[Setting]:
+    """Every setting in which the config names an ignore value, the heads' last."""
+    options = [split.masks for split in setup.splits]
+    settings = [setting for masks in options for setting in (masks.inert_ignore, masks.metric_ignore, masks.void)]
+    return [setting for setting in (*settings, *heads) if setting and setting.written]
+
+
+def _is_meant_as_void(evidence: Evidence[Setup], heads: list[Setting], reading: ScannedSplit, index: int) -> bool:
+    """Past the classes, any ignore value of the config counts. Among them, only the dataset's own does."""
+    if index < (class_limit(evidence) or 0):
+        inert = reading.split.masks.inert_ignore
+        return bool(inert and inert.written and inert.value == index)
+    values = (setting.value for setting in (*heads, *_stated_voids(evidence.setup, heads)))
+    return index == USUAL_VOID or any(isinstance(value, int) and value == index for value in values)
+
+
+def _is_settled(reading: ScannedSplit, stated: list[Setting], deaf: list[Setting]) -> bool:
+    """Whether the config leaves no doubt that the value that is `stated` is the one to ignore."""
+    has_rival = any(head.written and head.value != USUAL_VOID for head in deaf)
+    return reading.split.masks.void in stated or (bool(stated) and not has_rival)
+
+
+def _trained_void(evidence: Evidence[Setup], heads: list[Setting], reading: ScannedSplit, index: int) -> Finding:
+    setup, limit, inert = evidence.setup, class_limit(evidence) or 0, reading.split.masks.inert_ignore
+    deaf = [head for head in heads if head.value != index]
+    stated = [setting for setting in _stated_voids(setup, heads) if setting.value == index]
+    finding = Finding(
+        "warning",
+        f"{index} marks unlabelled pixels, but is not ignored: {listed(f'{h.key} is {h.value}' for h in deaf)}",
+        locations=locate_all([*stated[:1], *deaf]),
+    )
+    remarks = [f"{inert} is stored, but training never reads it"] if inert in stated else []
+    if index < limit:
+        details = [_occurrence(reading, index), f"{evidence.name_of(index)} is trained", *remarks]
+        return replace(finding, details=details, repairs=[_ignore_everywhere(setup, index, is_guess=True)])
+    details = [_occurrence(reading, index), _overflow(setup, index, limit), *remarks]
+    repair = _ignore_everywhere(setup, index, is_guess=not _is_settled(reading, stated, deaf))
+    return replace(finding, severity="error", details=details, repairs=[repair], spoils=Trust.IDS)
+
+
 def _not_ignored_by_heads(evidence: Evidence[Setup], heads: list[Setting]) -> Iterator[Finding]:
-    setup, limit = evidence.setup, class_limit(evidence) or 0
-    elsewhere = [
-        s for split in setup.splits for s in (split.inert_ignore, split.metric_ignore, split.void) if s and s.written
-    ]
-    meant = {setting.value for setting in (*heads, *elsewhere) if isinstance(setting.value, int)}
     for reading in evidence.training:
-        for index in sorted({index for index in reading.indices.values() if index is not None}):
-            inert = reading.split.inert_ignore
-            is_void = index >= limit and index in meant | {USUAL_VOID}
-            is_class = index < limit and inert and inert.written and inert.value == index
-            deaf = [head for head in heads if head.value != index]
-            if not deaf or not (is_void or is_class):
-                continue
-            stated = [setting for setting in (*elsewhere, *heads) if setting.written and setting.value == index]
-            crash = next(count for count in setup.counts if count.ignore).overflow([index], limit)
-            details = [_occurrence(reading, index), crash if is_void else f"{evidence.name_of(index)} is trained"]
-            if inert in stated:
-                details.append(f"{inert} is stored, but training never reads it")
-            is_guess = not is_void or not stated or any(head.written and head.value != USUAL_VOID for head in deaf)
-            is_guess = is_guess and not (is_void and reading.split.void in stated)
-            yield Finding(
-                "error" if is_void else "warning",
-                f"{index} marks unlabelled pixels, but is not ignored: "
-                + listed(f"{head.key} is {head.value}" for head in deaf),
-                details,
-                [location for setting in (*stated[:1], *deaf) for location in setting.locate()],
-                [_ignore_everywhere(setup, index, is_guess)],
-                spoils=Trust.IDS if is_void else Trust.NOTHING,
-            )
-            return
+        for index in reading.used_indices:
+            if any(head.value != index for head in heads) and _is_meant_as_void(evidence, heads, reading, index):
+                yield _trained_void(evidence, heads, reading, index)
 
 
 def _zero_ignored_twice(evidence: Evidence[Setup], heads: list[Setting]) -> Iterator[Finding]:
     """Once label 0 is dropped, index 0 is the first real class."""
     zeros = [head for head in heads if head.value == 0]
-    for reading in evidence.training if zeros and evidence.names else ():
-        step, values = reading.split.step(DropZero), [value for value, index in reading.indices.items() if index == 0]
-        if step and step.active and values and evidence.names and not is_background(evidence.names.values[0]):
-            switch = next((setting.key for setting in reading.split.zero_switches), "the loader")
-            yield Finding(
-                "error",
-                f"{zeros[0]} is 0, but {switch} has already dropped label 0",
-                [_occurrence(reading, 0), f"training runs, and ignores {evidence.name_of(0)}"],
-                [location for head in zeros for location in head.locate()],
-                [_ignore_everywhere(evidence.setup, step.void, is_guess=True)],
-                spoils=Trust.IDS,
-            )
-            return
+    if not zeros or not evidence.names or is_background(evidence.names.values[0]):
+        return
+    for reading in evidence.training:
+        step = reading.split.step(DropZero)
+        if step and step.active and reading.ids_at(0):
+            yield _dropped_and_ignored(evidence, zeros, reading, step.void)
+
+
+def _dropped_and_ignored(evidence: Evidence[Setup], zeros: list[Setting], reading: ScannedSplit, void: int) -> Finding:
+    switch = next((setting.key for setting in reading.split.masks.zero_switches), "the loader")
+    return Finding(
+        "error",
+        f"{zeros[0]} is 0, but {switch} has already dropped label 0",
+        [_occurrence(reading, 0), f"training runs, and ignores {evidence.name_of(0)}"],
+        locate_all(zeros),
+        [_ignore_everywhere(evidence.setup, void, is_guess=True)],
+        spoils=Trust.IDS,
+    )
 
 
 def _not_ignored_by_metric(evidence: Evidence[Setup]) -> Iterator[Finding]:
     limit = class_limit(evidence) or 0
     for reading in evidence.readings:
-        metric = reading.split.metric_ignore
+        metric = reading.split.masks.metric_ignore
         voids = [index for index in reading.indices.values() if index in evidence.ignored and index and index >= limit]
         if reading.split.role is Role.VALIDATION and metric and not metric.unknown and set(voids) - {metric.value}:
             void = next(index for index in voids if index != metric.value)
@@ -132,7 +156,7 @@ def class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     names = dict(enumerate(evidence.names.values if evidence.names else ()))
     for head, reading in product(_head_settings(evidence.setup), evidence.training):
-        void, index = reading.split.void, head.value
+        void, index = reading.split.masks.void, head.value
         is_class = index in names and not is_background(names[index])
         if void and not void.unknown and void.value != index and is_class and index in reading.indices.values():
             yield Finding(
@@ -150,8 +174,24 @@ def class_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
 
 def fill_likelihood(evidence: Evidence[Setup], fill: Fill) -> Likelihood:
+    """How sure it is that training writes this fill into a mask."""
     reading = evidence.reading_of(fill.split)
     return fill.likelihood(reading.census if reading and reading.census.complete else None)
+
+
+def _unignored_fills(evidence: Evidence[Setup], heads: list[Setting]) -> list[Fill]:
+    """The fills that may happen and that some head does not ignore, one for each setting."""
+    numeric = [fill for fill in evidence.setup.fills if isinstance(fill.setting.value, int)]
+    wrong = [fill for fill in numeric if any(head.value != fill.setting.value for head in heads)]
+    return list({fill.setting.address: fill for fill in wrong if fill_likelihood(evidence, fill)}.values())
+
+
+def _fill_repair(evidence: Evidence[Setup], heads: list[Setting], fills: list[Fill], head: Setting) -> Repair:
+    if len(evidence.ignored) != 1:
+        chosen = next((setting for setting in heads if setting.written), head)
+        return _ignore_everywhere(evidence.setup, chosen.value, is_guess=True)
+    changes = tuple(Assign(fill.setting.address, head.value) for fill in fills)
+    return Repair(f"set {listed(fill.setting.key for fill in fills)} to {head.value}", changes)
 
 
 @rule(Stage.IGNORE, needs=Trust.IDS)
@@ -163,31 +203,20 @@ def padding_not_ignored(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Safe repair: fill with the heads' ignore value.
     """
-    setup, limit = evidence.setup, class_limit(evidence)
-    heads = _head_settings(setup)
-    wrong = [
-        f for f in setup.fills if isinstance(f.setting.value, int) and any(h.value != f.setting.value for h in heads)
-    ]
-    likely = {fill.setting.address: fill for fill in wrong if fill_likelihood(evidence, fill)}
-    if not likely or not limit:
+    heads, limit = _head_settings(evidence.setup), class_limit(evidence)
+    fills = _unignored_fills(evidence, heads)
+    if not fills or not limit:
         return
-    worst = max(likely.values(), key=lambda fill: (fill.setting.value >= limit, fill_likelihood(evidence, fill)))
+    worst = max(fills, key=lambda fill: (fill.setting.value >= limit, fill_likelihood(evidence, fill)))
     value, certain = worst.setting.value, fill_likelihood(evidence, worst) is Likelihood.CERTAIN
     head = next(head for head in heads if head.value != value)
     effect = f"training runs, and learns the padding as {evidence.name_of(value)}"
     if value >= limit:
-        effect = next(count for count in setup.counts if count.ignore).overflow([value], limit)
-    repairs: list[Repair] = []
-    if len(evidence.ignored) == 1:
-        changes = tuple(Assign(address, head.value) for address in likely)
-        repairs.append(Repair(f"set {listed(fill.setting.key for fill in likely.values())} to {head.value}", changes))
-    else:
-        chosen = next((setting for setting in heads if setting.written), head)
-        repairs.append(_ignore_everywhere(setup, chosen.value, is_guess=True))
+        effect = _overflow(evidence.setup, value, limit)
     yield Finding(
         "error" if certain and value >= limit else "warning",
         f"{worst.setting} fills masks with {value}, but {head.key} is {head.value}",
         [effect if certain else f"as soon as a mask is padded, {effect}"],
         [*worst.setting.locate(), *head.locate()],
-        repairs,
+        [_fill_repair(evidence, heads, fills, head)],
     )

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from ..census import Census, Colour, Id, combined
+from ..census import Census, Colour, Id, Tally, combined
 from ..changes import Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero, indices
 from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
 from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
 from ..space import Role, Setup, Split
 from ..values import pairs_of
-from ..workspace.wording import counted, found_in, listed
+from ..workspace.wording import counted, listed
 from .ids import class_limit, strays_of
 
 _WHITE = (255, 65535)
@@ -30,7 +30,7 @@ def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None
     values = {index: value for value, index in reversed(indices(split.steps, Census(), range(256)).items())}
     mapping: dict[Colour, int] = {}
     for colour in colours:
-        matches = [index for index, known in enumerate(split.colours) if known == colour[:3]]
+        matches = [index for index, known in enumerate(split.masks.colours) if known == colour[:3]]
         value = values.get(matches[0]) if len(matches) == 1 else None
         if not isinstance(value, int):
             return None
@@ -54,6 +54,18 @@ def _colour_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit], col
         yield Repair("rewrite the masks with one of their equal channels", (rewrite,))
 
 
+def _colour_advice(palette: tuple[Colour, ...], colours: list[Colour]) -> Iterator[str]:
+    if palette and (foreign := [colour[:3] for colour in colours if colour[:3] not in palette]):
+        yield f"colours that the palette lacks: {listed(foreign)}"
+    yield "export the masks as one-channel PNGs whose pixel values are the class indices"
+
+
+def _channel_traits(reading: ScannedSplit) -> dict[str, Tally]:
+    """The colour masks of a split, by their picture mode."""
+    traits = reading.census.traits.items()
+    return {trait.removeprefix(CHANNELS): tally for trait, tally in traits if trait.startswith(CHANNELS)}
+
+
 @rule(Stage.FILES)
 def multichannel_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """A mask is a colour picture, with several numbers per pixel.
@@ -63,24 +75,19 @@ def multichannel_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Unsafe repair: rewrite the masks as indices, if every colour is in the palette or all channels are equal.
     """
-    readings = [r for r in evidence.readings if any(trait.startswith(CHANNELS) for trait in r.census.traits)]
+    readings = list(filter(_channel_traits, evidence.readings))
     if not readings:
         return
-    traits = [(t, tally) for r in readings for t, tally in r.census.traits.items() if t.startswith(CHANNELS)]
-    modes = listed(trait.removeprefix(CHANNELS) for trait, _ in traits)
+    traits = [pair for reading in readings for pair in _channel_traits(reading).items()]
+    modes, tally = listed(mode for mode, _ in traits), combined(tally for _, tally in traits)
     colours = sorted({colour for reading in readings for colour in reading.census.colours})
     repairs = list(_colour_repairs(evidence, readings, colours))
-    tally = combined(tally for _, tally in traits)
     details = [
         f"{modes} masks: {found_in(tally, readings[0].source)}",
         'the loss stops with "only batches of spatial targets supported (3D tensors)"',
     ]
     if not repairs:
-        foreign = [colour[:3] for colour in colours if colour[:3] not in readings[0].split.colours]
-        details += (
-            [f"colours that the palette lacks: {listed(foreign)}"] if foreign and readings[0].split.colours else []
-        )
-        details.append("export the masks as one-channel PNGs whose pixel values are the class indices")
+        details += _colour_advice(readings[0].split.masks.colours, colours)
     message = f"the masks are {modes} pictures, but training needs one class index per pixel"
     yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)
 
@@ -141,6 +148,37 @@ def _white_of(reading: ScannedSplit) -> Id:
     return next(iter(others)) if is_mask and len(others) == 1 and others <= set(_WHITE) else None
 
 
+def _black_and_white(evidence: Evidence[Setup]) -> list[ScannedSplit]:
+    """The splits whose masks are black and white, unless the training masks show that white is a void."""
+    limit = class_limit(evidence)
+    readings = [reading for reading in evidence.readings if _white_of(reading) and reading.census.complete]
+    # Where training masks hold real classes, a split of background and void alone is possible.
+    others = [reading for reading in evidence.training if reading not in readings]
+    is_void = any(255 in reading.indices.values() or limit not in (1, 2) for reading in others)
+    return [] if is_void or (limit or 0) > 255 else readings
+
+
+def _white_effect(evidence: Evidence[Setup], index: int | None) -> str:
+    if evidence.ignored & {255, index}:
+        return f"{evidence.name_of(1)} gets no pixels, and training runs without a message"
+    main = evidence.setup.main_count
+    return main.effect_of([index or 0], class_limit(evidence) or 0).text if main else "training stops"
+
+
+def _white_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit]) -> list[Repair]:
+    if class_limit(evidence) not in (1, 2) or not evidence.all_read:
+        return []
+    white = _white_of(readings[0])
+    if table := readings[0].split.masks.value_map:
+        change = table.assign({**(pairs_of(table.value) or {}), white: 1})
+        return [Repair(f"map {white} to 1 in {table.key}", (change,), is_guess=True)]
+    if any(trait.startswith(GREYED) for reading in readings for trait in reading.census.traits):
+        return []
+    mapping: dict[Id, int] = {0: 0, **dict.fromkeys(map(_white_of, readings), 1)}
+    rewrite = RelabelMasks(tuple(reading.source for reading in readings), _test_masks(evidence, _white_of), mapping)
+    return [Repair(f"rewrite {white} to 1 in the masks", (rewrite,))]
+
+
 @rule(Stage.VALUES, needs=Trust.IDS)
 def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The masks are black and white: the foreground is 255 where it should be 1.
@@ -150,35 +188,26 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Unsafe repair, with two classes: map 255 to 1 in the config if it can, or else rewrite every such mask.
     """
-    limit = class_limit(evidence)
-    readings = [reading for reading in evidence.readings if _white_of(reading) and reading.census.complete]
-    # Where training masks hold real classes, a split of background and void alone is possible.
-    others = [reading for reading in evidence.training if reading not in readings]
-    if any(255 in reading.indices.values() for reading in others) or (others and limit not in (1, 2)):
+    if not (readings := _black_and_white(evidence)):
         return
-    if not readings or (limit or 0) > 255:
-        return
-    white = _white_of(readings[0])
+    white, repairs = _white_of(readings[0]), _white_repairs(evidence, readings)
     tally = readings[0].tally([white])
-    foreground = evidence.name_of(1)
-    effect = f"{foreground} gets no pixels, and training runs without a message"
-    if not any(index in evidence.ignored for index in (255, readings[0].indices[white])):
-        counts = evidence.setup.counts
-        effect = counts[0].overflow([readings[0].indices[white] or 0], limit or 0) if counts else "training stops"
-    details = [f"{counted(tally.count, 'pixel')} of {white} in {found_in(tally, readings[0].source)}", effect]
-    repairs: list[Repair] = []
-    is_converted = any(trait.startswith(GREYED) for reading in readings for trait in reading.census.traits)
-    if limit in (1, 2) and evidence.all_read and (table := readings[0].split.value_map):
-        change = table.assign({**(pairs_of(table.value) or {}), white: 1})
-        repairs.append(Repair(f"map {white} to 1 in {table.key}", (change,), is_guess=True))
-    elif limit in (1, 2) and evidence.all_read and not is_converted:
-        mapping: dict[Id, int] = {0: 0, **{_white_of(reading): 1 for reading in readings}}
-        rewrite = RelabelMasks(tuple(reading.source for reading in readings), _test_masks(evidence, _white_of), mapping)
-        repairs.append(Repair(f"rewrite {white} to 1 in the masks", (rewrite,)))
-    else:
+    details = [
+        f"{counted(tally.count, 'pixel')} of {white} in {found_in(tally, readings[0].source)}",
+        _white_effect(evidence, readings[0].indices[white]),
+    ]
+    if not repairs:
         details.append("save each pixel as its class index: 0, 1, 2 and so on")
     message = f"the masks of {listed(r.split for r in readings)} hold only 0 and {white}, and {white} is no class"
     yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)
+
+
+def _grey_levels(readings: list[ScannedSplit], classes: int) -> list[int]:
+    """The indices in use, if there is one for each class and they lie far apart."""
+    if any(step.active for reading in readings if (step := reading.split.step(DropZero))):
+        return []
+    levels = sorted({index for reading in readings for index in reading.used_indices})
+    return levels if len(levels) == classes >= 3 and levels[1] >= 2 * classes else []
 
 
 @rule(Stage.VALUES, needs=Trust.IDS)
@@ -191,18 +220,17 @@ def grey_level_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     limit = class_limit(evidence) or 0
     readings = [reading for reading in evidence.training if isinstance(reading.source, MaskFiles)]
-    levels = sorted({index for reading in readings for index in reading.indices.values() if index is not None})
-    has_void = any(step.active for reading in readings if (step := reading.split.step(DropZero)))
-    if limit < 3 or len(levels) != limit or levels[1] < 2 * limit or has_void or not evidence.setup.counts:
+    levels = _grey_levels(readings, limit)
+    if not levels or not evidence.setup.counts:
         return
     reading = next(reading for reading in readings if levels[1] in reading.indices.values())
-    tally = reading.tally(raw for raw, index in reading.indices.items() if index == levels[1])
+    tally = reading.tally(reading.ids_at(levels[1]))
     yield Finding(
         "error",
         f"the masks hold the grey levels {listed(levels, 8)}, but {limit} classes must be numbered 0 to {limit - 1}",
         [
             f"{levels[1]} is in {found_in(tally, reading.source)}",
-            evidence.setup.counts[0].overflow(levels[1:2], limit),
+            evidence.setup.counts[0].effect_of(levels[1:2], limit).text,
             "turn each level into its class's index, in the files or in your loader",
         ],
         [place.locate() for place in tally.places],

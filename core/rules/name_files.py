@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"(class)?\d*")
 
 
 def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The nearest first."""
+    """The class lists near a split's labels, with their paths, the nearest first."""
     source, paths = reading.source, list(reading.split.name_files)
     if isinstance(source, YoloLabels | MaskFiles):
         parent = os.path.dirname(source.where)
@@ -36,7 +36,7 @@ def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]
 
 
 def longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[str, list[str]] | None:
-    """One that begins with the names and has `needed` entries, and what it adds."""
+    """A list beside the labels that begins with the names and has `needed` entries: its path, and what it adds."""
     total = len(names.values)
     found = (
         own for reading in evidence.readings if isinstance(reading.source, YoloLabels) for own in lists_beside(reading)
@@ -50,16 +50,20 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def _clashes(reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
+def _paired(reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The two lists' names for each class that they can be compared on."""
     if isinstance(reading.source, YoloLabels):
-        used = sorted(index for raw, index in reading.indices.items() if index is not None and raw == index)
-        pairs = [(ours[index], theirs[index]) for index in used if 0 <= index < min(len(ours), len(theirs))]
-    else:  # a list for masks may or may not have the background, so only another order is evidence
-        mine, other = ([name for name in own if not is_background(name)] for own in (ours, theirs))
-        pairs = list(zip(mine, other, strict=True)) if sorted(mine) == sorted(other) else []
+        shared = range(min(len(ours), len(theirs)))
+        return [(ours[index], theirs[index]) for index in shared if reading.indices.get(index) == index]
+    # A list for masks may or may not have the background, so only another order is evidence.
+    mine, other = ([name for name in names if not is_background(name)] for names in (ours, theirs))
+    return list(zip(mine, other, strict=True)) if sorted(mine) == sorted(other) else []
+
+
+def _clashes(reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
     return [
         (one, two)
-        for one, two in pairs
+        for one, two in _paired(reading, ours, theirs)
         if _bare(one) != _bare(two) and not any(_PLACEHOLDER.fullmatch(_bare(name)) for name in (one, two))
         if two in ours or not is_misspelling(one, two)
     ]

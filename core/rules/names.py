@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 
 from ..census import Id, Tally, combined
 from ..changes import Assign, Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition
 from ..readers.voc import RenameObjects, VocFiles
-from ..space import Names, Role, Setup
+from ..space import Names, Role, Setting, Setup, Split
 from ..values import items_of
 from ..workspace.location import Location, display_path
-from ..workspace.wording import counted, found_in, listed, quoted
+from ..workspace.wording import counted, listed, quoted
 from .spelling import could_be_siblings, folded, is_background, is_misspelling
 
 
@@ -24,18 +25,24 @@ def _in_new_order(items: Sequence[object], old: Sequence[str], new: Sequence[str
     return [*(by_name[name] for name in new), *items[len(old) :]] if set(new) <= by_name.keys() else None
 
 
-def set_names(
-    setup: Setup, old: Names, new: Sequence[str], renamed: Mapping[str, str] | None = None
-) -> tuple[Assign, ...]:
-    """Give `new` to every split that has the classes of `old`. Each class keeps its colour and its weight."""
-    peers = [split.names for split in setup.splits if split.names and set(split.names.values) == set(old.values)]
-    changes = {names.setting.address: Assign(names.setting.address, tuple(new)) for names in peers}
+def _per_class_lists(setup: Setup, peers: list[Names]) -> list[tuple[Setting, Names, int]]:
+    """The palettes and weights that follow the names: each with those names, and how many entries it has more."""
     lists = [(names.palette, names, 0) for names in peers if names.palette and names.palette.written]
     # The loss has its weights in the order of the training set's names, whatever another split's order is.
     trained = next((split.names for split in setup.with_role(Role.TRAIN) if split.names), None)
-    lists += [(weights.setting, trained, weights.extra) for weights in setup.weights if trained and trained in peers]
-    for setting, names, extra in lists:
-        items, labels = items_of(setting.value), [(renamed or {}).get(name, name) for name in names.values]
+    if trained and trained in peers:
+        lists += [(weights.setting, trained, weights.extra) for weights in setup.weights]
+    return lists
+
+
+def set_names(
+    setup: Setup, old: Names, new: Sequence[str], renamed: Mapping[str, str] = MappingProxyType({})
+) -> tuple[Assign, ...]:
+    """The changes that give `new` to every split with the classes of `old`. Each keeps its colour and its weight."""
+    peers = [split.names for split in setup.splits if split.names and set(split.names.values) == set(old.values)]
+    changes = {names.setting.address: Assign(names.setting.address, tuple(new)) for names in peers}
+    for setting, names, extra in _per_class_lists(setup, peers):
+        items, labels = items_of(setting.value), [renamed.get(name, name) for name in names.values]
         if items and len(items) == len(labels) + extra and (moved := _in_new_order(items, labels, new)):
             changes[setting.address] = Assign(setting.address, moved)
     return tuple(changes.values())
@@ -99,28 +106,56 @@ def _slips(evidence: Evidence[Setup], reading: ScannedSplit, names: Names) -> di
     return slips
 
 
-def _spelling_repairs(evidence: Evidence[Setup], names: Names, slips: dict[str, str]) -> Iterator[Repair]:
+def _slips_of_the_list(evidence: Evidence[Setup], slips: dict[str, str]) -> dict[str, str]:
+    """The declared names that are the ones at fault, each with the files' spelling."""
+
     def uses(name: str) -> Tally:
         return combined(reading.uses_by_name.get(name, Tally()) for reading in evidence.readings)
 
     in_xml = not evidence.readings[0].split.step(CategoryPosition)
     # A spelling that one file alone has is more likely that file's slip than the config's.
-    trusted = {
+    return {
         name: found
         for found, name in slips.items()
         if not uses(name).count
         and list(slips.values()).count(name) == 1
         and (not in_xml or folded(found) == folded(name) or uses(found).holders > 1)
     }
-    respelt = set_names(evidence.setup, names, [trusted.get(name, name) for name in names.values], trusted)
-    rest: dict[Id, str] = {found: name for found, name in slips.items() if name not in trusted}
-    title = f"write {quoted(trusted.values())} in the class list" if trusted else ""
-    if not rest:
+
+
+def _spelling_repairs(evidence: Evidence[Setup], names: Names, slips: dict[str, str]) -> Iterator[Repair]:
+    in_list = _slips_of_the_list(evidence, slips)
+    in_files: dict[Id, str] = {found: name for found, name in slips.items() if name not in in_list}
+    respelt = set_names(evidence.setup, names, [in_list.get(name, name) for name in names.values], in_list)
+    title = f"write {quoted(in_list.values())} in the class list"
+    sources = tuple(reading.source for reading in evidence.readings)
+    if not in_files:
         yield Repair(title, respelt)
-    elif all(isinstance(reading.source, VocFiles) for reading in evidence.readings) and evidence.all_read:
-        rewrite = RenameObjects(tuple(reading.source for reading in evidence.readings), rest)
-        renaming = f"rename {listed(f'{found!r} to {name!r}' for found, name in rest.items())} in the files"
-        yield Repair(f"{title}, and {renaming}" if title else renaming, (*(respelt if trusted else ()), rewrite))
+    elif evidence.all_read and all(isinstance(source, VocFiles) for source in sources):
+        rewrite = RenameObjects(sources, in_files)
+        renaming = f"rename {listed(f'{found!r} to {name!r}' for found, name in in_files.items())} in the files"
+        yield Repair(f"{title}, and {renaming}", (*respelt, rewrite)) if in_list else Repair(renaming, (rewrite,))
+
+
+def _sightings(reading: ScannedSplit, spellings: Iterable[str]) -> tuple[list[str], list[Location]]:
+    """Where the first few spellings are, as lines and as places."""
+    lines: list[str] = []
+    locations: list[Location] = []
+    for spelling in list(spellings)[:4]:
+        tally = reading.uses_by_name[spelling]
+        where = found_in(tally, reading.source) if tally.count else display_path(reading.source.where)
+        lines.append(f"{spelling!r}: {counted(tally.count, reading.source.label_noun)}, in {where}")
+        locations += [place.locate() for place in tally.places] or [_file(reading)]
+    return lines, locations
+
+
+def _slip_effect(reading: ScannedSplit, meant: Iterable[str]) -> str:
+    if reading.split.on.unlisted_label:
+        return reading.split.on.unlisted_label.text
+    moves = (
+        ", and later classes move to the wrong index" if reading.kept and set(meant) - set(reading.uses_by_name) else ""
+    )
+    return f"training runs, but these are dropped without a message{moves}"
 
 
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
@@ -139,25 +174,19 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
     ]
     if not found:
         return
-    names = found[0][1]
-    slips = {spelt: name for _, _, own in found for spelt, name in own.items()}
+    first, names, _ = found[0]
+    slips: dict[str, str] = {}
     details: list[str] = []
     locations = list(names.setting.locate())
-    for reading, _, own in found:
-        for spelt in list(own)[:4]:
-            tally = reading.uses_by_name[spelt]
-            where = found_in(tally, reading.source) if tally.count else display_path(reading.source.where)
-            details.append(f"{spelt!r}: {counted(tally.count, reading.source.label_noun)}, in {where}")
-            locations += [place.locate() for place in tally.places] or [_file(reading)]
-    reading = found[0][0]
-    moves = (
-        ", and later classes move to the wrong index"
-        if set(slips.values()) - set(reading.uses_by_name) and reading.kept
-        else ""
-    )
-    details.append(reading.split.unlisted_crash or f"training runs, but these are dropped without a message{moves}")
+    for reading, _, in_split in found:
+        lines, places = _sightings(reading, in_split)
+        slips |= in_split
+        details += lines
+        locations += places
+    details.append(_slip_effect(first, slips.values()))
     repairs = list(_spelling_repairs(evidence, names, slips)) if names.repairable else []
-    details += [] if repairs else ["use one spelling in the class list and in every file"]
+    if not repairs:
+        details.append("use one spelling in the class list and in every file")
     yield Finding(
         "error",
         f"{names.setting} has {quoted(slips.values())}, but the annotations say {quoted(slips)}",
@@ -180,39 +209,49 @@ def used_names(evidence: Evidence[Setup]) -> list[str]:
 
 
 def first_misnamed(reading: ScannedSplit, names: Names) -> str | None:
+    """The first class that is predicted under a wrong name, as a phrase."""
     for index, (category, name) in enumerate(zip(reading.kept, names.values, strict=False)):
         if category.name != name:
             return f"{category.name!r} gets index {index}, and its predictions are named {name!r}"
     return None
 
 
+def _glued_parts(unlisted: list[str], absent: list[str]) -> list[str]:
+    """The files' names that a missing comma has joined into one listed name."""
+    parts = [part for part in unlisted if any(part in name and name != part for name in absent)]
+    return parts if len(parts) > 1 and sum(map(len, parts)) <= sum(map(len, absent)) else []
+
+
+def _replacement(evidence: Evidence[Setup], reading: ScannedSplit, names: Names, meant: list[str]) -> list[Repair]:
+    new = [name for name in reading.uses_by_name if name in meant or name in names.values]
+    repair = Repair(f"write {quoted(meant)} instead", set_names(evidence.setup, names, new), is_guess=True)
+    return [repair] if names.repairable and meant else []
+
+
+def _fate_of_unlisted(reading: ScannedSplit, unlisted: list[str], effect: str | None) -> list[str]:
+    instead = f"the annotations have {quoted(unlisted)} instead"
+    if unlisted and reading.split.on.unlisted_label:
+        return [instead, reading.split.on.unlisted_label.text]
+    return [f"{instead}, and these are dropped without a message", *filter(None, [effect])]
+
+
 def _other_names_meant(
     evidence: Evidence[Setup], reading: ScannedSplit, names: Names, absent: list[str]
 ) -> Finding | None:
     """Listed names that the files lack, beside classes in the files that the list lacks: one stands for the other."""
-    used = used_names(evidence)
-    unlisted = [name for name in used if name not in names.values]
-    parts = [part for part in unlisted if any(part in name and name != part for name in absent)]
-    is_glued = len(parts) > 1 and sum(map(len, parts)) <= sum(map(len, absent))
-    is_hopeless = len(absent) == len(names.values)
-    if not (is_hopeless or is_glued or (unlisted and reading.census.categories)):
+    unlisted = [name for name in used_names(evidence) if name not in names.values]
+    glued, is_hopeless = _glued_parts(unlisted, absent), len(absent) == len(names.values)
+    if not any((is_hopeless, glued, unlisted and reading.census.categories)):
         return None
-    meant = parts if is_glued else unlisted
-    new = [name for name in reading.uses_by_name if name in meant or name in names.values]
-    is_clear = names.repairable and meant and (is_hopeless or is_glued or len(unlisted) == len(absent))
-    crash = reading.split.unlisted_crash if unlisted else None
+    is_clear = any((is_hopeless, glued, len(unlisted) == len(absent)))
     effect = "training stops on an empty dataset, or learns nothing" if is_hopeless else first_misnamed(reading, names)
+    advice = "a comma is missing between two names" if glued else "names must match the annotations' exactly"
     return Finding(
-        "error" if is_glued or effect else "warning",
+        "error" if glued or effect else "warning",
         f"{names.setting} has {quoted(absent)}, which {display_path(reading.source.where)} does not have",
-        [
-            f"the annotations have {quoted(unlisted)} instead"
-            + ("" if crash else ", and these are dropped without a message"),
-            *filter(None, [crash or effect]),
-            "a comma is missing between two names" if is_glued else "names must match the annotations' exactly",
-        ],
+        [*_fate_of_unlisted(reading, unlisted, effect), advice],
         [*names.setting.locate(), _file(reading)],
-        [Repair(f"write {quoted(meant)} instead", set_names(evidence.setup, names, new), True)] if is_clear else [],
+        _replacement(evidence, reading, names, glued or unlisted) if is_clear else [],
         spoils=Trust.NAMES,
     )
 
@@ -220,11 +259,11 @@ def _other_names_meant(
 def _spare_names(evidence: Evidence[Setup], reading: ScannedSplit, names: Names, absent: list[str]) -> Finding | None:
     present = [name for name in names.values if name not in absent]
     shifts = tuple(present) != names.values[: len(present)]
-    crash = next((split.gap_crash for split in evidence.setup.splits if split.gap_crash), None)
+    stop = next((split.on.missing_class for split in evidence.setup.splits if split.on.missing_class), None)
     background = all(map(is_background, absent))
-    if not reading.census.categories or not (shifts or crash or background):
+    if not reading.census.categories or not (shifts or stop or background):
         return None
-    effect = first_misnamed(reading, names) if shifts else crash or "its output is never trained"
+    effect = first_misnamed(reading, names) if shifts else stop or "its output is never trained"
     advice = "background needs no name here" if background else "remove it, or declare it in every annotation file"
     removal = set_names(evidence.setup, names, present)
     return Finding(
@@ -266,7 +305,7 @@ def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     for reading, names in _named(evidence):
         lacking = [name for name, tally in reading.uses_by_name.items() if tally.count and name not in names.values]
-        if lacking and reading.split.unlisted_crash:
+        if lacking and reading.split.on.unlisted_label:
             complete = [name for name in reading.uses_by_name if name in lacking or name in names.values]
             addition = Repair(f"add {quoted(lacking)} to the class list", set_names(evidence.setup, names, complete))
             is_repairable = names.repairable and reading.kept
@@ -276,7 +315,7 @@ def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 f"{display_path(reading.source.where)} uses {quoted(lacking)}, which {names.setting} lacks",
                 [
                     f"{lacking[0]!r} is in {found_in(places, reading.source)}",
-                    reading.split.unlisted_crash,
+                    reading.split.on.unlisted_label.text,
                     *([] if is_repairable else ["add the name to the list, or correct these files"]),
                 ],
                 [*names.setting.locate(), _file(reading)],
@@ -293,6 +332,24 @@ def reference_reading(evidence: Evidence[Setup]) -> ScannedSplit | None:
     return next(matching, candidates[0] if candidates else None)
 
 
+def _reordering(evidence: Evidence[Setup], reading: ScannedSplit, split: Split, names: Names) -> Finding | None:
+    order = [category.name for category in reading.kept]
+    if [name for name in names.values if name in order] == order:
+        return None
+    ordered = order + [name for name in names.values if name not in order]
+    return Finding(
+        "error" if split is reading.split else "warning",
+        f"{names.setting} is in another order than the categories of {display_path(reading.source.where)}",
+        [
+            f"the file's order is {quoted(order)}",
+            f"training runs, but {first_misnamed(reading, names) or 'later classes have no name'}",
+        ],
+        [*names.setting.locate(), _file(reading)],
+        [Repair("list the names in the file's order", set_names(evidence.setup, names, ordered))],
+        spoils=Trust.NOTHING if set(order) <= set(names.values) else Trust.NAMES,
+    )
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
 def name_order(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The class list is in another order than the categories of the annotation file.
@@ -305,22 +362,8 @@ def name_order(evidence: Evidence[Setup]) -> Iterator[Finding]:
     reading = reference_reading(evidence)
     if reading is None or reading.split.names is None or (reading.split.names.stock and not _picks_by_name(reading)):
         return
-    order = [category.name for category in reading.kept]
     for split in evidence.setup.splits:
-        names = split.names
-        if names is None or set(names.values) != set(reading.split.names.values):
-            continue
-        if [name for name in names.values if name in order] != order:
-            ordered = order + [name for name in names.values if name not in order]
-            yield Finding(
-                "error" if split is reading.split else "warning",
-                f"{names.setting} is in another order than the categories of {display_path(reading.source.where)}",
-                [
-                    f"the file's order is {quoted(order)}",
-                    f"training runs, but {first_misnamed(reading, names) or 'later classes have no name'}",
-                ],
-                [*names.setting.locate(), _file(reading)],
-                [Repair("list the names in the file's order", set_names(evidence.setup, names, ordered))],
-                spoils=Trust.NOTHING if set(order) <= set(names.values) else Trust.NAMES,
-            )
+        has_same_classes = split.names and set(split.names.values) == set(reading.split.names.values)
+        if split.names and has_same_classes and (finding := _reordering(evidence, reading, split, split.names)):
+            yield finding
             return

@@ -28,6 +28,20 @@ def labels_left_out(evidence: Evidence[Setup]) -> Iterator[Finding]:
         yield Finding("note", f"annotations of {quoted(left)} are not trained, because the class list leaves them out")
 
 
+def _few_ids(evidence: Evidence[Setup]) -> str | None:
+    used = {index for reading in evidence.training if reading.is_numeric for index in reading.indices.values()}
+    if not used or used != set(range(len(used))) or len(used) >= 40:
+        return None
+    return f"the labels use only {f'the ids 0 to {len(used) - 1}' if len(used) > 1 else 'the id 0'}"
+
+
+def _other_path(evidence: Evidence[Setup]) -> str | None:
+    paths = [display_path(split.source.where) for split in evidence.setup.with_role(Role.TRAIN) if split.source]
+    if not paths or evidence.training or any("coco" in path.lower() for path in paths):
+        return None
+    return f"{paths[0]} does not look like COCO"
+
+
 @rule(Stage.NOTES, needs=Trust.NAMES)
 def coco_names_on_other_data(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The class names are COCO's 80, and the data does not look like COCO.
@@ -35,21 +49,13 @@ def coco_names_on_other_data(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Either its labels use only the first few ids, or it could not be read and its path does not mention COCO. If the
     names are a default that you forgot, training runs, and calls your classes "person", "bicycle" and "car".
     """
-    names, sources = evidence.names, [split.source for split in evidence.setup.with_role(Role.TRAIN) if split.source]
+    names = evidence.names
     if names is None or names.from_labels or len(names.values) != 80:
         return
-    if not (names.stock or names.values[:3] == ("person", "bicycle", "car")):
-        return
-    used = {index for reading in evidence.training if reading.is_numeric for index in reading.indices.values()}
-    paths = [display_path(source.where) for source in sources]
-    if used and used == set(range(len(used))) and len(used) < 40:
-        sign = f"the labels use only {f'the ids 0 to {len(used) - 1}' if len(used) > 1 else 'the id 0'}"
-    elif paths and not evidence.training and not any("coco" in path.lower() for path in paths):
-        sign = f"{paths[0]} does not look like COCO"
-    else:
-        return
-    details = [f"if your data has classes of its own, set {names.setting.key}"]
-    yield Finding("note", f"the class names are COCO's 80, but {sign}", details, names.setting.locate())
+    is_coco = names.stock or names.values[:3] == ("person", "bicycle", "car")
+    if is_coco and (sign := _few_ids(evidence) or _other_path(evidence)):
+        details = [f"if your data has classes of its own, set {names.setting.key}"]
+        yield Finding("note", f"the class names are COCO's 80, but {sign}", details, names.setting.locate())
 
 
 @rule(Stage.NOTES, needs=Trust.NAMES | Trust.IDS | Trust.COVERAGE | Trust.COUNTS)
@@ -75,7 +81,7 @@ def not_read(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     causes: dict[object, Unread] = {}
     for part in evidence.setup.unread:  # one line that stopped the reading is reported once
-        causes.setdefault((part.message.partition(" could not be read: ")[2] or part.message, part.locations), part)
+        causes.setdefault((part.cause or part.message, part.locations), part)
     for part in causes.values():
         option = "--names FILE" if part.about == "names" else "--labels [SPLIT=]PATH"
         advice = [f"to have them checked all the same, pass {option}"] if part.about else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 
 from ..census import Id
 from ..changes import Repair, Rewrite
@@ -13,26 +14,24 @@ from ..workspace.location import display_path
 from ..workspace.wording import listed
 
 
-def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], int]) -> list[Repair]:
-    """Rewrite the files so that each label's index changes as given. Nothing, unless all of them can be."""
-    rewrites: list[Rewrite] = []
-    readings = {reading.source: reading for reading in evidence.with_tests}
-    shared: dict[Id, int] = {}
-    for reading in readings.values():
-        shared.update(_mapping(evidence, reading, new_index))
-    for source, reading in readings.items():
-        own = source.renumbering(reading.census, shared) if reading.is_numeric and reading.census.complete else []
-        if not own:
-            return []
-        rewrites += own
-    # Splits may share files, so equal changes become one, which rewrites each file once.
+def _joined(rewrites: list[Rewrite]) -> tuple[Rewrite, ...]:
+    """Splits may share files, so equal changes become one, which rewrites each file once."""
     merged = {type(rewrite): rewrite for rewrite in rewrites if rewrite.is_shareable}
     joint = [first.covering([r for r in rewrites if type(r) is kind]) for kind, first in merged.items()]
-    changes = (*joint, *(rewrite for rewrite in rewrites if not rewrite.is_shareable))
-    where = listed(
-        dict.fromkeys(display_path(path) for source in readings for path in (source.names_in, source.where)), 3
-    )
-    return [Repair(f"{title} in {where}", changes)] if evidence.all_read else []
+    return (*joint, *(rewrite for rewrite in rewrites if not rewrite.is_shareable))
+
+
+def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], int]) -> list[Repair]:
+    """The repair that rewrites the files so that each index changes as given. Nothing, unless all of them can be."""
+    readings = {reading.source: reading for reading in evidence.with_tests}.values()
+    if not evidence.all_read or not all(reading.is_numeric and reading.census.complete for reading in readings):
+        return []
+    mapping: dict[Id, int] = {}
+    for reading in readings:
+        mapping.update(_mapping(evidence, reading, new_index))
+    rewrites = [reading.source.renumbering(reading.census, mapping) for reading in readings]
+    where = listed((display_path(path) for r in readings for path in (r.source.names_in, r.source.where)), 3)
+    return [Repair(f"{title} in {where}", _joined(list(chain(*rewrites))))] if all(rewrites) else []
 
 
 def _mapping(evidence: Evidence[Setup], reading: ScannedSplit, new_index: Callable[[int], int]) -> dict[Id, int]:
@@ -45,9 +44,11 @@ def _mapping(evidence: Evidence[Setup], reading: ScannedSplit, new_index: Callab
 
 
 def shift_repairs(evidence: Evidence[Setup], amount: int) -> list[Repair]:
-    """In the user's loader where every split has one, and otherwise in the files."""
+    """The repairs that add `amount` to every label: in the user's loader where every split has one, or in the files."""
     title = f"add {amount} to every label" if amount > 0 else f"subtract {-amount} from every label"
-    shifts = [split.shift for split in evidence.setup.splits]
-    changes = {change.address: change for shift in shifts if shift and (change := shift(amount))}
-    in_loader = [Repair(f"{title} as it is loaded", tuple(changes.values()), is_guess=True)] * all(shifts)
-    return [*in_loader, *renumber(evidence, title, lambda index: index + amount)]
+    in_files = renumber(evidence, title, lambda index: index + amount)
+    edits = [split.expression.shifted(amount) for split in evidence.setup.splits if split.expression]
+    if len(edits) < len(evidence.setup.splits):
+        return in_files
+    changes = tuple({edit.address: edit for edit in edits}.values())
+    return [Repair(f"{title} as it is loaded", changes, is_guess=True), *in_files]

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ..census import combined
+from ..census import Id, Tally, combined
 from ..changes import Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import Select
 from ..readers.yolo import YoloLabels
 from ..readers.yolo_counting import BAD_ROW, SPOILT
 from ..readers.yolo_rows import COLUMNS, DECIMAL_ID
-from ..space import Setup
-from ..workspace.wording import counted, found_in, listed, quoted
-from .ids import losses, strays_of
+from ..space import Names, Setup
+from ..workspace.wording import counted, listed, quoted
+from .ids import screened_out, with_strays
 from .name_files import longer_list
 from .renumbering import renumber
 
@@ -24,7 +25,7 @@ def _effect(reading: ScannedSplit, fault: str) -> Iterator[str]:
     if isinstance(source, YoloLabels) and fault == COLUMNS:
         yield source.dialect.expected
     effect = reading.split.bad_rows
-    yield effect.get(fault) or effect.get("") or "training stops at that row"
+    yield str(effect.get(fault) or effect.get("") or "training stops at that row")
     if isinstance(source, YoloLabels) and source.dialect.drops_whole_file and spoilt and fault not in effect:
         images, rows = counted(spoilt.holders, "image"), counted(spoilt.count, "valid row")
         yield f"in {reading.split}, bad rows cost {images} and {rows}"
@@ -64,6 +65,46 @@ def malformed_row(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
 
 
+class _Addition(NamedTuple):
+    """Names that would cover the ids past the list."""
+
+    names: list[str]
+    title: str
+    is_guess: bool
+
+
+def _addition(evidence: Evidence[Setup], names: Names, beyond: list[int], tally: Tally) -> _Addition | None:
+    if longer := longer_list(evidence, names, beyond[-1] + 1):
+        path, added = longer
+        return _Addition(added, f"add {quoted(added)} from {path} to {names.setting.key}", is_guess=False)
+    total = len(names.values)
+    is_run = beyond == list(range(total, total + len(beyond))) and any(0 in r.census.ids for r in evidence.readings)
+    if not is_run or len({place.path for place in tally.places}) < 2:
+        return None
+    added = [f"class_{value}" for value in beyond]
+    return _Addition(added, f"add {quoted(added)} to {names.setting.key}, for you to rename", is_guess=True)
+
+
+def _extension(evidence: Evidence[Setup], names: Names, addition: _Addition) -> list[Repair]:
+    if not names.repairable or (addition.is_guess and not evidence.all_read):
+        return []
+    peers = [split.names for split in evidence.setup.splits if split.names and split.names.values == names.values]
+    changes = {change.address: change for peer in peers for change in peer.extended(addition.names)}
+    return [Repair(addition.title, tuple(changes.values()), addition.is_guess)]
+
+
+def _ids_past_the_list(found: list[tuple[ScannedSplit, list[Id]]]) -> list[int]:
+    """The stray ids, if more names could explain them all."""
+    beyond = sorted({value for _, strays in found for value in strays if isinstance(value, int)})
+    is_selected = any(reading.split.step(Select) for reading, _ in found)
+    return [] if is_selected or min(beyond, default=0) < 0 else beyond
+
+
+def _effects_past_the_list(evidence: Evidence[Setup], beyond: list[int], total: int) -> list[str]:
+    count = evidence.setup.main_count
+    return screened_out(evidence) or ([count.effect_of(beyond, total).text] if count else [])
+
+
 @rule(Stage.IDS, needs=Trust.NAMES | Trust.IDS)
 def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The ids in text labels go on past the class list, as when a class was added in the labelling tool.
@@ -73,38 +114,21 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
     Safe repair, if a `classes.txt` beside the labels begins with your names and covers the ids: add its other names.
     Unsafe repair, if the ids continue without a gap, in two or more files, and 0 is in use: add placeholder names.
     """
-    names = evidence.names
-    found = [
-        (r, strays)
-        for r in evidence.readings
-        if isinstance(r.source, YoloLabels) and (strays := strays_of(evidence, r))
-    ]
-    beyond = sorted({value for _, strays in found for value in strays if isinstance(value, int)})
-    if names is None or not beyond or beyond[0] < 0 or any(reading.split.step(Select) for reading, _ in found):
+    found = with_strays(evidence, (reading for reading in evidence.readings if isinstance(reading.source, YoloLabels)))
+    names, beyond = evidence.names, _ids_past_the_list(found)
+    if names is None or not beyond:
         return
     tally, total = combined(reading.tally(strays) for reading, strays in found), len(names.values)
-    is_run = (beyond[0], beyond[-1]) == (total, total + len(beyond) - 1) and any(
-        0 in r.census.ids for r in evidence.readings
-    )
-    if longer := longer_list(evidence, names, beyond[-1] + 1):
-        added, title = longer[1], f"add {quoted(longer[1])} from {longer[0]} to {names.setting.key}"
-    elif is_run and len({place.path for place in tally.places}) > 1:
-        added = [f"class_{value}" for value in beyond]
-        title = f"add {quoted(added)} to {names.setting.key}, for you to rename"
-    else:
+    if not (addition := _addition(evidence, names, beyond, tally)):
         return
-    peers = [split.names for split in evidence.setup.splits if split.names and split.names.values == names.values]
-    changes = {change.address: change for own in peers for change in own.extended(added)}
-    repair = Repair(title, tuple(changes.values()), is_guess=longer is None)
-    repairs = [repair] if names.repairable and (longer or evidence.all_read) else []
-    count = evidence.setup.counts[0] if evidence.setup.counts else None
+    repairs = _extension(evidence, names, addition)
     owner = names.setting if names.setting.written else "the dataset"
     yield Finding(
         "error",
         f"the labels use the class id {listed(beyond)}, but {owner} has only {counted(total, 'name')}",
         [
             f"{counted(tally.count, 'row')} in {found_in(tally, found[0][0].source)}",
-            *(losses(evidence) or ([count.overflow(beyond, total)] if count else [])),
+            *_effects_past_the_list(evidence, beyond, total),
             *([] if repairs else ["add the missing names to the end of the list"]),
         ],
         [*names.setting.locate(), *(place.locate() for place in tally.places)],

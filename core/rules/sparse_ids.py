@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..changes import Repair
-from ..evidence import Evidence, ScannedSplit, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import NamePosition
-from ..space import Setup
+from ..space import Background, Setup
 from ..workspace.location import Location, display_path
-from ..workspace.wording import counted, found_in, listed
+from ..workspace.wording import counted, listed
 from .renumbering import renumber, shift_repairs
 from .spelling import is_background
 
@@ -26,7 +26,7 @@ def _make_room(evidence: Evidence[Setup], reading: ScannedSplit) -> list[Repair]
     if not reading.split.step(NamePosition) or names is None:
         return shift_repairs(evidence, 1)
     entry = Repair("put a background entry first", (names.setting.assign(("__background__", *names.values)),), True)
-    return [entry] * names.repairable + shift_repairs(evidence, 1)
+    return [entry, *shift_repairs(evidence, 1)] if names.repairable else shift_repairs(evidence, 1)
 
 
 @rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
@@ -38,8 +38,10 @@ def class_on_background(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Unsafe repair: move every class up by one, and raise the count to match.
     """
-    for reading in evidence.training if evidence.setup.first_index else ():
-        values, name = [value for value, index in reading.indices.items() if index == 0], _name_at_zero(reading)
+    if evidence.setup.background is not Background.FIRST:
+        return
+    for reading in evidence.training:
+        values, name = reading.ids_at(0), _name_at_zero(reading)
         if not values or is_background(name or ""):
             continue
         names, tally, repairs = reading.split.names, reading.tally(values), _make_room(evidence, reading)
@@ -60,6 +62,13 @@ def class_on_background(evidence: Evidence[Setup]) -> Iterator[Finding]:
         return
 
 
+def _in_turn(readings: list[ScannedSplit], first: int) -> dict[int, int]:
+    """The number that each declared index would have without the gaps. Empty if there are none."""
+    declared = sorted({index for reading in readings for index in reading.declared if index >= first})
+    new = {index: number for number, index in enumerate(declared, first)}
+    return new if declared != list(new.values()) else {}
+
+
 @rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
 def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The classes are declared with gaps in their ids, and those ids reach the loss as they are.
@@ -69,25 +78,22 @@ def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Unsafe repair: number the classes in turn, in the order of their ids, in every split.
     """
-    first, count = evidence.setup.first_index, evidence.setup.counts[0] if evidence.setup.counts else None
-    readings = [reading for reading in evidence.readings if reading.is_numeric and reading.declared]
-    declared = sorted({index for reading in readings for index in reading.declared if index >= first})
-    new = {index: number for number, index in enumerate(declared, first)}
-    if count is None or count.size is None or all(index == number for index, number in new.items()):
+    first, count = evidence.setup.first_index, evidence.setup.main_count
+    if count is None or count.size is None:
         return
+    readings = [reading for reading in evidence.readings if reading.is_numeric and reading.declared]
+    new = _in_turn(readings, first)
     for reading in readings:
-        beyond = sorted({i for i in reading.indices.values() if i in new and i and i >= count.size})
-        if beyond:
+        if beyond := sorted(index for index in new.keys() & set(reading.used_indices) if index >= max(count.size, 1)):
             path, top = display_path(reading.source.names_in), beyond[-1]
-            tally = reading.tally(value for value, index in reading.indices.items() if index == top)
             yield Finding(
                 "error",
-                f"{path} numbers {counted(len(declared), 'class')} up to {declared[-1]}, but the loss takes each "
+                f"{path} numbers {counted(len(new), 'class')} up to {max(new)}, but the loss takes each "
                 f"number as it is, and {count.setting} is {count.size}",
                 [
                     f"numbers that do not fit: {listed(beyond)}",
-                    f"{evidence.name_of(top)} is in {found_in(tally, reading.source)}",
-                    count.overflow(beyond, count.size),
+                    f"{evidence.name_of(top)} is in {found_in(reading.tally(reading.ids_at(top)), reading.source)}",
+                    count.effect_of(beyond, count.size).text,
                 ],
                 [Location(path), *count.setting.locate()],
                 renumber(evidence, f"number the classes {first} to {max(new.values())}", lambda i: new.get(i, i)),

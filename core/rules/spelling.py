@@ -10,16 +10,17 @@ _BACKGROUND = re.compile(
 
 
 def folded(name: str) -> str:
-    """Without case, spaces, or the byte order mark that an editor puts before a file's first name."""
+    """A name without case, spaces, or the byte order mark that an editor puts before a file's first name."""
     return re.sub(r"[\s\ufeff]+", "", name).casefold()
 
 
 def is_background(name: str) -> bool:
+    """Whether a name is one of the usual words for "nothing here"."""
     return bool(_BACKGROUND.fullmatch(name))
 
 
 def is_misspelling(first: str, second: str) -> bool:
-    """Equal once folded, or one edit or one swap of neighbours apart."""
+    """Whether two names are equal once folded, or are one edit or one swap of neighbours apart."""
     short, long = sorted((folded(first), folded(second)), key=len)
     if short == long:
         return first != second
@@ -33,7 +34,7 @@ def is_misspelling(first: str, second: str) -> bool:
 
 
 def could_be_siblings(first: str, second: str) -> bool:
-    """Names that real datasets use side by side: grade1 and grade2, type_a and type_b, cat and car."""
+    """Whether real datasets use such names side by side: grade1 and grade2, type_a and type_b, cat and car."""
     if folded(first) == folded(second):
         return False
     stems = {

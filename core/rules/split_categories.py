@@ -11,7 +11,7 @@ from ..findings import Finding, Severity, Trust
 from ..numbering import CategoryPosition
 from ..readers.coco import CocoFile
 from ..readers.coco_rewrites import with_id
-from ..space import Role, Setup
+from ..space import Role, Setup, Split
 from ..workspace.location import Location, display_path
 from ..workspace.wording import quoted
 from .categories import rewrite_file
@@ -52,50 +52,83 @@ def _same_categories(evidence: Evidence[Setup], reading: ScannedSplit, reference
     return rewrite_file(evidence, reading, title, listed, {old: new for old, new in mapping.items() if old != new})
 
 
-def _harm(reading: ScannedSplit, reference: ScannedSplit) -> tuple[Severity, list[str]] | None:
-    split, other = reading.split, display_path(reference.source.names_in)
-    ours = {index: category.name for index, category in reference.declared.items()}
-    theirs = {index: category.name for index, category in reading.declared.items()}
-    known, used = set(map(folded, ours.values())), set(reading.indices.values())
-    odd = [index for index, name in sorted(theirs.items()) if folded(ours.get(index, "")) != folded(name)]
-    # A metric that turns predictions back into this file's ids is misled even by a class without labels here.
-    odd = [index for index in odd if index in used or (split.gap_crash and index in ours)]
-    clashes = [f"index {i} is {theirs[i]!r} here, but {ours[i]!r} in {other}" for i in odd if i in ours][:2]
+def _odd_indices(reading: ScannedSplit, ours: dict[int, str], theirs: dict[int, str]) -> list[int]:
+    """The indices that matter to this split, and that its file names otherwise than the training file."""
+    used = set(reading.indices.values())
+    if reading.split.on.missing_class:  # a metric that turns predictions back into ids is misled by unused ones too
+        used |= ours.keys()
+    return [i for i, name in sorted(theirs.items()) if i in used and folded(ours.get(i, "")) != folded(name)]
+
+
+def mixed_up(split: Split) -> str:
+    """What happens when a split gives an index another meaning than the training set does."""
+    if split.role is Role.TRAIN:
+        return "training runs, and learns two classes under one index"
+    return "training and validation run, but right predictions are scored as other classes"
+
+
+def _names_by_index(reading: ScannedSplit) -> dict[int, str]:
+    return {index: category.name for index, category in reading.declared.items()}
+
+
+def _grave_harm(split: Split, ours: dict[int, str], theirs: dict[int, str], odd: list[int]) -> str | None:
+    """The effect, if the difference stops the run or mixes classes up."""
+    if split.on.other_names and ours != theirs:
+        return split.on.other_names.text
+    known = set(map(folded, ours.values()))
     is_moved = any(folded(theirs[index]) in known for index in odd)
-    if split.differ_crash and ours != theirs:
-        return "error", [*clashes, split.differ_crash]
-    if is_moved or (clashes and len(ours) != len(theirs)):
-        effect = "training and validation run, but right predictions are scored as other classes"
-        effect = "training runs, and learns two classes under one index" if split.role is Role.TRAIN else effect
-        is_beyond = split.extra_crash and any(index not in ours for index in odd)
-        return "error", [*clashes, split.extra_crash if is_beyond and split.extra_crash else effect]
-    if split.gap_crash and max(ours) > max(theirs):
-        return "error", [split.gap_crash]
+    if not is_moved and (len(ours) == len(theirs) or ours.keys().isdisjoint(odd)):
+        return None
+    return split.on.extra_class.text if split.on.extra_class and set(odd) - ours.keys() else mixed_up(split)
+
+
+def _harm(reading: ScannedSplit, reference: ScannedSplit) -> tuple[Severity, list[str]] | None:
+    on, other = reading.split.on, display_path(reference.source.names_in)
+    ours, theirs = _names_by_index(reference), _names_by_index(reading)
+    odd = _odd_indices(reading, ours, theirs)
+    clashes = [f"index {i} is {theirs[i]!r} here, but {ours[i]!r} in {other}" for i in odd if i in ours][:2]
+    if effect := _grave_harm(reading.split, ours, theirs, odd):
+        return "error", [*clashes, effect]
+    if on.missing_class and max(ours) > max(theirs):
+        return "error", [on.missing_class.text]
     if clashes:
         return "warning", [*clashes, "training runs, and takes the two for one class"]
     if odd:
-        return "error" if split.extra_crash else "warning", [split.extra_crash or "the model can never predict it"]
+        return ("error", [on.extra_class.text]) if on.extra_class else ("warning", ["the model can never predict it"])
     return None
 
 
+def _difference(other: str, lacking: list[str], extra: list[str]) -> str:
+    if extra:
+        return f"has {quoted(extra)}, which {other} lacks" + (f", and lacks {quoted(lacking)}" if lacking else "")
+    if lacking:
+        return f"lacks {quoted(lacking)}, which {other} has"
+    return f"numbers the classes in another order than {other}"
+
+
+def _compared(evidence: Evidence[Setup], reading: ScannedSplit, reference: ScannedSplit) -> Finding | None:
+    if not (harm := _harm(reading, reference)):
+        return None
+    (severity, details), path = harm, display_path(reading.source.names_in)
+    ours, theirs = _names_by_index(reference).values(), _names_by_index(reading).values()
+    lacking, extra = [name for name in ours if name not in theirs], [name for name in theirs if name not in ours]
+    repairs = _same_categories(evidence, reading, reference)
+    return Finding(
+        severity,
+        f"{path} {_difference(display_path(reference.source.names_in), lacking, extra)}",
+        details if repairs else [*details, "give every split the same classes"],
+        [Location(path)],
+        repairs,
+        subject=path,
+        spoils=Trust.COVERAGE if extra and severity == "error" else Trust.NOTHING,
+    )
+
+
 def own_lists_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
-    reference = evidence.naming
+    """The findings for files that name their own classes, where no list of the user's does."""
+    if evidence.naming is None:
+        return
     peers = {reading.source: reading for reading in reversed(evidence.readings) if reading.declared}
     for reading in reversed(peers.values()):
-        if reference is None or reading.split.names or not (harm := _harm(reading, reference)):
-            continue
-        path, other = display_path(reading.source.names_in), display_path(reference.source.names_in)
-        ours, theirs = ([category.name for category in own.declared.values()] for own in (reference, reading))
-        lacking, extra = [name for name in ours if name not in theirs], [name for name in theirs if name not in ours]
-        faults = [f"has {quoted(extra)}, which {other} lacks"] * bool(extra)
-        faults += [f"lacks {quoted(lacking)}" + ("" if extra else f", which {other} has")] * bool(lacking)
-        repairs = _same_categories(evidence, reading, reference)
-        yield Finding(
-            harm[0],
-            f"{path} {', and '.join(faults) or f'numbers the classes in another order than {other}'}",
-            [*harm[1], *([] if repairs else ["give every split the same classes"])],
-            [Location(path)],
-            repairs,
-            subject=path,
-            spoils=Trust.COVERAGE if extra and harm[0] == "error" else Trust.NOTHING,
-        )
+        if not reading.split.names and (finding := _compared(evidence, reading, evidence.naming)):
+            yield finding

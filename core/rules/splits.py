@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..census import Category
 from ..changes import Assign, Repair
-from ..evidence import Evidence, Stage, rule
+from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition, Lookup, NamePosition
 from ..space import Names, Role, Setup, Split
@@ -14,7 +15,7 @@ from ..workspace.wording import counted, quoted
 from .categories import category_files, rewrite_file
 from .names import reference_reading
 from .spelling import folded
-from .split_categories import conformed, own_lists_differ
+from .split_categories import conformed, mixed_up, own_lists_differ
 
 
 def _difference(ours: list[str], theirs: list[str]) -> str:
@@ -39,6 +40,39 @@ def _copy_names(names: Names, split: Split) -> list[Repair]:
     return [Repair(f"give {split.key} the training set's names", (change,), is_guess=split.role is Role.TRAIN)]
 
 
+def _are_same_classes(split: Split, ours: list[str], theirs: list[str]) -> bool:
+    """Where a file's categories decide the indices, the list's order is another rule's matter."""
+    if ours == theirs or list(map(folded, ours)) == list(map(folded, theirs)):
+        return True
+    return bool(split.step(CategoryPosition)) and set(ours) == set(theirs)
+
+
+def _is_only_renamed(ours: list[str], theirs: list[str]) -> bool:
+    return len(ours) == len(theirs) and all(a == b or b not in ours for a, b in zip(ours, theirs, strict=True))
+
+
+def _other_classes(names: Names, split: Split, split_names: Names) -> Finding:
+    ours, theirs, repairs = list(names.values), list(split_names.values), _copy_names(names, split)
+    harmless = split.role is Role.TEST or (not repairs and _is_only_renamed(ours, theirs))
+    is_trained = split.role is Role.TRAIN
+    return Finding(
+        "warning" if harmless else "error",
+        f"{split} has other classes than the training set"
+        + ("" if len(ours) == len(theirs) else f": {len(theirs)}, not {len(ours)}"),
+        [
+            _difference(ours, theirs),
+            "the model learns them as one class"
+            if is_trained
+            else "right predictions are scored under the wrong class",
+            *([] if repairs else ["give all splits the same names, in the same order"]),
+        ],
+        [*split_names.setting.locate(), *names.setting.locate()],
+        repairs,
+        subject=split.key,
+        spoils=Trust.NAMES if is_trained and not harmless else Trust.NOTHING,
+    )
+
+
 @rule(Stage.SPLITS, needs=Trust.NAMES | Trust.SPLITS)
 def split_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """Two splits declare different class lists, so one index means different classes.
@@ -50,35 +84,43 @@ def split_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     names = evidence.names
     for split in evidence.setup.splits:
-        if names is None or split.names is None:
-            continue
-        ours, theirs = list(names.values), list(split.names.values)
-        same = ours == theirs or list(map(folded, ours)) == list(map(folded, theirs))
-        if same or (split.step(CategoryPosition) and set(ours) == set(theirs)):
-            continue
-        repairs = _copy_names(names, split)
-        only_renamed = (
-            not repairs
-            and len(ours) == len(theirs)
-            and all(a == b or b not in ours for a, b in zip(ours, theirs, strict=True))
+        if names and split.names and not _are_same_classes(split, list(names.values), list(split.names.values)):
+            yield _other_classes(names, split, split.names)
+
+
+def _wanted_categories(reference: ScannedSplit, peers: list[ScannedSplit], names: tuple[str, ...]) -> list[Category]:
+    """The categories that every file should have, in the reference's order."""
+    by_name = {category.name: category for reading in (reference, *peers) for category in reversed(reading.kept)}
+    order = [category.name for category in reference.kept]
+    if order == [name for name in names if name in order]:
+        order = [name for name in names if name in by_name]  # a name that only other files have keeps its place
+    return [by_name[name] for name in order]
+
+
+def _renumbered_file(
+    evidence: Evidence[Setup], reading: ScannedSplit, reference: ScannedSplit, wanted: list[Category]
+) -> Finding | None:
+    order, theirs = ([category.name for category in categories] for categories in (wanted, reading.kept))
+    on_missing, is_prefix = reading.split.on.missing_class, theirs == order[: len(theirs)]
+    if theirs[: len(order)] == order or (is_prefix and not on_missing):
+        return None
+    other, effect = display_path(reference.source.where), mixed_up(reading.split)
+    if reading is reference:
+        other, effect = (
+            "the other files",
+            "training runs, but the classes after the gap are learnt under the wrong names",
         )
-        harmless = only_renamed or split.role is Role.TEST
-        yield Finding(
-            "warning" if harmless else "error",
-            f"{split} has other classes than the training set"
-            + ("" if len(ours) == len(theirs) else f": {len(theirs)}, not {len(ours)}"),
-            [
-                _difference(ours, theirs),
-                "the model learns them as one class"
-                if split.role is Role.TRAIN
-                else "right predictions are scored under the wrong class",
-                *([] if repairs else ["give all splits the same names, in the same order"]),
-            ],
-            [*split.names.setting.locate(), *names.setting.locate()],
-            repairs,
-            subject=split.key,
-            spoils=Trust.NAMES if split.role is Role.TRAIN and not harmless else Trust.NOTHING,
-        )
+    details = [] if is_prefix else [_difference(order, theirs), effect]
+    fault, title = f"lists the categories in another order than {other}", "reorder the categories"
+    if lacking := [name for name in order if name not in theirs]:
+        fault = f"lacks {counted(len(lacking), 'category')} of {other}: {quoted(lacking)}"
+        title = "add and order the categories"
+        details += [on_missing.text] if on_missing else []
+    path, repairs = (
+        display_path(reading.source.where),
+        rewrite_file(evidence, reading, title, conformed(reading, wanted)),
+    )
+    return Finding("error", f"{path} {fault}", details, [Location(path)], repairs, subject=path)
 
 
 @rule(Stage.SPLITS, needs=Trust.NAMES | Trust.SPLITS)
@@ -96,37 +138,7 @@ def split_categories_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         return
     names = reference.split.names.values
     peers = [r for r in category_files(evidence) if r.split.names and set(r.split.names.values) == set(names)]
-    wanted = {category.name: category for reading in (reference, *peers) for category in reversed(reading.kept)}
-    order = [category.name for category in reference.kept]
-    if order == [name for name in names if name in order]:
-        order = [name for name in names if name in wanted]  # a name that only other files have keeps its place
+    wanted = _wanted_categories(reference, peers, names)
     for reading in peers:
-        theirs = [category.name for category in reading.kept]
-        is_prefix = theirs == order[: len(theirs)]
-        if theirs[: len(order)] == order or (is_prefix and not reading.split.gap_crash):
-            continue
-        path, lacking = display_path(reading.source.where), [name for name in order if name not in theirs]
-        effect = (
-            "training runs, and learns two classes under one index"
-            if reading.split.role is Role.TRAIN
-            else "training and validation run, but right predictions are scored as other classes"
-        )
-        if reading is reference:
-            effect = "training runs, but the classes after the gap are learnt under the wrong names"
-        details = [] if is_prefix else [_difference(order, theirs), effect]
-        details += [reading.split.gap_crash] if lacking and reading.split.gap_crash else []
-        other = "the other files" if reading is reference else display_path(reference.source.where)
-        fault = (
-            f"lacks {counted(len(lacking), 'category')} of {other}: {quoted(lacking)}"
-            if lacking
-            else f"lists the categories in another order than {other}"
-        )
-        title = "add and order the categories" if lacking else "reorder the categories"
-        yield Finding(
-            "error",
-            f"{path} {fault}",
-            details,
-            [Location(path)],
-            rewrite_file(evidence, reading, title, conformed(reading, [wanted[name] for name in order])),
-            subject=path,
-        )
+        if finding := _renumbered_file(evidence, reading, reference, wanted):
+            yield finding

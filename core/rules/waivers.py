@@ -18,6 +18,7 @@ def _waived_on(line: str) -> list[str]:
 
 
 def unless_waived(finding: Finding) -> Finding | None:
+    """The finding, or None if a comment waives it. A waiver that names another rule gets a hint."""
     waived = [name for at in finding.locations if at.excerpt for name in _waived_on(at.excerpt.text)]
     if finding.rule in waived:
         return None

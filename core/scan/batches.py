@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Literal
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ..census import Census, Progress
 from ..workspace.location import Location, display_path
@@ -32,7 +33,10 @@ def silent(description: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Reader:
-    """`read` gets the `option` and a batch. Both must be picklable, and the option's `repr` must identify it."""
+    """How one format is counted in batches.
+
+    `read` gets the `option` and a batch. Both must be picklable, and the option's `repr` must identify it.
+    """
 
     read: Callable[[Any, Sequence[Any]], Census]
     option: object
@@ -42,7 +46,10 @@ class Reader:
     is_cached: bool = True
 
     def batches(self, items: Iterable[Any]) -> Iterator[list[Any]]:
-        """Cached ones end after a name with a certain hash, so that adding a file changes only its own batch."""
+        """The items in batches.
+
+        Cached ones end after a name with a certain hash, so a new file changes only its own.
+        """
         items, size = iter(items), self.batch_size
         if not self.is_cached:
             yield from iter(lambda: list(islice(items, size)), [])
@@ -70,9 +77,24 @@ def _serve_quietly() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
+class _Batch(NamedTuple):
+    """A batch on its way: found in the cache, given to a worker, or neither, and so to be read here."""
+
+    items: list[Any]
+    stamp: str | None
+    cached: Census | None
+    future: Future[Census] | None = None
+
+
+def _cancel(batches: Iterable[_Batch]) -> None:
+    for batch in batches:
+        if batch.future:
+            batch.future.cancel()
+
+
 @dataclass
 class BatchRunner:
-    """An `executor` of the caller's takes the place of our own pools."""
+    """Runs a Reader over many files. An `executor` of the caller's takes the place of our own pools."""
 
     progress: Progress = silent
     jobs: int = 1
@@ -111,34 +133,44 @@ class BatchRunner:
             return read()
         return read() if self.executor and (census.problems or not census.read) else census
 
-    def gather(self, where: str, reader: Reader, items: Iterable[Any], total: int) -> Census:
-        """The batches' censuses are merged in their order, so the report never depends on who read them."""
-        census, done, cache = Census(), 0, self.cache if reader.is_cached else None
-        pending: deque[tuple[list[Any], str | None, Census | None, Future[Census] | None]] = deque()
+    def _looked_up(self, reader: Reader, items: list[Any]) -> _Batch:
+        if not (self.cache and reader.is_cached):
+            return _Batch(items, None, None)
+        stamp = self.cache.stamp([item[0] for item in items])
+        return _Batch(items, stamp, self.cache.load(reader, items[0][0], stamp))
+
+    def _started(self, reader: Reader, items: Iterable[Any], total: int, stack: ExitStack) -> Iterator[_Batch]:
+        """The batches in their order, with workers kept some way ahead. No pool starts while the cache answers."""
+        pending: deque[_Batch] = deque()
         window = 256 if self.executor else 2 * self.jobs
+        pool, has_asked = None, False
+        for batch in (self._looked_up(reader, part) for part in reader.batches(items)):
+            if not batch.cached and not has_asked:
+                pool, has_asked = stack.enter_context(self._pool(reader, total // reader.batch_size)), True
+                stack.callback(_cancel, pending)
+            if pool and not batch.cached:
+                batch = batch._replace(future=pool.submit(reader.read, reader.option, batch.items))
+            pending.append(batch)
+            if not pool or len(pending) > window:
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+
+    def gather(self, where: str, reader: Reader, items: Iterable[Any], total: int) -> Census:
+        """The census of all items. Batches are merged in their order, so it never depends on who read them."""
+        census, done = Census(), 0
         with ExitStack() as stack:
-            stack.callback(lambda: [future.cancel() for *_, future in pending if future])
-            pools: list[Executor | None] = []
-            for batch in chain(reader.batches(items), [None]):
-                if batch:
-                    stamp = cache and cache.stamp([item[0] for item in batch])
-                    known = cache.load(reader, batch[0][0], stamp) if cache else None
-                    if known is None and not pools:
-                        pools.append(stack.enter_context(self._pool(reader, total // reader.batch_size)))
-                    future = pools[0].submit(reader.read, reader.option, batch) if not known and pools[0] else None
-                    pending.append((batch, stamp, known, future))
-                while len(pending) > (window if batch and any(pools) else 0):
-                    own, stamp, known, future = pending.popleft()
-                    part = known or self._outcome(future, lambda own=own: reader.read(reader.option, own))
-                    if cache and not known:
-                        cache.store(reader, own[0][0], stamp, part)
-                    census.absorb(part)
-                    done += len(own)
-                    self.progress(f"Reading {display_path(where)}", done, total)
+            for batch in self._started(reader, items, total, stack):
+                part = batch.cached or self._outcome(batch.future, partial(reader.read, reader.option, batch.items))
+                if self.cache and batch.stamp and not batch.cached:
+                    self.cache.store(reader, batch.items[0][0], batch.stamp, part)
+                census.absorb(part)
+                done += len(batch.items)
+                self.progress(f"Reading {display_path(where)}", done, total)
         return census
 
     def whole(self, path: str, reader: Reader, read_here: Callable[[], Census]) -> Census:
-        """One large file. `read_here` does the same as the reader, and shows its progress."""
+        """The census of one large file. `read_here` does the same as the reader, and shows its progress."""
         stamp = self.cache and self.cache.stamp([path])
         if known := self.cache and self.cache.load(reader, path, stamp):
             return known

@@ -9,8 +9,10 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import fields
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..census import Category, Census, Place, Tally, class_name
 from ..workspace.files import open_regular
@@ -30,30 +32,36 @@ def _digest(text: str) -> str:
 
 @cache
 def _code_stamp() -> str:
-    """Another release, or an edit to a reader, may count differently."""
-    folder = os.path.join(os.path.dirname(os.path.dirname(__file__)), "readers")
-    with os.scandir(folder) as scan:
-        return repr(sorted((own.name, own.stat().st_size, own.stat().st_mtime_ns) for own in scan if own.is_file()))
+    """The state of the code that counts, since another release, or an edit to a reader, may count differently."""
+    core = Path(__file__).parent.parent
+    states = ((path.name, path.stat()) for path in [core / "census.py", *(core / "readers").rglob("*.py")])
+    return repr(sorted((name, state.st_size, state.st_mtime_ns) for name, state in states))
 
 
 def _encoded(census: Census) -> str:
-    tallies = [[[key, t.count, t.holders, t.places] for key, t in getattr(census, name).items()] for name in _TALLIES]
-    categories = [own._replace(name=getattr(own.name, "value", own.name)) for own in census.categories]
-    return json.dumps([tallies, categories, sorted(census.sizes), census.listed, census.read])
+    """Only a complete census is stored, so it has no problems to encode."""
+    stored = {field.name: getattr(census, field.name) for field in fields(census)}
+    for name in _TALLIES:  # JSON's keys are strings, and ids are not
+        stored[name] = [[key, tally.count, tally.holders, tally.places] for key, tally in stored[name].items()]
+    categories = [item._replace(name=getattr(item.name, "value", item.name)) for item in census.categories]
+    return json.dumps({**stored, "categories": categories, "sizes": sorted(census.sizes), "alternative": None})
 
 
 def _decoded(text: str) -> Census:
-    tallies, categories, sizes, listed, read = json.loads(text)
-    census = Census(listed=listed, read=read, sizes={(width, height) for width, height in sizes})
-    census.categories = tuple(Category(number, class_name(name), *rest) for number, name, *rest in categories)
-    for name, rows in zip(_TALLIES, tallies, strict=True):
-        table: dict[Any, Tally] = getattr(census, name)
-        for key, count, holders, places in rows:
-            table[tuple(key) if name == "colours" else key] = Tally(count, holders, [Place(*own) for own in places])
-    return census
+    stored = json.loads(text)
+    for name in _TALLIES:
+        stored[name] = {
+            tuple(key) if name == "colours" else key: Tally(count, holders, [Place(*place) for place in places])
+            for key, count, holders, places in stored[name]
+        }
+    stored["categories"] = tuple(Category(raw, class_name(name), *rest) for raw, name, *rest in stored["categories"])
+    stored["sizes"] = {(width, height) for width, height in stored["sizes"]}
+    return Census(**stored)
 
 
 class Cache:
+    """The folder of stored censuses. An entry counts only while its files, and our readers, are unchanged."""
+
     def __init__(self) -> None:
         self._is_pruned = False
 
@@ -66,8 +74,8 @@ class Cache:
         return os.path.join(platformdirs.user_cache_dir("classadapt"), "censuses")
 
     def stamp(self, paths: Sequence[str]) -> str | None:
-        """Taken before the files are read. The change time shows even an edit that keeps the size and the date."""
-        now = time.time_ns()
+        """The state of the files before they are read. None if one has changed too lately to be told apart."""
+        now = time.time_ns()  # the change time shows even an edit that keeps the size and the date
         try:
             states = [
                 (path, own.st_size, own.st_mtime_ns, own.st_ctime_ns, own.st_ino)
@@ -93,7 +101,7 @@ class Cache:
         return None
 
     def store(self, reader: Reader, first: str, stamp: str | None, census: Census) -> None:
-        """By a rename, so that a run at the same time sees the old entry or the new one."""
+        """Keep a complete census. It is renamed into place, so a run at the same time sees the old entry or the new."""
         if stamp is None or not census.complete:
             return
         path, text = self._path(reader, first), _encoded(census)

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 
 
 def _cores() -> int:
-    """Those that this process may use, which on a cluster are few of the machine's."""
+    """The cores that this process may use, which on a cluster are few of the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Scanner:
+    """Gives the census of a label source, and remembers it for the rest of the run."""
+
     def __init__(
         self,
         progress: Progress | None = None,
@@ -42,5 +44,5 @@ class Scanner:
         return census
 
     def forget(self) -> None:
-        """Call after label files have changed."""
+        """Drop what was scanned, after label files have changed."""
         self._censuses.clear()

@@ -25,6 +25,8 @@ from ..workspace.location import Refusal, display_path
 
 Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "folders", "table", "names"]
 
+RoleAndSource = tuple[Role | None, LabelSource]
+
 _KINDS: dict[type[LabelSource], Kind] = {
     CocoFile: "coco",
     YoloLabels: "yolo",
@@ -41,6 +43,8 @@ _MOST_DOCUMENTS = 8  # a folder with more JSON files has one for each image
 
 
 class DatasetPart(NamedTuple):
+    """One split of a dataset. `role` is None if no name shows it."""
+
     role: Role | None
     source: LabelSource
     census: Census
@@ -48,6 +52,8 @@ class DatasetPart(NamedTuple):
 
 @dataclass(frozen=True)
 class BareDataset:
+    """A dataset that was found from its files alone."""
+
     kind: Kind
     parts: tuple[DatasetPart, ...] = ()
     names: dict[int, str] = field(default_factory=dict[int, str])
@@ -74,7 +80,7 @@ def _numbered(names: tuple[str, ...]) -> dict[int, str]:
 
 
 def class_list(path: str) -> BareDataset:
-    """Raises Refusal."""
+    """A file of class names, as a dataset without labels. Raises Refusal."""
     names = read_names(path)
     if any(re.search("[\0\udc80-\udcff]", name) for name in names):
         raise Refusal(f"{display_path(path)} is no class list: it is not UTF-8 text")
@@ -100,33 +106,47 @@ def _coco(path: str, scanner: Scanner) -> CocoFile:
     return CocoFile(path, panoptic=scanner.census(CocoFile(path)).ids.keys() == {None})
 
 
-def _sources(folder: str, scanner: Scanner, depth: int = 0) -> Iterator[tuple[Role | None, LabelSource]]:
-    names, folders = listing_of(folder)
-    role = role_in(os.path.basename(folder)) or role_in(os.path.basename(os.path.dirname(folder)) if depth else "")
+def _coco_files(folder: str, names: list[str], scanner: Scanner) -> list[CocoFile]:
     documents = [os.path.join(folder, name) for name in names if name.lower().endswith(".json")]
     files = [_coco(path, scanner) for path in documents] if len(documents) <= _MOST_DOCUMENTS else []
-    if files := [file for file in files if scanner.census(file).ids]:
-        yield from ((role_in(os.path.basename(file.path)) or role, file) for file in files)
-        return
+    return [file for file in files if scanner.census(file).ids]
+
+
+def _layouts(folders: set[str]) -> Iterator[list[str]]:
+    """Groups of subfolders that may hold the labels, the likeliest first."""
     splits = [name for name in sorted(folders) if _ROLE.fullmatch(name.rstrip("0123456789"))]
-    labels = [name for name in sorted(folders) if _LABEL_FOLDER.fullmatch(name)][:1]
     # Without other signs of a layout, a folder called "train" or "mask" is a class.
     has_splits = len(splits) > 1 or len(folders) == 1
-    has_images = any(re.search("im(a?ge?)", name, re.IGNORECASE) for name in folders)
-    for inner in (labels * (has_splits or has_images), splits * has_splits) if depth < _DEEPEST else ():
-        found: list[tuple[Role | None, LabelSource]] = []
-        for name in inner:
+    if has_splits or any(re.search("im(a?ge?)", name, re.IGNORECASE) for name in folders):
+        yield sorted(filter(_LABEL_FOLDER.fullmatch, folders))[:1]
+    if has_splits:
+        yield splits
+
+
+def _sources_below(folder: str, folders: set[str], scanner: Scanner, depth: int) -> list[RoleAndSource]:
+    found: list[RoleAndSource] = []
+    for group in _layouts(folders):
+        for name in group:
             with suppress(Refusal):  # such as a test split without labels
                 found += _sources(os.path.join(folder, name), scanner, depth + 1)
         if found:
-            yield from found
-            return
+            break
+    return found
+
+
+def _sources(folder: str, scanner: Scanner, depth: int = 0) -> list[RoleAndSource]:
+    names, folders = listing_of(folder)
+    role = role_in(os.path.basename(folder)) or role_in(os.path.basename(os.path.dirname(folder)) if depth else "")
+    if files := _coco_files(folder, names, scanner):
+        return [(role_in(os.path.basename(file.path)) or role, file) for file in files]
+    if depth < _DEEPEST and (found := _sources_below(folder, folders, scanner, depth)):
+        return found
     source = detect_source(folder)[0]
     if isinstance(source, MaskFiles) and source.mask_suffix.lower() in (".jpg", ".jpeg"):
         raise Refusal(
             f"{display_path(folder)} holds JPEG pictures, and no labels; name the folder or file of the labels"
         )
-    yield role, source
+    return [(role, source)]
 
 
 def _is_table(path: str) -> bool:
@@ -152,12 +172,39 @@ def _kind(source: LabelSource) -> Kind:
     return "table"
 
 
+def _scanned(path: str, sources: list[RoleAndSource], scanner: Scanner) -> BareDataset:
+    """The sources that are of the training set's kind."""
+    sources = sorted(sources, key=lambda pair: list(Role).index(pair[0] or Role.TRAIN))
+    kind = _kind(sources[0][1])
+    parts = [DatasetPart(role, source, scanner.census(source)) for role, source in sources if _kind(source) == kind]
+    _refuse_without_labels(path, kind, [part.census for part in parts])
+    return BareDataset(kind, tuple(parts))
+
+
+def _refuse_without_labels(path: str, kind: Kind, censuses: list[Census]) -> None:
+    if not any(census.read for census in censuses):
+        problems = [problem.text for census in censuses for problem in census.problems]
+        raise Refusal("\n".join(problems) or f"{display_path(path)} holds no labels")
+    if kind == "masks" and not any(census.ids or census.colours for census in censuses):
+        raise Refusal(f"{display_path(path)} holds photographs, and no labels; name the folder or file of the labels")
+
+
+def _with_names(dataset: BareDataset, names_file: str | None) -> BareDataset:
+    if dataset.kind not in ("yolo", "masks", "table"):
+        return dataset  # its files name the classes themselves
+    where = dataset.parts[0].source.where
+    folder = os.path.dirname(where) if dataset.kind == "table" else where
+    listing = class_list(names_file) if names_file else _names_beside(folder)
+    return replace(listing, kind=dataset.kind, parts=dataset.parts) if listing else dataset
+
+
 def read_dataset(path: str, scanner: Scanner, names_file: str | None = None) -> BareDataset:
-    """Raises Refusal."""
+    """The dataset in a folder, a label file or a class list. Raises Refusal."""
     path = os.path.abspath(path)
     role = role_in(os.path.basename(path))
+    sources: list[RoleAndSource]
     if os.path.isdir(path):
-        sources = list(_sources(path, scanner))
+        sources = _sources(path, scanner)
     elif path.lower().endswith(".json"):
         sources = [(role, _coco(path, scanner))]
         if not scanner.census(sources[0][1]).read:
@@ -167,18 +214,4 @@ def read_dataset(path: str, scanner: Scanner, names_file: str | None = None) -> 
         sources = [(role, detect_source(path)[0])]
     else:
         return class_list(path)
-    sources.sort(key=lambda pair: list(Role).index(pair[0] or Role.TRAIN))
-    kind = _kind(sources[0][1])
-    parts = tuple(DatasetPart(own, source, scanner.census(source)) for own, source in sources if _kind(source) == kind)
-    if not any(part.census.read for part in parts):
-        problems = [problem for part in parts for problem in part.census.problems]
-        raise Refusal("\n".join(problems) or f"{display_path(path)} holds no labels")
-    if kind == "masks" and not any(part.census.ids or part.census.colours for part in parts):
-        raise Refusal(f"{display_path(path)} holds photographs, and no labels; name the folder or file of the labels")
-    if kind not in ("yolo", "masks", "table"):
-        return BareDataset(kind, parts)
-    where = parts[0].source.where
-    listing = (
-        class_list(names_file) if names_file else _names_beside(os.path.dirname(where) if kind == "table" else where)
-    )
-    return replace(listing, kind=kind, parts=parts) if listing else BareDataset(kind, parts)
+    return _with_names(_scanned(path, sources, scanner), names_file)

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..census import Id, Tally
+from ..check.numbered import plain_id
+from ..class_space import ClassRow, Mark
 from ..numbering import id_order
 from ..rules.spelling import is_background
 from ..workspace.location import display_path
 from ..workspace.wording import counted, listed
 from .dataset import BareDataset, DatasetPart
 from .dataset_facts import background_entries, placeholders, void_values
-from .tables import ClassRow, ClassTable, Mark, notes_on, plain_id
+from .tables import ClassTable, notes_on
 
 
 def _names(dataset: BareDataset, part: DatasetPart) -> dict[Id, str]:

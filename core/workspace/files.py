@@ -9,7 +9,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Protocol
 
-from .location import Location, Refusal, about_missing, display_path
+from .location import Location, Problem, Refusal, display_path
 from .paths import PathMap
 from .source import Source
 
@@ -29,7 +29,7 @@ def open_regular(path: str) -> BinaryIO:
 
 
 def real_path(path: str) -> str:
-    """One that no file can have, such as one with a NUL in it, stays as it is."""
+    """The path with its links resolved. One that no file can have, such as one with a NUL in it, stays as it is."""
     try:
         return os.path.realpath(path)
     except ValueError:
@@ -37,6 +37,7 @@ def real_path(path: str) -> str:
 
 
 def describe_os_error(error: OSError) -> str:
+    """Why a file could not be opened, in words that follow "cannot read FILE:"."""
     return "it does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
 
 
@@ -79,6 +80,7 @@ class Files:
         self._real_paths: dict[str, str] = {}
 
     def seen_from(self, context: RunContext) -> Files:
+        """The same files, as another training run sees them."""
         return self if context is self.context else Files(self.edits, self.originals, context)
 
     def path(self, path: str, folder: str | None = None) -> str:
@@ -99,11 +101,12 @@ class Files:
         return self._real_paths[path]
 
     def relocated(self, location: Location) -> Location:
-        """A file that a notebook writes is to be found in its cell."""
+        """The place to show the user: a file that a notebook writes is to be found in its cell."""
         staged = self.context.staged.get(self.real(location.path)) if self.context.staged else None
         return staged.relocate(location) if staged else location
 
     def read(self, path: str, limit: int = CONFIG_LIMIT) -> bytes:
+        """A file's content, with the planned edits made. Raises Refusal."""
         real = self.real(path)
         if real in self.context.staged:
             return self.context.staged[real].read(self)
@@ -118,15 +121,14 @@ class Files:
                         raise Refusal(message, Location(display_path(path)))
                     self.originals[real] = file.read()
             except OSError as error:
-                raise Refusal(
-                    about_missing(f"cannot read {display_path(path)}: {describe_os_error(error)}", path)
-                ) from None
+                raise Refusal(Problem(f"cannot read {display_path(path)}: {describe_os_error(error)}", path)) from None
         return self.originals[real]
 
     def text(self, path: str) -> Source:
         return Source(path, self.read(path))
 
     def edited(self, path: str, content: bytes) -> Files:
+        """A new view in which the file has that content. Nothing is written."""
         if staged := self.context.staged.get(self.real(path)):
             return staged.edited(self, content)
         return Files({**self.edits, self.real(path): content}, self.originals, self.context)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 _DRIVE = re.compile(r"(?<=/)[A-Za-z]:[\\/]")
 
@@ -29,7 +30,10 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Location:
-    """In a notebook, `line` counts within `cell`. Both start at 1."""
+    """A place in a file, with a `label` to print under it.
+
+    In a notebook, `line` counts within `cell`. Both start at 1.
+    """
 
     path: str
     line: int | None = None
@@ -42,22 +46,17 @@ class Location:
         return self.path + cell + (f":{self.line}" if self.line else "")
 
 
-class Missing(str):
-    """A message about a file that is not there. `path` lets the report say where else it may be."""
+class Problem(NamedTuple):
+    """Why a file could not be read. If it is not there, `missing_path` lets the report say where else it may be."""
 
-    path: str = ""
-
-
-def about_missing(message: str, path: str) -> Missing:
-    problem = Missing(message)
-    problem.path = path
-    return problem
+    text: str
+    missing_path: str | None = None
 
 
 class Refusal(Exception):
     """The work cannot be done. The message is for the user, and says what to do next."""
 
-    def __init__(self, message: str, location: Location | None = None) -> None:
-        text = f"{location}: {message}" if location else message
-        super().__init__(text)
-        self.problem = about_missing(text, message.path) if isinstance(message, Missing) else text
+    def __init__(self, message: str | Problem, location: Location | None = None) -> None:
+        text, missing_path = Problem(message) if isinstance(message, str) else message
+        self.problem = Problem(f"{location}: {text}" if location else text, missing_path)
+        super().__init__(self.problem.text)

@@ -5,23 +5,33 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..census import LabelSource, Tally
-
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
-    """Names and paths come from the user's files, and must not be able to drive the terminal."""
+    """The text with control characters escaped, so that a name from the user's files cannot drive the terminal."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:
-    plural = noun + "es" if noun.endswith(("s", "x")) else noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
-    return f"{count:,} {noun if count == 1 else plural}"
+    """A number with its noun.
+
+    >>> counted(1, "class"), counted(1200, "box")
+    ('1 class', '1,200 boxes')
+    """
+    if count == 1:
+        return f"1 {noun}"
+    if noun.endswith("ry"):
+        return f"{count:,} {noun[:-1]}ies"
+    return f"{count:,} {noun}{'es' if noun.endswith(('s', 'x')) else 's'}"
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
-    """ "a, b and c", or "a, b and 7 more"."""
+    """The distinct items as a phrase, cut short after `most`.
+
+    >>> listed("abc"), listed(range(9), most=2)
+    ('a, b and c', '0, 1 and 7 more')
+    """
     words = list(dict.fromkeys(map(str, items)))
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most:,} more"]
@@ -29,13 +39,5 @@ def listed(items: Iterable[object], most: int = 6) -> str:
 
 
 def quoted(items: Iterable[object], most: int = 6) -> str:
+    """The items as a phrase, each written as Python would."""
     return listed(map(repr, items), most)
-
-
-def found_in(tally: Tally, source: LabelSource) -> str:
-    """The first few places, and how many more there are."""
-    more = tally.holders - len(tally.places)
-    places = ", ".join(map(str, tally.places))
-    if len({place.path for place in tally.places}) == 1 and tally.places[0].item:
-        places = f"{listed(place.item for place in tally.places)} of {tally.places[0].locate()}"
-    return f"{places} (and {counted(more, 'more ' + source.holder_noun)})" if more > 0 else places

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from ....core.effects import crash
 from ....core.interpreter.machine.objects import Call, Frame, Instance, Model, Native
 from ....core.interpreter.standard.filesystem import path_argument
 from ....core.python.source import NodeSpan
@@ -131,8 +132,8 @@ class Checkpoints:
             name = display_path(load.path) if load.path else "a checkpoint"
             if rows and rows[1] != load.width.value:
                 # It cannot be loaded as things stand, so a resize breaks nothing.
-                crash = [Checkpoint(name, count, rows[1], rows[0], _CRASH, _ADVICE, (where,))]
-                found += crash if is_same and load.is_strict else []
+                saved = [Checkpoint(name, count, rows[1], rows[0], crash(_CRASH), _ADVICE, (where,))]
+                found += saved if is_same and load.is_strict else []
             elif load.is_strict or rows:
                 what = "this layer" if is_same else "a layer of the same count"
                 reason = f"{name} is loaded into {what} at {where}, which needs the count that it was saved with"

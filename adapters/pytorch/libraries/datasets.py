@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ....core.census import LabelSource
+from ....core.effects import crash
 from ....core.interpreter.machine.attributes import get_attribute
 from ....core.interpreter.machine.groups import GroupId
 from ....core.interpreter.machine.objects import Call, Class, Frame, Function, Instance, Model, Native
@@ -72,8 +73,12 @@ def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call)
     try:
         if own or _is_given(call.optional(4, "is_valid_file")):
             raise UnknownValueError(Unknown("your own code chooses the classes or files", call.span))
-        crash = None if call.plain(5, "allow_empty") else _EMPTY_IN_OLD if version and version < (0, 10) else _EMPTY
-        source = ClassFolders(os.path.normpath(path_argument(call, 0, "root")), _IMAGES, empty_crash=crash)
+        on_empty = crash(_EMPTY_IN_OLD if version and version < (0, 10) else _EMPTY)
+        source = ClassFolders(
+            os.path.normpath(path_argument(call, 0, "root")),
+            _IMAGES,
+            on_empty=None if call.plain(5, "allow_empty") else on_empty,
+        )
     except UnknownValueError as gap:
         put(call, dataset, **dict.fromkeys(("samples", "imgs", "targets", "classes", "class_to_idx"), gap.unknown))
         return None

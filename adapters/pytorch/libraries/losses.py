@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
+from ....core.effects import Effect, crash
 from ....core.interpreter.machine.objects import Call, Class, Frame, Instance, Model, Native
 from ....core.interpreter.machine.symbolic import Proxy, any_of, parts_of
 from ....core.python.source import NodeSpan
 from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child
+from ..conventions import Family
 from ..labels.routes import Route
 from ..labels.symbol import CASTS, UNCHANGED, label_in
 from .layers import Scores, Width, module_class, sized_by
 from .stand_ins import put
-from .zoo import Family
 
 Kind = Literal["classes", "binary"]
 _TORCH: dict[str, tuple[Kind, str]] = {
@@ -32,9 +33,9 @@ _METRIC = re.compile(
     r"|multiclass_\w+|accuracy|precision|recall|f1_score|auroc|confusion_matrix|jaccard_index"
 )
 _MAKING = "making of loss"
-_ONE_HOT_CRASH = 'one_hot stops with "Class values must be smaller than num_classes"'
-_METRIC_CRASH = "the metric stops when it is updated, since the labels or scores do not fit its num_classes"
-_INDEX_CRASH = 'training stops with "index ... is out of bounds"'
+_ONE_HOT_CRASH = crash('one_hot stops with "Class values must be smaller than num_classes"')
+_METRIC_CRASH = crash("the metric stops when it is updated, since the labels or scores do not fit its num_classes")
+_INDEX_CRASH = crash('training stops with "index ... is out of bounds"')
 
 
 class LossOptions(NamedTuple):
@@ -47,14 +48,14 @@ class LossOptions(NamedTuple):
 
 @dataclass(frozen=True)
 class LossCall:
-    """`crash` is set if a label beyond the head does not end in torch's usual message."""
+    """One meeting of scores and labels. `on_overflow` is set if a bad label does not end in torch's usual message."""
 
     kind: Kind | Family
     widths: tuple[Width | Unknown, ...]
     route: Route | Unknown
     span: NodeSpan
     options: LossOptions | None = None
-    crash: str | None = None
+    on_overflow: Effect | None = None
     per_pixel: bool = False
 
 
@@ -63,7 +64,7 @@ class TiedCount:
     """A `num_classes` outside the model. `route` is set once it has been given labels."""
 
     width: Width
-    crash: str
+    on_overflow: Effect
     route: Route | Unknown | None = None
     is_target: bool = False
 
@@ -159,7 +160,9 @@ class Losses:
         self.uses.append(use)
         return Symbol("torch.loss()", call.span)
 
-    def meet(self, kind: Kind, call: Call, options: LossOptions | None = None, crash: str | None = None) -> Value:
+    def meet(
+        self, kind: Kind, call: Call, options: LossOptions | None = None, on_overflow: Effect | None = None
+    ) -> Value:
         scores, labels = call.required(0, "input"), call.optional(1, "target")
         if isinstance(scores, Scores):
             width = scores.width
@@ -171,9 +174,12 @@ class Losses:
         if isinstance(labels, OneHot) and labels.tie.route:
             labels.tie.is_target = True
             return self._note(
-                call, LossCall("classes", (width,), labels.tie.route, call.span, None, labels.tie.crash, per_pixel)
+                call,
+                LossCall("classes", (width,), labels.tie.route, call.span, None, labels.tie.on_overflow, per_pixel),
             )
-        return self._note(call, LossCall(kind, (width,), route_of(call, labels), call.span, options, crash, per_pixel))
+        return self._note(
+            call, LossCall(kind, (width,), route_of(call, labels), call.span, options, on_overflow, per_pixel)
+        )
 
     def detects(self, call: Call, family: Family, widths: list[Width | Unknown], targets: Value) -> Value:
         return self._note(
@@ -184,8 +190,8 @@ class Losses:
         making = getattr(loss.members.get(_MAKING), "value", None)
         return self.meet(kind, call, making and LossOptions(making, 0))
 
-    def _module(self, making: Call, options: LossOptions | None, crash: str) -> Value:
-        return making.invoke(module_class("Loss", lambda own, call: self.meet("classes", call, options, crash)))
+    def _module(self, making: Call, options: LossOptions | None, on_overflow: Effect) -> Value:
+        return making.invoke(module_class("Loss", lambda own, call: self.meet("classes", call, options, on_overflow)))
 
     def _overlap_loss(self, call: Call) -> Value:
         mode = call.required(0, "mode")
@@ -194,8 +200,8 @@ class Losses:
             return Symbol("segmentation_models_pytorch.losses()", call.span)
         return self._module(call, LossOptions(call, None, ignored=None), _ONE_HOT_CRASH)
 
-    def _tie(self, width: Width, crash: str) -> TiedCount:
-        self.ties.append(TiedCount(width, crash))
+    def _tie(self, width: Width, on_overflow: Effect) -> TiedCount:
+        self.ties.append(TiedCount(width, on_overflow))
         return self.ties[-1]
 
     def _one_hot(self, call: Call) -> Value:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from ....core.interpreter.machine.objects import Call, Class, Instance, Model, Native
 from ....core.python.source import NodeSpan
 from ....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
+from ..conventions import FASTER_RCNN, FCOS, KEYPOINT_RCNN, MASK_RCNN, RETINANET, SSD, Family
 from .layers import WIDTH, Outputs, Scores, Width, module_class, sized_by, width_of
 from .stand_ins import put
 
@@ -40,21 +40,13 @@ _HEAD_NAMES = ("fc", "classifier", "head", "heads", "last_linear")
 _STOCK = "stock members"
 
 
-class Family(NamedTuple):
-    """`first_index` is 1 where label 0 is the background."""
-
-    name: str
-    first_index: int
-    has_masks: bool = False
-
-
 _DETECTORS = {
-    "fasterrcnn": Family("Faster R-CNN", 1),
-    "keypointrcnn": Family("Keypoint R-CNN", 1),
-    "maskrcnn": Family("Mask R-CNN", 1, has_masks=True),
-    "ssd": Family("SSD", 1),
-    "retinanet": Family("RetinaNet", 0),
-    "fcos": Family("FCOS", 0),
+    "fasterrcnn": FASTER_RCNN,
+    "keypointrcnn": KEYPOINT_RCNN,
+    "maskrcnn": MASK_RCNN,
+    "ssd": SSD,
+    "retinanet": RETINANET,
+    "fcos": FCOS,
 }
 _DENSE_HEADS = [
     f"{name}{kind}Head" for name in ("RetinaNet", "FCOS", "SSD", "SSDLite") for kind in ("", "Classification")
@@ -287,7 +279,7 @@ class Zoo:
         layers = [_member(model, "roi_heads", "box_predictor", "cls_score")]
         layers += [_member(model, "roi_heads", "mask_predictor", "mask_fcn_logits")] * family.has_masks
         widths = [width_of(layer) or Unknown("its head is none of torchvision's", model.origin) for layer in layers]
-        if "R-CNN" not in family.name:
+        if not family.has_roi_heads:
             head = _member(model, "head", "classification_head")
             patched = head.members.entries.get("num_classes") if isinstance(head, Instance) else None
             width = width_of(head)

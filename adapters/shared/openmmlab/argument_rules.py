@@ -94,7 +94,7 @@ def _harm(evidence: Evidence[MMSetup], split: Split, setting: Setting) -> str | 
         return f"{quoted(extra)} is part of the string, so it takes an index too"
     if evidence.readings and not kept:
         return "no category matches it, so every annotation is dropped"
-    return next((count.exact for count in evidence.setup.counts if count.exact), None)
+    return next((count.on_mismatch.text for count in evidence.setup.counts if count.on_mismatch), None)
 
 
 @rule(Stage.CONFIG)
@@ -111,7 +111,7 @@ def names_not_a_list(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         harm, written = _harm(evidence, split, setting), str(setting.value)
         changes = {own.address: Assign(own.address, value) for _, (own, value, _) in found}
         # The order that a set was written in may not be the order of the values in masks.
-        is_guess = isinstance(setting.value, set) and bool(split.zero_switches)
+        is_guess = isinstance(setting.value, set) and bool(split.masks.zero_switches)
         title = "remove the comma" if pairs_of(right) else f"write {right!r}"
         yield Finding(
             "error" if harm else "warning",

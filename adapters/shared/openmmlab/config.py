@@ -12,6 +12,7 @@ from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread
 from ....core.tree import TracedConfig
 from ....core.values import Address, Map, Seq, walk
+from ....core.workspace.location import Problem
 from ....core.workspace.source import Span
 from .configdict import ListOverride
 from .registry import Registry, type_name
@@ -47,7 +48,7 @@ class Config(TracedConfig):
     lazy: bool = False
     overrides: list[ListOverride] = field(default_factory=list[ListOverride])
     scopes: set[str] = field(default_factory=set[str])
-    missing: list[str] = field(default_factory=list[str])
+    missing: list[Problem] = field(default_factory=list[Problem])
     unread: list[Unread] = field(default_factory=list[Unread])
 
     @property

@@ -15,7 +15,7 @@ from ....core.interpreter.machine.objects import Function, Module, Raised
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, descend, traced
-from ....core.workspace.location import Location, Refusal, about_missing, display_path
+from ....core.workspace.location import Location, Problem, Refusal, display_path
 from ....core.workspace.source import Span, Splice, TextSpan
 from ....core.yaml.plain import parse_data
 from . import packages
@@ -40,7 +40,7 @@ class Loaded:
     overrides: list[ListOverride] = field(default_factory=list[ListOverride])
     scopes: set[str] = field(default_factory=set[str])
     shareable: bool = True
-    missing: list[str] = field(default_factory=list[str])
+    missing: list[Problem] = field(default_factory=list[Problem])
     notes: list[Unread] = field(default_factory=list[Unread])
 
 
@@ -94,7 +94,7 @@ def _with_scope(value: Value, scope: str) -> None:
             _with_scope(item, scope)
 
 
-def _absent(problem: str, name: str, named_at: Span | None) -> Loaded:
+def _absent(problem: str | Problem, name: str, named_at: Span | None) -> Loaded:
     tree = ConfigDict()
     tree.rest = AbsentBase(f"it would come from {name}, which is not here", named_at)
     return Loaded(tree, None, missing=[Refusal(problem, named_at and named_at.locate()).problem])
@@ -143,7 +143,7 @@ class ConfigLoader:
             return replace(base, paths=list(base.paths), notes=[*base.notes, note])
         advice = "if it is one of the framework's own, name the training environment with --python"
         return _absent(
-            about_missing(f"the config {display_path(path)} does not exist; {advice}", path),
+            Problem(f"the config {display_path(path)} does not exist; {advice}", path),
             display_path(path),
             named_at,
         )

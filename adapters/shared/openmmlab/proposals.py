@@ -9,9 +9,9 @@ from typing import Any
 
 from ....core.changes import Assign, Remove
 from ....core.python import splices
-from ....core.python.render import Code, render
+from ....core.python.render import render
 from ....core.python.source import NodeSpan, PythonSource
-from ....core.values import Address, Map, Seq, UnknownValueError, as_lists, descend, plain, walk
+from ....core.values import Address, Code, Map, Seq, UnknownValueError, as_lists, descend, plain, walk
 from ....core.workspace.source import Edit
 from .config import Config
 from .loader import BASE

@@ -90,7 +90,7 @@ def note_unused_count(setup: MMSetup) -> None:
     """Each config file runs alone, so a child's variable does not reach the dicts of its base."""
     variable = setup.config.setting(("num_classes",))
     is_used = any(count.covers != "all" or count.setting.supplier == "num_classes" for count in setup.counts)
-    is_set = variable.own and setup.config.has((), "num_classes")
+    is_set = variable.by_user and setup.config.has((), "num_classes")
     if setup.num_classes is not None and is_set and not is_used and variable.value != setup.num_classes:
         setup.counts[0] = replace(
             setup.counts[0], ineffective_keys=(replace(variable, address=("the variable num_classes",)),)

@@ -43,7 +43,7 @@ def _spare(setting: Setting, problem: str, metainfo: object = None) -> Iterator[
 
 def _under_wrong_key(dataset: Dataset) -> Iterator[Spare]:
     config, given = dataset.config, dataset.meta("classes")
-    if given.written and given.own:
+    if given.written and given.by_user:
         return
     block = config.get(*dataset.address, "metainfo")
     for key in map(str, block.entries if isinstance(block, Map) else ()):

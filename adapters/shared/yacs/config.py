@@ -14,6 +14,7 @@ from ....core.rules.spelling import is_misspelling
 from ....core.space import Setting, Unread
 from ....core.tree import TracedConfig
 from ....core.values import Address, Entry, Map, Unknown, Value, descend, dotted, walk
+from ....core.workspace.location import Problem
 from ....core.workspace.source import Edit
 from ....core.yaml import splices as yaml_splices
 from ....core.yaml.reader import YamlMap
@@ -49,7 +50,7 @@ class YacsConfig(TracedConfig):
     """The config as the script leaves it, which may be changed after training has taken it."""
     may_be_extended: bool = False
     """Code that was not read may have added keys."""
-    missing: list[str] = field(default_factory=list[str])
+    missing: list[Problem] = field(default_factory=list[Problem])
     unread: list[Unread] = field(default_factory=list[Unread])
 
     def overridden(self, address: Address) -> list[Setting]:
@@ -61,7 +62,7 @@ class YacsConfig(TracedConfig):
         return [
             own
             for own in settings
-            if own.own and (own.span is not actual.span if own.unknown else str(own.value) != str(actual.value))
+            if own.by_user and (own.span is not actual.span if own.unknown else str(own.value) != str(actual.value))
         ]
 
     def crash_of(self, address: Address) -> str | None:

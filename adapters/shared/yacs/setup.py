@@ -26,10 +26,17 @@ class Fault(NamedTuple):
     message: str
     details: Sequence[str]
     locations: Sequence[Location]
+    dataset: str | None = None
+    """The name of the dataset that it makes unusable."""
+
+    def as_finding(self, spoils: Trust = Trust.NOTHING) -> Finding:
+        return Finding("error", self.message, self.details, self.locations, subject=self.message, spoils=spoils)
 
 
 @dataclass
 class YacsSetup(Setup):
+    """A Setup that was read from a yacs config, with what its rules need."""
+
     config: YacsConfig = field(kw_only=True)
     watched: list[Address] = field(default_factory=list[Address])
     """The keys that bear on classes, and that this model reads."""
@@ -39,7 +46,7 @@ class YacsSetup(Setup):
     """Keys of another framework, without which the count cannot be known."""
 
     def watch(self, address: Address, default: object = None) -> Setting:
-        """Says so in a note if the value is not known."""
+        """The setting at a key that this model reads, with a note if its value is not known."""
         setting = self.config.setting(address, default)
         self.watched.append(address)
         if setting.unknown:
@@ -56,7 +63,7 @@ class YacsSetup(Setup):
         """Counts that the user set for another architecture, under a key that does not exist, or in vain."""
         others = (self.config.setting(rival) for rival in rivals if rival != address)
         return (
-            *(setting for setting in others if setting.own),
+            *(setting for setting in others if setting.by_user),
             *self.config.slips_for(address),
             *self.config.overridden(address),
         )
@@ -64,6 +71,20 @@ class YacsSetup(Setup):
     def dataset_names(self, address: Address, role: Role) -> list[tuple[str, Role, Setting]]:
         setting = self.watch(address, ())
         return [(str(name), role, setting) for name in one_or_many(setting.value or ())]
+
+
+def _misplaced_value(evidence: Evidence[Setup], config: YacsConfig, slip: Setting, meant: Address) -> Finding:
+    actual, stop = config.setting(meant), config.crash_of(slip.address)
+    message = f"there is no key {slip.key}; the one that is read is {dotted(meant)}"
+    if slip.key == dotted(meant):
+        message = f"{slip.key} is written as one key with dots, but a YAML file must nest its parts"
+    effect = stop or f"it is accepted without a message and does nothing, so {actual.key} stays {actual.value!r}"
+    counts = (count for count in evidence.setup.counts if count.setting.address == meant)
+    is_judged = any(wanted_size(evidence, count) is not None for count in counts)
+    if not stop and (is_judged or actual.value == slip.value):
+        return Finding("note", message, [effect], slip.locate(), subject=slip.key)
+    repair = Repair(f"move the value to {dotted(meant)}", (Move(slip.address, meant),))
+    return Finding("error" if stop else "warning", message, [effect], slip.locate(), [repair], slip.key, Trust.COUNTS)
 
 
 @rule(Stage.CONFIG)
@@ -80,25 +101,10 @@ def unknown_key(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if not isinstance(setup, YacsSetup):
         return
     for fault in setup.foreign_keys:
-        yield Finding("error", *fault, subject=fault.message, spoils=Trust.COUNTS)
+        yield fault.as_finding(spoils=Trust.COUNTS)
     slips = {slip.address: (slip, meant) for meant in reversed(setup.watched) for slip in setup.config.slips_for(meant)}
     for slip, meant in slips.values():
-        actual, crashes = setup.config.setting(meant), setup.config.crash_of(slip.address)
-        is_judged = any(c.setting.address == meant and wanted_size(evidence, c) is not None for c in setup.counts)
-        is_harmless = not crashes and (is_judged or actual.value == slip.value)
-        effect = f"it is accepted without a message and does nothing, so {actual.key} stays {actual.value!r}"
-        message = f"there is no key {slip.key}; the one that is read is {dotted(meant)}"
-        if slip.key == dotted(meant):
-            message = f"{slip.key} is written as one key with dots, but a YAML file must nest its parts"
-        yield Finding(
-            "error" if crashes else "note" if is_harmless else "warning",
-            message,
-            [crashes or effect],
-            slip.locate(),
-            [] if is_harmless else [Repair(f"move the value to {dotted(meant)}", (Move(slip.address, meant),))],
-            subject=slip.key,
-            spoils=Trust.NOTHING if is_harmless else Trust.COUNTS,
-        )
+        yield _misplaced_value(evidence, setup.config, slip, meant)
 
 
 @rule(Stage.CONFIG)
@@ -111,8 +117,8 @@ def dataset_not_available(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     There is no repair, since only you know which dataset was meant.
     """
-    for fault in evidence.setup.unavailable if isinstance(evidence.setup, YacsSetup) else ():
-        yield Finding("error", *fault, subject=fault.message)
+    if isinstance(evidence.setup, YacsSetup):
+        yield from (fault.as_finding() for fault in evidence.setup.unavailable)
 
 
 YACS_RULES = (unknown_key, dataset_not_available, empty_training_set)
