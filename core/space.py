@@ -293,7 +293,7 @@ class Unread:
 def unread(what: str, unknown: Unknown, matters: bool = True) -> Unread:
     """The note that `what`, such as "model.num_classes", could not be read."""
     where = (unknown.origin.locate("reading stopped here"),) if isinstance(unknown.origin, Span) else ()
-    return Unread(f"{what} could not be read: {unknown.reason}", where, matters, cause=unknown.reason)
+    return Unread(f"{what} could not be read: {unknown.reason}", where, matters, cause=str(unknown.reason))
 
 
 def unread_labels(role: Role, what: str, unknown: Unknown) -> Unread:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from typing import Any, Literal, NamedTuple, cast
 
 from .workspace.source import Span
@@ -24,6 +25,33 @@ class Outside(NamedTuple):
 Origin = Span | Outside | None
 Address = tuple[Hashable, ...]
 SeqKind = Literal["list", "tuple", "set", "iterator"]
+
+
+class Cause(Enum):
+    """The kinds of reason for a value being unknown that some model acts on."""
+
+    OTHER = auto()
+    LIBRARY = auto()  # it comes from the library name that is the reason's `subject`
+    SAMPLES = auto()  # it stands for a dataset's samples, or for a part of each
+    ATTRIBUTE_NOT_FOLLOWED = auto()  # the attribute `subject` has no model
+    NO_SUCH_ATTRIBUTE = auto()  # the program would stop on the attribute `subject`
+
+
+class Reason(NamedTuple):
+    """Why a value is unknown. Logic reads `cause` and `subject`; the words are only ever printed."""
+
+    text: str
+    cause: Cause = Cause.OTHER
+    subject: str = ""
+    lead: str = ""
+    """Words that come before `text`, for a value that is unknown because another one is."""
+
+    def __str__(self) -> str:
+        return self.lead + self.text
+
+    def after(self, words: str) -> Reason:
+        """The same reason, told as the end of a longer one."""
+        return self._replace(lead=words + self.lead)
 
 
 class Value:
@@ -75,9 +103,9 @@ class Unknown(Value):
 
     __slots__ = ("aliases", "reason")
 
-    def __init__(self, reason: str, origin: Origin = None, aliases: Sequence[Value] = ()) -> None:
+    def __init__(self, reason: Reason | str, origin: Origin = None, aliases: Sequence[Value] = ()) -> None:
         super().__init__(origin)
-        self.reason = reason
+        self.reason = Reason(reason) if isinstance(reason, str) else reason
         self.aliases = aliases
 
 
@@ -87,7 +115,7 @@ class Symbol(Unknown):
     __slots__ = ("name",)
 
     def __init__(self, name: str, origin: Origin = None, aliases: Sequence[Value] = ()) -> None:
-        super().__init__(f"it comes from {name}, which is not run", origin, aliases)
+        super().__init__(Reason(f"it comes from {name}, which is not run", Cause.LIBRARY, name), origin, aliases)
         self.name = name
 
 

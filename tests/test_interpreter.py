@@ -4,7 +4,6 @@ import sys
 import textwrap
 
 import pytest
-from classadapt.core.interpreter.machine.imports import Importer
 from classadapt.core.interpreter.machine.interpreter import Interpreter
 from classadapt.core.python.source import PythonSource
 from classadapt.core.values import Map, Outside, UnknownValueError, plain
@@ -18,7 +17,7 @@ UNKNOWN = object()
 
 
 def traced_result(code, argv=()):
-    machine, scope = Interpreter(Files(), Importer(["."])), Map()
+    machine, scope = Interpreter(Files(), roots=["."]), Map()
     machine.argv = ["script.py", *argv]
     machine.run(PythonSource("script.py", textwrap.dedent(code).encode()), scope)
     return scope.get("result")

@@ -11,7 +11,6 @@ import re
 import textwrap
 
 import pytest
-from classadapt.core.interpreter.machine.imports import Importer
 from classadapt.core.interpreter.machine.interpreter import Interpreter
 from classadapt.core.interpreter.machine.objects import Raised
 from classadapt.core.python.source import PythonSource
@@ -207,7 +206,7 @@ def our_result(code):
     scope = Map()
     source = PythonSource("script.py", (HIDDEN + PRELUDE + code + RESULT).encode())
     with contextlib.suppress(Refusal, Raised):
-        Interpreter(Files(), Importer(["."])).run(source, scope)
+        Interpreter(Files(), roots=["."]).run(source, scope)
     return scope.get("result")
 
 

@@ -9,9 +9,7 @@ from functools import cache
 from typing import Any
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.imports import Importer
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.objects import Module, Raised
+from ...core.interpreter.modelling import Interpreter, Library, Module, Raised
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.readers.coco import CocoFile
 from ...core.readers.masks import MaskFiles
@@ -34,7 +32,7 @@ def _module(request: Request, machine: Interpreter, name: str) -> Map | None:
 
 
 def voc_names(request: Request) -> Value:
-    scope = _module(request, Interpreter(request.files, Importer((), LIBRARIES)), "pascal_voc")
+    scope = _module(request, Interpreter(request.files, [LIBRARIES]), "pascal_voc")
     stock = table()["lists"][str(table()["datasets"]["voc_2007_train"]["thing_classes"])]
     return (scope and scope.get("CLASS_NAMES")) or traced(stock)
 
@@ -66,14 +64,14 @@ def _from_table(request: Request, record: dict[str, Any]) -> tuple[Value, dict[s
 
 
 def _from_source(request: Request) -> dict[str, tuple[Labels | Unknown, Map]]:
-    machine = Interpreter(request.files, Importer((), LIBRARIES))
-    datasets = catalog.install(machine, lambda: voc_names(request))
+    machine = Interpreter(request.files, [LIBRARIES])
+    datasets = machine.state(Catalog)
 
     def intercept(name: str, span: NodeSpan) -> Value | None:
         scope = _module(request, machine, "builtin_meta") if name == ".builtin_meta" else None
         return Module(name, scope, None) if scope else None
 
-    machine.importer.intercept = intercept
+    machine.add(catalog.library(machine, lambda: voc_names(request)), Library(intercept=intercept))
     _module(request, machine, "builtin")
     pairs = ((str(name), entry, catalog.metadata_of(machine, name)) for name, entry in datasets.entries.items())
     return {name: (catalog.labels_of(machine, entry), own) for name, entry, own in pairs if isinstance(own, Map)}

@@ -7,11 +7,19 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.methods import map_mutator
-from ...core.interpreter.machine.objects import Call, Model, Native, Record
-from ...core.interpreter.machine.operators import key_of, store
-from ...core.interpreter.standard.filesystem import path_argument
+from ...core.interpreter.modelling import (
+    Call,
+    Interpreter,
+    Library,
+    Model,
+    Native,
+    Record,
+    key_of,
+    map_mutator,
+    models_in,
+    path_argument,
+    store,
+)
 from ...core.numbering import CategoryPosition
 from ...core.readers.coco import CocoFile
 from ...core.readers.masks import MaskFiles
@@ -19,7 +27,6 @@ from ...core.readers.voc import VocFiles
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, plain, traced
 from ...core.workspace.source import Span
 
-_DATASETS, _METADATA = "detectron2 datasets", "detectron2 metadata"
 _FILE_NAMES = "names in the file"
 _MAY_LOAD = ("detectron2.data", "detectron2.evaluation", "detectron2.engine.Default")
 CONFLICT = "conflict"
@@ -62,7 +69,7 @@ def _set(call: Call, target: Map) -> Value:
     for key, entry in call.kwargs.items():
         store(call.frame, target, key, entry)
     if call.rest:
-        call.machine.heap.touch(target)
+        call.machine.touch(target)
         target.rest = call.rest
     return target
 
@@ -97,54 +104,42 @@ class LazyNames(Value):
         self.run = run
 
 
-def _shared(machine: Interpreter, name: str) -> Map:
-    catalog = machine.shared[name]
-    assert isinstance(catalog, Map)
-    return catalog
-
-
-def _catalog(machine: Interpreter) -> Catalog:
-    catalog = machine.shared[_DATASETS]
-    assert isinstance(catalog, Catalog)
-    return catalog
-
-
 def metadata_of(machine: Interpreter, name: Hashable) -> Value:
-    catalog = _shared(machine, _METADATA)
+    catalog = machine.state(MetadataCatalog)
     if name not in catalog.entries:
         made = Metadata({"name": Entry(Const(name))})
         made.born = 0  # it is there whichever branch asks for it first
-        with machine.heap.unconditionally():
-            machine.heap.put(catalog, name, Entry(made))
+        with machine.unconditionally():
+            machine.put(catalog, name, Entry(made))
     return catalog.entries[name].value
 
 
 def _register(call: Call, name: Value, loader: Value) -> None:
-    catalog = _catalog(call.machine)
+    catalog = call.machine.state(Catalog)
     try:
         key = key_of(name)
     except UnknownValueError as gap:
-        call.machine.heap.touch(catalog)
+        call.machine.touch(catalog)
         catalog.rest = Unknown(
-            f"a dataset is registered under a name that is not known: {gap.unknown.reason}", call.span
+            gap.unknown.reason.after("a dataset is registered under a name that is not known: "), call.span
         )
         return
     if (old := catalog.entries.get(key)) and not isinstance(old.value, Unknown):
-        if call.machine.try_depth:
+        if call.machine.is_guarded:
             call.machine.fail("AssertionError", "already registered", call.span)
-        catalog.repeated += [] if call.machine.heap.in_doubt else [(str(key), call.span)]
-    call.machine.heap.put(catalog, key, Entry(loader, call.span))
+        catalog.repeated += [] if call.machine.in_doubt else [(str(key), call.span)]
+    call.machine.put(catalog, key, Entry(loader, call.span))
 
 
 def _load(call: Call) -> Value:
-    catalog, name = _catalog(call.machine), call.required(1, "name")
+    catalog, name = call.machine.state(Catalog), call.required(1, "name")
     loader = catalog.get(name.value) if isinstance(name, Const) else None
     catalog.may_all_be_loaded |= not isinstance(loader, Native)
     return call.invoke(loader) if isinstance(loader, Native) else Unknown("it is a dataset", call.span)
 
 
 def _remove(call: Call, target: Map) -> None:
-    call.machine.heap.remove(target, key_of(call.required(1, "name")))
+    call.machine.remove(target, key_of(call.required(1, "name")))
 
 
 def _names(call: Call) -> Value:
@@ -154,6 +149,8 @@ def _names(call: Call) -> Value:
 
 
 class Catalog(Record):
+    """The `DatasetCatalog`: each name's loading function, and what the program has done with them."""
+
     __slots__ = ("asked_early", "may_all_be_loaded", "read_built_ins", "repeated", "unloaded")
     methods: ClassVar[Mapping[str, Model]] = {
         "register": lambda call: _register(call, call.required(1, "name"), call.required(2, "func")) or Const(None),
@@ -174,7 +171,7 @@ class Catalog(Record):
     def is_unloaded(self, machine: Interpreter, name: Hashable) -> bool:
         """Certainly, since no call so far can have opened it."""
         calls = (called for called, _ in machine.recorded)
-        may_load = any(not called or called.startswith(_MAY_LOAD) for called in calls) or machine.importer.missing
+        may_load = any(not called or called.startswith(_MAY_LOAD) for called in calls) or machine.missing_modules
         return name in self.unloaded and not self.may_all_be_loaded and not may_load
 
     def entry_of(self, name: Hashable) -> Entry | None:
@@ -184,8 +181,8 @@ class Catalog(Record):
 
 
 def _get_metadata(call: Call) -> Value:
-    name, datasets = key_of(call.required(1, "name")), call.machine.shared[_DATASETS]
-    if isinstance(datasets, Catalog) and name in datasets.entries:
+    name, datasets = key_of(call.required(1, "name")), call.machine.state(Catalog)
+    if name in datasets.entries:
         datasets.entry_of(name)
     return metadata_of(call.machine, name)
 
@@ -208,11 +205,11 @@ def _coco(call: Call, position: int, name: str, dataset: Value | None) -> Labels
     if dataset is None or plain(dataset) is None:
         return Labels(source, is_mapped=False)
     machine, span, key = call.machine, call.span, key_of(dataset)
-    _catalog(machine).unloaded.discard(key)
+    machine.state(Catalog).unloaded.discard(key)
 
     def names() -> Value | None:
-        if _catalog(machine).is_unloaded(machine, key):
-            _catalog(machine).asked_early.append(key)
+        if machine.state(Catalog).is_unloaded(machine, key):
+            machine.state(Catalog).asked_early.append(key)
             return None
         census = machine.census(source)
         if census is None or not census.read:
@@ -255,7 +252,7 @@ def _enter(call: Call, name: Value, labels: Callable[[], Labels], metadata: Valu
         loader = giving(labels(), call.span)
     except UnknownValueError as gap:
         loader = giving(Unknown(gap.unknown.reason, gap.unknown.origin or call.span))
-    unloaded = _catalog(call.machine).unloaded
+    unloaded = call.machine.state(Catalog).unloaded
 
     def load(later: Call) -> Value:
         unloaded.discard(getattr(name, "value", None))
@@ -303,9 +300,9 @@ def _register_other(call: Call) -> Value:
     return _enter(call, call.required(0, "name"), labels, call.optional(1, "metadata"))
 
 
-def install(machine: Interpreter, voc_names: Callable[[], Value]) -> Catalog:
-    datasets = machine.shared[_DATASETS] = Catalog()
-    machine.shared[_METADATA] = MetadataCatalog()
+def library(machine: Interpreter, voc_names: Callable[[], Value]) -> Library:
+    """The two catalogs, and the functions that register datasets in them."""
+    catalogs = {"DatasetCatalog": machine.state(Catalog), "MetadataCatalog": machine.state(MetadataCatalog)}
     models: dict[str, Model] = {
         "load_coco_json": _load_coco_json,
         "load_sem_seg": _load_sem_seg,
@@ -316,31 +313,27 @@ def install(machine: Interpreter, voc_names: Callable[[], Value]) -> Catalog:
         "register_coco_panoptic": _register_other,
         "register_lvis_instances": _register_other,
     }
-    machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
 
     def resolve(name: str) -> Value | None:
         if not name.startswith("detectron2."):
             return None
         if name.endswith("pascal_voc.CLASS_NAMES"):
             return voc_names()
-        shared = {"DatasetCatalog": _DATASETS, "MetadataCatalog": _METADATA}.get(name.rpartition(".")[2])
-        return machine.shared[shared] if shared else None
+        return catalogs.get(name.rpartition(".")[2])
 
-    machine.resolvers.append(resolve)
-    return datasets
+    return Library(models=models_in(["detectron2"], models), resolve=resolve)
 
 
 def labels_of(machine: Interpreter, entry: Entry) -> Labels | Unknown:
-    """Follows a registered function only as far as one of detectron2's own loaders. It opens no file."""
+    """What a registered function would load.
+
+    It is followed only as far as one of detectron2's loaders, and opens no file.
+    """
     if isinstance(entry.value, Unknown):
         return entry.value
     opaque = Unknown("they are made by your own function, which is not run", entry.value.origin or entry.site)
-    models = machine.models
-    machine.models = {**models, **dict.fromkeys(_OPENERS, lambda call: Symbol("builtins.open()", call.span))}
-    try:
-        result, _ = machine.heap.attempt(lambda: _untouched(machine.outside_call().invoke(entry.value), opaque, entry))
-    finally:
-        machine.models = models
+    with machine.using(Library(models=dict.fromkeys(_OPENERS, lambda call: Symbol("builtins.open()", call.span)))):
+        result = machine.tentatively(lambda: _untouched(machine.outside_call().invoke(entry.value), opaque, entry))
     return result if isinstance(result, Labels | Unknown) else opaque
 
 

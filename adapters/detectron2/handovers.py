@@ -5,10 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ...core.interpreter.machine.attributes import get_attribute
-from ...core.interpreter.machine.objects import Call, Function, Instance, Model
+from ...core.interpreter.modelling import Call, Function, Instance, Library, Model, deep_copy, get_attribute, models_in
 from ...core.interpreter.program import Program
-from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import NodeSpan
 from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, descend, one_or_many, plain
 from ..shared.yacs.node import Merge, Merging
@@ -73,6 +71,8 @@ class _NamedRecords(Records):
 
 
 class Handovers:
+    """The calls that were given a config, in their order. Its `library` models them."""
+
     def __init__(self, program: Program, merging: Merging, datasets: Catalog) -> None:
         self._program, self._merging, self._datasets = program, merging, datasets
         self.trainers: list[ConfigSnapshot] = []
@@ -91,7 +91,7 @@ class Handovers:
             "get_detection_dataset_dicts": self._records,
             "DefaultPredictor": self._predictor,
         }
-        program.machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
+        self.library = Library(models=models_in(["detectron2"], models))
 
     def _taken(self, call: Call) -> ConfigSnapshot | None:
         """A method has its receiver before the config."""

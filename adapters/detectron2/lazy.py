@@ -5,11 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
-from ...core.interpreter.machine.imports import MAX_DEPTH
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.objects import Call, Model, Module, Native, Raised
-from ...core.interpreter.machine.operators import members_of
-from ...core.interpreter.standard.filesystem import path_argument
+from ...core.interpreter.modelling import (
+    MAX_DEPTH,
+    Call,
+    Interpreter,
+    Library,
+    Model,
+    Module,
+    Native,
+    Raised,
+    members_of,
+    path_argument,
+)
 from ...core.python.source import NodeSpan, PythonSource
 from ...core.values import Const, Entry, Map, Origin, Outside, Unknown, Value, plain, walk
 from ...core.workspace.location import Problem, Refusal, display_path
@@ -37,11 +44,12 @@ def apply_overrides(tree: Map, words: Iterable[tuple[str, Origin]]) -> None:
 
 
 class LazyLoader:
+    """Reads LazyConfig files. Its `library` models the calls that load them, and their relative imports."""
+
     def __init__(self, machine: Interpreter, yaml: YamlLoader, loaded: Callable[[Call, str, Map], None]) -> None:
         self.machine, self._yaml, self._loaded = machine, yaml, loaded
         self.sources: dict[str, PythonSource] = {}
         self._open: list[str] = []
-        machine.importer.intercept = self._import
         models: dict[str, Model] = {
             "detectron2.*.LazyCall": _lazy_call,
             "detectron2.*.LazyConfig.load": lambda call: self._load_call(call, path_argument(call, 0, "filename")),
@@ -52,7 +60,7 @@ class LazyLoader:
                 lambda call: as_config(call.optional(0, "content") or Map(None, call.span)),
             ),
         }
-        machine.models.update(models)
+        self.library = Library(models=models, intercept=self._import)
 
     def scope_of(self, path: str) -> Map:
         """Each use of a file gets fresh values."""

@@ -9,14 +9,14 @@ from functools import cache
 from typing import Any
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.imports import MAX_DEPTH
+from ...core.interpreter.modelling import MAX_DEPTH, Library
 from ...core.values import Const, Entry, Map, Seq, Unknown, Value, traced
 from ...core.workspace.location import Location, Problem, Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from ..shared.yacs.node import is_empty_block
 
-LIBRARIES = frozenset({"detectron2", "fvcore", "yacs", "iopath", "omegaconf", "hydra", "timm", "fiftyone", "roboflow"})
+LIBRARIES = Library({"detectron2", "fvcore", "yacs", "iopath", "omegaconf", "hydra", "timm", "fiftyone", "roboflow"})
 ZOO = os.path.join(os.sep, "detectron2 model zoo")
 """Stands for the zoo's folder where detectron2 is not installed."""
 BASE = "_BASE_"
@@ -68,8 +68,15 @@ def _overlaid(base: Map, child: Map) -> Map:
     return merged
 
 
+def _refuse_endless_bases(path: str, children: Sequence[str]) -> None:
+    if path in children or len(children) > MAX_DEPTH:
+        chain = " -> ".join(map(display_path, [*children, path][-8:]))
+        problem = "form a cycle" if path in children else f"go deeper than the limit of {MAX_DEPTH}"
+        raise Refusal(f"the {BASE} files {problem}: {chain}", Location(display_path(children[-1])))
+
+
 class YamlLoader:
-    """`stand_ins` are the missing files for which the zoo's config of the same name was taken."""
+    """Reads YAML configs. `stand_ins` are the missing files for which the zoo's config of the same name was taken."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -83,30 +90,32 @@ class YamlLoader:
         return zoo_path(self.request, name)
 
     def load(self, path: str, children: Sequence[str] = (), named_at: Span | None = None) -> Map:
-        """With its bases merged in."""
-        path = self.found(os.path.normpath(path))
+        """A config with its bases merged in. `children` are the files that led to it."""
+        path, memo = self.found(os.path.normpath(path)), self.request.files.memo
         if path.startswith(ZOO):
             tree = from_table(path)
             assert isinstance(tree, Map)
             return tree
         if not self.request.files.exists(path) and path != os.path.abspath(self.request.target):
             return self._absent(path, named_at)
-        if path in children or len(children) > MAX_DEPTH:
-            chain = " -> ".join(map(display_path, [*children, path][-8:]))
-            problem = "form a cycle" if path in children else f"go deeper than the limit of {MAX_DEPTH}"
-            raise Refusal(f"the {BASE} files {problem}: {chain}", Location(display_path(children[-1])))
-        if ("detectron2 yaml", path) not in self.request.files.memo or self.stand_ins or self.missing or not children:
-            document, merged = read_mapping(self.request.files, path), Map()
-            for base, span in self._bases(path, document.entries.get(BASE)):
-                merged = _overlaid(merged, self.load(base, [*children, path], span))
-            own = Map({key: entry for key, entry in document.entries.items() if key != BASE}, document.origin)
-            if self.missing:  # not remembered, so that each reading reports what is missing
-                return _overlaid(merged, own)
-            self.request.files.memo["detectron2 yaml", path] = _overlaid(merged, own)
-        return self.request.files.memo["detectron2 yaml", path]
+        _refuse_endless_bases(path, children)
+        if children and ("detectron2 yaml", path) in memo and not (self.stand_ins or self.missing):
+            return memo["detectron2 yaml", path]
+        tree = self._merged(path, children)
+        if not self.missing:  # else each reading must report what is missing
+            memo["detectron2 yaml", path] = tree
+        return tree
+
+    def _merged(self, path: str, children: Sequence[str]) -> Map:
+        document, merged = read_mapping(self.request.files, path), Map()
+        for base, span in self._bases(path, document.entries.get(BASE)):
+            merged = _overlaid(merged, self.load(base, [*children, path], span))
+        return _overlaid(
+            merged, Map({key: entry for key, entry in document.entries.items() if key != BASE}, document.origin)
+        )
 
     def _absent(self, path: str, named_at: Span | None) -> Map:
-        problem = Problem(f"the {'base ' * bool(named_at)}config {display_path(path)} does not exist", path)
+        problem = Problem(f"the {'base ' if named_at else ''}config {display_path(path)} does not exist", path)
         self.missing.append(Refusal(problem, named_at and named_at.locate()).problem)
         tree = Map()
         tree.rest = Unknown(f"it may come from {display_path(path)}, which is not here", named_at)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.space import Role, Setting, Unread, locate_all
-from ...core.values import Map, Unknown, descend
+from ...core.values import Cause, Map, Unknown, descend
 from ...core.workspace.location import display_path
 from ...core.workspace.source import Span
 from ...core.workspace.wording import quoted
@@ -116,7 +116,8 @@ def _unless_left_over(
 def _note_early_read(setup: D2Setup) -> None:
     """The count was taken from names that only loading fills in."""
     gap = setup.counts[0].setting.unknown if setup.counts else None
-    if gap and isinstance(gap.origin, Span) and "AttributeError" in gap.reason and "thing_classes" in gap.reason:
+    is_absent = gap and (gap.reason.cause, gap.reason.subject) == (Cause.NO_SUCH_ATTRIBUTE, "thing_classes")
+    if gap and is_absent and isinstance(gap.origin, Span):
         for name in setup.run.datasets.asked_early[-1:]:
             details = [
                 "the script stops with \"Attribute 'thing_classes' does not exist in the metadata\"",

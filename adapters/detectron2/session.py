@@ -7,13 +7,18 @@ from collections.abc import Hashable
 from contextlib import suppress
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.imports import Importer
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.objects import Call, Model, Raised
-from ...core.interpreter.machine.operators import members_of
+from ...core.interpreter.modelling import (
+    Call,
+    Interpreter,
+    Library,
+    Model,
+    Raised,
+    deep_copy,
+    members_of,
+    models_in,
+    parser_with,
+)
 from ...core.interpreter.program import Program
-from ...core.interpreter.standard.arguments import parser_with
-from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import PythonSource
 from ...core.values import (
     Const,
@@ -26,7 +31,7 @@ from ...core.values import (
     traced,
 )
 from ...core.workspace.location import Refusal
-from ..shared.yacs.node import Merge, Merging, as_node, merge, new_node
+from ..shared.yacs.node import Merge, add_yacs, as_node, merge, new_node
 from . import builtin, catalog
 from .handovers import ConfigSnapshot, Handovers
 from .lazy import LazyLoader
@@ -50,8 +55,7 @@ def stock_defaults(request: Request) -> Map:
     if key not in request.files.memo:
         scope = Map()
         if path := package_file(request, "config", "defaults.py"):
-            machine = Interpreter(request.files, Importer((), LIBRARIES))
-            machine.models["detectron2.*.CfgNode"] = new_node
+            machine = Interpreter(request.files, [LIBRARIES, Library(models={"detectron2.*.CfgNode": new_node})])
             with suppress(Raised, Refusal):
                 machine.run(PythonSource(path, request.files.read(path)), scope, "detectron2.config.defaults")
         tree = scope.get("_C")
@@ -61,23 +65,26 @@ def stock_defaults(request: Request) -> Map:
 
 
 class D2Run:
+    """One reading of a program or config, with all the models of detectron2 in place."""
+
     def __init__(self, request: Request, path: str) -> None:
         self.request = request
-        self.program = Program(request, LIBRARIES, path)
+        self.program = Program(request, [LIBRARIES], path)
         self.machine = machine = self.program.machine
         self.yaml = YamlLoader(request)
-        self.merging = Merging(machine, self.yaml.load)
+        self.merging = add_yacs(machine, self.yaml.load)
         self.lazy = LazyLoader(machine, self.yaml, self._lazy_loaded)
-        self.datasets = catalog.install(machine, lambda: builtin.voc_names(request))
+        self.datasets = machine.state(catalog.Catalog)
         builtin.register_all(request, machine, self.datasets)
         self.defaults = deep_copy(stock_defaults(request))
         self.made: list[Map] = []
         self.lazy_loads: list[tuple[Merge, Map]] = []
         self.handovers = Handovers(self.program, self.merging, self.datasets)
         self.evaluated: list[str] = []
-        self._add_models()
+        datasets = catalog.library(machine, lambda: builtin.voc_names(request))
+        machine.add(self.lazy.library, datasets, self.handovers.library, self._config_library())
 
-    def _add_models(self) -> None:
+    def _config_library(self) -> Library:
         models: dict[str, Model] = {
             "get_cfg": lambda call: self.new_config(),
             "CfgNode": new_node,
@@ -89,16 +96,12 @@ class D2Run:
             "COCOEvaluator": lambda call: self._evaluate(call, 0),
             "instantiate": self._instantiate,
         }
-        self.machine.models.update((f"detectron2.*.{name}", model) for name, model in models.items())
-        for name, keys in _EXTENSIONS.items():
-            for package in ("detectron2", "point_rend", "tensormask"):
-                self.machine.models[f"{package}.*.{name}"] = lambda call, keys=keys: self._extend(
-                    call.required(0), keys
-                )
-        self.machine.models["adet.*.get_cfg"] = lambda call: self._extend(
-            self.new_config(), {"FCOS": {"NUM_CLASSES": 80}}
-        )
-        self.machine.resolvers.append(lambda name: self.defaults if name == "detectron2.config.defaults._C" else None)
+        extensions: dict[str, Model] = {
+            name: lambda call, keys=keys: self._extend(call.required(0), keys) for name, keys in _EXTENSIONS.items()
+        }
+        models = models_in(["detectron2"], models) | models_in(("detectron2", "point_rend", "tensormask"), extensions)
+        models["adet.*.get_cfg"] = lambda call: self._extend(self.new_config(), {"FCOS": {"NUM_CLASSES": 80}})
+        return Library(models=models, resolve={"detectron2.config.defaults._C": self.defaults}.get)
 
     def new_config(self) -> Map:
         config = deep_copy(self.defaults)
@@ -151,6 +154,6 @@ class D2Run:
             return Unknown(
                 "no training script that registers it was found; check the script, with -- --config-file FILE"
             )
-        if missing := sorted(self.machine.importer.missing):
+        if missing := sorted(self.machine.missing_modules):
             return Unknown(f"it may be registered by the module {missing[0]}, which was not read")
         return self.datasets.rest

@@ -105,7 +105,7 @@ def _split(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "s
 
 def _reads_masks_itself(setup: D2Setup) -> bool:
     """Whether the user's code, such as a mapper, opens the masks in place of detectron2's."""
-    sources = [setup.run.program.source, *setup.run.machine.importer.sources]
+    sources = [setup.run.program.source, *setup.run.machine.sources]
     return any(source and source.reads_key("sem_seg_file_name") for source in sources)
 
 

@@ -15,6 +15,7 @@ from ...core.python.source import NodeSpan
 from ...core.space import Unread
 from ...core.values import Address, Const, Map, Outside, descend
 from ...core.workspace.location import Location, Refusal, display_path
+from ...core.workspace.source import Span
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.config import YacsConfig
 from ..shared.yacs.detection import folders_around
@@ -140,27 +141,40 @@ def _read_config(request: Request, alone: D2Run, tree: Map) -> D2Config:
     return _overridden_in(_config(alone, tree, None, set()), os.path.abspath(request.target))
 
 
+def _without_training(run: D2Run) -> D2Config:
+    """The last config that a program makes, where it is seen to train none."""
+    if lost := run.handovers.lost_config:
+        where = lost.origin.locate() if isinstance(lost.origin, Span) else None
+        raise Refusal(f"cannot tell which config is trained: {lost.reason}", where)
+    made = [] if run.handovers.predicts else [*run.made, *(tree for _, tree in run.lazy_loads)]
+    config = _config(run, made[-1], None, run.program.own_paths) if made else _config(run, Map(), None, set())
+    if not made:
+        config.unread.append(
+            Unread("no training was found in this program", (Location(display_path(run.request.target)),))
+        )
+    config.unread += run.program.remarks(has_trained=False)
+    config.merges = run.merging.files
+    return config
+
+
+def _as_trained(run: D2Run, training: ConfigSnapshot, later: list[ConfigSnapshot]) -> D2Config:
+    config = _config(run, training.tree, training, run.program.own_paths)
+    config.unread += run.program.remarks(has_trained=True)
+    config.merges, config.used_at = training.merges, training.call
+    if others := [other.call.locate() for other in later if not other.repeats(training)]:
+        config.unread.append(Unread("the script trains more than once; only the first run was checked", tuple(others)))
+    if not config.is_lazy:
+        _add_predictors(config, training)
+    return config
+
+
 def _read_script(request: Request) -> D2Config:
     run = D2Run(request, request.target)
     run.program.run(request.args)
-    training, *later = run.handovers.trainings() or [None]
-    if training is None and (lost := run.handovers.lost_config):
-        where = getattr(lost.origin, "locate", lambda: None)()
-        raise Refusal(f"cannot tell which config is trained: {lost.reason}", where)
-    untrained = [] if run.handovers.predicts else [*run.made, *(tree for _, tree in run.lazy_loads)]
-    if training is None and not untrained:
-        config = _config(run, Map(), None, set())
-        config.unread += [Unread("no training was found in this program", (Location(display_path(request.target)),))]
-    else:
-        config = _config(run, training.tree if training else untrained[-1], training, run.program.own_paths)
-    config.unread += run.program.remarks(training is not None)
-    config.merges, config.used_at = (training.merges, training.call) if training else (run.merging.files, None)
-    config.own_paths -= {own.path for own in config.merges}
-    if others := [own.call.locate() for own in later if own and training and not own.repeats(training)]:
-        config.unread.append(Unread("the script trains more than once; only the first run was checked", tuple(others)))
-    if training and not config.is_lazy:
-        _add_predictors(config, training)
-    if launched := [own for own in config.merges if own.from_arguments]:  # a launcher, which every config shares
+    trainings = run.handovers.trainings()
+    config = _as_trained(run, trainings[0], trainings[1:]) if trainings else _without_training(run)
+    config.own_paths -= {merged.path for merged in config.merges}
+    if launched := [merged for merged in config.merges if merged.from_arguments]:  # a launcher, which all configs share
         config.merges, config.used_at = [], None
         return _overridden_in(config, launched[-1].path)
     return config

@@ -7,17 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.objects import Call, Module, Raised
+from ...core.interpreter.modelling import Call, Interpreter, Library, Module, Raised, deep_copy
 from ...core.interpreter.program import Program
-from ...core.interpreter.standard.copying import deep_copy
 from ...core.python.source import PythonSource
 from ...core.space import Unread
 from ...core.values import Map, Symbol, Unknown, traced
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.config import YacsConfig
-from ..shared.yacs.node import Merging, as_node, merge, merge_options, trailing_options
+from ..shared.yacs.node import Merging, add_yacs, as_node, merge, merge_options, trailing_options
 from .detection import benchmark_packages
 
 _LAUNCHER = ("tools", "train_net.py")
@@ -50,18 +48,19 @@ def _offer_catalog(config: BenchmarkConfig, package: str) -> None:
 
     def imported(name: str) -> Module | None:
         if name == module.name and not module.members.entries:
-            with config.machine.heap.unconditionally():
+            with config.machine.unconditionally():
                 config.module_scope(os.path.join(package, "config", "paths_catalog.py"), module.members)
         return module if name == module.name else None
 
-    config.machine.importer.stand_ins = imported
-    config.machine.resolvers.append(imported)
+    config.machine.add(Library(resolve=imported, stand_in=imported))
 
 
 def _start(request: Request, script: str | None = None) -> tuple[Program, BenchmarkConfig, Merging]:
     packages = benchmark_packages(request)
-    program = Program(request, {"yacs", "apex", "maskrcnn_benchmark", *map(os.path.basename, packages)}, script)
-    merging = Merging(program.machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
+    program = Program(
+        request, [Library({"yacs", "apex", "maskrcnn_benchmark", *map(os.path.basename, packages)})], script
+    )
+    merging = add_yacs(program.machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
     config = BenchmarkConfig(Map(), set(), machine=program.machine, package=next(iter(packages), None))
     if config.package:
         _offer_catalog(config, config.package)
@@ -90,10 +89,8 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
             config.live = live
         return Symbol(f"{package}.model()", call.span)
 
-    machine.resolvers.append(
-        lambda name: live if name in (f"{package}.config.cfg", f"{package}.config.defaults._C") else None
-    )
-    machine.models[f"{package}.*.build_detection_model"] = build
+    shared_config = dict.fromkeys((f"{package}.config.cfg", f"{package}.config.defaults._C"), live)
+    machine.add(Library(models={f"{package}.*.build_detection_model": build}, resolve=shared_config.get))
     program.run(request.args)
     config.script = program.path
     config.merges = config.merges or merging.files

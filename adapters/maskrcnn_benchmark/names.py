@@ -6,8 +6,7 @@ import os
 import re
 from contextlib import suppress
 
-from ...core.interpreter.machine.imports import find_definition
-from ...core.interpreter.machine.objects import Class, Raised
+from ...core.interpreter.modelling import Class, Raised, find_definition
 from ...core.rules.spelling import is_background
 from ...core.space import Names
 from ...core.values import Value, child, items_of

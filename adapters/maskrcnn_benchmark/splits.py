@@ -7,8 +7,7 @@ import os
 from dataclasses import replace
 
 from ...core.effects import SplitEffects, crash
-from ...core.interpreter.machine.attributes import get_attribute
-from ...core.interpreter.machine.objects import Class, Function, Raised
+from ...core.interpreter.modelling import Class, Function, Raised, get_attribute
 from ...core.numbering import CategoryPosition, NamePosition, Shift
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles

@@ -6,10 +6,19 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...core.interpreter.machine.attributes import get_attribute
-from ...core.interpreter.machine.imports import find_definition
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.objects import Call, Class, Function, Instance, Model, Native, Raised
+from ...core.interpreter.modelling import (
+    Call,
+    Class,
+    Function,
+    Instance,
+    Interpreter,
+    Library,
+    Model,
+    Native,
+    Raised,
+    find_definition,
+    get_attribute,
+)
 from ...core.space import Names
 from ...core.values import (
     Const,
@@ -59,21 +68,17 @@ def _labels(machine: Interpreter, dataset: Class, listed: str, name: str, diffic
     call = machine.outside_call()
 
     def run() -> object:
-        machine.heap.put(dataset.members, "CLASSES", Entry(traced(("__background__", "first", listed))))
+        machine.put(dataset.members, "CLASSES", Entry(traced(("__background__", "first", listed))))
         parser = get_attribute(call.frame, call.invoke(dataset, Const("data"), Const("train")), _PARSER, call.span)
         labels = descend(call.invoke(parser, _element(name, difficult)), ("labels",))
         return plain(labels, lambda unknown: "unknown") if labels else "unknown"
 
-    usual = machine.models
     stand_ins: dict[str, Model] = {
         "builtins.open": lambda opening: Symbol("builtins.open()", opening.span),
         **dict.fromkeys(("torch.tensor", "torch.as_tensor", "torch.LongTensor"), lambda made: made.required(0)),
     }
-    machine.models = {**usual, **stand_ins}
-    try:
-        result, _ = machine.heap.attempt(lambda: machine.attempt(run))
-    finally:
-        machine.models = usual
+    with machine.using(Library(models=stand_ins)):
+        result = machine.tentatively(lambda: machine.attempt(run))
     return None if isinstance(result, Raised) and result.kind == "KeyError" else result
 
 

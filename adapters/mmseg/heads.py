@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...core.adapter import Request
 from ...core.effects import crash
-from ...core.interpreter.machine.objects import Class, Function
+from ...core.interpreter.modelling import Class, Function
 from ...core.space import Background, Count, Likelihood, Setting, Unread, Weights, unread
 from ...core.values import Address, items_of
 from ...core.workspace.location import Refusal

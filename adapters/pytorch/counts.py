@@ -70,8 +70,8 @@ def _note_unknown_counts(setup: Setup) -> None:
 
 def _note_unknown_widths(setup: Setup, uses: list[LossCall]) -> None:
     """A loss that was followed once has no gap, whatever another run of the same line saw."""
-    followed = {use.span.node for use in uses if all(isinstance(width, Width) for width in use.widths)}
-    widths = (width for use in uses if use.span.node not in followed for width in use.widths)
+    followed = {use.span.key for use in uses if all(isinstance(width, Width) for width in use.widths)}
+    widths = (width for use in uses if use.span.key not in followed for width in use.widths)
     if gap := next((width for width in widths if isinstance(width, Unknown)), None):
         what = "the width of a further output" if setup.counts else "the width of the model's output"
         setup.unread.append(unread(what, in_plain_words(gap)))
@@ -92,9 +92,9 @@ def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossC
     ignores: dict[object, Setting | None] = {}
     found: dict[object, tuple[Width, Count]] = {}
     for use in sorted(uses, key=lambda use: getattr(use.widths[0], "is_auxiliary", False)):
-        making = use.options and use.options.call.span.node
+        making = use.options and use.options.call.span.key
         for number, width in enumerate(use.widths):
-            if not isinstance(width, Width) or (layer := width.holder.node, making) in found:
+            if not isinstance(width, Width) or (layer := width.holder.key, making) in found:
                 continue
             sizes[layer] = sizes.get(layer) or _setting(config, width)
             ignores[making] = ignores.get(making) or _ignore_value(config, use)
@@ -129,7 +129,7 @@ def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCa
     if not setup.counts or uses[0].kind != "classes":
         return
     ties = sorted(trace.losses.ties, key=lambda tie: (tie.is_target, isinstance(tie.route, Route)))
-    for tie in {tie.width.holder.node: tie for tie in ties}.values():
+    for tie in {tie.width.holder.key: tie for tie in ties}.values():
         # Each gets its setting, tied or not, so that an edit finds it under the same key after the head has changed.
         setting = _setting(config, tie.width)
         if type(tie.width.value) is int and _belongs(tie, uses, size, is_only_space):

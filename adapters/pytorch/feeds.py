@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.space import Role, Unread
 from ...core.values import Symbol, Unknown, descend
 from ...core.workspace.location import display_path
-from .labels.routes import Route
+from .labels.routes import Op, Route
 from .labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
 from .libraries.datasets import Loader
 from .libraries.losses import LossCall, checked
@@ -20,63 +21,90 @@ Place = tuple[object, ...]
 
 
 class LoaderLabels(NamedTuple):
+    """The labels that one loader gives."""
+
     role: Role
     route: Route | Unknown
     reaches_loss: bool = True
 
 
 def _continues(route: Route, start: Route) -> bool:
-    ours, theirs = [op.span.node for op in route.ops], [op.span.node for op in start.ops]
+    ours, theirs = [op.span.key for op in route.ops], [op.span.key for op in start.ops]
     return route.source == start.source and ours[: len(theirs)] == theirs
 
 
-def feeds_of(trace: Trace, uses: list[LossCall]) -> tuple[list[LoaderLabels], list[Unread]]:
-    """Training is what reaches a loss from a loader that shuffles, or else what reaches one first."""
-    call = trace.program.machine.outside_call()
-    loaders = [(loader, labels_of(call, loader)) for loader in trace.datasets.loaders if loader.batches]
-    routes = list({use.route.signature: use.route for use in reversed(uses) if isinstance(use.route, Route)}.values())
-    routes.sort(key=[use.route for use in uses].index)
+def _starts_among(route: Route, starts: Iterable[Route]) -> bool:
+    return any(_continues(route, start) for start in starts)
 
-    def shuffles(route: Route) -> bool:
-        return any(loader.shuffles and _continues(route, own) for loader, found in loaders for own in found.values())
 
-    first = next(filter(shuffles, routes), routes[0] if routes else None)
-    mates = [
-        own
-        for _, found in loaders
-        if first and any(_continues(first, own) for own in found.values())
-        for own in found.values()
-    ]
-    feeds = [
-        LoaderLabels(
-            Role.TRAIN if any(_continues(route, own) for own in mates) or route is first else Role.VALIDATION, route
-        )
-        for route in routes
-    ]
-    known = {use.span.node for use in uses if isinstance(use.route, Route)}
-    lost = (use.route for use in uses if isinstance(use.route, Unknown) and use.span.node not in known)
-    feeds += [LoaderLabels(Role.VALIDATION if routes else Role.TRAIN, gap) for gap in list(lost)[:1]]
-    # A loader that is only scored has its labels where the training loader has, and treats them alike.
-    starts = [(place, own) for _, found in loaders for place, own in found.items() if first and _continues(first, own)]
-    notes: list[Unread] = []
-    for loader, found in loaders if first and starts else ():
-        place, start = starts[0]
+class _Feeds:
+    """The loaders that a script has drawn from, beside the routes that reached a loss."""
+
+    def __init__(self, trace: Trace, uses: list[LossCall]) -> None:
+        self._trace, self._call = trace, trace.program.machine.outside_call()
+        self._loaders = [(loader, labels_of(self._call, loader)) for loader in trace.datasets.loaders if loader.batches]
+        followed = [use.route for use in uses if isinstance(use.route, Route)]
+        self.routes = sorted({route.signature: route for route in reversed(followed)}.values(), key=followed.index)
+        self.unused: list[Unread] = []
+
+    def _loaders_of(self, route: Route) -> list[tuple[Loader, dict[Place, Route]]]:
+        return [(loader, found) for loader, found in self._loaders if _starts_among(route, found.values())]
+
+    def trained_route(self) -> Route:
+        """The route from a loader that shuffles, or else the first."""
+        shuffled = (route for route in self.routes if any(loader.shuffles for loader, _ in self._loaders_of(route)))
+        return next(shuffled, self.routes[0])
+
+    def reaching_a_loss(self, trained: Route) -> Iterator[LoaderLabels]:
+        mates = [route for _, found in self._loaders_of(trained) for route in found.values()]
+        for route in self.routes:
+            yield LoaderLabels(
+                Role.TRAIN if route is trained or _starts_among(route, mates) else Role.VALIDATION, route
+            )
+
+    def only_scored(self, trained: Route) -> Iterator[Route | Unknown]:
+        """A loader that is only scored has its labels where the training loader has, and treats them alike."""
+        starts = (pair for _, found in self._loaders for pair in found.items() if _continues(trained, pair[1]))
+        if first := next(starts, None):
+            place, start = first
+            rest = trained.ops[len(start.ops) :]
+            yield from filter(None, (self._scored(loader, found, place, rest) for loader, found in self._loaders))
+
+    def _scored(
+        self, loader: Loader, found: dict[Place, Route], place: Place, rest: tuple[Op, ...]
+    ) -> Route | Unknown | None:
         route = found.get(place)
         if route is None:
-            feeds += [
-                LoaderLabels(Role.VALIDATION, gap, False) for gap in [_lost_labels(loader, place, bool(found))] if gap
-            ]
-        elif first and not any(own.source == route.source for own in routes):
-            if trace.is_scored(route.source):
-                whole = checked(call, replace(route, ops=route.ops + first.ops[len(start.ops) :]))
-                feeds.append(LoaderLabels(Role.VALIDATION, whole, False))
-            else:
-                notes.append(_unused(loader, route))
-    for loader in trace.datasets.loaders if routes else ():
-        if loader.handed_at and not loader.batches:
-            gap = Unknown("their loader is passed to code that could not be read", loader.handed_at)
-            feeds.append(LoaderLabels(Role.VALIDATION, gap, False))
-    return sorted(feeds, key=lambda feed: feed.role is not Role.TRAIN), notes
+            return _lost_labels(loader, place, bool(found))
+        if any(known.source == route.source for known in self.routes):
+            return None
+        if self._trace.is_scored(route.source):
+            return checked(self._call, replace(route, ops=route.ops + rest))
+        self.unused.append(_unused(loader, route))
+        return None
+
+    def handed_over(self) -> Iterator[Unknown]:
+        for loader in self._trace.datasets.loaders:
+            if loader.handed_at and not loader.batches:
+                yield Unknown("their loader is passed to code that could not be read", loader.handed_at)
+
+
+def _first_lost(uses: list[LossCall]) -> list[Unknown]:
+    """The gap of the first loss whose labels were never followed."""
+    known = {use.span.key for use in uses if isinstance(use.route, Route)}
+    return [use.route for use in uses if isinstance(use.route, Unknown) and use.span.key not in known][:1]
+
+
+def feeds_of(trace: Trace, uses: list[LossCall]) -> tuple[list[LoaderLabels], list[Unread]]:
+    """The labels of each loader with their role, training first, and notes on those that are never used."""
+    found = _Feeds(trace, uses)
+    if not found.routes:
+        return [LoaderLabels(Role.TRAIN, gap) for gap in _first_lost(uses)], []
+    trained = found.trained_route()
+    feeds = [*found.reaching_a_loss(trained), *(LoaderLabels(Role.VALIDATION, gap) for gap in _first_lost(uses))]
+    others = [*found.only_scored(trained), *found.handed_over()]
+    feeds += [LoaderLabels(Role.VALIDATION, route, reaches_loss=False) for route in others]
+    return sorted(feeds, key=lambda feed: feed.role is not Role.TRAIN), found.unused
 
 
 def _lost_labels(loader: Loader, place: Place, has_others: bool) -> Unknown | None:

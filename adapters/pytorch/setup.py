@@ -9,7 +9,7 @@ from ...core.census import LabelSource
 from ...core.effects import crash
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
-from ...core.values import Map, Seq, Unknown, Value
+from ...core.values import Map, Unknown, Value
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
 from .conventions import COUNTING, Family
@@ -18,7 +18,7 @@ from .feeds import feeds_of
 from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
 from .libraries.class_lists import ClassList, counted_list, listed_names
-from .libraries.layers import LOOKED_UP, Width, is_read_as_classes
+from .libraries.layers import Width
 from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown
 from .names import name_by_counted_list, name_by_head, name_by_list
@@ -71,7 +71,7 @@ def _task_of(use: LossCall) -> object:
 
 def _class_list(trace: Trace) -> ClassList | None:
     """That of the loader that shuffles. Loaders whose lists differ in length leave it open."""
-    if any(key.startswith("tested ") for key in trace.program.machine.shared):
+    if trace.usage.tested:
         return None  # the script may keep only some of the classes
     loaders = [own for own in trace.datasets.loaders if own.shuffles] or trace.datasets.loaders
     lists = [own.class_list for own in loaders if own.class_list]
@@ -83,8 +83,7 @@ def _orders(trace: Trace, source: object) -> list[Order]:
         names = listed_names(value)
         return [Order(names, name, place if isinstance(place, Span) else None, is_assigned)] if names else []
 
-    looked_up = trace.program.machine.shared.get(LOOKED_UP)
-    lists = looked_up.items if isinstance(looked_up, Seq) else []
+    lists = trace.usage.indexed_by_prediction
     found = [own for value in lists for own in order(value, value.variable or "this list", value.origin, False)]
     for folders, dataset in trace.datasets.folders:
         entry = dataset.members.entries.get("class_to_idx")
@@ -124,7 +123,7 @@ def _add_names(
     request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, use: LossCall, is_only: bool
 ) -> None:
     """From the dataset's own list, the list that the head counts, or else the head."""
-    is_one_head = len({width.holder.node for width, _ in setup.widths if not width.is_auxiliary}) == 1
+    is_one_head = len({width.holder.key for width, _ in setup.widths if not width.is_auxiliary}) == 1
     written = _class_list(trace) if is_only and (is_one_head or isinstance(use.kind, Family)) else None
     if written and not written.is_stock:
         name_by_list(request, config, setup, use, written)
@@ -139,9 +138,7 @@ def _add_facts_for_rules(trace: Trace, setup: TorchSetup, routes: list[Route | N
     setup.ids_are_pinned = any(op.skips for route, _ in setup.routes for op in route.ops)
     setup.encodings = trace.losses.encodings
     setup.orders = _orders(trace, setup.splits[0].source)
-    shared = trace.program.machine.shared
-    place = getattr(shared.get("prediction as number"), "origin", None)
-    setup.index_read_at = None if LOOKED_UP in shared else place
+    setup.index_read_at = None if trace.usage.indexed_by_prediction else trace.usage.prediction_read_at
 
 
 def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only: bool) -> TorchSetup:
@@ -161,12 +158,12 @@ def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
     if len(trace.zoo.detectors) == 1 and trace.zoo.idle:
         family, widths, span = trace.zoo.idle[-1]
         return LossCall(family, tuple(widths), unknown, span), True
-    if len({own and own.width.holder.node for own in outputs}) != 1 or (scores := outputs[0]) is None:
+    if len({own and own.width.holder.key for own in outputs}) != 1 or (scores := outputs[0]) is None:
         return None
     use = LossCall(
         "classes", (scores.width,), unknown, scores.width.holder, on_overflow=_OWN_LOSS, per_pixel=scores.is_map
     )
-    return use, is_read_as_classes(trace.program.machine, scores.width) and scores.width.value != 1
+    return use, scores.width.holder.key in trace.usage.class_outputs and scores.width.value != 1
 
 
 def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> TorchSetup:

@@ -12,6 +12,7 @@ from ...core.effects import SplitEffects, crash
 from ...core.interpreter.script_config import ScriptConfig
 from ...core.numbering import NamePosition, Select, Shift, Step
 from ...core.python.source import NodeSpan
+from ...core.python.syntax import operand_before_literal
 from ...core.space import LabelExpression, Names, Setting, Split
 from ...core.values import Entry, Seq, Value
 from ...core.workspace.location import display_path
@@ -37,7 +38,7 @@ def _expression(config: ScriptConfig, route: Route) -> LabelExpression | None:
     if site is None or not config.is_own(site):
         return None
     last = next((op for op in reversed(route.ops) if op.span is site), None)
-    if last and (operand := site.operand_before_literal()):
+    if last and (operand := operand_before_literal(site)):
         return LabelExpression(site, last.shift, operand.text)
     return LabelExpression(site)
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 from typing import TYPE_CHECKING
 
-from ...core.interpreter.machine.interpreter import Interpreter
-from ...core.interpreter.machine.objects import Call, Native
-from ...core.interpreter.machine.symbolic import Proxy
+from ...core.interpreter.modelling import Call, Library, Native, Proxy
+from ...core.python.syntax import COMPARISONS, Operator
 from ...core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.source import Span
 
 if TYPE_CHECKING:
-    from ...core.interpreter.machine.objects import Frame
+    from ...core.interpreter.modelling import Frame
     from ...core.python.source import NodeSpan
 
 _LABEL_COLUMNS = (2, -1)
@@ -45,14 +43,14 @@ class LabelArray(Proxy):
         self.trace.changed_at = span
         return True
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         number = other.value if isinstance(other, Const) and type(other.value) is int else None
-        if isinstance(op, ast.cmpop):
-            self.trace.is_zero_dropped |= number == self.offset and isinstance(op, ast.NotEq | ast.Gt)
+        if op in COMPARISONS:
+            self.trace.is_zero_dropped |= number == self.offset and op in ("!=", ">")
             return None
         self.trace.changed_at = span
-        if number is not None and (isinstance(op, ast.Add) or (isinstance(op, ast.Sub) and is_left)):
-            return LabelArray(self.trace, self.offset + (number if isinstance(op, ast.Add) else -number))
+        if number is not None and (op == "+" or (op == "-" and is_left)):
+            return LabelArray(self.trace, self.offset + (number if op == "+" else -number))
         return None
 
     def same(self, other: Value) -> bool:
@@ -96,7 +94,9 @@ class Segments(Proxy):
         return isinstance(other, Segments) and isinstance(self.labels, LabelArray) and self.labels.same(other.labels)
 
 
-def install(machine: Interpreter, trace: ArrayHistory) -> None:
+def numpy_library(trace: ArrayHistory) -> Library:
+    """The NumPy functions through which labels pass on their way into and out of the pickle."""
+
     def array(call: Call) -> Value:
         given = call.required(0, "object")
         if isinstance(given, Segments):
@@ -106,4 +106,4 @@ def install(machine: Interpreter, trace: ArrayHistory) -> None:
     def blank(call: Call) -> Value:
         return Segments(trace, Unknown("no label is put there", call.span))
 
-    machine.models.update({"numpy.array": array, "numpy.asarray": array, "numpy.empty": blank, "numpy.zeros": blank})
+    return Library(models={"numpy.array": array, "numpy.asarray": array, "numpy.empty": blank, "numpy.zeros": blank})

@@ -8,16 +8,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.heap import reachable
-from ...core.interpreter.machine.objects import Call, Module, Native, OpenFile, Sink
+from ...core.interpreter.modelling import Call, Library, Model, Module, Native, OpenFile, Sink, path_argument, reachable
 from ...core.interpreter.program import Program
-from ...core.interpreter.standard.filesystem import path_argument
 from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.location import Refusal
 from ...core.workspace.source import Source, Span
-from . import arrays
 from .annotations import CLASS_LIST, ActivityNet, Annotations, Charades, Thumos
-from .arrays import ArrayHistory, LabelArray, Segments
+from .arrays import ArrayHistory, LabelArray, Segments, numpy_library
 
 SCRIPT = "generate_roidb_training.py"
 _PROBE = 7
@@ -44,26 +41,27 @@ class _Generator:
     """The parsers in `util.py` are modelled, so that no annotation passes through the interpreter."""
 
     def __init__(self, request: Request, path: str) -> None:
-        self.program = Program(request, ("cPickle", "h5py"), path)
         self.recipe = RoidbRecipe()
-        machine = self.program.machine
         self._trace = ArrayHistory()
         self._written: list[Value] = []
-        arrays.install(machine, self._trace)
-        machine.models.update(dict.fromkeys(("pickle.dump", "cPickle.dump"), self._dump))
+        pickle = Library(("cPickle", "h5py"), dict.fromkeys(("pickle.dump", "cPickle.dump"), self._dump))
+        self.program = Program(request, [numpy_library(self._trace), pickle], path)
+        machine = self.program.machine
         machine.folder = os.path.dirname(path)
-        util = machine.importer.load_path(machine, os.path.join(machine.folder, "util"), "util", None)
+        util = machine.import_path(os.path.join(machine.folder, "util"), "util")
         self._real = dict(util.members.entries) if util else {}
-        models = {
+        parsers = {
             "dataset_label_parser": self._parser,
             "generate_segment": self._segments,
             "generate_classes": self._nothing,
         }
-        members = Map({**self._real, **{name: Entry(Native(model)) for name, model in models.items()}})
-        machine.importer.stand_ins = lambda name: Module(name, members, None) if name == "util" else None
-        machine.models["builtins.open"] = lambda call: _Json(path_argument(call, 0, "file"))
-        machine.models["json.load"] = lambda call: call.required(0)
-        machine.models["os.listdir"] = self._nothing
+        members = Map({**self._real, **{name: Entry(Native(model)) for name, model in parsers.items()}})
+        files: dict[str, Model] = {
+            "builtins.open": lambda call: _Json(path_argument(call, 0, "file")),
+            "json.load": lambda call: call.required(0),
+            "os.listdir": self._nothing,
+        }
+        machine.add(Library(models=files, stand_in={"util": Module("util", members, None)}.get))
 
     def _nothing(self, call: Call) -> Value:
         return Symbol("util.result()", call.span)
@@ -114,14 +112,12 @@ class _Generator:
             return Sink([]) if "w" in str(opening.plain(1, "mode")) else OpenFile(Source(path, text.encode()), None)
 
         machine, parser = call.machine, self._real.get("dataset_label_parser")
-        usual, machine.models["builtins.open"] = machine.models["builtins.open"], open_sample
         try:
-            result = machine.call(parser.value, call) if parser else Const({})
+            with machine.using(Library(models={"builtins.open": open_sample})):
+                result = machine.call(parser.value, call) if parser else Const({})
             return [int(row[2]) for row in sorted(plain(result)["video"])]
         except (UnknownValueError, LookupError, TypeError, ValueError):
             return []
-        finally:
-            machine.models["builtins.open"] = usual
 
 
 def read_recipe(request: Request, folders: list[str]) -> RoidbRecipe:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.objects import Function, Native
+from ...core.interpreter.modelling import Function, Library, Native
 from ...core.interpreter.program import Program
 from ...core.values import Entry, Map, Seq, Symbol, Unknown, descend
 from ...core.workspace.location import Refusal, display_path
-from . import arrays
-from .arrays import ArrayHistory, LabelArray, Segments
+from .arrays import ArrayHistory, LabelArray, Segments, numpy_library
 
 
 def label_shift(request: Request, root: str) -> int | Unknown:
@@ -18,9 +17,8 @@ def label_shift(request: Request, root: str) -> int | Unknown:
     path, trace = os.path.join(root, "lib", "roi_data_layer", "minibatch.py"), ArrayHistory()
     if not os.path.isfile(path):
         return 0
-    program = Program(request, ("model", "roi_data_layer"), path)
+    program = Program(request, [Library(("model", "roi_data_layer")), numpy_library(trace)], path)
     machine = program.machine
-    arrays.install(machine, trace)
     window = Map({"gt_classes": Entry(LabelArray(trace))})
     window.rest = Symbol("pickle.load()")
     try:
@@ -29,7 +27,7 @@ def label_shift(request: Request, root: str) -> int | Unknown:
         if not isinstance(function, Function):
             return Unknown(f"{display_path(path)} has no get_minibatch")
         program.scope.entries["_get_video_blob"] = Entry(Native(lambda call: Symbol("numpy.ndarray()", call.span)))
-        blobs, _ = machine.heap.attempt(lambda: machine.outside_call().invoke(function, Seq([window])))
+        blobs = machine.tentatively(lambda: machine.outside_call().invoke(function, Seq([window])))
     except Refusal as refusal:
         return Unknown(str(refusal))
     windows = descend(blobs, ("gt_windows",)) if isinstance(blobs, Map) else None

@@ -11,9 +11,19 @@ from dataclasses import dataclass, field
 from ...core.adapter import Request
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
-from ...core.interpreter.machine.objects import BinaryFile, Call, Instance, Module, Native, OpenFile, Raised
+from ...core.interpreter.modelling import (
+    BinaryFile,
+    Call,
+    Instance,
+    Library,
+    Model,
+    Module,
+    Native,
+    OpenFile,
+    Raised,
+    path_argument,
+)
 from ...core.interpreter.program import Program
-from ...core.interpreter.standard.filesystem import path_argument
 from ...core.python.source import PythonSource
 from ...core.space import Unread
 from ...core.tree import TracedConfig
@@ -22,7 +32,7 @@ from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import is_yaml, read_mapping
-from ..shared.yacs.node import CfgNode, Merging, merge, merge_file, merge_list, new_node
+from ..shared.yacs.node import CfgNode, add_yacs, merge, merge_file, merge_list, new_node
 
 TRAINING, TESTING = "trainval_net.py", "test_net.py"
 KEY = "NUM_CLASSES"
@@ -31,26 +41,33 @@ _LIBRARIES = ("easydict", "roi_data_layer", "model", "cPickle", "h5py")
 _SHARED_OPTIONS = ("dataset", "net", "roidb_dir")
 
 
+def _path_of(file: Value) -> str | None:
+    if isinstance(file, OpenFile):
+        return file.source.path
+    return file.path if isinstance(file, BinaryFile) else None
+
+
 class Script:
     """`cfg_from_file` and `cfg_from_list` lean on NumPy's types, so they are modelled. The defaults are read."""
 
     def __init__(self, request: Request, path: str, args: Sequence[str]) -> None:
-        self.program = Program(request, _LIBRARIES, path)
+        models: dict[str, Model] = {"easydict.EasyDict": new_node, "torch.load": self._load_weights}
+        models |= dict.fromkeys(("pickle.load", "cPickle.load"), self._load_pickle)
+        self.program = Program(request, [Library(_LIBRARIES, models)], path)
         machine = self.program.machine
-        self.merging = Merging(machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
+        self.merging = add_yacs(machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
         self.roidb: str | Unknown = Unknown("the script loads no pickle that could be found")
         self.loaded_weights: list[str] = []
         self.unread: list[Unread] = []
         self.in_file: Entry | None = None
-        machine.models.update({"easydict.EasyDict": new_node, "torch.load": self._load_weights})
-        machine.models.update(dict.fromkeys(("pickle.load", "cPickle.load"), self._load_pickle))
+
         self.cfg = self._defaults(
             os.path.join(os.path.dirname(self.program.path), "lib", "model", "utils", "config.py")
         )
         members = {"cfg": self.cfg, "cfg_from_file": Native(self._from_file), "cfg_from_list": Native(self._from_list)}
         module = Module("model.utils.config", Map({name: Entry(value) for name, value in members.items()}), None)
         module.members.rest = Symbol("model.utils.config")
-        machine.importer.stand_ins = lambda name: module if name == module.name else None
+        machine.add(Library(stand_in={module.name: module}.get))
         self.program.run(args)
 
     def _defaults(self, path: str) -> Map:
@@ -65,7 +82,7 @@ class Script:
             merge_file(call, self.cfg, 0)
             self.in_file = self.merging.load(self.merging.files[-1].path).entries.get(KEY)
         except (Refusal, UnknownValueError) as error:
-            reason = error.unknown.reason if isinstance(error, UnknownValueError) else str(error)
+            reason = str(error.unknown.reason) if isinstance(error, UnknownValueError) else str(error)
             merge(call.machine, self.cfg, Map({KEY: Entry(Unknown(reason, call.span))}))
             self.unread.append(Unread(reason, (call.span.locate(),), matters=False))
         return Const(None)
@@ -79,18 +96,12 @@ class Script:
 
     def _load_pickle(self, call: Call) -> Value:
         file = call.required(0, "file")
-        if not isinstance(self.roidb, str):
-            self.roidb = (
-                file.path
-                if isinstance(file, BinaryFile)
-                else file.source.path
-                if isinstance(file, OpenFile)
-                else Unknown(getattr(file, "reason", "its path is not known"), call.span)
-            )
+        if isinstance(self.roidb, Unknown):
+            self.roidb = _path_of(file) or Unknown(getattr(file, "reason", "its path is not known"), call.span)
         return Symbol("pickle.load()", call.span)
 
     def _load_weights(self, call: Call) -> Value:
-        if not call.machine.heap.in_doubt:
+        if not call.machine.in_doubt:
             self.loaded_weights.append(path_argument(call, 0, "f"))
         return Symbol("torch.load()", call.span)
 
@@ -136,7 +147,7 @@ def _add_testing(request: Request, config: Scripts) -> None:
     try:
         testing = Script(request, path, [word for n, value in given.items() for word in (f"--{n}", str(plain(value)))])
     except (Refusal, UnknownValueError) as error:
-        reason = error.unknown.reason if isinstance(error, UnknownValueError) else error
+        reason = str(error.unknown.reason) if isinstance(error, UnknownValueError) else error
         config.unread += [Unread(f"{TESTING} was not read: {reason}", (), matters=False)] * os.path.exists(path)
         return
     config.own_paths |= testing.own_paths

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.interpreter.machine.imports import MAX_DEPTH
+from ...core.interpreter.modelling import MAX_DEPTH
 from ...core.values import Address, Entry, Map, Outside, Seq, Unknown, Value, child, descend, walk
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal, display_path

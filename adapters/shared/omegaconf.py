@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import reduce
 from typing import Any
 
-from ...core.interpreter.machine.objects import Record
+from ...core.interpreter.modelling import Record
 from ...core.values import (
     Address,
     Const,

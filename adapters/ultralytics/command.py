@@ -11,11 +11,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.methods import entries_of
-from ...core.interpreter.machine.objects import Call, Instance, Model, Native
+from ...core.interpreter.modelling import (
+    Call,
+    Instance,
+    Library,
+    Model,
+    Native,
+    dumped_document,
+    entries_of,
+    models_in,
+    written_text,
+)
 from ...core.interpreter.program import Program, is_program
-from ...core.interpreter.standard.documents import dumped_key
-from ...core.interpreter.standard.filesystem import written_text
 from ...core.space import Unread
 from ...core.values import Const, Entry, Map, Outside, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.location import Location, Refusal, display_path
@@ -130,11 +137,11 @@ def _stored_datasets_dir() -> str | None:
 
 class _YoloScript:
     def __init__(self, request: Request, command: YoloCommand) -> None:
-        self.command, self.program = command, Program(request, ("ultralytics", "roboflow"))
+        self.command = command
         self.trainings: list[tuple[Call, Map]] = []
         """Each call of `train`, with its options and those of its model."""
         models: dict[str, Model] = {"settings.update": self._settings, **dict.fromkeys(_MODEL_CLASSES, self._model)}
-        self.program.machine.models.update((f"ultralytics.*.{name}", model) for name, model in models.items())
+        self.program = Program(request, [Library(("ultralytics", "roboflow"), models_in(["ultralytics"], models))])
 
     def _settings(self, call: Call) -> Value:
         if entry := entries_of(call, 0).get("datasets_dir"):
@@ -161,7 +168,7 @@ class _YoloScript:
             command.options.rest, command.writes_files = call.rest, call.machine.writes_blindly
             with suppress(UnknownValueError):
                 path = call.machine.path(str(command.option("data")))
-                command.document = call.machine.shared.get(dumped_key(path))
+                command.document = dumped_document(call, path)
                 if command.document is None and (text := written_text(call, path)) is not None:
                     command.document = parse_yaml(Source(path, text.encode(errors="replace")))
                     command.unread.append(

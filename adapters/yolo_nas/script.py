@@ -8,10 +8,9 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...core.adapter import Request
-from ...core.interpreter.machine.objects import Call, Instance, Model, Native
+from ...core.interpreter.modelling import Call, Instance, Library, Model, Native, deep_copy, models_in
 from ...core.interpreter.program import Program
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
-from ...core.interpreter.standard.copying import deep_copy
 from ...core.numbering import CategoryPosition
 from ...core.space import Role, Setting, Unread, unread
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend, plain, traced
@@ -62,7 +61,7 @@ def _loss_parameters(kind: str) -> tuple[str, ...]:
 
 class _Script:
     def __init__(self, request: Request) -> None:
-        self.request, self.program = request, Program(request, ("super_gradients", "roboflow", "hydra", "omegaconf"))
+        self.request = request
         self.trainings: list[Map] = []
         self.datasets: list[Value] = []
         self.test_metrics: list[Value | None] = []
@@ -81,8 +80,9 @@ class _Script:
             "Trainer().train": self._train,
             "Trainer().test": self._test,
         }
-        self.program.machine.models.update((f"super_gradients.*.{name}", model) for name, model in models.items())
-        self.program.machine.models["torch.*.DataLoader"] = lambda call: self._loader(call.required(0, "dataset"), call)
+        models = models_in(["super_gradients"], models)
+        models["torch.*.DataLoader"] = lambda call: self._loader(call.required(0, "dataset"), call)
+        self.program = Program(request, [Library(("super_gradients", "roboflow", "hydra", "omegaconf"), models)])
 
     def empty_setup(self, folder: str) -> nas.NasSetup:
         return nas.NasSetup(ScriptEditor(self.request, _config), request=self.request, folder=folder)
@@ -96,7 +96,7 @@ class _Script:
 
         def replace_head(later: Call) -> Value:
             if entry := later.entry(0, "new_num_classes"):
-                later.machine.heap.put(given, "num_classes", entry)
+                later.machine.put(given, "num_classes", entry)
             return Const(None)
 
         methods: dict[str, Model] = {

@@ -13,6 +13,7 @@ from ...adapters.detection import Choice
 from ...core.adapter import Adapter, Fit, Request
 from ...core.commands.launches import Launch, LaunchReader
 from ...core.commands.shell import Command, commands_in
+from ...core.interpreter.machine.library import Library
 from ...core.interpreter.program import Program, is_program, program_source
 from ...core.interpreter.standard.shell import ShellCommand, written_files
 from ...core.interpreter.written_files import staged
@@ -141,7 +142,7 @@ def _by_priority(runs: list[_Run]) -> list[_Run | None]:
 
 
 def _with_shell_lines(request: Request, choose: Choose) -> EntryPoint:
-    program = Program(_apart(request), [package for adapter in every_adapter() for package in adapter.packages])
+    program = Program(_apart(request), [Library(adapter.packages) for adapter in every_adapter()])
     program.run(request.args)
     lines = [
         (line, command)

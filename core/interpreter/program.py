@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ..adapter import Request
@@ -12,14 +12,15 @@ from ..python.source import PythonSource
 from ..space import Unread
 from ..values import Map
 from ..workspace.location import Refusal
-from .machine.imports import Importer
 from .machine.interpreter import Interpreter
+from .machine.library import Library
 from .machine.objects import Raised
 
 _MAX_MODULES = 60
 
 
 def is_program(path: str) -> bool:
+    """Whether a path names a Python script or a notebook."""
     return path.lower().endswith((".py", ".ipynb"))
 
 
@@ -30,6 +31,7 @@ def import_roots(request: Request, path: str) -> list[str]:
 
 
 def program_source(request: Request, path: str) -> PythonSource:
+    """The parsed program, which is read once for all frameworks."""
     key = ("program", os.path.abspath(path))
     if key not in request.files.memo:
         request.files.memo[key] = source = read_program(request.files, key[1])
@@ -63,23 +65,27 @@ def imported_packages(request: Request, path: str | None = None) -> Iterator[set
 
 
 def imports(request: Request, package: str, path: str | None = None) -> bool:
+    """Whether a program imports a package, itself or through its own modules."""
     return any(package in level for level in imported_packages(request, path))
 
 
 class Program:
-    """Register models on `machine`, then `run`."""
+    """A script or notebook with the machine that reads it.
 
-    def __init__(self, request: Request, libraries: Collection[str], path: str | None = None) -> None:
+    program = Program(request, [Library(packages=["tagger"], models={"tagger.train": note_training})])
+    program.run(request.args)
+    """
+
+    def __init__(self, request: Request, libraries: Iterable[Library], path: str | None = None) -> None:
         self.request, self.path = request, os.path.abspath(path or request.target)
-        self.machine = Interpreter(
-            request.files, Importer(import_roots(request, self.path), libraries, request.environment)
-        )
+        self.machine = Interpreter(request.files, libraries, import_roots(request, self.path), request.environment)
         self.machine.census = request.census
         self.scope = Map()
         self.source: PythonSource | None = None
         self.stop: Raised | None = None
 
     def run(self, args: Sequence[str]) -> None:
+        """Read the program as if it were started with these arguments."""
         self.machine.argv = [self.path, *args]
         self.source = program_source(self.request, self.path)
         try:
@@ -90,9 +96,10 @@ class Program:
     @property
     def own_paths(self) -> set[str]:
         """The program, its own modules, and the settings files that it reads."""
-        return {self.path, *(source.path for source in self.machine.importer.sources), *self.machine.opened}
+        return {self.path, *(source.path for source in self.machine.sources), *self.machine.opened}
 
     def remarks(self, has_trained: bool) -> list[Unread]:
+        """The notes on what kept the reading from seeing all of the program."""
         found: list[Unread] = []
         if self.stop and not has_trained:
             found.append(Unread("the script stops before it trains", (self.stop.span.locate(),)))

@@ -7,7 +7,7 @@ import io
 import re
 import tokenize
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from ..values import Value
@@ -34,7 +34,7 @@ def _declared_encoding(content: bytes) -> str:
 
 @lru_cache(maxsize=512)
 def parse(code: str) -> ast.Module:
-    """Trees are shared, so nothing may change them."""
+    """The syntax tree of some code. Trees are shared, so nothing may change them."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the user's invalid escapes are not ours to report
         return ast.parse(code)
@@ -49,7 +49,10 @@ def parses(code: str) -> bool:
 
 
 class PythonSource(Source):
-    """`substitutions` turn the text into the code that is parsed: a template filled in, a magic blanked out."""
+    """A Python file.
+
+    `substitutions` turn its text into the code that is parsed: a template filled in, a magic blanked.
+    """
 
     def __init__(self, path: str, content: bytes) -> None:
         super().__init__(path, content, _declared_encoding(content))
@@ -135,6 +138,10 @@ class PythonSource(Source):
             if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and node.targets[0].id == name
         ]
 
+    def assigned_value(self, name: str) -> NodeSpan | None:
+        """The expression of the first top-level statement `name = ...`."""
+        return next((NodeSpan(self, node.value) for node in self.assignments(name)), None)
+
     def imports_within(self, context: str) -> list[NodeSpan]:
         """The `from ... import` statements inside top-level blocks `with context():`."""
         return [
@@ -147,7 +154,7 @@ class PythonSource(Source):
 
 
 class NodeSpan(Span):
-    """Offsets are worked out on demand, because few of the many spans are ever shown."""
+    """A piece of Python code. Its offsets are worked out on demand, because few of the many spans are ever shown."""
 
     __slots__ = ("_source", "node")
 
@@ -165,14 +172,13 @@ class NodeSpan(Span):
         end = self._source.offset(node.end_lineno or node.lineno, node.end_col_offset or 0, is_end=True)
         return self._source.offset(node.lineno, node.col_offset), end
 
+    @property
+    def key(self) -> Hashable:
+        """Equal for two spans of the same piece of code, however often it has run."""
+        return self.node
+
     def part(self, node: Node) -> NodeSpan:
         return NodeSpan(self._source, node)
-
-    def operand_before_literal(self) -> NodeSpan | None:
-        """The `label` of an expression such as `label + 1`."""
-        if isinstance(self.node, ast.BinOp) and isinstance(self.node.right, ast.Constant):
-            return self.part(self.node.left)
-        return None
 
     def enclosing_statements(self) -> list[NodeSpan]:
         """The statements that hold this span, innermost first."""

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-
-from ....core.interpreter.machine.objects import Frame
-from ....core.interpreter.machine.symbolic import Proxy
+from ....core.interpreter.modelling import Frame, Proxy
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import Operator
 from ....core.values import Const, Origin, Symbol, Value
 
 _TINY = 16  # a test against a larger number may sort real objects into classes
-_IF_LARGER: dict[type[ast.AST], bool] = {ast.Gt: True, ast.GtE: True, ast.Lt: False, ast.LtE: False}
+_IF_LARGER: dict[Operator, bool] = {">": True, ">=": True, "<": False, "<=": False, "!=": True, "==": False}
 
 
 class Extent(Proxy):
@@ -31,12 +29,14 @@ class Extent(Proxy):
     def unpack(self, count: int) -> list[Value]:
         return [self] * count
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
-        if isinstance(op, ast.Add | ast.Sub | ast.Mult) and isinstance(other, Extent):
-            return Extent(span, isinstance(op, ast.Add))
-        is_tiny = isinstance(other, Const) and isinstance(other.value, int | float) and other.value <= _TINY
-        if not is_tiny and not (isinstance(other, Extent) and self.is_far and not other.is_far):
+    def _is_larger_than(self, other: Value) -> bool:
+        if isinstance(other, Extent):
+            return self.is_far and not other.is_far
+        return isinstance(other, Const) and isinstance(other.value, int | float) and other.value <= _TINY
+
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        if op in ("+", "-", "*") and isinstance(other, Extent):
+            return Extent(span, op == "+")
+        if op not in _IF_LARGER or not self._is_larger_than(other):
             return None
-        if isinstance(op, ast.Eq | ast.NotEq):
-            return Const(isinstance(op, ast.NotEq), span)
-        return Const(_IF_LARGER[type(op)] == is_left, span) if type(op) in _IF_LARGER else None
+        return Const(_IF_LARGER[op] if is_left or op in ("==", "!=") else not _IF_LARGER[op], span)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from ....core.census import Census, Id, LabelSource, Place, record
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import can_be_added_to
 from ....core.readers.masks import MaskFiles, open_mask
 from ....core.scan.batches import BatchRunner
 from ....core.values import Map
@@ -48,9 +48,13 @@ class Literals(LabelSource):
 
 @dataclass(frozen=True)
 class Op:
-    """`shift` is set if it only adds a number, and `table` if it is a lookup. `apply` also gets the id in the file."""
+    """One step that the script does to a label.
+
+    `shift` is set if it only adds a number, and `table` if it is a lookup.
+    """
 
     apply: Callable[[Any, Id], Any]
+    """Gets the value so far, and the id in the file."""
     span: NodeSpan
     shift: int | None = None
     table: Map | None = None
@@ -63,6 +67,8 @@ class Op:
 
 @dataclass(frozen=True)
 class Route:
+    """The way of a label so far: its source, and what the script has done to it."""
+
     source: LabelSource
     ops: tuple[Op, ...] = ()
     site: NodeSpan | None = None
@@ -77,7 +83,7 @@ class Route:
     """Whether its type is uint8, in which 0 - 1 is 255. None while it has the type of its files."""
 
     def then(self, op: Op) -> Route:
-        site = op.span if isinstance(op.span.node, ast.Call | ast.Subscript | ast.BinOp) else None
+        site = op.span if can_be_added_to(op.span) else None
         keeps_site = op.skips or (op.shift == 0 and (self.site is not None or self.is_mask))
         return replace(self, ops=(*self.ops, op), site=self.site if keeps_site else site)
 
@@ -103,7 +109,7 @@ class Route:
     @property
     def steps(self) -> tuple[object, ...]:
         """The places at which its values are changed."""
-        return tuple(op.span.node for op in self.ops if op.shift != 0)
+        return tuple(op.span.key for op in self.ops if op.shift != 0)
 
     @property
     def signature(self) -> tuple[object, ...]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import math
 import operator
 import re
@@ -13,15 +12,29 @@ from functools import partial
 from typing import Any
 
 from ....core.census import Id, LabelSource
-from ....core.interpreter.machine.objects import Call, DefaultMap, Frame, Model, Native, Positions
-from ....core.interpreter.machine.symbolic import Part, Proxy, any_of, parts_of
+from ....core.interpreter.modelling import (
+    Call,
+    DefaultMap,
+    Frame,
+    Model,
+    Native,
+    Part,
+    Positions,
+    Proxy,
+    any_of,
+    parts_of,
+)
+from ....core.python.sample_filters import chooses_images, guarded_variable
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import Operator
 from ....core.readers.masks import MaskFiles
 from ....core.readers.voc import VocFiles
 from ....core.values import (
+    Cause,
     Const,
     Entry,
     Map,
+    Reason,
     Seq,
     Symbol,
     Unknown,
@@ -35,28 +48,28 @@ from ....core.values import (
 )
 from ....core.workspace.source import Span
 from .routes import CONVERSION_ERRORS, Op, Route, Skipped
-from .sample_filters import chooses_images, guarded_variable
 from .unfollowed import IN_COLOUR, Stopped, Unfollowed, is_in_place, passed_on
+from .usage import Usage
 
-_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: lambda left, right: left + right,
-    ast.Sub: lambda left, right: left - right,
-    ast.Mult: lambda left, right: left * right,
-    ast.Div: lambda left, right: left / right,
-    ast.FloorDiv: lambda left, right: left // right,
-    ast.Mod: lambda left, right: left % right,
-    ast.BitAnd: lambda left, right: left & right,
-    ast.BitOr: lambda left, right: left | right,
+_ARITHMETIC: dict[Operator, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda left, right: left / right,
+    "//": lambda left, right: left // right,
+    "%": operator.mod,
+    "&": lambda left, right: left & right,
+    "|": lambda left, right: left | right,
 }
-_TESTS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda value, items: value in items,
-    ast.NotIn: lambda value, items: value not in items,
+_TESTS: dict[Operator, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in": lambda value, items: value in items,
+    "not in": lambda value, items: value not in items,
 }
 UNCHANGED = frozenset(
     "cuda cpu detach clone copy contiguous view reshape flatten ravel squeeze unsqueeze permute transpose numpy item "
@@ -74,7 +87,7 @@ _SPELLINGS = {
     "int16": "int16|short|shorttensor",
 }
 MAX_CLASSES = 20_000
-A_LABEL = "it is one of the dataset's labels"
+A_LABEL = Reason("it is one of the dataset's labels", Cause.SAMPLES)
 
 
 def _lookup(table: Map, span: NodeSpan) -> Op:
@@ -90,14 +103,17 @@ def _lookup(table: Map, span: NodeSpan) -> Op:
 
 
 class Cell(Map):
-    """It still tells the `source` after code that could not be read has had the label."""
+    """The holder of a label's route.
+
+    It still tells the `source` after code that could not be read has had the label.
+    """
 
     __slots__ = ("source",)
     source: LabelSource
 
 
 class Label(Proxy):
-    """Its route lies in a cell, so that an edit in place can be taken back, or lost, with a branch."""
+    """A label on its route. The route lies in a cell, so that an edit in place can be taken back with a branch."""
 
     __slots__ = ("cell",)
 
@@ -163,8 +179,8 @@ class Label(Proxy):
             container = Map({place: Entry(item) for place, item in enumerate(container.items)})
         return self.then(_lookup(container, span)) if isinstance(container, Map) else None
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
-        function = _ARITHMETIC.get(type(op)) or _TESTS.get(type(op))
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        function = _ARITHMETIC.get(op) or _TESTS.get(op)
         if isinstance(other, Label) and function and other.route.source == self.route.source:
             theirs = other.route
             return self.then(Op(lambda value, raw: function(value, theirs.value_of(raw)), span))
@@ -176,23 +192,29 @@ class Label(Proxy):
         def apply(value: Any, raw: Id) -> Any:
             return function(value, operand) if is_left else function(operand, value)
 
-        if type(op) in _ARITHMETIC:
+        if op in _ARITHMETIC:
             return self._computed(op, apply, operand, is_left, span)
-        frame.machine.shared[f"tested {self.route.source}"] = self
-        if self.route.source.declares_names and chooses_images(span):
-            frame.machine.shared[f"guarded {self.route.source.where}"] = Unknown("the samples are chosen here", span)
+        return self._tested(frame, apply, operand, is_left, span)
+
+    def _tested(
+        self, frame: Frame, apply: Callable[[Any, Id], Any], operand: object, is_left: bool, span: NodeSpan
+    ) -> Value:
+        usage, source = frame.machine.state(Usage), self.route.source
+        usage.tested.add(source)
+        if source.declares_names and chooses_images(span):
+            usage.note_filter(source, span)
         guard = guarded_variable(span) if is_left and not self.route.is_mask else None
         return self._guard(frame, apply, *guard, span) if guard else self.then(Op(apply, span, operand=operand))
 
     def _computed(
-        self, op: ast.AST, apply: Callable[[Any, Id], Any], operand: object, is_left: bool, span: NodeSpan
+        self, op: Operator, apply: Callable[[Any, Id], Any], operand: object, is_left: bool, span: NodeSpan
     ) -> Label:
         shift = None
-        if type(operand) is int and isinstance(op, ast.Add):
+        if type(operand) is int and op == "+":
             shift = operand
-        elif type(operand) is int and isinstance(op, ast.Sub) and is_left:
+        elif type(operand) is int and op == "-" and is_left:
             shift = -operand
-        wraps = type(operand) is int and 0 <= operand < 256 and not isinstance(op, ast.Div) and self.route.holds_bytes()
+        wraps = type(operand) is int and 0 <= operand < 256 and op != "/" and self.route.holds_bytes()
         step = Op((lambda value, raw: apply(value, raw) % 256) if wraps else apply, span, shift, None, operand)
         return Label(replace(self.route.then(step), in_bytes=wraps), span)
 
@@ -205,11 +227,11 @@ class Label(Proxy):
             return value
 
         frame.bind(name, Entry(self.then(Op(keep, span, skips=True))))
-        frame.machine.shared[f"guarded {self.route.source.where}"] = Unknown("the samples are chosen here", span)
+        frame.machine.state(Usage).note_filter(self.route.source, span)
         return Const(kept, span)
 
     def note_scored(self, frame: Frame) -> None:
-        frame.machine.shared[f"scored {self.cell.source}"] = self
+        frame.machine.state(Usage).scored.add(self.cell.source)
 
     def become(self, frame: Frame, new: Value) -> None:
         """An edit in place. No expression gives the result, so a repair has none to add to."""
@@ -217,7 +239,7 @@ class Label(Proxy):
             held = Const(replace(new.route, site=None)) if isinstance(new, Label) else new
         except UnknownValueError as gap:
             held = gap.unknown
-        frame.machine.heap.put(self.cell, "route", Entry(held))
+        frame.machine.put(self.cell, "route", Entry(held))
 
     def where(self, test: Value, chosen: Value, span: NodeSpan) -> Route:
         """`chosen` wherever `test` holds."""
@@ -311,7 +333,7 @@ def _presence(wanted: bool) -> Callable[[Label, Call], Value]:
 
 def _among(label: Label, call: Call) -> Value:
     values = call.plain(0, "values")
-    call.machine.shared[f"tested {label.cell.source}"] = label
+    call.machine.state(Usage).tested.add(label.cell.source)
     return label.then(Op(lambda value, raw: value in values, call.span))
 
 
@@ -319,7 +341,7 @@ def masked_fill(label: Label, call: Call, first: int = 0) -> Value:
     return Label(label.where(call.required(first, "mask"), call.required(first + 1, "value"), call.span), call.span)
 
 
-def by_operator(op: ast.operator, first: int = 0) -> Callable[[Label, Call], Value]:
+def by_operator(op: Operator, first: int = 0) -> Callable[[Label, Call], Value]:
     return lambda label, call: label.operate(call.frame, op, call.required(first, "other"), True, call.span) or label
 
 
@@ -398,8 +420,8 @@ _METHODS: dict[str, Callable[[Label, Call], Value]] = {
     "fillna": _filled,
     "isin": _among,
     "masked_fill": masked_fill,
-    "add": by_operator(ast.Add()),
-    "sub": by_operator(ast.Sub()),
+    "add": by_operator("+"),
+    "sub": by_operator("-"),
     "map": _mapped,
     "apply": _mapped,
     "replace": _replaced,

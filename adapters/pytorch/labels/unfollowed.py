@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Callable
 
-from ....core.interpreter.machine.objects import Call, Frame
-from ....core.interpreter.machine.symbolic import Proxy
+from ....core.interpreter.modelling import Call, Frame, Proxy
 from ....core.python.source import NodeSpan
-from ....core.values import Const, Origin, Symbol, Unknown, Value
+from ....core.python.syntax import Operator
+from ....core.values import Cause, Const, Origin, Reason, Symbol, Unknown, Value
 
-IN_COLOUR = "this conversion of the picture is not followed"
-SAMPLE_NUMBER = "it is a sample's number"
-_CHAIN = re.compile(r"it comes from ([\w.]+)\(\)\S*, which is not run")
-_OF_A_PROXY = re.compile(
-    "it is (one of the dataset's labels|a row of a table|a list with one item for each sample|a list of samples"
-    "|part of an annotation file|a dict with one list for each sample)"
-)
+IN_COLOUR = Reason("this conversion of the picture is not followed")
+SAMPLE_NUMBER = Reason("it is a sample's number")
+_CHAIN = re.compile(r"([\w.]+)\(\)\S*")  # the name of a Symbol that is the result of calls
 _STAND_INS = ("torch.Tensor", "torch.nn.layers", "builtins.value", "pycocotools.field")
 _CHANGING = frozenset({"update", "insert", "pop", "put", "itemset", "fill", "paste", "putdata", "putpixel"})
 
 
 class Stopped(Proxy):
+    """Labels that are no longer followed. Whatever is done to them, the result keeps the place and the reason."""
+
     __slots__ = ()
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
@@ -37,7 +34,7 @@ class Stopped(Proxy):
     def unpack(self, count: int) -> list[Value] | None:
         return [self for _ in range(count)]
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         return None if isinstance(other, Proxy) and not isinstance(other, Stopped) else self
 
 
@@ -47,7 +44,7 @@ class Unfollowed(Stopped):
     __slots__ = ("name", "on_change")
 
     def __init__(self, name: str, span: Origin, on_change: Callable[[Frame, Unknown], None]) -> None:
-        super().__init__(f"{name} is not followed", span)
+        super().__init__(Reason(f"{name} is not followed", Cause.ATTRIBUTE_NOT_FOLLOWED, name), span)
         self.name, self.on_change = name, on_change
 
     def call(self, call: Call) -> Value:
@@ -73,12 +70,15 @@ def passed_on(given: Value | None, span: Origin) -> Value:
 
 
 def in_plain_words(gap: Unknown) -> Unknown:
-    """A chain of library calls is named by its first, and a stand-in for a tensor not at all."""
-
-    def wording(match: re.Match[str]) -> str:
-        if match[1] in _STAND_INS:
-            return "it is computed in a way that is not followed"
-        return f"it comes from {match[1]}(), which is not run"
-
-    reason = _CHAIN.sub(wording, gap.reason)
-    return Unknown(_OF_A_PROXY.sub("it uses the dataset in a way that is not followed", reason), gap.origin)
+    """The gap with a reason for the user: a chain of library calls is named by its first, and a stand-in not at all."""
+    reason, text = gap.reason, gap.reason.text
+    if reason.cause is Cause.SAMPLES:
+        text = "it uses the dataset in a way that is not followed"
+    elif reason.cause is Cause.LIBRARY and (chain := _CHAIN.fullmatch(reason.subject)):
+        is_stand_in = chain[1] in _STAND_INS
+        text = (
+            "it is computed in a way that is not followed"
+            if is_stand_in
+            else f"it comes from {chain[1]}(), which is not run"
+        )
+    return Unknown(reason._replace(text=text), gap.origin)

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ....core.census import Place
-from ....core.interpreter.machine.objects import Call, Frame, Model
-from ....core.interpreter.machine.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
-from ....core.interpreter.standard import STANDARD_MODELS
+from ....core.interpreter.modelling import (
+    STANDARD_MODELS,
+    Call,
+    Frame,
+    Many,
+    Model,
+    Part,
+    Proxy,
+    any_of,
+    many,
+    parts_of,
+    proxy_of,
+)
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import Operator
 from ....core.values import Const, Seq, Symbol, Unknown, Value, plain, traced
 from ..labels.routes import NARROW_TYPES, Literals, Op, Route
 from ..labels.symbol import (
@@ -126,8 +136,8 @@ class Length(Proxy):
         super().__init__("it is a number of samples", span)
         self.of = of
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
-        if not isinstance(op, ast.Mult) or not isinstance(other, Seq) or other.lost or other.kind != "list":
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        if op != "*" or not isinstance(other, Seq) or other.lost or other.kind != "list":
             return None
         return many([Part(item, part.tag) for part in self.of.known for item in other.items], span)
 
@@ -212,7 +222,7 @@ def _where(call: Call) -> Value:
 
 def _shuffle(call: Call) -> Value:
     if not proxy_of(given := call.required(0)):
-        call.machine.heap.invalidate_reachable([given], Unknown("shuffle() changes it", call.span))
+        call.machine.invalidate_reachable([given], Unknown("shuffle() changes it", call.span))
     return Const(None)
 
 
@@ -248,8 +258,8 @@ MODELS: dict[str, Model] = {
         ),
     ),
     **dict.fromkeys(("numpy.putmask", "numpy.place"), on_labels(_put_mask)),
-    **dict.fromkeys(("numpy.add", "torch.add"), on_labels(by_operator(ast.Add(), 1))),
-    **dict.fromkeys(("numpy.subtract", "torch.sub"), on_labels(by_operator(ast.Sub(), 1))),
+    **dict.fromkeys(("numpy.add", "torch.add"), on_labels(by_operator("+", 1))),
+    **dict.fromkeys(("numpy.subtract", "torch.sub"), on_labels(by_operator("-", 1))),
     "numpy.minimum": _limited(min),
     "numpy.maximum": _limited(max),
     "torch.masked_fill": on_labels(lambda label, call: masked_fill(label, call, 1)),

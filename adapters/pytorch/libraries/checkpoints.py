@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ....core.effects import crash
-from ....core.interpreter.machine.objects import Call, Frame, Instance, Model, Native
-from ....core.interpreter.standard.filesystem import path_argument
+from ....core.interpreter.modelling import Call, Frame, Instance, Model, Native, path_argument
 from ....core.python.source import NodeSpan
 from ....core.readers.checkpoints import tensor_shapes
 from ....core.space import Checkpoint, Count
@@ -112,7 +111,7 @@ class Checkpoints:
         state = call.required(0, "state_dict")
         path, prefix = (state.path, state.prefix) if isinstance(state, Saved) else (None, "")
         is_live = isinstance(state, Symbol) and "().state_dict()" in state.name
-        is_own = is_live or (call.machine.milestones and (path is None or path in self._written))
+        is_own = is_live or (call.machine.has_trained and (path is None or path in self._written))
         is_strict = getattr(call.optional(1, "strict"), "value", True) is not False
         if not is_own:  # what this run has saved has whatever width the run has
             self._loads += [Load(own, name, path, is_strict, call.span) for name, own in _layers(module, prefix, set())]
@@ -125,7 +124,7 @@ class Checkpoints:
     def bind(self, width: Width, count: Count) -> tuple[Count, list[Checkpoint]]:
         found: list[Checkpoint] = []
         for load in self._real_loads():
-            is_same = load.width.holder.node is width.holder.node
+            is_same = load.width.holder.key == width.holder.key
             if not is_same and not _places(load.width) & _places(width):
                 continue
             rows, where = load.saved_rows(), load.span.locate()

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from ....core.interpreter.machine.objects import Class, Function, Instance
+from ....core.interpreter.modelling import Class, Function, Instance
 from ....core.rules.spelling import is_background
 from ....core.values import Const, Entry, Length, Map, Seq, Sum, UnknownValueError, Value, items_of, pairs_of, plain
 

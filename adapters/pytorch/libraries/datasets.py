@@ -6,13 +6,27 @@ import os
 
 from ....core.census import LabelSource
 from ....core.effects import crash
-from ....core.interpreter.machine.attributes import get_attribute
-from ....core.interpreter.machine.groups import GroupId
-from ....core.interpreter.machine.objects import Call, Class, Frame, Function, Instance, Model, Native
-from ....core.interpreter.machine.operators import members_of
-from ....core.interpreter.machine.symbolic import Part, Proxy, any_of, many, parts_of
-from ....core.interpreter.standard.documents import coco_document
-from ....core.interpreter.standard.filesystem import path_argument
+from ....core.interpreter.modelling import (
+    STANDARD_MODELS,
+    Call,
+    Class,
+    CocoDocument,
+    Frame,
+    Function,
+    GroupId,
+    Instance,
+    Model,
+    Native,
+    Part,
+    Proxy,
+    any_of,
+    coco_document,
+    get_attribute,
+    many,
+    members_of,
+    parts_of,
+    path_argument,
+)
 from ....core.python.source import NodeSpan
 from ....core.readers.coco import CocoFile
 from ....core.readers.folders import ClassFolders
@@ -35,6 +49,7 @@ from ..labels.box_sizes import Extent
 from ..labels.routes import Route
 from ..labels.symbol import Label
 from ..labels.unfollowed import SAMPLE_NUMBER
+from ..labels.usage import Usage
 from .class_lists import class_list_of
 from .stand_ins import Method, put, stock_class
 
@@ -122,9 +137,15 @@ def _annotations(path: str, span: NodeSpan) -> Seq:
 
 
 def coco_json(call: Call, path: str) -> Value:
+    """A loaded COCO file, with one annotation that stands for all."""
     document = coco_document(call, os.path.normpath(path))
     document.entries["annotations"] = Entry(_annotations(path, call.span))
     return document
+
+
+def _load_json(call: Call) -> Value:
+    loaded = STANDARD_MODELS["json.load"](call)
+    return coco_json(call, loaded.path) if isinstance(loaded, CocoDocument) else loaded
 
 
 def _coco_api(call: Call, path: str) -> Value:
@@ -212,8 +233,8 @@ def _wrapped_for_v2(call: Call) -> Value:
 
 def _unless_chosen_by_label(call: Call, sample: Value) -> Value:
     """Once the script has tested its labels, a subset may well leave some classes out."""
-    shared = call.machine.shared
-    tests = [shared.get(f"tested {node.cell.source}") for _, node in walk(sample) if isinstance(node, Label)]
+    tested = call.machine.state(Usage).tested
+    tests = [node.cell.source in tested for _, node in walk(sample) if isinstance(node, Label)]
     is_picked = any(name.endswith(("isin", "in1d")) for name, _ in call.machine.recorded)
     return Unknown("its samples may be chosen by their labels", call.span) if any(tests) or is_picked else sample
 
@@ -319,6 +340,7 @@ class Datasets:
             ),
         }
         self.models: dict[str, Model] = {
+            **dict.fromkeys(("json.load", "json.loads"), _load_json),
             "torch.*.DataLoader": self._loader,
             "torch.*.Dataset().__init__": lambda call: Const(None),
             "torch.*.random_split": lambda call: Seq(

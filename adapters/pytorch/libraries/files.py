@@ -12,16 +12,24 @@ from itertools import takewhile
 from pathlib import PurePath
 
 from ....core.census import Id
-from ....core.interpreter.machine.objects import Call, Frame, Model, Native
-from ....core.interpreter.machine.symbolic import Many, Part, Proxy, many
-from ....core.interpreter.standard import STANDARD_MODELS
-from ....core.interpreter.standard.filesystem import path_argument
+from ....core.interpreter.modelling import (
+    STANDARD_MODELS,
+    Call,
+    Frame,
+    Many,
+    Model,
+    Native,
+    Part,
+    Proxy,
+    many,
+    path_argument,
+)
 from ....core.python.source import NodeSpan
 from ....core.readers.folders import ClassFolders
 from ....core.readers.listing import entries_in, listed_lines
 from ....core.readers.masks import PICTURE_SUFFIXES, MaskFiles
 from ....core.readers.voc import VocFiles
-from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, plain
+from ....core.values import Cause, Const, Reason, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ....core.workspace.location import Location, Refusal, display_path
 from ....core.workspace.source import Span
 from ..labels.routes import Op, Route
@@ -97,7 +105,7 @@ class Xml(Proxy):
     __slots__ = ("source", "tags")
 
     def __init__(self, source: VocFiles, tags: tuple[str, ...], origin: Span | None) -> None:
-        super().__init__("it is part of an annotation file", origin)
+        super().__init__(Reason("it is part of an annotation file", Cause.SAMPLES), origin)
         self.source, self.tags = source, tags
 
     def _child(self, call: Call) -> Xml:
@@ -121,13 +129,9 @@ class Xml(Proxy):
             "findtext": lambda call: self._child(call)._text(call.span),
             **dict.fromkeys(("findall", "iter", "iterfind"), lambda call: many([Part(self._child(call))], call.span)),
         }
-        return (
-            self._text(span)
-            if name == "text"
-            else Native(methods[name])
-            if name in methods
-            else Symbol("xml.Element()", span)
-        )
+        if name in methods:
+            return Native(methods[name])
+        return self._text(span) if name == "text" else Symbol("xml.Element()", span)
 
 
 def _common_start(texts: Iterable[str]) -> str:
@@ -284,7 +288,7 @@ class StemList(Proxy):
     __slots__ = ("line",)
 
     def __init__(self, line: Value, origin: Span) -> None:
-        super().__init__("it is a list of samples", origin)
+        super().__init__(Reason("it is a list of samples", Cause.SAMPLES), origin)
         self.line = line
 
     def parts(self, frame: Frame) -> list[Part]:
@@ -297,25 +301,26 @@ class StemList(Proxy):
         return Native(lambda call: self)
 
 
+def _value_by_folder(parts: Sequence[Part]) -> dict[str, object] | None:
+    """The one constant that the script gives to all files of each folder, if that is what the parts are."""
+    values: dict[str, object] = {}
+    for item, folder in parts:
+        if not isinstance(folder, str) or not isinstance(item, Const) or _MARKER.search(str(item.value)):
+            return None
+        if values.setdefault(folder, item.value) != item.value:
+            return None
+    return values
+
+
 def join_class_folders(parts: Sequence[Part]) -> Value | None:
-    """Where the script gives one number to all files of each of some sibling folders, those are class folders."""
-    folders = {part.tag: part.item for part in parts}
-    roots = {os.path.dirname(tag) if isinstance(tag, str) else None for tag in folders}
+    """A label, where the script gives one number to all files of each of some sibling folders."""
+    values = _value_by_folder(parts) or {}
+    roots = set(map(os.path.dirname, values))
     span = next((part.item.origin for part in parts if isinstance(part.item.origin, NodeSpan)), None)
-    values = [part.item.value for part in parts if isinstance(part.item, Const)]
-    root = roots.pop() if roots else None
-    if (
-        roots
-        or root is None
-        or span is None
-        or len(values) < len(parts)
-        or any(_MARKER.search(str(own)) for own in values)
-    ):
+    if len(roots) != 1 or span is None:
         return None
-    if any(plain(folders[part.tag]) != plain(part.item) for part in parts):
-        return None
-    names = sorted(os.path.basename(str(tag)) for tag in folders)
-    table: dict[Id, object] = {place: plain(folders[os.path.join(root, name)]) for place, name in enumerate(names)}
-    route = Route(ClassFolders(root, None, tuple(names)))
+    folders = sorted(values, key=os.path.basename)
+    table: dict[Id, object] = {place: values[folder] for place, folder in enumerate(folders)}
+    route = Route(ClassFolders(roots.pop(), None, tuple(map(os.path.basename, folders))))
     is_in_turn = all(place == value for place, value in table.items())
     return Label(route if is_in_turn else Route(route.source, (Op(lambda value, raw: table[raw], span),)), span)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +9,11 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from ....core.census import Id
-from ....core.interpreter.machine.objects import Call, Frame, Native
-from ....core.interpreter.machine.symbolic import Part, Proxy, many
+from ....core.interpreter.modelling import Call, Frame, Native, Part, Proxy, many
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import COMPARISONS, first_of_tuple, index_of, is_slice, operator_of
 from ....core.readers.table import Column, Key, Table, cell_value
-from ....core.values import Const, Entry, Map, Seq, Unknown, UnknownValueError, Value, one_or_many, plain
+from ....core.values import Cause, Const, Entry, Map, Reason, Seq, Unknown, UnknownValueError, Value, one_or_many, plain
 from ....core.workspace.files import open_regular
 from ....core.workspace.source import Span
 from ..labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
@@ -22,7 +21,13 @@ from ..labels.selection import BLANKS, Selection, Stretch, Where, column_of, sel
 from ..labels.symbol import A_LABEL, MAX_CLASSES, Label, TextCell, label_in
 from ..labels.unfollowed import Stopped, Unfollowed, is_in_place
 
-PANDAS_VERSION = "version of pandas"
+
+class Pandas:
+    """The pandas that training would import, as far as a reading knows it."""
+
+    version: tuple[int, ...] | None = None
+
+
 Order = Literal["file", "random", "other"]
 _REORDERING: dict[str, Order | None] = {
     "reset_index": None,
@@ -34,6 +39,7 @@ _REORDERING: dict[str, Order | None] = {
 }
 _STATE = ("rows",)  # no column has a tuple for its name
 _CHOSEN = "the rows are chosen in a way that is not followed"
+_SEVERAL_COLUMNS = "a choice of several columns is not followed"
 _CHANGED = "the table is changed here in a way that is not followed"
 
 
@@ -63,6 +69,14 @@ class Unrelated(Stopped):
         return isinstance(other, Unrelated)
 
 
+def _is_from_cells(index: Value) -> bool:
+    """Whether a value was worked out from the table's cells, and not from its row numbers."""
+    if not isinstance(index, Unknown):
+        return False
+    is_row_numbers = (index.reason.cause, index.reason.subject) == (Cause.ATTRIBUTE_NOT_FOLLOWED, "index")
+    return index.reason == A_LABEL or (isinstance(index, Stopped) and not is_row_numbers)
+
+
 class Series(Label):
     """A whole column, which knows its table."""
 
@@ -74,13 +88,13 @@ class Series(Label):
 
     def become(self, frame: Frame, new: Value) -> None:
         super().become(frame, new)
-        version = getattr(frame.machine.shared.get(PANDAS_VERSION), "value", None)
+        version = frame.machine.state(Pandas).version
         if version is None:
             new = Stopped(
                 "whether this changes the table depends on the version of pandas, which --python tells", new.origin
             )
         if version is None or version < (3,):
-            frame.machine.heap.put(self.rows.changed, self.key, Entry(new))
+            frame.machine.put(self.rows.changed, self.key, Entry(new))
 
     def _in(self, rows: Value, span: NodeSpan) -> Value:
         if not isinstance(rows, Rows):
@@ -112,7 +126,7 @@ class Rows(Proxy):
     ) -> None:
         self.changed = changed or Map({_STATE: Entry(Const(State(table)))})
         self.first_table, self.is_row, self.indexer = table, is_row, indexer
-        super().__init__("it is a row of a table", origin, [self.changed])
+        super().__init__(Reason("it is a row of a table", Cause.SAMPLES), origin, [self.changed])
 
     @property
     def _state(self) -> State:
@@ -175,9 +189,8 @@ class Rows(Proxy):
         """A test of one column comes down to the cell values that pass it."""
         if not isinstance(test.source, Column) or test.source.table.path != self.table.path:
             return None
-        node = test.ops[0].span.node if len(test.ops) == 1 else None
-        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
-            return Where(test.source.key, (cell_value(str(test.ops[0].operand)),), isinstance(node.ops[0], ast.Eq))
+        if len(test.ops) == 1 and (op := operator_of(test.ops[0].span)) in ("==", "!="):
+            return Where(test.source.key, (cell_value(str(test.ops[0].operand)),), op == "==")
         census = frame.machine.census(column_of(self.table, test.source.key))
         if census and len(census.ids) > MAX_CLASSES:
             return None
@@ -199,41 +212,46 @@ class Rows(Proxy):
         step = stretch_of(bounds)
         return self.copied(step=step) if step and self._state.order == "file" else Stopped(_CHOSEN, span)
 
-    def _chosen(self, frame: Frame, index: Value, written: ast.AST | None, span: NodeSpan) -> Value | None:
+    def _chosen(self, frame: Frame, index: Value, written: NodeSpan | None, span: NodeSpan) -> Value | None:
         """The rows that an index takes, unless it may be a single row's number."""
         if isinstance(index, Label):
             return self.filtered(frame, index, span)
         if bounds := _bounds(index):
             return self.sliced(bounds, span)
-        if isinstance(index, Unrelated) or isinstance(written, ast.Slice):
+        if isinstance(index, Unrelated) or is_slice(written):
             return self.copied("random")
-        is_test = isinstance(written, ast.Compare) or isinstance(
-            getattr(written, "op", None), ast.Invert | ast.BitAnd | ast.BitOr
-        )
-        reason = getattr(index, "reason", "")
-        is_from_cells = reason == A_LABEL or (isinstance(index, Stopped) and not reason.startswith("index "))
-        return Stopped(_CHOSEN, span) if is_test or (is_from_cells and self.indexer == "loc") else None
+        is_test = operator_of(written) in (*COMPARISONS, "~", "&", "|")
+        return Stopped(_CHOSEN, span) if is_test or (self.indexer == "loc" and _is_from_cells(index)) else None
+
+    def _cells(self, frame: Frame, row_index: Value, column_index: Value, span: NodeSpan) -> Value:
+        """`table[rows, column]`."""
+        rows = self._chosen(frame, row_index, first_of_tuple(index_of(span)), span) or self._view(is_row=True)
+        key = getattr(column_index, "value", None)
+        if isinstance(rows, Rows) and isinstance(key, Key):
+            return rows.column(key, span)
+        return rows if isinstance(rows, Stopped) or key == slice(None) else Stopped(_SEVERAL_COLUMNS, span)
+
+    def _column_key(self, index: Value) -> Key | None:
+        """The column that a single index names, if it names one."""
+        key = index.value if isinstance(index, Const) else None
+        if isinstance(key, str) and (self.is_row or not self.indexer):
+            return key
+        by_place = self.is_row or not (self.indexer or self.table.has_heading or self.table.headings)
+        return key if isinstance(key, int) and by_place else None
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
-        written = span.node.slice if isinstance(span.node, ast.Subscript) else None
-        if isinstance(index, Seq) and index.kind == "tuple" and len(index.items) == 2:
-            first = written.elts[0] if isinstance(written, ast.Tuple) else None
-            rows = self._chosen(frame, index.items[0], first, span) or self._view(is_row=True)
-            key = getattr(index.items[1], "value", None)
-            if isinstance(rows, Rows) and isinstance(key, Key):
-                return rows.column(key, span)
-            if isinstance(rows, Stopped) or key == slice(None):
-                return rows
-            return Stopped("a choice of several columns is not followed", span)
-        key = index.value if isinstance(index, Const) else None
-        by_place = self.is_row or (not self.indexer and not self.table.has_heading and not self.table.headings)
-        if (isinstance(key, str) and (self.is_row or not self.indexer)) or (isinstance(key, int) and by_place):
-            return self.column(key, span)
-        if self.is_row or (isinstance(index, Seq) and not index.lost and not self.indexer):
-            return Stopped("a choice of several columns is not followed", span)
-        if chosen := self._chosen(frame, index, written, span):
-            return chosen
-        return self._view(is_row=True) if self.indexer else Stopped(_CHOSEN, span)
+        match index:
+            case Seq(kind="tuple", items=[rows, column]):
+                return self._cells(frame, rows, column, span)
+            case Seq(lost=None) if not self.indexer:
+                return Stopped(_SEVERAL_COLUMNS, span)
+            case _ if (key := self._column_key(index)) is not None:
+                return self.column(key, span)
+            case _ if self.is_row:
+                return Stopped(_SEVERAL_COLUMNS, span)
+            case _:
+                fallback = self._view(is_row=True) if self.indexer else Stopped(_CHOSEN, span)
+                return self._chosen(frame, index, index_of(span), span) or fallback
 
     def _assigned_in_part(self, key: Key, rows: Value, value: Value, span: NodeSpan) -> Value:
         old = self.column(key, span)
@@ -248,7 +266,7 @@ class Rows(Proxy):
         return Stopped(_CHANGED, span)
 
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
-        heap, value = frame.machine.heap, label_in(frame, value) or value
+        machine, value = frame.machine, label_in(frame, value) or value
         rows, key = key.items if isinstance(key, Seq) and len(key.items) == 2 and self.indexer else (None, key)
         name = key.value if isinstance(key, Const) else None
         if not isinstance(name, Key) or name == "columns" or (self.indexer and rows is None):
@@ -259,14 +277,14 @@ class Rows(Proxy):
         if isinstance(new, Const):
             new = Unrelated("this column is filled by the script", span)
         if isinstance(new, Unrelated) and name not in self._keys():
-            with heap.unconditionally():  # it says nothing of the values, so it holds however often a loop runs
-                heap.put(self.changed, name, Entry(new))
+            with machine.unconditionally():  # it says nothing of the values, so it holds however often a loop runs
+                machine.put(self.changed, name, Entry(new))
         else:
-            heap.put(self.changed, name, Entry(Label(new.route, span) if isinstance(new, Series) else new))
+            machine.put(self.changed, name, Entry(Label(new.route, span) if isinstance(new, Series) else new))
         return True
 
     def _lose(self, frame: Frame, doubt: Unknown) -> None:
-        frame.machine.heap.invalidate(self.changed, doubt)
+        frame.machine.invalidate(self.changed, doubt)
 
     def _without_blanks(self, call: Call) -> Value:
         if call.args or call.kwargs.keys() - {"subset", "inplace", "ignore_index"}:
@@ -296,7 +314,7 @@ class Rows(Proxy):
             result = self.copied(_REORDERING[name])
         if is_in_place(call) and isinstance(result, Rows):
             for key, entry in result.changed.entries.items() if name != "reset_index" else ():
-                call.machine.heap.put(self.changed, key, entry)
+                call.machine.put(self.changed, key, entry)
         elif is_in_place(call):
             self._lose(call.frame, Unknown(_CHOSEN, call.span))
         return result

@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ....core.interpreter.machine.attributes import get_attribute
-from ....core.interpreter.machine.interpreter import Interpreter
-from ....core.interpreter.machine.methods import entries_of
-from ....core.interpreter.machine.objects import Call, Class, Frame, Instance, Model, Native
-from ....core.interpreter.machine.operators import members_of
-from ....core.interpreter.machine.symbolic import Part, Proxy
+from ....core.interpreter.modelling import (
+    Call,
+    Class,
+    Frame,
+    Instance,
+    Interpreter,
+    Model,
+    Native,
+    Part,
+    Proxy,
+    entries_of,
+    get_attribute,
+    members_of,
+)
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import Operator, ends_with_spread
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, plain
 from ....core.workspace.source import Span
 from ..labels.symbol import Label, resized
+from ..labels.usage import Usage
 from .stand_ins import Method, method, put, stock_class
 
 MODULE = "torch.nn.Module"
 WIDTH = "width of layer"  # no attribute has a space in its name
-LOOKED_UP = "lists that predictions index"
 _SIZED = {
     "Linear": 1,
     "LazyLinear": 0,
@@ -67,7 +75,8 @@ class Prediction(Proxy):
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         def as_number(call: Call) -> Value:
-            call.machine.shared.setdefault("prediction as number", Unknown("", call.span))
+            usage = call.machine.state(Usage)
+            usage.prediction_read_at = usage.prediction_read_at or call.span
             return self
 
         if name in ("cpu", "numpy", "detach", "squeeze"):
@@ -83,13 +92,13 @@ class Prediction(Proxy):
         return [Symbol("torch.Tensor()"), self]
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
-        known = getattr(frame.machine.shared.get(LOOKED_UP), "items", ())
-        frame.machine.shared[LOOKED_UP] = Seq(list(dict.fromkeys([*known, container])))
+        if container not in (lists := frame.machine.state(Usage).indexed_by_prediction):
+            lists.append(container)
         return Symbol("builtins.str()", span)
 
 
 class Scores(Proxy):
-    """`is_map` while there is a width for each pixel, which flattening would multiply."""
+    """A layer's output. It `is_map` while there is a width for each pixel, which flattening would multiply."""
 
     __slots__ = ("is_map", "width")
 
@@ -98,7 +107,7 @@ class Scores(Proxy):
         self.width, self.is_map = width, is_map
 
     def same(self, other: Value) -> bool:
-        return isinstance(other, Scores) and other.width.holder.node is self.width.holder.node
+        return isinstance(other, Scores) and other.width.holder.key == self.width.holder.key
 
     def unpack(self, count: int) -> list[Value]:
         """The scores come first."""
@@ -109,8 +118,8 @@ class Scores(Proxy):
         is_whole = all(isinstance(own, Const) and own.value in (slice(None), Ellipsis) for own in rest[:1])
         return self if is_whole else Symbol("torch.Tensor()", span)
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
-        return self if isinstance(op, ast.Add | ast.Sub | ast.Mult | ast.Div) else Symbol("torch.Tensor()", span)
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        return self if op in ("+", "-", "*", "/") else Symbol("torch.Tensor()", span)
 
     def flattened(self, call: Call) -> Value:
         last = getattr(call.args[-1], "value", None) if call.args else None
@@ -160,13 +169,9 @@ class Outputs(Scores):
 
 
 def _note_classes(machine: Interpreter, scores: Value | None) -> None:
-    if isinstance(scores, Scores):
-        machine.shared[f"classes of {id(scores.width.holder.node)}"] = scores
-
-
-def is_read_as_classes(machine: Interpreter, width: Width) -> bool:
     """A softmax or an argmax tells a classifier from a model of boxes, pictures or embeddings."""
-    return f"classes of {id(width.holder.node)}" in machine.shared
+    if isinstance(scores, Scores):
+        machine.state(Usage).class_outputs.add(scores.width.holder.key)
 
 
 def _softmax(call: Call) -> Value:
@@ -248,14 +253,9 @@ def _sequential_init(sequence: Instance, call: Call) -> None:
         **({"further layers": Symbol("torch.nn.layers()")} if call.rest else {}),
     )
     # What follows an unknown `*layers` is hidden with it, but for the last, which is the one that matters.
-    last = call.span.node.args[-1] if isinstance(call.span.node, ast.Call) and call.span.node.args else None
-    if (
-        call.rest
-        and call.rest.aliases
-        and not isinstance(last, ast.Starred)
-        and isinstance(call.rest.aliases[-1], Instance)
-    ):
-        put(call, sequence, last=call.rest.aliases[-1])
+    last = call.rest.aliases[-1] if call.rest and call.rest.aliases else None
+    if isinstance(last, Instance) and not ends_with_spread(call.span):
+        put(call, sequence, last=last)
 
 
 def _children(sequence: Instance, call: Call) -> Seq:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ....core.interpreter.machine.objects import Call, Function, Instance, Model, Record
-from ....core.interpreter.machine.symbolic import parts_of
+from ....core.interpreter.modelling import Call, Function, Instance, Model, Record, parts_of
 from ....core.values import Const, Entry, Map, Seq, Unknown, Value
 from .stand_ins import method, put
 
@@ -20,7 +19,21 @@ def _hook(call: Call, owner: Value | None, name: str, *args: Value) -> Value | N
     function = owner.cls.find(name) if isinstance(owner, Instance) and owner.cls else None
     if owner is None or not isinstance(function, Function):
         return None
-    return call.invoke(function, owner, *args[: None if function.node.args.vararg else len(function.parameters()) - 1])
+    return call.invoke(function, owner, *args[: None if function.takes_varargs else len(function.parameters()) - 1])
+
+
+def _batches(call: Call, loader: Value) -> list[Value]:
+    if parts := parts_of(call.frame, loader):
+        return [part.item for part in parts]
+    if isinstance(loader, Const):
+        return []
+    return [loader if isinstance(loader, Unknown) else Unknown("this loader is not followed", call.span)]
+
+
+def _run_steps(call: Call, model: Value, step: str, given: Value) -> None:
+    for loader in given.items if isinstance(given, Seq) and step == "validation_step" else [given]:
+        for batch in _batches(call, loader):
+            _hook(call, model, step, batch, Const(0), Const(0))
 
 
 def _fit(call: Call) -> Value:
@@ -30,13 +43,8 @@ def _fit(call: Call) -> Value:
         _hook(call, owner, "prepare_data")
         _hook(call, owner, "setup", Const("fit"))
     for position, parameter, hook, step in _PHASES:
-        given = _hook(call, data, hook) or call.optional(position, parameter) or _hook(call, model, hook)
-        is_several = isinstance(given, Seq) and step == "validation_step"
-        for loader in given.items if isinstance(given, Seq) and is_several else filter(None, [given]):
-            parts = parts_of(call.frame, loader)
-            lost = loader if isinstance(loader, Unknown) else Unknown("this loader is not followed", call.span)
-            for batch in [part.item for part in parts] if parts else [lost] * (not isinstance(loader, Const)):
-                _hook(call, model, step, batch, Const(0), Const(0))
+        if given := _hook(call, data, hook) or call.optional(position, parameter) or _hook(call, model, hook):
+            _run_steps(call, model, step, given)
     return Const(None)
 
 
@@ -46,7 +54,7 @@ def _save_hyperparameters(module: Instance, call: Call) -> None:
     arguments: dict[object, Entry] = (
         {name: scope[name] for name in running.parameters()[1:] if name in scope} if running else {}
     )
-    spare = running and running.node.args.kwarg and call.frame.lookup(running.node.args.kwarg.arg)
+    spare = running and running.keywords_parameter and call.frame.lookup(running.keywords_parameter)
     arguments.update(spare.entries if isinstance(spare, Map) else {})
     given = call.optional(0)
     holder = given.members if isinstance(given, Instance) else given

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
 from ....core.effects import Effect, crash
-from ....core.interpreter.machine.objects import Call, Class, Frame, Instance, Model, Native
-from ....core.interpreter.machine.symbolic import Proxy, any_of, parts_of
+from ....core.interpreter.modelling import Call, Class, Frame, Instance, Model, Native, Proxy, any_of, parts_of
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import Operator
 from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child
 from ..conventions import Family
 from ..labels.routes import Route
 from ..labels.symbol import CASTS, UNCHANGED, label_in
+from ..labels.usage import Usage
 from .layers import Scores, Width, module_class, sized_by
 from .stand_ins import put
 
@@ -79,7 +79,7 @@ class OneHot(Proxy):
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         return Native(lambda call: self) if name in UNCHANGED | CASTS else Symbol(f"torch.Tensor().{name}", span)
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         """With a number, this is label smoothing."""
         return self if isinstance(other, Const) else Symbol("torch.Tensor()", span)
 
@@ -96,7 +96,7 @@ class Metric(Proxy):
         if not isinstance(self.tie.route, Route):
             self.tie.route = route
         if isinstance(route, Route):
-            call.machine.shared[f"scored {route.source}"] = self
+            call.machine.state(Usage).scored.add(route.source)
         return Symbol("torch.Tensor()", call.span)
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
@@ -110,6 +110,7 @@ class Metric(Proxy):
 
 
 def route_of(call: Call, labels: Value | None) -> Route | Unknown:
+    """The route of the labels in a value, or why it is not known."""
     try:
         if label := labels and label_in(call.frame, labels):
             return checked(call, label.route)
@@ -122,9 +123,9 @@ def route_of(call: Call, labels: Value | None) -> Route | Unknown:
 
 
 def checked(call: Call, route: Route) -> Route | Unknown:
-    """A loop that passes over some samples may have done so by another field than the label."""
-    guard = call.machine.shared.get(f"guarded {route.source.where}")
-    return guard if isinstance(guard, Unknown) and not any(op.skips for op in route.ops) else route
+    """The route, unless a loop passes over some of its samples, perhaps by another field than the label."""
+    guard = call.machine.state(Usage).filtered.get(route.source.where)
+    return guard if guard and not any(op.skips for op in route.ops) else route
 
 
 def _detection_labels(call: Call, targets: Value) -> Value | None:
@@ -156,7 +157,7 @@ class Losses:
         )
 
     def _note(self, call: Call, use: LossCall) -> Value:
-        call.machine.milestones += 1
+        call.machine.mark_training_step()
         self.uses.append(use)
         return Symbol("torch.loss()", call.span)
 

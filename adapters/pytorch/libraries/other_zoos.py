@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from ....core.interpreter.machine.objects import Call, Instance, Model, Native
+from ....core.interpreter.modelling import Call, Instance, Model, Native
 from ....core.values import Const, Symbol, Value
 from .layers import sized_by
 from .losses import Losses

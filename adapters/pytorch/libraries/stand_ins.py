@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from ....core.interpreter.machine.objects import Call, Class, Instance, Model, Native
+from ....core.interpreter.modelling import Call, Class, Instance, Model, Native
 from ....core.values import Entry, Map, Symbol, Unknown, Value
 
 Method = Callable[[Instance, Call], Value | None]
@@ -29,4 +29,4 @@ def stock_class(name: str, base: str, methods: Mapping[str, Method]) -> Class:
 
 def put(call: Call, target: Instance, **members: Value) -> None:
     for name, value in members.items():
-        call.machine.heap.put(target.members, name, Entry(value))
+        call.machine.put(target.members, name, Entry(value))

@@ -2,18 +2,40 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import re
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
-from ....core.interpreter.machine.objects import Call, Frame, Instance, Model, Native, OpenFile
-from ....core.interpreter.machine.symbolic import Part, Proxy, proxy_of
-from ....core.interpreter.standard.filesystem import path_argument
+from ....core.interpreter.modelling import (
+    Call,
+    Frame,
+    Instance,
+    Model,
+    Native,
+    OpenFile,
+    Part,
+    Proxy,
+    path_argument,
+    proxy_of,
+)
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import index_of, is_slice
 from ....core.readers.table import Table
-from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, items_of, plain
+from ....core.values import (
+    Cause,
+    Const,
+    Entry,
+    Map,
+    Reason,
+    Seq,
+    Symbol,
+    Unknown,
+    UnknownValueError,
+    Value,
+    items_of,
+    plain,
+)
 from ....core.workspace.source import Span
 from ..labels.selection import Stretch, selected, stretch_of
 from ..labels.symbol import MAX_CLASSES, Label, in_order, on_labels
@@ -97,7 +119,7 @@ class Lines(Proxy):
 
     def __init__(self, table: Table, origin: Span | None, is_csv: bool = False) -> None:
         self.cell, self.is_csv = Map({"table": Entry(Const(table))}), is_csv
-        super().__init__("it is a list of samples", origin, [self.cell])
+        super().__init__(Reason("it is a list of samples", Cause.SAMPLES), origin, [self.cell])
 
     @property
     def table(self) -> Table:
@@ -107,7 +129,7 @@ class Lines(Proxy):
         return Rows(self.table, span, is_row=True) if self.is_csv else Line(self.table, span)
 
     def skip(self, call: Call) -> Value:
-        call.machine.heap.put(self.cell, "table", Entry(Const(replace(self.table, skipped=self.table.skipped + 1))))
+        call.machine.put(self.cell, "table", Entry(Const(replace(self.table, skipped=self.table.skipped + 1))))
         return Unknown("it is a table's heading", call.span)
 
     def _pop(self, call: Call) -> Value:
@@ -119,7 +141,7 @@ class Lines(Proxy):
         return [Part(self._one(None))] if known else None
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
-        if not (isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice)):
+        if not is_slice(index_of(span)):
             return self._one(span)
         key: Any = getattr(index, "value", _ALL)
         if key == slice(1, None) and type(self.table) is Table:
@@ -231,7 +253,7 @@ def _label_encoder(call: Call) -> Value:
 
     def fit(label: Label, later: Call) -> Value:
         values = in_order(label.distinct(later))
-        later.machine.heap.put(encoder.members, "classes_", Entry(Seq([Const(value) for value in values])))
+        later.machine.put(encoder.members, "classes_", Entry(Seq([Const(value) for value in values])))
         return encoder
 
     def transform(label: Label, later: Call) -> Value:

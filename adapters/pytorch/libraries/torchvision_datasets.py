@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ....core.census import Place
-from ....core.interpreter.machine.objects import Call, Class, Function, Instance
+from ....core.interpreter.modelling import Call, Class, Function, Instance
 from ....core.values import Const, Entry, Unknown, UnknownValueError, Value, traced
 from ..labels.routes import Literals, Route
 from ..labels.symbol import Label

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-from ....core.interpreter.machine.objects import Call, Model, Native
-from ....core.interpreter.machine.operators import members_of
+from ....core.interpreter.modelling import Call, Model, Native, members_of
 from ....core.values import Entry, Map, Seq, Symbol, Unknown, Value
 from ..labels.routes import Op
 from ..labels.symbol import Label, resized

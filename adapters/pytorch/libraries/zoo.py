@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ....core.interpreter.machine.objects import Call, Class, Instance, Model, Native
+from ....core.interpreter.modelling import Call, Class, Instance, Model, Native
 from ....core.python.source import NodeSpan
 from ....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
 from ..conventions import FASTER_RCNN, FCOS, KEYPOINT_RCNN, MASK_RCNN, RETINANET, SSD, Family

@@ -7,18 +7,17 @@ from contextlib import suppress
 
 from ....core.adapter import Request
 from ....core.census import LabelSource
-from ....core.interpreter.machine.heap import reachable
-from ....core.interpreter.machine.objects import Call, Model, Module, Raised
-from ....core.interpreter.machine.symbolic import any_of, parts_of
+from ....core.interpreter.modelling import Call, Library, Model, Module, Raised, any_of, parts_of, reachable
 from ....core.interpreter.program import Program
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
 from ..labels.routes import Route
 from ..labels.symbol import Cell, Label, label_in
+from ..labels.usage import Usage
 from ..libraries import arrays, layers, tables, transforms
 from ..libraries.checkpoints import Checkpoints
-from ..libraries.datasets import Datasets, Loader, coco_json
+from ..libraries.datasets import Datasets, Loader
 from ..libraries.files import FileModels, join_class_folders
-from ..libraries.frames import PANDAS_VERSION
+from ..libraries.frames import Pandas
 from ..libraries.lightning import lightning_models
 from ..libraries.losses import LossCall, Losses
 from ..libraries.other_zoos import OtherZoos
@@ -40,8 +39,9 @@ _LAUNCHERS: dict[str, Model] = {
 
 
 class Trace:
+    """One reading of a script, with all that the models of its libraries saw."""
+
     def __init__(self, request: Request) -> None:
-        self.program = Program(request, LIBRARIES)
         self.losses, self.checkpoints = Losses(), Checkpoints()
         self.uses: list[LossCall] = self.losses.uses
         self.datasets = Datasets(request.environment.version("torchvision"))
@@ -49,50 +49,51 @@ class Trace:
         self._classes = layers.layer_classes() | self.losses.classes
         self.zoo = Zoo(self._classes, self.losses.detects)
         self._others = OtherZoos(self.zoo, self.losses)
-        machine = self.program.machine
-        for models in (
-            arrays.MODELS,
-            tables.MODELS,
-            transforms.MODELS,
-            layers.MODELS,
-            FileModels().models,
-            self.datasets.models,
-            self.zoo.models,
-            self._others.models,
-            self.losses.models,
-            self.checkpoints.models,
-            lightning_models(layers.MODELS | self.checkpoints.models),
-            _LAUNCHERS,
-        ):
-            machine.models.update(models)
-        machine.resolvers.append(self._resolve)
-        machine.annotations, machine.join = coco_json, join_class_folders
-        machine.importer.stand_ins = self._missing_engine
-        machine.shared[PANDAS_VERSION] = Const(request.environment.version("pandas"))
-        self.watch = Watch(machine.call, self.zoo)
-        machine.call = self.watch.call
+        self.watch = Watch(self.zoo)
+        self.program = Program(request, self._libraries())
+        self.usage = self.program.machine.state(Usage)
+        self.program.machine.state(Pandas).version = request.environment.version("pandas")
         self.program.run(request.args)
         if not any(isinstance(use.route, Route) for use in self.uses):
             self._pair_detector()
 
-    def _resolve(self, name: str) -> Value | None:
-        last = name.rpartition(".")[2]
-        if name.startswith("torch.nn.") and last in self._classes:
-            return self._classes[last]
-        if name.startswith(("torchvision.datasets.", "torch.utils.data.")):
-            return self.datasets.classes.get(last)
-        if name.startswith("torchmetrics."):
-            return self.losses.metric(last)
-        if name.startswith("transformers."):
-            return self._others.transformer(name)
+    def _libraries(self) -> list[Library]:
+        return [
+            Library(LIBRARIES, stand_in=self._missing_engine, observe=self.watch.around),
+            Library(models=arrays.MODELS),
+            Library(models=tables.MODELS),
+            Library(models=transforms.MODELS),
+            Library(models=layers.MODELS, resolve=self._layer_class),
+            Library(models=FileModels().models, join=join_class_folders),
+            Library(models=self.datasets.models, resolve=self._dataset_class),
+            Library(models=self.zoo.models, resolve=self._model_builder),
+            Library(models=self._others.models, resolve=self._transformer),
+            Library(models=self.losses.models, resolve=self._metric),
+            Library(models=self.checkpoints.models),
+            Library(models=lightning_models(layers.MODELS | self.checkpoints.models)),
+            Library(models=_LAUNCHERS),
+        ]
+
+    def _layer_class(self, name: str) -> Value | None:
+        return self._classes.get(name.rpartition(".")[2]) if name.startswith("torch.nn.") else None
+
+    def _dataset_class(self, name: str) -> Value | None:
+        is_dataset = name.startswith(("torchvision.datasets.", "torch.utils.data."))
+        return self.datasets.classes.get(name.rpartition(".")[2]) if is_dataset else None
+
+    def _metric(self, name: str) -> Value | None:
+        return self.losses.metric(name.rpartition(".")[2]) if name.startswith("torchmetrics.") else None
+
+    def _transformer(self, name: str) -> Value | None:
+        return self._others.transformer(name) if name.startswith("transformers.") else None
+
+    def _model_builder(self, name: str) -> Value | None:
         is_builder = name.startswith("torchvision.models.") and not self.program.machine.model_for(name)
-        return self.zoo.builder(last) if is_builder and "_Weights" not in name else None
+        return self.zoo.builder(name.rpartition(".")[2]) if is_builder and "_Weights" not in name else None
 
     def _missing_engine(self, name: str) -> Value | None:
         """torchvision's tutorial has its training engine downloaded. That leaves the model as it is."""
-        paths = (
-            os.path.join(root, own) for root in self.program.machine.importer.roots for own in (name, f"{name}.py")
-        )
+        paths = (os.path.join(root, own) for root in self.program.machine.roots for own in (name, f"{name}.py"))
         if name != "engine" or any(map(os.path.exists, paths)):
             return None
         members = Map({own: Entry(Symbol(f"engine.{own}")) for own in ("train_one_epoch", "evaluate")})
@@ -116,7 +117,7 @@ class Trace:
         machine = self.program.machine
         given = (value for name, call in machine.recorded if name != "builtins.print" for value in call.values())
         is_given = (isinstance(own, Cell) and own.source == source for own in reachable(given))
-        return f"scored {source}" in machine.shared or any(is_given)
+        return source in self.usage.scored or any(is_given)
 
 
 def labels_of(call: Call, loader: Loader) -> dict[tuple[object, ...], Route]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ....core.interpreter.machine.objects import Call, Class, Instance
+from ....core.interpreter.modelling import Call, Class, Dispatch, Instance
+from ....core.python.syntax import method_called
 from ....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from ..labels.symbol import CASTS, UNCHANGED, Label
 from ..labels.unfollowed import Stopped
@@ -55,11 +54,18 @@ def _written_to(name: str, call: Call) -> Value | None:
 
 
 class Watch:
-    def __init__(self, dispatch: Callable[[Value, Call], Value], zoo: Zoo) -> None:
-        self._dispatch, self._zoo = dispatch, zoo
+    """An observer of all calls, which notes the outputs of whole models and what is handed to unread code."""
+
+    def __init__(self, zoo: Zoo) -> None:
+        self._zoo = zoo
         self._depth = 0  # of modules that are being built or run
         self.outputs: list[Scores | None] = []
         """Of each whole model that was used. None where its last layer is not known."""
+
+    def around(self, dispatch: Dispatch) -> Dispatch:
+        """The way to make calls under this watch."""
+        self._dispatch = dispatch
+        return self.call
 
     def call(self, callee: Value, call: Call) -> Value:
         if _is_module(callee):
@@ -73,8 +79,7 @@ class Watch:
         return self._dispatch(callee, call)
 
     def _keeps_values(self, call: Call) -> bool:
-        function = getattr(call.span.node, "func", None)
-        return isinstance(function, ast.Attribute) and function.attr in _KEEP_VALUES
+        return method_called(call.span) in _KEEP_VALUES
 
     def _inside(self, callee: Value, call: Call) -> Value:
         self._depth += 1
@@ -95,14 +100,14 @@ class Watch:
         for value in _nearby(call):
             if isinstance(value, Loader):
                 value.handed_at = value.handed_at or call.span
-            elif not with_models or self._depth or call.machine.milestones or not isinstance(value, Instance):
+            elif not with_models or self._depth or call.machine.has_trained or not isinstance(value, Instance):
                 continue
             elif value in self._zoo.detectors:
                 with suppress(UnknownValueError):
                     self._zoo.idle.append((*self._zoo.heads(value), call.span))
             elif _is_module(value):
                 trial = replace(call, args=[Symbol("torch.Tensor()")], kwargs={}, rest=None)
-                result, _ = call.machine.heap.attempt(lambda value=value, trial=trial: self._inside(value, trial))
+                result = call.machine.tentatively(lambda value=value, trial=trial: self._inside(value, trial))
                 self.outputs += filter(None, [_main_scores(result) if isinstance(result, Value) else None])
 
     def _library_call(self, callee: Symbol, call: Call) -> Value:

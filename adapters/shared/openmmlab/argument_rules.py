@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ....core.changes import Assign, ConfigChange, Move, Remove, Repair
 from ....core.evidence import Evidence, Stage, rule
 from ....core.findings import Finding, Trust
-from ....core.interpreter.machine.objects import Function
+from ....core.interpreter.modelling import Function
 from ....core.numbering import CategoryPosition
 from ....core.space import Role, Setting, Split
 from ....core.values import dotted, items_of, pairs_of

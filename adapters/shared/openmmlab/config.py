@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ....core.interpreter.machine.interpreter import Interpreter
+from ....core.interpreter.modelling import Interpreter
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread
 from ....core.tree import TracedConfig

@@ -7,10 +7,17 @@ import re
 from collections.abc import Callable, Hashable, Mapping
 from typing import ClassVar, NamedTuple
 
-from ....core.interpreter.machine.methods import entries_of, map_mutator, shallow_copy
-from ....core.interpreter.machine.objects import Call, Frame, Model, Record
-from ....core.interpreter.machine.symbolic import Proxy
-from ....core.interpreter.standard.filesystem import path_argument
+from ....core.interpreter.modelling import (
+    Call,
+    Frame,
+    Model,
+    Proxy,
+    Record,
+    entries_of,
+    map_mutator,
+    path_argument,
+    shallow_copy,
+)
 from ....core.python.source import NodeSpan
 from ....core.values import (
     Address,
@@ -59,13 +66,13 @@ class _Inherited(Proxy):
         if not isinstance(node := holder.get(self.key), Map):
             node = ConfigDict()
             node.rest = AbsentBase(self.reason, self.origin)
-            frame.machine.heap.put(holder, self.key, Entry(node))
+            frame.machine.put(holder, self.key, Entry(node))
         return node
 
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
         if isinstance(key, Const):
             site = value.origin if isinstance(value.origin, Span) else None
-            frame.machine.heap.put(self.made(frame), key.value, Entry(config_tree(value, share=True), site, span))
+            frame.machine.put(self.made(frame), key.value, Entry(config_tree(value, share=True), site, span))
         return isinstance(key, Const)
 
 
@@ -219,9 +226,9 @@ def _update(call: Call, target: Map, entries: Mapping[Hashable, Entry] | None = 
         elif isinstance(entry.value, Map) and (entry.value.rest or isinstance(old, Unknown)) and old is not None:
             gap = entry.value.rest or old
             assert isinstance(gap, Unknown)
-            call.machine.heap.put(target, key, Entry(Unknown(gap.reason, gap.origin)))
+            call.machine.put(target, key, Entry(Unknown(gap.reason, gap.origin)))
         else:
-            call.machine.heap.put(target, key, entry._replace(value=config_tree(entry.value, share=True)))
+            call.machine.put(target, key, entry._replace(value=config_tree(entry.value, share=True)))
 
 
 def _merged(new: Value, old: Value | None) -> Value:
@@ -242,7 +249,7 @@ def _merged(new: Value, old: Value | None) -> Value:
 def _become(call: Call, target: Map, content: Value) -> None:
     if not isinstance(content, Map):
         raise UnknownValueError(content if isinstance(content, Unknown) else Unknown("this is not a dict", call.span))
-    call.machine.heap.touch(target)
+    call.machine.touch(target)
     target.entries, target.rest = config_dict(content).entries, content.rest
 
 
@@ -260,7 +267,7 @@ def _merge_from_dict(call: Call, target: Map) -> None:
 def _pop(call: Call, target: Map) -> Value:
     key = call.plain(1)
     found = target.get(key)
-    call.machine.heap.remove(target, key)
+    call.machine.remove(target, key)
     return found or call.optional(2, "default") or Const(None)
 
 
@@ -273,12 +280,13 @@ def _tree_copy(call: Call) -> Value:
 def _dump(call: Call) -> Value:
     """A script may dump its config and load it again."""
     if call.optional(1, "file"):
-        call.machine.shared[dump_key(path_argument(call, 1, "file"))] = config_tree(call.args[0])
+        path = os.path.normpath(path_argument(call, 1, "file"))
+        call.machine.state(DumpedConfigs)[path] = config_tree(call.args[0])
     return Unknown("the config's text is not followed", call.span)
 
 
-def dump_key(path: str) -> str:
-    return f"the config dumped to {os.path.normpath(path)}"
+class DumpedConfigs(dict[str, Value]):
+    """The configs that a script has dumped, by their normalised paths."""
 
 
 ConfigDict.methods = {

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ....core.census import class_name
-from ....core.interpreter.machine.objects import Class, Function, Instance, Native, Raised
+from ....core.interpreter.modelling import Class, Function, Instance, Native, Raised
 from ....core.space import Names, Role, Setting, Unread, unread
 from ....core.values import (
     Address,
@@ -261,7 +261,7 @@ def _build(dataset: Dataset, extra: dict[str, Entry]) -> tuple[Map, Map] | None:
         for key, entry in block.entries.items()
         if key not in ("type", "_scope_", "_delete_")
     }
-    with suppress(Raised), machine.heap.unconditionally():
+    with suppress(Raised), machine.unconditionally():
         instance = machine.construct(dataset.cls, {**arguments, **extra})
         received = instance.members.entries.get(RECEIVED) if isinstance(instance, Instance) else None
         if isinstance(instance, Instance) and received and isinstance(received.value, Map):

@@ -9,9 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ....core.adapter import Request
-from ....core.interpreter.machine.imports import MAX_DEPTH
-from ....core.interpreter.machine.interpreter import Interpreter
-from ....core.interpreter.machine.objects import Function, Module, Raised
+from ....core.interpreter.modelling import MAX_DEPTH, Function, Interpreter, Library, Module, Raised
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, descend, traced
@@ -31,7 +29,7 @@ _PLACEHOLDER = "<_base_>."
 
 @dataclass
 class Loaded:
-    """`paths` lists the files that were merged, bases first."""
+    """A config with its bases merged in. `paths` lists the files, bases first."""
 
     tree: ConfigDict
     source: PythonSource | None
@@ -100,7 +98,19 @@ def _absent(problem: str | Problem, name: str, named_at: Span | None) -> Loaded:
     return Loaded(tree, None, missing=[Refusal(problem, named_at and named_at.locate()).problem])
 
 
+def _base_names(path: str, listed: Value) -> Iterator[tuple[str, Span | None, Location]]:
+    for item in listed.items if isinstance(listed, Seq) and not listed.lost else [listed]:
+        span = item.origin if isinstance(item.origin, Span) else None
+        where = span.locate() if span else Location(display_path(path))
+        if not isinstance(item, Const) or not isinstance(item.value, str):
+            reason = item.reason if isinstance(item, Unknown) else "it is not a path or a list of paths"
+            raise Refusal(f"{BASE} cannot be read: {reason}", where)
+        yield item.value, span, where
+
+
 class ConfigLoader:
+    """Reads a config file with all its bases."""
+
     def __init__(self, request: Request, machine: Interpreter) -> None:
         self._request, self._machine = request, machine
         self._chain: list[str] = []
@@ -110,7 +120,7 @@ class ConfigLoader:
         self._request = replace(self._request, files=self._request.files.edited(path, text.encode(errors="replace")))
 
     def load(self, path: str, named_at: Span | None = None) -> Loaded:
-        """The result is shared between targets, so its tree must be copied before it is changed."""
+        """The config at `path`. It is shared between targets, so its tree must be copied before it is changed."""
         path = os.path.abspath(os.path.expanduser(path))
         files, where = self._request.files, named_at.locate() if named_at else None
         real = files.real(path)
@@ -168,35 +178,34 @@ class ConfigLoader:
         loaded = self._bases(path, listed.value if listed else Seq([]))
         return self._finish(loaded, config_dict(data))
 
+    def _base(self, path: str, name: str, span: Span | None) -> Loaded:
+        """One entry of `_base_`: a path, or `package::path`."""
+        scope, _, relative = name.rpartition("::")
+        try:
+            found = packages.zoo_config(self._request, scope, relative) if scope else None
+        except Refusal as refusal:
+            base = _absent(f"cannot find the base {name}: {refusal}", name, span)
+        else:
+            base = self.load(found or self._request.files.path(relative, os.path.dirname(path)), span)
+        if scope:
+            base = replace(base, tree=config_dict(base.tree), scopes=base.scopes | {scope})
+            _with_scope(base.tree, scope)
+        return base
+
     def _bases(self, path: str, listed: Value) -> Loaded:
         merged = Loaded(ConfigDict(), None)
         owners: dict[object, str] = {}
-        for item in listed.items if isinstance(listed, Seq) and not listed.lost else [listed]:
-            span = item.origin if isinstance(item.origin, Span) else None
-            where = span.locate() if span else Location(display_path(path))
-            if not isinstance(item, Const) or not isinstance(item.value, str):
-                reason = item.reason if isinstance(item, Unknown) else "it is not a path or a list of paths"
-                raise Refusal(f"{BASE} cannot be read: {reason}", where)
-            scope, _, relative = item.value.rpartition("::")
-            try:
-                found = packages.zoo_config(self._request, scope, relative) if scope else None
-            except Refusal as refusal:
-                base = _absent(f"cannot find the base {item.value}: {refusal}", item.value, span)
-            else:
-                base = self.load(found or self._request.files.path(relative, os.path.dirname(path)), span)
+        for name, span, where in _base_names(path, listed):
+            base = self._base(path, name, span)
             if base.lazy:
-                raise Refusal(f"{item.value} is a read_base() config, which {BASE} cannot inherit from", where)
-            tree = config_dict(base.tree) if scope else base.tree
-            if scope:
-                _with_scope(tree, scope)
-            for key, entry in tree.entries.items():
+                raise Refusal(f"{name} is a read_base() config, which {BASE} cannot inherit from", where)
+            for key, entry in base.tree.entries.items():
                 if key in owners and not isinstance(entry.value, Unknown):
-                    raise Refusal(f"two bases define {key!r}: {owners[key]} and {item.value}", where)
-                owners[key] = item.value
-            merged.tree.entries.update(tree.entries)
-            merged.tree.rest = merged.tree.rest or tree.rest
+                    raise Refusal(f"two bases define {key!r}: {owners[key]} and {name}", where)
+                owners[key] = name
+            merged.tree.entries.update(base.tree.entries)
+            merged.tree.rest = merged.tree.rest or base.tree.rest
             self._absorb(merged, base)
-            merged.scopes |= {scope} - {""}
         return merged
 
     @staticmethod
@@ -219,26 +228,24 @@ class ConfigLoader:
     def _run(self, source: PythonSource, scope: Map, skip_base: bool = True) -> Map:
         """The file's variables. A config that would raise is malformed, so errors end the reading."""
         machine = self._machine
-        was_strict, machine.strict = machine.strict, skip_base
         try:
-            with machine.heap.unconditionally():
+            with machine.strictly(skip_base), machine.unconditionally():
                 machine.run(source, scope, "<config>", source.assignments(BASE) if skip_base else ())
         except Raised as error:
             raise Refusal(f"loading this config raises {error.kind}: {error.message}", error.span.locate()) from None
-        finally:
-            machine.strict = was_strict
+
         scope.entries = {key: entry for key, entry in scope.entries.items() if not str(key).startswith("__")}
         return scope
 
     def _read_plain(self, source: PythonSource) -> Loaded:
         listed: Value = Seq([])
-        if declarations := source.assignments(BASE):
-            listed = self._machine.evaluate(NodeSpan(source, declarations[0].value))
+        if declaration := source.assigned_value(BASE):
+            listed = self._machine.evaluate(declaration)
             if any(isinstance(item, Unknown) for item in (listed.items if isinstance(listed, Seq) else [listed])):
                 listed = self._run(source, Map(), skip_base=False).get(BASE) or listed  # mmcv 1.x allows variables
         loaded = self._bases(source.path, listed)
         loaded.source, loaded.shareable = source, loaded.shareable and not imports_libraries(source)
-        if len(_BASE_WORD.findall(source.code)) > len(declarations):
+        if len(_BASE_WORD.findall(source.code)) > len(source.assignments(BASE)):
             loaded.tree = config_dict(loaded.tree)  # the file may change it, and bases are shared
         scope = self._run(source, Map({BASE: Entry(loaded.tree)}))
         scope.entries = {
@@ -263,10 +270,10 @@ class ConfigLoader:
 
     def _read_lazy(self, source: PythonSource) -> Loaded:
         loaded = Loaded(ConfigDict(), source, lazy=True, shareable=False)
-        statements = [span.node for span in source.imports_within("read_base")]
+        statements = [span.key for span in source.imports_within("read_base")]
 
         def base_module(name: str, span: NodeSpan) -> Value | None:
-            if span.node not in statements:
+            if span.key not in statements:
                 return None
             try:
                 path = self._request.files.path(self._module_path(source, name))
@@ -279,12 +286,8 @@ class ConfigLoader:
             members.entries["__all__"] = Entry(traced(list(members.entries)))
             return Module(name, members, None)
 
-        importer = self._machine.importer
-        outer, importer.intercept = importer.intercept, base_module
-        try:
+        with self._machine.using(Library(intercept=base_module)):
             loaded.tree = config_dict(self._run(source, Map()))
-        finally:
-            importer.intercept = outer
         loaded.scopes |= {name.partition(".")[0] for name in source.imports()} & {
             *packages.TOOLKITS,
             *packages.OTHER_TOOLKITS,

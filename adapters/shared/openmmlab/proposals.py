@@ -11,6 +11,7 @@ from ....core.changes import Assign, Remove
 from ....core.python import splices
 from ....core.python.render import render
 from ....core.python.source import NodeSpan, PythonSource
+from ....core.python.syntax import indentation
 from ....core.values import Address, Code, Map, Seq, UnknownValueError, as_lists, descend, plain, walk
 from ....core.workspace.source import Edit
 from .config import Config
@@ -115,10 +116,10 @@ def _anchors(config: Config, parent: Address) -> Iterator[tuple[NodeSpan, bool]]
     own = [key for key in keys if isinstance(key, NodeSpan) and config.is_own(key)]
     last = max(own, key=lambda key: key.bounds, default=None)
     loaded_at, used_at = config.handle.loaded_at, config.handle.used_at
-    level = loaded_at.enclosing_statements()[0].node.col_offset
+    level = indentation(loaded_at.enclosing_statements()[0])
     for span, before in ((last, False), (loaded_at, False), (used_at, True)):
         statements = span.enclosing_statements() if span else []
-        yield from ((statement, before) for statement in statements if before or statement.node.col_offset <= level)
+        yield from ((statement, before) for statement in statements if before or indentation(statement) <= level)
 
 
 def _as_statements(config: Config, address: Address, value: object) -> Iterator[Edit]:

@@ -6,9 +6,16 @@ import os
 from contextlib import suppress
 
 from ....core.adapter import Request
-from ....core.interpreter.machine.imports import find_definition
-from ....core.interpreter.machine.interpreter import Interpreter
-from ....core.interpreter.machine.objects import Call, Class, Instance, Native
+from ....core.interpreter.modelling import (
+    Call,
+    Class,
+    Instance,
+    Interpreter,
+    Library,
+    Native,
+    find_definition,
+    models_in,
+)
 from ....core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, one_or_many, plain, traced
 from ....core.workspace.location import Refusal
 from . import mmyolo, packages
@@ -30,21 +37,22 @@ def _receive(call: Call) -> Value:
     assert isinstance(instance, Instance)
     received = Map({**call.kwargs})
     received.rest = call.rest or (Unknown("it is passed by position", call.span) if call.args[1:] else None)
-    call.machine.heap.put(instance.members, RECEIVED, Entry(received))
+    call.machine.put(instance.members, RECEIVED, Entry(received))
     instance.members.rest = Symbol("mmengine.BaseDataset()")
     return Const(None)
 
 
 class Registry:
+    """What the framework's registries would hold. Its `library` models `register_module` and the dataset classes."""
+
     def __init__(self, request: Request, machine: Interpreter) -> None:
         self._request, self._machine = request, machine
         self.registered: dict[str, Class] = {}
         self.stock: dict[Class, str] = {}
         """The framework's own classes, even if the user has edited them, with their toolkit."""
         self._from_table: dict[tuple[str, str], Class] = {}
-        machine.resolvers.append(self._resolve)
-        for package in ("mmengine", *packages.TOOLKITS):
-            machine.models[f"{package}.*.register_module"] = self._register_module
+        models = models_in(("mmengine", *packages.TOOLKITS), {"register_module": self._register_module})
+        self.library = Library(models=models, resolve=self._resolve)
 
     def _register_module(self, call: Call) -> Value:
         def register(inner: Call) -> Value:
@@ -75,8 +83,8 @@ class Registry:
         origin = written.origin if written and not isinstance(written.origin, tuple) else None
         for folder in packages.folders(self._request, package) if package in packages.TOOLKITS else ():
             if parts[:1] == ["datasets"] and os.path.isfile(os.path.join(folder, *parts) + ".py"):
-                self._machine.importer.load_path(self._machine, os.path.join(folder, *parts), name, origin)
-        return self._machine.importer.load(self._machine, name, origin)
+                self._machine.import_path(os.path.join(folder, *parts), name, origin)
+        return self._machine.import_module(name, origin)
 
     def _resolve(self, name: str) -> Value | None:
         """`mmseg.datasets.X`, as a script or a sibling module imports it."""
@@ -88,7 +96,7 @@ class Registry:
         for folder in packages.folders(self._request, toolkit) if len(parts) == 3 and parts[1] != "builder" else ():
             base = os.path.join(folder, *parts[:2])
             if os.path.isfile(base + ".py"):
-                module = self._machine.importer.load_path(self._machine, base, name.rpartition(".")[0], None)
+                module = self._machine.import_path(base, name.rpartition(".")[0], None)
                 return module.members.get(parts[2]) if module else None
         return None
 
@@ -126,7 +134,7 @@ class Registry:
                 if path := find_definition(self._request.files, os.path.join(folder, part), name):
                     base = path.removesuffix(".py")
                     module_name = f"{toolkit}.{part.replace('/', '.')}.{os.path.basename(base)}"
-                    module = self._machine.importer.load_path(self._machine, base, module_name, None)
+                    module = self._machine.import_path(base, module_name, None)
                     if module and isinstance(cls := module.members.get(name), Class):
                         return cls
         return None

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from ....core.adapter import Request
-from ....core.interpreter.machine.imports import Importer
-from ....core.interpreter.machine.interpreter import Interpreter
-from ....core.interpreter.machine.methods import entries_of
-from ....core.interpreter.machine.objects import Call, Model, Raised
+from ....core.interpreter.modelling import (
+    Call,
+    Interpreter,
+    Library,
+    Model,
+    Raised,
+    entries_of,
+    models_in,
+    path_argument,
+    read_source,
+    written_text,
+)
 from ....core.interpreter.program import import_roots
-from ....core.interpreter.standard.filesystem import path_argument, read_source, written_text
 from ....core.python.notebook import Notebook, read_program
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread, unread
@@ -19,7 +27,7 @@ from ....core.values import Const, Entry, Map, Outside, Seq, Symbol, Unknown, Un
 from ....core.workspace.location import Location, Refusal, display_path
 from . import options, packages
 from .config import Config, Handle
-from .configdict import ConfigDict, config_dict, config_tree, dump_key, with_options
+from .configdict import ConfigDict, DumpedConfigs, config_dict, config_tree, with_options
 from .loader import BASE, ConfigLoader, Loaded, config_source, imports_libraries
 from .registry import Registry
 
@@ -56,7 +64,7 @@ class _TargetReader:
     def __init__(self, request: Request) -> None:
         self.request = request
         roots = import_roots(request, request.target)
-        self.machine = Interpreter(request.files, Importer(roots, packages.LIBRARIES, request.environment))
+        self.machine = Interpreter(request.files, (), roots, request.environment)
         self.machine.argv = [request.target, *request.args]
         self.registry = Registry(request, self.machine)
         self.loader = ConfigLoader(request, self.machine)
@@ -75,14 +83,14 @@ class _TargetReader:
             **dict.fromkeys(_TRAINS_OLD, lambda call: self._train(call, 2)),
             **dict.fromkeys(_BUILDS_MODEL, self._build_model),
         }
-        for package in ("mmengine", "mmcv", *packages.TOOLKITS):
-            self.machine.models.update((f"{package}.*.{name}", model) for name, model in models.items())
+        configs = Library(packages.LIBRARIES, models_in(("mmengine", "mmcv", *packages.TOOLKITS), models))
+        self.machine.add(self.registry.library, configs)
 
     def _fromfile(self, call: Call) -> Value:
         """A config that cannot be loaded matters only if no other is trained."""
         try:
             path = path_argument(call, 0, "filename")
-            if isinstance(dumped := self.machine.shared.get(dump_key(path)), Map):
+            if isinstance(dumped := self.machine.state(DumpedConfigs).get(os.path.normpath(path)), Map):
                 return config_dict(dumped)
             if (text := written_text(call, path)) is not None:
                 self.loader.use(path, text)
@@ -129,32 +137,38 @@ class _TargetReader:
         given = options.parse_options(options.pairs_in(self.request.args))
         return self._config(with_options(loaded.tree, given) if given else loaded.tree, loaded, {loaded.paths[-1]})
 
+    def _is_config_itself(self, source: PythonSource, scope: Map) -> bool:
+        """Whether the file is a config that borrows from another, and no program."""
+        model = scope.get("model")
+        return isinstance(model, Map) and "type" in model.entries and not isinstance(source, Notebook)
+
+    def _script_config(self, source: PythonSource, scope: Map) -> Config:
+        tree, given, used_at = self.trained[0] if self.trained else (self.opened[-1].tree, self.opened[-1].tree, None)
+        opened = next((opened for opened in self.opened if opened.tree.origin is given.origin), None)
+        if opened and opened.from_arguments and opened.loaded.paths:
+            # A launcher such as tools/train.py, which every config shares.
+            return self._config(tree, opened.loaded, {opened.loaded.paths[-1]})
+        own_paths = {source.path, *filterfalse(_in_library, (module.path for module in self.machine.sources))}
+        config = self._config(tree, opened.loaded if opened else Loaded(ConfigDict(), None), own_paths)
+        config.source, config.lazy = None, False
+        if opened and given.variable:
+            config.handle = Handle(given.variable, opened.call, used_at, scope)
+        return config
+
     def read_script(self, source: PythonSource) -> Config | None:
-        """None if it is no program that loads a config."""
+        """The config that a program trains, or None if it is no program that loads one."""
         scope = Map()
         try:
             self.machine.run_program(source, scope, self.request.function)
         except Raised as stop:
             self.stop = stop
-        model = scope.get("model")
-        if not self.trained and isinstance(model, Map) and "type" in model.entries and not isinstance(source, Notebook):
-            return None  # a config that borrows from another
-        if not self.trained and not self.opened:
-            if self.unloadable:
-                raise self.unloadable
+        if not self.trained and self._is_config_itself(source, scope):
             return None
-        tree, given, used_at = self.trained[0] if self.trained else (self.opened[-1].tree, self.opened[-1].tree, None)
-        opened = next((o for o in self.opened if o.tree.origin is given.origin), None)
-        own = {source.path, *(module.path for module in self.machine.importer.sources if not _in_library(module.path))}
-        if (
-            opened and opened.from_arguments and opened.loaded.paths
-        ):  # a launcher such as tools/train.py, which every config shares
-            return self._with_notes(self._config(tree, opened.loaded, {opened.loaded.paths[-1]}), source)
-        config = self._config(tree, opened.loaded if opened else Loaded(ConfigDict(), None), own)
-        config.source, config.lazy = None, False
-        if opened and given.variable:
-            config.handle = Handle(given.variable, opened.call, used_at, scope)
-        return self._with_notes(config, source)
+        if self.trained or self.opened:
+            return self._with_notes(self._script_config(source, scope), source)
+        if self.unloadable:
+            raise self.unloadable
+        return None
 
     def _with_notes(self, config: Config, source: PythonSource) -> Config:
         config.scopes = config.scopes | {name.partition(".")[0] for name in source.imports()} & set(packages.TOOLKITS)

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-import ast
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from ....core.interpreter.machine.interpreter import Interpreter
-from ....core.interpreter.machine.methods import entries_of, map_mutator
-from ....core.interpreter.machine.objects import Call, Frame, Model, Record
-from ....core.interpreter.machine.operators import members_of
-from ....core.interpreter.machine.symbolic import Proxy
-from ....core.interpreter.standard.copying import deep_copy
-from ....core.interpreter.standard.filesystem import path_argument
+from ....core.interpreter.modelling import (
+    Call,
+    Frame,
+    Interpreter,
+    Library,
+    Model,
+    Proxy,
+    Record,
+    deep_copy,
+    entries_of,
+    map_mutator,
+    members_of,
+    models_in,
+    path_argument,
+)
 from ....core.python.source import NodeSpan
+from ....core.python.syntax import literal
 from ....core.rules.spelling import is_misspelling
 from ....core.values import Address, Const, Entry, Map, Outside, Seq, Symbol, Unknown, Value, dotted, plain, traced
 from ....core.workspace.location import Refusal
@@ -30,27 +37,25 @@ class Merge(NamedTuple):
     from_arguments: bool
 
 
-class Merging(Value):
+class Merging:
     """How one reading loads files, and what it has merged.
 
     `rejected` are keys that the node did not have, and `replaced` the counts that a merge overwrote.
     """
 
-    __slots__ = ("files", "load", "rejected", "replaced")
+    load: Callable[[str], Map]
 
-    def __init__(self, machine: Interpreter, load: Callable[[str], Map]) -> None:
-        super().__init__()
-        self.load = load
+    def __init__(self) -> None:
         self.files: list[Merge] = []
         self.rejected: list[Address] = []
         self.replaced: list[tuple[Address, Entry]] = []
-        machine.shared["yacs"] = self
-        machine.models.update(dict.fromkeys(("yacs.*.CfgNode", "fvcore.*.CfgNode"), new_node))
 
 
-def _merging(machine: Interpreter) -> Merging:
-    merging = machine.shared["yacs"]
-    assert isinstance(merging, Merging)
+def add_yacs(machine: Interpreter, load: Callable[[str], Map]) -> Merging:
+    """Teach a machine yacs, with `load` as the way to read a config file."""
+    machine.add(Library(models=models_in(("yacs", "fvcore"), {"CfgNode": new_node})))
+    merging = machine.state(Merging)
+    merging.load = load
     return merging
 
 
@@ -59,10 +64,8 @@ def decoded(value: Value) -> Value:
     if not isinstance(value, Const) or not isinstance(value.value, str) or len(value.value) > 100_000:
         return value
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            result = traced(ast.literal_eval(value.value), value.origin)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        result = traced(literal(value.value), value.origin)
+    except ValueError:
         return value
     result.variable = value.variable
     return result
@@ -87,18 +90,18 @@ def is_empty_block(value: Value | None) -> bool:
     return isinstance(value, Const) and value.value is None
 
 
-def _blur(machine: Interpreter, node: Map, doubt: Unknown) -> None:
+def _invalidate_values(machine: Interpreter, node: Map, doubt: Unknown) -> None:
     """A merge of something unknown may change any key, but leaves the nodes in place."""
     for key, entry in list(node.entries.items()):
         if isinstance(entry.value, Map):
-            _blur(machine, entry.value, doubt)
+            _invalidate_values(machine, entry.value, doubt)
         else:
-            machine.heap.put(node, key, Entry(doubt))
+            machine.put(node, key, Entry(doubt))
 
 
 def merge(machine: Interpreter, target: Map, source: Map, address: Address = ()) -> None:
     if source.rest:
-        _blur(machine, target, source.rest)
+        _invalidate_values(machine, target, source.rest)
     for key, entry in source.entries.items():
         here, old, new = (*address, key), present(target.get(key)), decoded(entry.value)
         if isinstance(old, Map) and is_empty_block(new):
@@ -109,16 +112,16 @@ def merge(machine: Interpreter, target: Map, source: Map, address: Address = ())
                 gap, old = old, CfgNode(None, new.origin)
                 old.rest = gap if isinstance(gap, Unknown) else None
                 old.entries.update({_OPEN: Entry(Const(True))} if _OPEN in target.entries else {})
-                machine.heap.put(target, key, entry._replace(value=old))
+                machine.put(target, key, entry._replace(value=old))
             merge(machine, old, new, here)
             continue
         _refuse_mismatch(here, old, new)
-        _merging(machine).rejected += [here] * is_rejected
+        machine.state(Merging).rejected += [here] * is_rejected
         if key == "NUM_CLASSES" and key in target.entries:
-            _merging(machine).replaced.append((here, target.entries[key]))
-        machine.heap.put(target, key, entry._replace(value=deep_copy(new)))
+            machine.state(Merging).replaced.append((here, target.entries[key]))
+        machine.put(target, key, entry._replace(value=deep_copy(new)))
     if source.rest and address:
-        machine.heap.touch(target)
+        machine.touch(target)
         target.rest = source.rest
 
 
@@ -140,7 +143,7 @@ def trailing_options(args: Sequence[str]) -> list[Value]:
 
 
 def merge_file(call: Call, target: Map, position: int = 1) -> None:
-    merging, given = _merging(call.machine), call.required(position, "cfg_filename")
+    merging, given = call.machine.state(Merging), call.required(position, "cfg_filename")
     if isinstance(given, Const) and not given.value:
         raise Refusal(
             "the script needs a config: add -- --config-file FILE, or check that file itself", call.span.locate()
@@ -150,11 +153,13 @@ def merge_file(call: Call, target: Map, position: int = 1) -> None:
     merging.files.append(Merge(path, call.span, isinstance(given.origin, Outside)))
 
 
-def _blurring(change: Callable[[Call, Map], None]) -> Model:
+def _merging_method(change: Callable[[Call, Map], None]) -> Model:
     def guarded(call: Call, target: Map) -> None:
         given = call.values()[1:2]
         if given and isinstance(given[0], Unknown):
-            _blur(call.machine, target, Unknown(f"something is merged in, and {given[0].reason}", call.span))
+            _invalidate_values(
+                call.machine, target, Unknown(given[0].reason.after("something is merged in, and "), call.span)
+            )
         else:
             change(call, target)
 
@@ -173,7 +178,7 @@ def _merge_other(call: Call, target: Map) -> None:
 
 
 def _allow_new(call: Call, target: Map) -> None:
-    call.machine.heap.put(target, _OPEN, Entry(Const(True)))
+    call.machine.put(target, _OPEN, Entry(Const(True)))
     for entry in target.entries.values():
         if isinstance(entry.value, Map):
             _allow_new(call, entry.value)
@@ -182,9 +187,9 @@ def _allow_new(call: Call, target: Map) -> None:
 class CfgNode(Record):
     __slots__ = ()
     methods: ClassVar[Mapping[str, Model]] = {
-        "merge_from_file": _blurring(merge_file),
-        "merge_from_list": _blurring(merge_list),
-        "merge_from_other_cfg": _blurring(_merge_other),
+        "merge_from_file": _merging_method(merge_file),
+        "merge_from_list": _merging_method(merge_list),
+        "merge_from_other_cfg": _merging_method(_merge_other),
         "set_new_allowed": map_mutator(_allow_new),
         "clone": lambda call: deep_copy(call.args[0]),
         **dict.fromkeys(
@@ -215,10 +220,10 @@ class _NoSuchHead(Proxy):
         self.parent, self.name = parent, name
 
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
-        if not isinstance(key, Const) or frame.machine.try_depth or frame.machine.heap.in_doubt:
+        if not isinstance(key, Const) or frame.machine.is_guarded or frame.machine.in_doubt:
             return False
         section = MisspeltHead({key.value: Entry(value, None, span)})
-        frame.machine.heap.put(self.parent, self.name, Entry(section))
+        frame.machine.put(self.parent, self.name, Entry(section))
         return True
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...python.source import NodeSpan
-from ...values import Const, Entry, Map, Seq, Symbol, Unknown, Value
+from ...values import Cause, Const, Entry, Map, Seq, Symbol, Unknown, Value
 from .heap import mutable_among
 from .methods import builtin_attribute
 from .objects import Bound, Call, Class, Frame, Function, Instance, Module, Native, Record, Super
@@ -12,35 +12,50 @@ from .symbolic import Proxy, proxy_of
 
 
 def get_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Value:
+    """The value of `owner.name`."""
     found = find_attribute(frame, owner, name, span)
-    return found or frame.machine.fail("AttributeError", f"there is no attribute {name!r}", span)
+    return found or frame.machine.fail(
+        "AttributeError", f"there is no attribute {name!r}", span, Cause.NO_SUCH_ATTRIBUTE, name
+    )
+
+
+def _unknown_attribute(frame: Frame, owner: Unknown, name: str, span: NodeSpan) -> Value:
+    if not isinstance(owner, Symbol):
+        return Unknown(owner.reason, owner.origin, owner.aliases)
+    dotted = f"{owner.name}.{name}"
+    return Symbol(dotted, owner.origin, owner.aliases) if "()" in dotted else frame.machine.library(dotted, span)
+
+
+def _record_attribute(frame: Frame, owner: Record, name: str, span: NodeSpan) -> Value | None:
+    if name in owner.methods:
+        return Bound(Native(owner.methods[name]), owner)
+    return builtin_attribute(frame, owner, name, span) or owner.get(name)
+
+
+def _inherited_attribute(frame: Frame, owner: Super, name: str, span: NodeSpan) -> Value | None:
+    cls = owner.receiver.cls if isinstance(owner.receiver, Instance) else owner.receiver
+    member = cls.find(name, owner.after) if isinstance(cls, Class) else None
+    return _bind(frame, member or Symbol("builtins.object"), owner.receiver, name, span)
 
 
 def find_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Value | None:
-    """None if there is certainly no such attribute."""
+    """The value of `owner.name`, or None if there is certainly no such attribute."""
     if (proxy := proxy_of(owner)) and (found := proxy.attribute(frame, name, span)):
         return found
-    if isinstance(owner, Symbol):
-        dotted = f"{owner.name}.{name}"
-        return Symbol(dotted, owner.origin, owner.aliases) if "()" in dotted else frame.machine.library(dotted, span)
     if isinstance(owner, Unknown):
-        return Unknown(owner.reason, owner.origin, owner.aliases)
+        return _unknown_attribute(frame, owner, name, span)
     if isinstance(owner, Record):
-        if name in owner.methods:
-            return Bound(Native(owner.methods[name]), owner)
-        return builtin_attribute(frame, owner, name, span) or owner.get(name)
+        return _record_attribute(frame, owner, name, span)
     if isinstance(owner, Const | Seq | Map):
         return builtin_attribute(frame, owner, name, span)
     if isinstance(owner, Module):
-        return owner.members.get(name) or frame.machine.importer.submodule(frame.machine, owner, name, span)
+        return owner.members.get(name) or frame.machine.importer.submodule(owner, name, span)
     if isinstance(owner, Instance):
         return _instance_attribute(frame, owner, name, span)
     if isinstance(owner, Class):
         return Const(owner.name, span) if name == "__name__" else _bind(frame, owner.find(name), owner, name, span)
     if isinstance(owner, Super):
-        cls = owner.receiver.cls if isinstance(owner.receiver, Instance) else owner.receiver
-        member = cls.find(name, owner.after) if isinstance(cls, Class) else None
-        return _bind(frame, member or Symbol("builtins.object"), owner.receiver, name, span)
+        return _inherited_attribute(frame, owner, name, span)
     return Unknown(f"the attribute {name} is not followed", span, [owner])
 
 
@@ -57,6 +72,14 @@ def _instance_attribute(frame: Frame, owner: Instance, name: str, span: NodeSpan
     return member
 
 
+def _bind_function(call: Call, function: Function, receiver: Value, cls: Value | None) -> Value:
+    if function.binding == "classmethod" and cls:
+        return Bound(function, cls)
+    if function.binding == "staticmethod" or not isinstance(receiver, Instance):
+        return function
+    return call.invoke(function, receiver) if function.binding == "property" else Bound(function, receiver)
+
+
 def _bind(frame: Frame, member: Value | None, receiver: Value, name: str, span: NodeSpan) -> Value | None:
     cls = receiver.cls if isinstance(receiver, Instance) else receiver
     if isinstance(member, Symbol) and isinstance(cls, Class) and member not in _own_members(cls):
@@ -64,11 +87,7 @@ def _bind(frame: Frame, member: Value | None, receiver: Value, name: str, span: 
         model = frame.machine.model_for(inherited)
         return Bound(Native(model), receiver) if model else Symbol(inherited, span)
     if isinstance(member, Function):
-        if member.binding == "classmethod" and cls:
-            return Bound(member, cls)
-        if member.binding == "staticmethod" or not isinstance(receiver, Instance):
-            return member
-        return Call(frame, span).invoke(member, receiver) if member.binding == "property" else Bound(member, receiver)
+        return _bind_function(Call(frame, span), member, receiver, cls)
     if isinstance(member, Native) and member.is_method and isinstance(receiver, Instance):
         return Bound(member, receiver)
     return member

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from functools import lru_cache
 
+from ...python.syntax import method_called
 from ...values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from .heap import held_by, mutable_among
 from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
@@ -54,7 +55,10 @@ def _run_model(model: Model, call: Call) -> Value:
 
 
 def library_call(callee: Symbol, call: Call) -> Value:
-    """A library is taken to leave its arguments alone, but for the few functions made to change them."""
+    """The result of a call without a model.
+
+    It is taken to leave its arguments alone, unless it is made to change them.
+    """
     machine = call.machine
     machine.doubts += 1
     machine.recorded.append((callee.name, call))
@@ -71,42 +75,55 @@ def library_call(callee: Symbol, call: Call) -> Value:
     return result
 
 
-def _unread(callee: Value, call: Call, reason: str) -> Unknown:
-    """Forget all that the callee can reach: its arguments, and the outer variables that it names."""
-    call.machine.doubts += 1
-    call.machine.recorded.append(("", call))
-    touched = mutable_among([callee, *call.values()])
-    doubt = Unknown(reason, call.span)
-    held = list(held_by(touched))
-    functions = [value for value in held if isinstance(value, Function)]
-    classes = {value.cls: None for value in held if isinstance(value, Instance) and value.cls}
-    rebound: list[tuple[Map, str]] = []
+class _Reach:
+    """What code that is not read could change: the values that it is given, and all that its functions name."""
 
-    def add_methods(node: ast.AST) -> None:
-        found = (cls.find(node.attr) for cls in classes) if isinstance(node, ast.Attribute) else ()
-        functions.extend(own for own in found if isinstance(own, Function) and own not in functions)
+    def __init__(self, callee: Value, call: Call) -> None:
+        self.values = mutable_among([callee, *call.values()])
+        self.rebound: list[tuple[Map, str]] = []  # by `global` and `nonlocal`
+        held = list(held_by(self.values))
+        self._functions = [value for value in held if isinstance(value, Function)]
+        self._classes = {value.cls: None for value in held if isinstance(value, Instance) and value.cls}
+        if method := method_called(call.span):
+            self._add_methods(method)
+        for function in self._functions:  # grows as further functions are found
+            self._add_body(function)
 
-    if isinstance(call.span.node, ast.Call):
-        add_methods(call.span.node.func)
-    for function in functions:  # grows as further functions are found
-        touched += function.defaults.values()
+    def _add_function(self, value: Value | None) -> None:
+        if isinstance(value, Function) and value not in self._functions:
+            self._functions.append(value)
+
+    def _add_methods(self, name: str) -> None:
+        for cls in self._classes:
+            self._add_function(cls.find(name))
+
+    def _add_rebound(self, function: Function, names: list[str]) -> None:
+        for frame in function.closure.chain():
+            self.rebound += [
+                (frame.scope, name) for name in names if frame.parent is None or name in frame.scope.entries
+            ]
+
+    def _add_body(self, function: Function) -> None:
+        self.values += function.defaults.values()
         for node in ast.walk(function.node):
-            add_methods(node)
-            if isinstance(node, ast.Global | ast.Nonlocal):
-                for frame in function.closure.chain():
-                    for name in node.names:
-                        if frame.parent is None or name in frame.scope.entries:
-                            rebound.append((frame.scope, name))
+            if isinstance(node, ast.Attribute):
+                self._add_methods(node.attr)
+            elif isinstance(node, ast.Global | ast.Nonlocal):
+                self._add_rebound(function, node.names)
             elif isinstance(node, ast.Name) and (value := function.closure.lookup(node.id)):
-                touched.append(value)
-                if isinstance(value, Function) and value not in functions:
-                    functions.append(value)
-    for scope, name in rebound:  # it may also keep its value
-        call.machine.heap.put(
-            scope, name, Entry(Unknown(reason, call.span, mutable_among([scope.get(name), *touched])))
-        )
-    call.machine.heap.invalidate_reachable(touched, doubt)
-    return Unknown(reason, call.span, mutable_among(touched))
+                self.values.append(value)
+                self._add_function(value)
+
+
+def _unread(callee: Value, call: Call, reason: str) -> Unknown:
+    """The result of a call that is not followed. All that it can reach becomes unknown."""
+    machine, reach = call.machine, _Reach(callee, call)
+    machine.doubts += 1
+    machine.recorded.append(("", call))
+    for scope, name in reach.rebound:  # it may also keep its value
+        machine.put(scope, name, Entry(Unknown(reason, call.span, mutable_among([scope.get(name), *reach.values]))))
+    machine.invalidate_reachable(reach.values, Unknown(reason, call.span))
+    return Unknown(reason, call.span, mutable_among(reach.values))
 
 
 @lru_cache(maxsize=1024)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from ...python.source import NodeSpan
+from ...python.syntax import method_called
 from ...values import (
     MAX_BITS,
     Const,
@@ -15,7 +16,6 @@ from ...values import (
     Map,
     MaybeAbsent,
     Seq,
-    SeqKind,
     Symbol,
     Unknown,
     UnknownValueError,
@@ -146,36 +146,39 @@ def _dict(frame: Frame, node: ast.Dict) -> Value:
     return result
 
 
+def _positional(frame: Frame, node: ast.Call, callee: Value) -> tuple[list[Value], Unknown | None]:
+    stops_early = isinstance(callee, Symbol) and callee.name in _STOP_EARLY
+    if not (stops_early and any(isinstance(argument, ast.GeneratorExp) for argument in node.args)):
+        return _spread(frame, node.args)
+    outcome, world = frame.machine.heap.attempt(lambda: _spread(frame, node.args))
+    frame.machine.heap.invalidate_partial_run(world, Unknown("the generator may not run to its end", frame.span(node)))
+    if isinstance(outcome, Raised):
+        raise outcome
+    return outcome
+
+
+def _spread_keywords(call: Call, value: Value) -> Hashable:
+    """Add `**value` to a call. Returns a name that is given twice, if any."""
+    if isinstance(value, Map):
+        if not value.rest and (repeated := next((name for name in value.entries if name in call.kwargs), None)):
+            return repeated
+        call.kwargs.update((str(key), entry) for key, entry in value.entries.items())
+    if not isinstance(value, Map) or value.rest:
+        call.rest = unknown_part(value) or doubt_about(value, call.span)
+    return None
+
+
 def _call(frame: Frame, node: ast.Call) -> Value:
     callee = evaluate(frame, node.func)
-    if (
-        isinstance(callee, Symbol)
-        and callee.name in _STOP_EARLY
-        and any(isinstance(own, ast.GeneratorExp) for own in node.args)
-    ):
-        outcome, world = frame.machine.heap.attempt(lambda: _spread(frame, node.args))
-        frame.machine.heap.invalidate_partial_run(
-            world, Unknown("the generator may not run to its end", frame.span(node))
-        )
-        if isinstance(outcome, Raised):
-            raise outcome
-        args, rest = outcome
-    else:
-        args, rest = _spread(frame, node.args) if node.args else (list[Value](), None)
+    args, rest = _positional(frame, node, callee)
     call = Call(frame, frame.span(node), args, {}, rest)
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)
-        given = [keyword.arg] if keyword.arg else value.entries if isinstance(value, Map) and not value.rest else ()
-        if repeated := next((name for name in given if name in call.kwargs), None):
-            return frame.machine.fail("TypeError", f"multiple values for argument {repeated!r}", call.span)
-        if keyword.arg:
+        if keyword.arg and keyword.arg not in call.kwargs:
             call.kwargs[keyword.arg] = Entry(value, frame.span(keyword.value), frame.span(keyword))
-            continue
-        if isinstance(value, Map):
-            call.kwargs.update((str(key), entry) for key, entry in value.entries.items())
-        if not isinstance(value, Map) or value.rest:
-            call.rest = unknown_part(value) or doubt_about(value, call.span)
-    if type(callee) is Unknown and isinstance(node.func, ast.Attribute) and node.func.attr in _READ_ONLY_METHODS:
+        elif repeated := keyword.arg or _spread_keywords(call, value):
+            return frame.machine.fail("TypeError", f"multiple values for argument {repeated!r}", call.span)
+    if type(callee) is Unknown and method_called(call.span) in _READ_ONLY_METHODS:
         return Unknown(callee.reason, callee.origin, mutable_among([callee, *call.values()]))
     return frame.machine.call(callee, call)
 
@@ -291,83 +294,106 @@ def _joined(frame: Frame, node: ast.JoinedStr) -> Value:
 
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-_COMPREHENSION_KINDS: dict[type, SeqKind] = {ast.GeneratorExp: "iterator", ast.ListComp: "list"}
+
+
+class _ComprehensionRun:
+    """One evaluation of a comprehension: the rows that it makes, and what was not known on the way."""
+
+    def __init__(self, outer: Frame, node: Comprehension) -> None:
+        self.outer, self.node, self.frame, self.span = outer, node, outer.nested(), outer.span(node)
+        self.frame.outer_names = {
+            part.target.id: outer.outer_names.get(part.target.id, outer.scope)
+            for part in ast.walk(node)
+            if isinstance(part, ast.NamedExpr)
+        }
+        self.rows: list[list[Value]] = []
+        self.gaps: list[Unknown] = []
+        self.inputs: list[Value] = []
+        self.is_ordered = True
+        self.tags: list[Hashable] = []  # of the parts that stand for whole datasets, while they are being visited
+        self.parts: list[Part] = []
+        self.is_symbolic = False
+
+    def generate(self, level: int) -> None:
+        """Run the `for` clause at that depth, or past the last one, make a row."""
+        node = self.node
+        if level == len(node.generators):
+            written = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            self.rows.append([evaluate(self.frame, expression) for expression in written])
+            self.parts.append(Part(self.rows[-1][0], self.tags[-1] if self.tags else None))
+            return
+        source = evaluate(self.frame if level else self.outer, node.generators[level].iter)
+        self.inputs.append(source)
+        if not isinstance(node, ast.DictComp) and (known := parts_of(self.frame, source)) is not None:
+            self._visit_samples(level, known)
+        else:
+            self._visit_items(level, source)
+
+    def _visit_samples(self, level: int, parts: list[Part]) -> None:
+        self.is_symbolic = True
+        for item, tag in parts:
+            self.tags.append(tag)
+            self._visit(level, item)
+            self.tags.pop()
+
+    def _visit_items(self, level: int, source: Value) -> None:
+        machine = self.frame.machine
+        if isinstance(source, Seq) and not source.ordered and len(source.items) > 1:
+            self.is_ordered = False
+        try:
+            for item in members_of(self.frame, source, any_order=not isinstance(self.node, ast.DictComp)):
+                if not machine.spend(self.span) or len(self.rows) > MAX_ITEMS:
+                    raise too_large(self.span)
+                self._visit(level, item)
+        except UnknownValueError as gap:
+            unknown = Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([source]))
+            self.gaps.append(unknown)
+            machine.repeat(unknown, self.span, lambda: self._visit(level, unknown))
+
+    def _visit(self, level: int, item: Value) -> None:
+        frame, clause = self.frame, self.node.generators[level]
+        assign(frame, clause.target, Entry(item))
+        for condition in clause.ifs:
+            holds = truth(test := evaluate(frame, condition))
+            if holds is None:
+                self.gaps.append(doubt_about(test, frame.span(condition)))
+                frame.machine.either(self.gaps[-1], lambda: self.generate(level + 1), lambda: None)
+            if not holds:
+                return
+        self.generate(level + 1)
+
+    def unknown_result(self) -> Value:
+        node, gap = self.node, self.gaps[0]
+        if isinstance(node, ast.DictComp) and isinstance(node.value, ast.List) and not node.value.elts:
+            return empty_groups(gap, self.span)
+        return Unknown(gap.reason, gap.origin, mutable_among(value for row in self.rows for value in row))
+
+    def known_result(self) -> Value:
+        origin, rows = derived_origin(self.span, self.inputs), self.rows
+        if isinstance(self.node, ast.DictComp):
+            values = [value for _, value in rows]
+            return _depending_on(values, lambda: Map({key_of(key): Entry(value) for key, value in rows}, origin))
+        items = [row[0] for row in rows]
+        if isinstance(self.node, ast.GeneratorExp):
+            names = {part.id for part in ast.walk(self.node) if isinstance(part, ast.Name)}
+            outer_names = sorted(names - self.frame.scope.entries.keys())
+            return Lazy(items, "iterator", origin, self.is_ordered).watch(self.inputs, False, self.outer, outer_names)
+        return (
+            Seq(items, "list", origin, self.is_ordered)
+            if isinstance(self.node, ast.ListComp)
+            else as_set(items, origin)
+        )
 
 
 def _comprehension(outer: Frame, node: Comprehension) -> Value:
-    frame, span, machine = outer.nested(), outer.span(node), outer.machine
-    frame.outer_names = {
-        part.target.id: outer.outer_names.get(part.target.id, outer.scope)
-        for part in ast.walk(node)
-        if isinstance(part, ast.NamedExpr)
-    }
-    rows: list[list[Value]] = []
-    gaps: list[Unknown] = []
-    inputs: list[Value] = []
-    ordered = True
-    tags: list[Hashable] = []  # of the parts that stand for whole datasets, while they are being visited
-    parts: list[Part] = []
-    is_symbolic = False
-
-    def generate(level: int) -> None:
-        nonlocal ordered, is_symbolic
-        if level == len(node.generators):
-            rows.append(
-                [
-                    evaluate(frame, own)
-                    for own in ([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
-                ]
-            )
-            parts.append(Part(rows[-1][0], tags[-1] if tags else None))
-            return
-        source = evaluate(frame if level else outer, node.generators[level].iter)
-        inputs.append(source)
-        ordered = ordered and not (isinstance(source, Seq) and not source.ordered and len(source.items) > 1)
-        if not isinstance(node, ast.DictComp) and (known := parts_of(frame, source)) is not None:
-            is_symbolic = True
-            for item, tag in known:
-                tags.append(tag)
-                visit(level, item)
-                tags.pop()
-            return
-        try:
-            for item in members_of(frame, source, any_order=not isinstance(node, ast.DictComp)):
-                if not machine.spend(span) or len(rows) > MAX_ITEMS:
-                    raise too_large(span)
-                visit(level, item)
-        except UnknownValueError as gap:
-            gaps.append(item := Unknown(gap.unknown.reason, gap.unknown.origin, mutable_among([source])))
-            machine.repeat(item, span, lambda: visit(level, item))
-
-    def visit(level: int, item: Value) -> None:
-        assign(frame, node.generators[level].target, Entry(item))
-        for condition in node.generators[level].ifs:
-            holds = truth(test := evaluate(frame, condition))
-            if holds is None:
-                gaps.append(doubt_about(test, frame.span(condition)))
-                machine.either(gaps[-1], lambda: generate(level + 1), lambda: None)
-            if not holds:
-                return
-        generate(level + 1)
-
-    generate(0)
-    if gaps and isinstance(node, ast.DictComp) and isinstance(node.value, ast.List) and not node.value.elts:
-        return empty_groups(gaps[0], span)
-    if gaps:
-        return Unknown(gaps[0].reason, gaps[0].origin, mutable_among(value for row in rows for value in row))
-    if is_symbolic:
-        result = many(parts, span)
-        return Call(frame, span).invoke(Symbol("builtins.set"), result) if isinstance(node, ast.SetComp) else result
-    origin = derived_origin(span, inputs)
-    if isinstance(node, ast.DictComp):
-        values = [value for _, value in rows]
-        return _depending_on(values, lambda: Map({key_of(key): Entry(value) for key, value in rows}, origin))
-    items = [row[0] for row in rows]
-    kind = _COMPREHENSION_KINDS.get(type(node))
-    if kind == "iterator":
-        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - frame.scope.entries.keys()
-        return Lazy(items, kind, origin, ordered).watch(inputs, False, outer, sorted(names))
-    return Seq(items, kind, origin, ordered) if kind else as_set(items, origin)
+    run = _ComprehensionRun(outer, node)
+    run.generate(0)
+    if run.gaps:
+        return run.unknown_result()
+    if not run.is_symbolic:
+        return run.known_result()
+    result = many(run.parts, run.span)
+    return Call(run.frame, run.span).invoke(Symbol("builtins.set"), result) if isinstance(node, ast.SetComp) else result
 
 
 def make_function(frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Function:

@@ -5,24 +5,25 @@ One item stands for all of them, so one list stands for all groups, and any key 
 
 from __future__ import annotations
 
-import ast
-
 from ...python.source import NodeSpan
-from ...values import Const, Map, Origin, Seq, Symbol, Unknown, Value
+from ...python.syntax import Operator
+from ...values import Cause, Const, Map, Origin, Reason, Seq, Symbol, Unknown, Value
 from .objects import DefaultMap, Frame
 from .symbolic import Proxy, many
 
 
 class GroupId(Proxy):
+    """The id by which a dataset's items are grouped, such as an annotation's `image_id`."""
+
     __slots__ = ()
 
     def __init__(self, origin: Origin) -> None:
         super().__init__("it differs from sample to sample", origin)
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         """To pick one group's items is to pick the item that stands for them."""
-        is_picked = isinstance(op, ast.Eq | ast.NotEq) and isinstance(other, Unknown)
-        return Const(isinstance(op, ast.Eq), span) if is_picked else None
+        is_picked = op in ("==", "!=") and isinstance(other, Unknown)
+        return Const(op == "==", span) if is_picked else None
 
 
 class _Groups(Unknown):
@@ -31,7 +32,7 @@ class _Groups(Unknown):
     __slots__ = ("group",)
 
     def __init__(self, group: Seq) -> None:
-        super().__init__("it is a dict with one list for each sample", group.origin, [group])
+        super().__init__(Reason("it is a dict with one list for each sample", Cause.SAMPLES), group.origin, [group])
         self.group = group
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from ...values import Const, Entry, Map, MaybeAbsent, Seq, Symbol, Unknown, Value, clock
@@ -57,6 +58,7 @@ def _is_frozen(value: Value) -> bool:
 
 
 def mutable_among(values: Iterable[Value | None]) -> list[Value]:
+    """Those of the values, and of their aliases, that could be changed in place."""
     found: dict[Value, None] = {}
     for value in values:
         if isinstance(value, Unknown):
@@ -76,55 +78,68 @@ def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
     return Unknown(doubt.reason, doubt.origin, mutable_among(values))
 
 
-def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
-    if len(states) == 1:
-        return states[0]
+def _agreed_gap(states: list[Snapshot], doubt: Unknown) -> Unknown | None:
     gaps = [state.gap for state in states if state.gap]
     gap = min(gaps, key=lambda found: (isinstance(found, MaybeAbsent), isinstance(found, Proxy)), default=None)
     is_split = isinstance(gap, Proxy) and any(state.gap is not gap for state in states)
     if is_split or not all(_same_items(states[0].items, state.items) for state in states):
-        held = [*gaps, *(item for state in states for item in state.items)]
-        gap = Unknown(doubt.reason, doubt.origin, mutable_among(held))
-    entries: dict[Hashable, Entry] = {}
-    for key in {key: None for state in states for key in state.entries}:
-        versions = [state.entries.get(key) for state in states]
-        value = one_of([entry.value if entry else None for entry in versions], doubt)
-        entries[key] = versions[0] if versions[0] and versions[0].value is value else Entry(value)
-        if None in versions:
-            gap = gap or MaybeAbsent(doubt.reason, doubt.origin)
-    if not gap and any(list(state.entries) != list(entries) for state in states):  # the order of the keys differs
+        held = [*gaps, *chain.from_iterable(state.items for state in states)]
+        return Unknown(doubt.reason, doubt.origin, mutable_among(held))
+    return gap
+
+
+def _agreed_entry(versions: list[Entry | None], doubt: Unknown) -> Entry:
+    value = one_of([entry.value if entry else None for entry in versions], doubt)
+    return versions[0] if versions[0] and versions[0].value is value else Entry(value)
+
+
+def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
+    """What a container holds after branches that left it in these states."""
+    if len(states) == 1:
+        return states[0]
+    gap, keys = _agreed_gap(states, doubt), list(dict.fromkeys(key for state in states for key in state.entries))
+    entries = {key: _agreed_entry([state.entries.get(key) for state in states], doubt) for key in keys}
+    if not gap and any(list(state.entries) != keys for state in states):  # a key is absent, or their order differs
         gap = MaybeAbsent(doubt.reason, doubt.origin)
     return Snapshot(entries, states[0].items, gap)
 
 
 def reachable(roots: Iterable[Value]) -> Iterator[Map | Seq]:
+    """The lists and dicts that can be reached from these values."""
     return (value for value in held_by(roots) if isinstance(value, Map | Seq))
 
 
+def _class_containers(instance: Instance) -> list[Value]:
+    """The lists and dicts that an object shares with the others of its class."""
+    classes = [ancestor for ancestor in (instance.cls.lineage if instance.cls else ()) if isinstance(ancestor, Class)]
+    members = (entry.value for cls in classes for entry in cls.members.entries.values())
+    return [member for member in members if isinstance(member, Map | Seq)]
+
+
+def _directly_held(value: Value) -> Sequence[Value | None]:
+    if isinstance(value, Map):
+        return [*[entry.value for entry in value.entries.values()], value.rest]
+    if isinstance(value, Seq):
+        return [*value.items, value.lost]
+    if isinstance(value, Unknown):
+        return value.aliases
+    if isinstance(value, Instance):
+        return [value.members, *_class_containers(value)]
+    if isinstance(value, Bound):
+        return [value.receiver, value.function]
+    return value.holds if isinstance(value, Native) else ()
+
+
 def held_by(roots: Iterable[Value]) -> Iterator[Value]:
+    """These values and all that can be reached from them, without the constants."""
     seen: set[Value] = set()
-    pending = list(roots)
+    pending: list[Value | None] = list(roots)
     while pending:
         value = pending.pop()
-        if isinstance(value, Const) or value in seen:
-            continue
-        seen.add(value)
-        yield value
-        if isinstance(value, Map):
-            pending += [entry.value for entry in value.entries.values()]
-            pending += [value.rest] if value.rest else []
-        elif isinstance(value, Seq):
-            pending += [*value.items, *([value.lost] if value.lost else [])]
-        elif isinstance(value, Unknown):
-            pending += value.aliases
-        elif isinstance(value, Instance):
-            classes = (own for own in (value.cls.lineage if value.cls else ()) if isinstance(own, Class))
-            shared = (entry.value for own in classes for entry in own.members.entries.values())
-            pending += [value.members, *(own for own in shared if isinstance(own, Map | Seq))]
-        elif isinstance(value, Bound):
-            pending += [value.receiver, value.function]
-        elif isinstance(value, Native):
-            pending += value.holds
+        if value is not None and not isinstance(value, Const) and value not in seen:
+            seen.add(value)
+            yield value
+            pending += _directly_held(value)
 
 
 def _is_covered(container: Seq, doubt: Unknown) -> bool:
@@ -134,6 +149,8 @@ def _is_covered(container: Seq, doubt: Unknown) -> bool:
 
 
 class Heap:
+    """The log of changes to lists and dicts, by which an attempt is taken back and branches are merged."""
+
     def __init__(self) -> None:
         self.work = 0  # how many values were made unknown, which counts against the budget of steps
         self._trails: list[tuple[int, World]] = []  # when each open attempt began, and what it has changed
@@ -237,7 +254,7 @@ class Heap:
 
 
 def count_unknowns(containers: Iterable[Map | Seq], before: int) -> int:
-    """Grows whenever less is known about what was made `before` a moment. A loop is followed until it settles."""
+    """A number that grows whenever less is known about what was made `before` a moment. Loops run until it settles."""
     total = 0
     for container in (container for container in containers if container.born < before):
         state = _snapshot(container)

@@ -7,7 +7,6 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -32,35 +31,35 @@ COMMON_LIBRARIES = frozenset(
 
 
 class Importer:
-    """`roots` hold the user's modules. `libraries` are never read, even from a checkout under a root.
+    """Finds and reads the user's modules. A Library's packages are never read, even from a checkout under a root.
 
     A module that is found nowhere may be the user's, so what is passed to it becomes unknown.
     """
 
-    def __init__(
-        self, roots: Sequence[str] = (), libraries: Collection[str] = (), environment: Environment | None = None
-    ) -> None:
-        self.roots = list(roots)
-        self.libraries = libraries
-        self.environment = environment
-        self.intercept: Callable[[str, NodeSpan], Value | None] | None = None
-        self.stand_ins: Callable[[str], Value | None] = lambda name: None
-        """Takes the place of a module, whether or not it is there."""
-        self.missing: set[str] = set()
-        """The modules that were not read, leaving aside the standard library and `libraries`."""
-        self.modules: dict[str, Module] = {}
-        self.sources: list[PythonSource] = []
+    def __init__(self, machine: Interpreter, environment: Environment | None) -> None:
+        self._machine, self._environment = machine, environment
         self._depth = 0
+
+    def _is_library(self, top: str) -> bool:
+        return any(top in library.packages for library in self._machine.libraries)
+
+    def _intercepted(self, name: str, span: NodeSpan) -> Value | None:
+        found = (library.intercept(name, span) for library in self._machine.libraries if library.intercept)
+        return next(filter(None, found), None)
+
+    def _stand_in(self, name: str) -> Value | None:
+        found = (library.stand_in(name) for library in self._machine.libraries if library.stand_in)
+        return next(filter(None, found), None)
 
     def run(self, frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
         machine, span = frame.machine, frame.span(node)
         if isinstance(node, ast.Import):
             for alias in node.names:
-                module, top = self.load(machine, alias.name, span), alias.name.partition(".")[0]
-                frame.bind(alias.asname or top, Entry(module if alias.asname else self.load(machine, top, span)))
+                module, top = self.load(alias.name, span), alias.name.partition(".")[0]
+                frame.bind(alias.asname or top, Entry(module if alias.asname else self.load(top, span)))
             return
         name = "." * node.level + (node.module or "")
-        module = (self.intercept and self.intercept(name, span)) or self._load_from(frame, node, span)
+        module = self._intercepted(name, span) or self._load_from(frame, node, span)
         for alias in node.names:
             if alias.name == "*":
                 self._import_all(frame, module)
@@ -71,17 +70,17 @@ class Importer:
 
     def _load_from(self, frame: Frame, node: ast.ImportFrom, span: NodeSpan) -> Value:
         if not node.level:
-            return self.load(frame.machine, node.module or "", span)
+            return self.load(node.module or "", span)
         folder = os.path.abspath(frame.source.path)
         for _ in range(node.level):
             folder = os.path.dirname(folder)
         package = str(plain(list(frame.chain())[-1].scope.entries["__name__"].value)).split(".")
         package = package[: len(package) - node.level + frame.source.path.endswith("__init__.py")]
         name = ".".join([*package, *([node.module] if node.module else [])])
-        if name.partition(".")[0] in self.libraries:
+        if self._is_library(name.partition(".")[0]):
             return Symbol(name, span)
         base = os.path.join(folder, *(node.module or "").split("."))
-        return self.load_path(frame.machine, base, name, span) or self._missing(name, span)
+        return self.load_path(base, name, span) or self._missing(name, span)
 
     def _import_all(self, frame: Frame, module: Value) -> None:
         if not isinstance(module, Module):
@@ -98,19 +97,19 @@ class Importer:
                 frame.bind(str(name), entry)
         frame.scope.rest = frame.scope.rest or module.members.rest
 
-    def load(self, machine: Interpreter, name: str, span: Span | None) -> Value:
-        top, *parts = name.split(".")
-        if stand_in := self.stand_ins(name):
+    def load(self, name: str, span: Span | None) -> Value:
+        machine, (top, *parts) = self._machine, name.split(".")
+        if stand_in := self._stand_in(name):
             return stand_in
-        if top in sys.stdlib_module_names or top in self.libraries or top in COMMON_LIBRARIES:
+        if top in sys.stdlib_module_names or self._is_library(top) or top in COMMON_LIBRARIES:
             machine.doubts += top not in sys.stdlib_module_names
             return Symbol(name, span)
-        for root in self.roots:
+        for root in machine.roots:
             if not _module_exists(machine.files, os.path.join(root, top, *parts)):
                 continue
-            module = self.load_path(machine, os.path.join(root, top), top, span)
+            module = self.load_path(os.path.join(root, top), top, span)
             for part in parts:
-                module = module and self.submodule(machine, module, part, span)
+                module = module and self.submodule(module, part, span)
             if module:
                 return module
         machine.doubts += 1
@@ -118,38 +117,39 @@ class Importer:
 
     def _missing(self, name: str, span: Span | None) -> Unknown:
         top = name.partition(".")[0]
-        self.missing.add(top)
-        if top in self.libraries or (self.environment and self.environment.package(top)):
+        self._machine.missing_modules.add(top)
+        if self._is_library(top) or (self._environment and self._environment.package(top)):
             return Symbol(name, span)
         return Unknown(f"the module {name} was not found", span)
 
-    def submodule(self, machine: Interpreter, package: Module, name: str, span: Span | None) -> Module | None:
+    def submodule(self, package: Module, name: str, span: Span | None) -> Module | None:
         if package.folder is None:
             return None
-        return self.load_path(machine, os.path.join(package.folder, name), f"{package.name}.{name}", span)
+        return self.load_path(os.path.join(package.folder, name), f"{package.name}.{name}", span)
 
-    def load_path(self, machine: Interpreter, base: str, name: str, span: Span | None) -> Module | None:
+    def load_path(self, base: str, name: str, span: Span | None) -> Module | None:
         """The module at `base`.py, or the package in the folder `base`."""
-        base = os.path.normpath(base)
-        if base in self.modules or not _module_exists(machine.files, base):
-            return self.modules.get(base)
+        machine, base = self._machine, os.path.normpath(base)
+        if base in machine.modules or not _module_exists(machine.files, base):
+            return machine.modules.get(base)
         initialiser = os.path.join(base, "__init__.py")
         is_file = machine.files.exists(base + ".py") and not os.path.isfile(initialiser)
-        module = self.modules[base] = Module(name, Map(), None if is_file else base)
+        module = machine.modules[base] = Module(name, Map(), None if is_file else base)
         module.members.born = 0  # it outlives the branch that imports it
         if is_file and [base + ".py"] == machine.argv[:1]:
             module.members.rest = Unknown("it comes from the script itself, imported a second time", span)
         elif is_file or os.path.isfile(initialiser):
-            self._read(machine, module, base + ".py" if is_file else initialiser, span)
+            self._read(module, base + ".py" if is_file else initialiser, span)
         return module
 
-    def _read(self, machine: Interpreter, module: Module, path: str, span: Span | None) -> None:
+    def _read(self, module: Module, path: str, span: Span | None) -> None:
         if self._depth >= MAX_DEPTH:
             raise Refusal(f"imports are nested deeper than the limit of {MAX_DEPTH}", span.locate() if span else None)
+        machine = self._machine
         self._depth += 1
         try:
             source = _module_source(machine.files, path)
-            self.sources.append(source)
+            machine.sources.append(source)
             with machine.heap.unconditionally():
                 machine.run(source, module.members, module.name)
         except Raised as stop:

@@ -1,26 +1,28 @@
-"""The interpreter's state, and the entry points that adapters use."""
+"""The interpreter's state, and what a model of a library may ask of it."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...census import Census, LabelSource
 from ...python.source import NodeSpan, PythonSource
-from ...values import Const, Entry, Map, Seq, Symbol, Unknown, Value, clock, plain
+from ...values import Cause, Const, Entry, Map, Reason, Seq, Symbol, Unknown, Value, clock, plain
+from ...workspace.environment import Environment
 from ...workspace.files import Files
 from ...workspace.location import Location, Refusal, display_path
 from ...workspace.source import Span
 from ..standard import STANDARD_MODELS, standard_value
-from ..standard.documents import coco_document
 from ..standard.shell import ShellCommand
 from . import calls, expressions, statements
 from .heap import Heap, count_unknowns
 from .imports import Importer
-from .objects import Call, Frame, Function, Model, Native, Raised
+from .library import Dispatch, Library
+from .objects import Call, Frame, Function, Model, Module, Native, Raised
 from .symbolic import Part
 
 STEP_BUDGET = 100_000
@@ -38,32 +40,131 @@ def _spellings(name: str) -> tuple[str, str, str]:
 
 
 class Interpreter:
-    """With `strict`, an error that CPython would certainly raise ends the reading. Otherwise it gives Unknown."""
+    """Reads Python without running it. What it cannot work out becomes an Unknown that says why.
 
-    def __init__(self, files: Files, importer: Importer | None = None, strict: bool = False) -> None:
+    Adapters and models use the methods and the first group of attributes. The second group is the machine's own.
+    """
+
+    def __init__(
+        self,
+        files: Files,
+        libraries: Iterable[Library] = (),
+        roots: Sequence[str] = (),
+        environment: Environment | None = None,
+    ) -> None:
         self.files = files
-        self.importer = importer or Importer()
-        self.strict = strict
-        self.heap = Heap()
-        self.models: dict[str, Model] = dict(STANDARD_MODELS)
-        self.resolvers: list[Callable[[str], Value | None]] = []
+        self.roots = list(roots)  # the folders that hold the user's modules
         self.argv: Sequence[str] = ()
-        self.folder = files.context.folder
-        self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
-        self.commands: list[ShellCommand] = []
-        self.writes_blindly = False  # the program writes to a path that is not known
-        self.shared: dict[str, Value] = {}  # library state, such as os.environ
-        self.opened: set[str] = set()  # the small files that the program reads
-        self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
+        self.folder = files.context.folder  # the program's working folder
         self.census: Callable[[LabelSource], Census | None] = lambda source: None
-        self.annotations: Callable[[Call, str], Value] = coco_document  # what loading a COCO file gives
+        self.sources: list[PythonSource] = []  # the user's modules that were read
+        self.modules: dict[str, Module] = {}  # by path, without the suffix
+        self.missing_modules: set[str] = set()  # not read, and neither the standard library's nor a Library's
+        self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
+        self.running: list[Function] = []
         self.parsed: Value | None = None  # what argparse gave last
-        self.join: Callable[[Sequence[Part]], Value | None] = lambda parts: None  # one value for several parts
+        self.opened: set[str] = set()  # the small files that the program reads
+        self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
+        self.writes_blindly = False  # the program writes to a path that is not known
+        self.commands: list[ShellCommand] = []
+
+        self.heap, self.importer = Heap(), Importer(self, environment)
+        self.libraries: list[Library] = []  # the latest first
+        self.models: dict[str, Model] = dict(STANDARD_MODELS)
+        self.strict = False
         self.milestones = 0  # a counting loop in which this rises has shown what it does, and is cut short
         self.steps = 0
-        self.running: list[Function] = []
         self.try_depth = 0
         self.doubts = 0  # how often something that might raise was passed over
+        self._dispatch: Dispatch = calls.dispatch
+        self._states: dict[type, Any] = {}
+        self.add(*libraries)
+
+    def add(self, *libraries: Library) -> None:
+        """Take these libraries into account from now on."""
+        for library in libraries:
+            self.libraries = [library, *self.libraries]
+            self.models = {**self.models, **library.models}
+            if library.observe:
+                self._dispatch = library.observe(self._dispatch)
+
+    @contextmanager
+    def using(self, library: Library) -> Generator[None]:
+        """Take a library into account for the length of a `with` block."""
+        before = self.libraries, self.models, self._dispatch
+        self.add(library)
+        try:
+            yield
+        finally:
+            self.libraries, self.models, self._dispatch = before
+
+    @contextmanager
+    def strictly(self, strict: bool = True) -> Generator[None]:
+        """Inside, an error that CPython would certainly raise is raised as `Raised`. Outside, it gives Unknown."""
+        before, self.strict = self.strict, strict
+        try:
+            yield
+        finally:
+            self.strict = before
+
+    def state(self, kind: type[T]) -> T:
+        """This reading's one instance of a class, in which models keep what they learn. It is made on first use."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return self._states[kind]
+
+    def put(self, target: Map, key: Hashable, entry: Entry) -> None:
+        """Set a key, in a way that is taken back with the branch that does it."""
+        self.heap.put(target, key, entry)
+
+    def remove(self, target: Map, key: Hashable) -> None:
+        self.heap.remove(target, key)
+
+    def touch(self, container: Map | Seq) -> None:
+        """Call it before any other change to a container, so that the change can be taken back."""
+        self.heap.touch(container)
+
+    def invalidate(self, container: Map | Seq, doubt: Unknown) -> None:
+        """Make a container's own contents unknown."""
+        self.heap.invalidate(container, doubt)
+
+    def invalidate_reachable(self, roots: Iterable[Value], doubt: Unknown) -> None:
+        """Make everything inside these values unknown."""
+        self.heap.invalidate_reachable(roots, doubt)
+
+    def unconditionally(self) -> AbstractContextManager[None]:
+        """Changes made inside a `with` block stay, even if the branch around it is taken back."""
+        return self.heap.unconditionally()
+
+    def tentatively(self, action: Callable[[], T]) -> T | Raised:
+        """Follow an action, and take back all that it changed."""
+        return self.heap.attempt(action)[0]
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the code being read may not run, or may be cut short."""
+        return self.heap.in_doubt
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether an exception raised now could be caught."""
+        return self.try_depth > 0
+
+    def mark_training_step(self) -> None:
+        """Say that a loss was computed. A loop that does that has shown what it does, and is cut short."""
+        self.milestones += 1
+
+    @property
+    def has_trained(self) -> bool:
+        return self.milestones > 0
+
+    def import_module(self, name: str, span: Span | None) -> Value:
+        """What `import name` would give."""
+        return self.importer.load(name, span)
+
+    def import_path(self, base: str, name: str, span: Span | None = None) -> Module | None:
+        """The module at `base`.py, or the package in the folder `base`."""
+        return self.importer.load_path(base, name, span)
 
     def run(self, source: PythonSource, scope: Map, name: str = "__main__", skip: Sequence[ast.stmt] = ()) -> None:
         """Read a module into `scope`. Raises `Raised` if the program stops early."""
@@ -76,7 +177,10 @@ class Interpreter:
             raise Refusal("the code is nested too deeply to be read", source.locate(0, 0)) from None
 
     def run_program(self, source: PythonSource, scope: Map, function: str | None) -> None:
-        """With `function`, the program is imported and that is called. Arguments without a default are unknown."""
+        """Read a program.
+
+        With `function`, it is imported and that is called, with unknown values where it has no default.
+        """
         self.run(source, scope, "__main__" if function is None else "program")
         if function is None:
             return
@@ -95,7 +199,12 @@ class Interpreter:
         return expressions.evaluate(Frame(self, span.source, scope or Map()), span.node)
 
     def call(self, callee: Value, call: Call) -> Value:
-        return calls.dispatch(callee, call)
+        """The result of calling a value."""
+        return self._dispatch(callee, call)
+
+    def join(self, parts: Sequence[Part]) -> Value | None:
+        """One value for the unlike items of a dataset, if some library can give one."""
+        return next(filter(None, (library.join and library.join(parts) for library in self.libraries)), None)
 
     def run_body(self, frame: Frame, body: list[ast.stmt] | ast.expr) -> Value:
         if isinstance(body, ast.expr):
@@ -124,8 +233,8 @@ class Interpreter:
 
     def library(self, name: str, span: Span | None = None) -> Value:
         """The value of a dotted name in a library."""
-        for resolve in self.resolvers:
-            if (value := resolve(name)) is not None:
+        for library in self.libraries:
+            if library.resolve and (value := library.resolve(name)) is not None:
                 return value
         return standard_value(self, name, span) or Symbol(name, span)
 
@@ -135,7 +244,7 @@ class Interpreter:
         return self.library(f"{symbol.name.removesuffix('__dict__')}{plain(key)}") if is_lookup else None
 
     def model_for(self, name: str) -> Model | None:
-        """A key `package.*.name` matches the name however the package re-exports it."""
+        """The model of a dotted name, if some library has one."""
         exact, last_two, last = _spellings(name)
         return self.models.get(exact) or self.models.get(last_two) or self.models.get(last)
 
@@ -143,10 +252,11 @@ class Interpreter:
         """Where a path leads from the program's current folder."""
         return self.files.path(path, self.folder)
 
-    def fail(self, kind: str, message: str, span: Span) -> Unknown:
+    def fail(self, kind: str, message: str, span: Span, cause: Cause = Cause.OTHER, subject: str = "") -> Unknown:
+        """The result of an operation on which CPython would raise `kind`."""
         if self.strict or self.try_depth:
             raise Raised(kind, message, span)
-        return Unknown(f"it raises {kind}: {message}", span)
+        return Unknown(Reason(f"it raises {kind}: {message}", cause, subject), span)
 
     def spend(self, span: Span, steps: int = 1) -> bool:
         """Whether the budget still allows exact reading."""

@@ -274,28 +274,37 @@ _MAP_METHODS: dict[str, Model] = {
 }
 
 
-def builtin_attribute(frame: Frame, owner: Const | Seq | Map, name: str, span: Span) -> Value | None:
-    if isinstance(owner, Map):
-        if not hasattr(dict, name):
-            return None
-        return Bound(Native(_MAP_METHODS.get(name) or map_mutator(_unfollowed)), owner)
-    if isinstance(owner, OpenFile | Sink):
-        model = frame.machine.models.get(f"io.TextIO.{name}")
-        return Bound(Native(model), owner) if model else Unknown(f"{name}() is not followed", span, [owner])
-    if isinstance(owner, Seq) and name in _ARRAY_METHODS:  # a model may give a list where the library has an array
-        return Native(lambda call: owner)
+def _path_attribute(frame: Frame, owner: Const, name: str, span: Span) -> Value | None:
+    if name in _PATH_PROPERTIES:
+        return traced(getattr(owner.value, name), span)
+    if name == "parents":
+        return traced(tuple(owner.value.parents), span)
+    if model := frame.machine.models.get(f"pathlib.Path.{name}"):
+        return Bound(Native(model), owner)
+    return _method_of(owner, name, span) or Unknown(f"Path.{name} is not followed", span)
+
+
+def _method_of(owner: Const | Seq, name: str, span: Span) -> Value | None:
     kind: type = _PLAIN_TYPES[owner.kind] if isinstance(owner, Seq) else type(plain(owner))
-    if isinstance(owner, Const) and isinstance(owner.value, PurePath):
-        if name in _PATH_PROPERTIES:
-            return traced(getattr(owner.value, name), span)
-        if name == "parents":
-            return traced(tuple(owner.value.parents), span)
-        if model := frame.machine.models.get(f"pathlib.Path.{name}"):
-            return Bound(Native(model), owner)
-        if not hasattr(kind, name):
-            return Unknown(f"Path.{name} is not followed", span)
     if not hasattr(kind, name):
         return None
     if name not in MUTATING_METHODS and (name.startswith("_") or not callable(getattr(kind, name))):
         return Unknown(f"the attribute {name} is not followed", span, mutable_among([owner]))
     return Bound(Native(_sequence_method(name) if isinstance(owner, Seq) else _constant_method(name)), owner)
+
+
+def builtin_attribute(frame: Frame, owner: Const | Seq | Map, name: str, span: Span) -> Value | None:
+    """An attribute of one of Python's own types, or None if it has none of that name."""
+    if isinstance(owner, Map):
+        return Bound(Native(_MAP_METHODS.get(name) or map_mutator(_unfollowed)), owner) if hasattr(dict, name) else None
+    if isinstance(owner, OpenFile | Sink):
+        model = frame.machine.models.get(f"io.TextIO.{name}")
+        return Bound(Native(model), owner) if model else Unknown(f"{name}() is not followed", span, [owner])
+    if isinstance(owner, Seq):
+        # A model may give a list where the library has an array.
+        return Native(lambda call: owner) if name in _ARRAY_METHODS else _method_of(owner, name, span)
+    return (
+        _path_attribute(frame, owner, name, span)
+        if isinstance(owner.value, PurePath)
+        else _method_of(owner, name, span)
+    )

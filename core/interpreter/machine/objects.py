@@ -61,7 +61,7 @@ class Frame:
 
 @dataclass
 class Call:
-    """`rest` is set when `*args` or `**kwargs` hides some arguments."""
+    """One call with its arguments, as a model gets it. `rest` is set when `*args` or `**kwargs` hides some of them."""
 
     frame: Frame
     span: NodeSpan
@@ -74,9 +74,11 @@ class Call:
         return self.frame.machine
 
     def values(self) -> list[Value]:
+        """All arguments, by position and by keyword."""
         return [*self.args, *(entry.value for entry in self.kwargs.values()), *([self.rest] if self.rest else [])]
 
     def optional(self, position: int | None, name: str = "") -> Value | None:
+        """The argument at that position or under that name, or None if it was not given."""
         if position is not None and position < len(self.args):
             return self.args[position]
         return self.kwargs[name].value if name in self.kwargs else self.rest
@@ -91,16 +93,19 @@ class Call:
         return Entry(self.args[position], self.span.part(written[index]) if is_plain else None)
 
     def required(self, position: int, name: str = "") -> Value:
+        """The argument at that position or under that name. Raises UnknownValueError if it was not given."""
         value = self.optional(position, name)
         if value is None:
             raise UnknownValueError(Unknown("the call lacks an argument", self.span))
         return value
 
     def plain(self, position: int | None, name: str = "", default: object = None) -> Any:
+        """An argument as an ordinary Python value. Raises UnknownValueError if any part of it is unknown."""
         value = self.optional(position, name)
         return default if value is None else plain(value)
 
     def invoke(self, callee: Value, *args: Value) -> Value:
+        """Call another value from the same place."""
         return self.machine.call(callee, Call(self.frame, self.span, list(args)))
 
 
@@ -109,7 +114,7 @@ Model = Callable[[Call], Value]
 
 
 class Native(Value):
-    """`holds` are the values that `run` has closed over."""
+    """A function that a model implements. `holds` are the values that `run` has closed over."""
 
     __slots__ = ("holds", "is_method", "run")
 
@@ -119,6 +124,8 @@ class Native(Value):
 
 
 class Bound(Value):
+    """A method together with its object."""
+
     __slots__ = ("function", "receiver")
 
     def __init__(self, function: Value, receiver: Value) -> None:
@@ -127,6 +134,8 @@ class Bound(Value):
 
 
 class Function(Value):
+    """One of the user's functions or lambdas."""
+
     __slots__ = ("binding", "closure", "defaults", "node", "owner")
 
     def __init__(self, node: ast.FunctionDef | ast.Lambda, closure: Frame, defaults: dict[str, Value]) -> None:
@@ -138,6 +147,15 @@ class Function(Value):
     def parameters(self) -> list[str]:
         arguments = self.node.args
         return [argument.arg for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
+
+    @property
+    def takes_varargs(self) -> bool:
+        return self.node.args.vararg is not None
+
+    @property
+    def keywords_parameter(self) -> str | None:
+        """The name of its `**kwargs`."""
+        return self.node.args.kwarg and self.node.args.kwarg.arg
 
     def has_code_of(self, other: Function) -> bool:
         def code(node: ast.FunctionDef | ast.Lambda) -> list[str]:
@@ -177,7 +195,7 @@ MUTATING_METHODS = frozenset(
 
 
 class Class(Value):
-    """`lineage` is the method resolution order. A library base appears in it as an Unknown."""
+    """A class. `lineage` is the method resolution order, in which a library's base appears as an Unknown."""
 
     __slots__ = ("lineage", "members", "name")
 
@@ -187,6 +205,7 @@ class Class(Value):
         self.lineage: list[Value] = [self, *_linearise(bases)]
 
     def find(self, name: str, after: Class | None = None) -> Value | None:
+        """A member by inheritance. If only a library's base could have it, that base."""
         start = self.lineage.index(after) + 1 if after and after in self.lineage else 0
         library: Value | None = None
         for ancestor in self.lineage[start:]:
@@ -221,7 +240,7 @@ class Instance(Value):
 
 
 class Module(Value):
-    """`folder` is set for a package."""
+    """A module of the user's, or a stand-in for one. `folder` is set for a package."""
 
     __slots__ = ("folder", "members", "name")
 
@@ -231,6 +250,8 @@ class Module(Value):
 
 
 class Super(Value):
+    """What `super()` gives."""
+
     __slots__ = ("after", "receiver")
 
     def __init__(self, after: Class, receiver: Value) -> None:
@@ -266,7 +287,7 @@ def _parts(value: Value, start: int, end: int | None) -> list[object]:
         return [value.rest, *((key, entry.value) for key, entry in value.entries.items())]
     if not isinstance(value, Seq):
         return []
-    return [value.lost] if value.lost else [*value.items[start:end]] * (value.kind == "list")
+    return [value.lost] if value.lost else [*value.items[start:end]] if value.kind == "list" else []
 
 
 class OpenFile(Seq):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from ...python.source import NodeSpan
+from ...python.syntax import OPERATORS
 from ...values import (
     MAX_BITS,
     Const,
@@ -81,6 +82,7 @@ def fold(frame: Frame, span: Span, function: Callable[..., Any], *inputs: Value)
 
 
 def truth(value: Value) -> bool | None:
+    """Whether a value counts as true, or None if that cannot be told."""
     if isinstance(value, Const):
         return bool(value.value)
     if proxy := proxy_of(value):
@@ -96,6 +98,7 @@ def truth(value: Value) -> bool | None:
 
 
 def key_of(value: Value) -> Hashable:
+    """A value as a dict's key. Raises UnknownValueError."""
     key = plain(value)
     try:
         hash(key)
@@ -150,33 +153,57 @@ def _refuse_huge_result(op: ast.operator, left: object, right: object, span: Spa
 def _by_proxy(frame: Frame, op: ast.AST, left: Value, right: Value, span: Span) -> Value | None:
     for own, other, is_left in ((left, right, True), (right, left, False)):
         proxy = proxy_of(own)
-        if proxy and isinstance(span, NodeSpan) and (result := proxy.operate(frame, op, other, is_left, span)):
+        if (
+            proxy
+            and isinstance(span, NodeSpan)
+            and (result := proxy.operate(frame, OPERATORS[type(op)], other, is_left, span))
+        ):
             return result
     return None
 
 
-def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span) -> Value:
+def _concatenated(frame: Frame, left: Seq, right: Seq, span: Span) -> Value:
+    if left.kind != right.kind:
+        return frame.machine.fail("TypeError", f"cannot add a {right.kind} to a {left.kind}", span)
+    if len(left.items) + len(right.items) > MAX_ITEMS:
+        raise too_large(span)
+    return Seq(members_of(frame, left) + members_of(frame, right), left.kind, span)
+
+
+def _repeated(frame: Frame, items: Seq, count: Value, span: Span) -> Value:
+    times = plain(count)
+    if not isinstance(times, int):
+        return frame.machine.fail("TypeError", "a list can only be multiplied by an integer", span)
+    if max(len(items.items), 1) * abs(times) > MAX_ITEMS:
+        raise too_large(span)
+    return Seq(members_of(frame, items) * times, items.kind, derived_origin(span, [count]))
+
+
+def _united(left: Map, right: Map, span: Span) -> Value:
+    if gap := left.rest or right.rest:
+        raise UnknownValueError(gap)
+    return Map({**left.entries, **right.entries}, span)
+
+
+def _on_containers(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span) -> Value | None:
     """Containers are combined item by item, so that each item keeps its origin."""
-    if result := _by_proxy(frame, op, left, right, span):
+    match op, left, right:
+        case ast.Add(), Seq(kind="list" | "tuple"), Seq():
+            return _concatenated(frame, left, right, span)
+        case ast.Mult(), Seq(kind="list" | "tuple"), _:
+            return _repeated(frame, left, right, span)
+        case ast.Mult(), _, Seq(kind="list" | "tuple"):
+            return _repeated(frame, right, left, span)
+        case ast.BitOr(), Map(), Map():
+            return _united(left, right, span)
+        case _:
+            return None
+
+
+def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span) -> Value:
+    """The result of arithmetic. Raises UnknownValueError."""
+    if result := _by_proxy(frame, op, left, right, span) or _on_containers(frame, op, left, right, span):
         return result
-    if isinstance(op, ast.Add) and isinstance(left, Seq) and isinstance(right, Seq) and _is_sequence(left):
-        if left.kind != right.kind:
-            return frame.machine.fail("TypeError", f"cannot add a {right.kind} to a {left.kind}", span)
-        if len(left.items) + len(right.items) > MAX_ITEMS:
-            raise too_large(span)
-        return Seq(members_of(frame, left) + members_of(frame, right), left.kind, span)
-    if isinstance(op, ast.Mult) and (_is_sequence(left) or _is_sequence(right)):
-        items, count = (left, right) if _is_sequence(left) else (right, left)
-        times = plain(count)
-        if not isinstance(items, Seq) or not isinstance(times, int):
-            return frame.machine.fail("TypeError", "a list can only be multiplied by an integer", span)
-        if max(len(items.items), 1) * abs(times) > MAX_ITEMS:
-            raise too_large(span)
-        return Seq(members_of(frame, items) * times, items.kind, derived_origin(span, [count]))
-    if isinstance(op, ast.BitOr) and isinstance(left, Map) and isinstance(right, Map):
-        if gap := left.rest or right.rest:
-            raise UnknownValueError(gap)
-        return Map({**left.entries, **right.entries}, span)
     _refuse_huge_result(op, plain(left), plain(right), span)
     result = fold(frame, span, _ARITHMETIC[type(op)], left, right)
     if isinstance(op, ast.Add) and isinstance(result, Const) and type(result.value) is int:
@@ -251,6 +278,7 @@ def get_item(frame: Frame, container: Value, index: Value, span: Span) -> Value:
 
 
 def store(frame: Frame, target: Map, key: Hashable, entry: Entry) -> None:
+    """Set a key as the user's code would, so that a Record can convert the value."""
     frame.machine.heap.put(target, key, target.adopt(key, entry) if isinstance(target, Record) else entry)
 
 

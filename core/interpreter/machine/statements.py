@@ -21,6 +21,7 @@ MAX_ROUNDS = 20_000
 _VAIN_STEPS = 3_000  # a loop this long on unknown values is number crunching, and must not use up the budget
 _AGAIN = "the exception being handled"
 _BORROWED = (ast.Attribute, ast.Subscript)  # such a value was written, and named, elsewhere
+Loop = ast.For | ast.While
 
 
 class Jump(NamedTuple):
@@ -138,44 +139,56 @@ def _if(frame: Frame, node: ast.If) -> Jump | None:
     if (holds := truth(test)) is not None:
         return run_block(frame, node.body if holds else node.orelse)
     cause = doubt_about(test, frame.span(node.test))
-    doubt = Unknown(f"it depends on this condition, and {cause.reason}", frame.span(node.test))
+    doubt = Unknown(cause.reason.after("it depends on this condition, and "), frame.span(node.test))
     jumps = frame.machine.either(doubt, lambda: run_block(frame, node.body), lambda: run_block(frame, node.orelse))
     return _any_of(jumps, doubt)
 
 
-def _loop(
-    frame: Frame, node: ast.For | ast.While, rounds: Iterator[None], begin: Callable[[], object], counts: bool
+def _certain_rounds(frame: Frame, node: Loop, rounds: Iterator[None], counts: bool) -> Jump | None:
+    """Run rounds until they end, or one may leave the loop. Raises UnknownValueError once they are not certain."""
+    machine, span = frame.machine, frame.span(node)
+    milestones, steps, doubts = machine.milestones, machine.steps, machine.doubts
+    for count, _ in enumerate(rounds):
+        if counts and machine.milestones != milestones:
+            raise UnknownValueError(Unknown("it depends on the rounds of the training loop", span))
+        jump = run_block(frame, node.body)
+        if jump and jump.kinds != _CONTINUE:
+            return jump
+        is_vain = machine.steps - steps > _VAIN_STEPS and machine.doubts - doubts > _VAIN_STEPS // 10
+        if not machine.spend(span) or count > MAX_ROUNDS or is_vain:
+            raise UnknownValueError(Unknown("this loop takes more than the limit of steps", span))
+    return None
+
+
+def _doubtful_rounds(
+    frame: Frame, node: Loop, begin: Callable[[], object], why: Unknown, left: Jump | None
 ) -> Jump | None:
+    """Any number of further rounds. `left` is how an earlier one may have left the loop."""
+    machine, span = frame.machine, frame.span(node)
+    doubt = Unknown(why.reason, why.origin or span)
+
+    def one_round() -> Jump | None:
+        begin()
+        return run_block(frame, node.body)
+
+    jumps = [left, *machine.repeat(doubt, span, one_round)]
+    values = tuple(value for jump in jumps if jump for value in jump.values)
+    returned = Jump(_RETURN, values) if values else None
+    return _any_of(machine.either(doubt, lambda: returned, lambda: run_block(frame, node.orelse), lambda: None), doubt)
+
+
+def _loop(frame: Frame, node: Loop, rounds: Iterator[None], begin: Callable[[], object], counts: bool) -> Jump | None:
     """`rounds` prepares each round that is certain, and raises UnknownValueError; `begin` one that is not."""
-    span = frame.span(node)
-    early: list[Jump | None] = []
-    milestones, steps, doubts = frame.machine.milestones, frame.machine.steps, frame.machine.doubts
     try:
-        for count, _ in enumerate(rounds):
-            if counts and frame.machine.milestones != milestones:
-                raise UnknownValueError(Unknown("it depends on the rounds of the training loop", span))
-            jump = run_block(frame, node.body)
-            if jump and jump.kinds != _CONTINUE:
-                if not jump.doubt and len(jump.kinds) == 1:
-                    return jump if jump.kinds == _RETURN else None
-                early.append(jump)
-                raise UnknownValueError(jump.doubt or Unknown("it is not known when this loop ends", span))
-            is_vain = frame.machine.steps - steps > _VAIN_STEPS and frame.machine.doubts - doubts > _VAIN_STEPS // 10
-            if not frame.machine.spend(span) or count > MAX_ROUNDS or is_vain:
-                raise UnknownValueError(Unknown("this loop takes more than the limit of steps", span))
+        jump = _certain_rounds(frame, node, rounds, counts)
     except UnknownValueError as gap:
-        doubt = Unknown(gap.unknown.reason, gap.unknown.origin or span)
-
-        def one_round() -> Jump | None:
-            begin()
-            return run_block(frame, node.body)
-
-        early += frame.machine.repeat(doubt, span, one_round)
-        values = tuple(value for jump in early if jump for value in jump.values)
-        returned = Jump(_RETURN, values) if values else None
-        endings = frame.machine.either(doubt, lambda: returned, lambda: run_block(frame, node.orelse), lambda: None)
-        return _any_of(endings, doubt)
-    return run_block(frame, node.orelse)
+        return _doubtful_rounds(frame, node, begin, gap.unknown, None)
+    if jump is None:
+        return run_block(frame, node.orelse)
+    if not jump.doubt and len(jump.kinds) == 1:
+        return jump if jump.kinds == _RETURN else None
+    why = jump.doubt or Unknown("it is not known when this loop ends", frame.span(node))
+    return _doubtful_rounds(frame, node, begin, why, jump)
 
 
 def _lists_filled(frame: Frame, node: ast.For, parts: list[Part]) -> dict[Seq, list[Part]]:

@@ -5,11 +5,11 @@ A loop over a dataset runs once, on an item that stands for all of them, so its 
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...values import Const, Entry, Map, Origin, Seq, Unknown, Value
+from ...python.syntax import Operator, index_of, is_slice
+from ...values import Cause, Const, Entry, Map, Origin, Reason, Seq, Unknown, Value
 
 if TYPE_CHECKING:
     from ...python.source import NodeSpan
@@ -24,7 +24,10 @@ class Part(NamedTuple):
 
 
 class Proxy(Unknown):
-    """Each hook gives None for what it does not follow, and the value is then treated as any unknown one."""
+    """An unknown value with a known structure. A subclass answers the operations that it follows.
+
+    Each method gives None for what it does not follow, and the value is then treated as any unknown one.
+    """
 
     __slots__ = ()
 
@@ -38,7 +41,7 @@ class Proxy(Unknown):
         """An item or an attribute. False if that is not followed."""
         return False
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         return None
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
@@ -69,7 +72,9 @@ class Many(Proxy):
     __slots__ = ("known",)
 
     def __init__(self, known: Sequence[Part], origin: Origin = None) -> None:
-        super().__init__("it is a list with one item for each sample", origin, [part.item for part in known])
+        super().__init__(
+            Reason("it is a list with one item for each sample", Cause.SAMPLES), origin, [part.item for part in known]
+        )
         self.known = list(known)
 
     def parts(self, frame: Frame) -> list[Part]:
@@ -79,16 +84,16 @@ class Many(Proxy):
         return True if self.known else None
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
-        is_slice = isinstance(index, Const) and isinstance(index.value, slice)
-        is_slice = is_slice or (isinstance(span.node, ast.Subscript) and isinstance(span.node.slice, ast.Slice))
-        return many(self.known, span) if is_slice else any_of(frame, self.known)
+        takes_several = (isinstance(index, Const) and isinstance(index.value, slice)) or is_slice(index_of(span))
+        return many(self.known, span) if takes_several else any_of(frame, self.known)
 
-    def operate(self, frame: Frame, op: ast.AST, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         more = parts_in(other.items, other.lost) if isinstance(other, Seq) else None
-        return many([*self.known, *more], span) if isinstance(op, ast.Add) and more is not None else None
+        return many([*self.known, *more], span) if op == "+" and more is not None else None
 
 
 def many(parts: Sequence[Part], origin: Origin = None) -> Seq:
+    """A list of unknown length, whose items these parts stand for."""
     result = Seq([], "list", origin)
     result.lost = Many(parts, origin)
     return result
@@ -100,6 +105,7 @@ def proxy_of(value: Value) -> Proxy | None:
 
 
 def parts_of(frame: Frame, value: Value) -> list[Part] | None:
+    """What stands for the items of a dataset, or None if the value is not one."""
     proxy = proxy_of(value)
     return proxy.parts(frame) if proxy else None
 
@@ -109,22 +115,28 @@ def parts_in(items: list[Value], lost: Unknown | None) -> list[Part] | None:
     return lost.known if isinstance(lost, Many) else None if lost else [Part(item) for item in items]
 
 
+def _joined_column(frame: Frame, parts: Sequence[Part], column: Iterable[Value]) -> Value:
+    return any_of(frame, [Part(value, part.tag) for value, part in zip(column, parts, strict=True)])
+
+
+def _joined_tuples(frame: Frame, parts: Sequence[Part]) -> Value | None:
+    rows = [part.item.items for part in parts if isinstance(part.item, Seq) and not part.item.lost]
+    if len(rows) < len(parts) or len(set(map(len, rows))) != 1:
+        return None
+    return Seq([_joined_column(frame, parts, column) for column in zip(*rows, strict=True)], "tuple")
+
+
+def _joined_dicts(frame: Frame, parts: Sequence[Part]) -> Value | None:
+    rows = [part.item.entries for part in parts if isinstance(part.item, Map) and not part.item.rest]
+    if not rows or len(rows) < len(parts) or any(row.keys() != rows[0].keys() for row in rows):
+        return None
+    return Map({key: Entry(_joined_column(frame, parts, [row[key].value for row in rows])) for key in rows[0]})
+
+
 def any_of(frame: Frame, parts: Sequence[Part]) -> Value:
     """One value for several parts. Tuples and dicts are joined field by field."""
     items, first = [part.item for part in parts], parts[0].item if parts else None
     if first is not None and all(item is first or (isinstance(first, Proxy) and first.same(item)) for item in items):
         return first
-    sequences = [item for item in items if isinstance(item, Seq) and not item.lost]
-    if items and len(sequences) == len(items) and len({len(own.items) for own in sequences}) == 1:
-        columns = zip(*(own.items for own in sequences), strict=True)
-        return Seq(
-            [any_of(frame, [Part(v, p.tag) for v, p in zip(own, parts, strict=True)]) for own in columns], "tuple"
-        )
-    maps = [item for item in items if isinstance(item, Map) and not item.rest]
-    if items and len(maps) == len(items) and all(own.entries.keys() == maps[0].entries.keys() for own in maps):
-        fields = {
-            key: [Part(own.entries[key].value, p.tag) for own, p in zip(maps, parts, strict=True)]
-            for key in maps[0].entries
-        }
-        return Map({key: Entry(any_of(frame, own)) for key, own in fields.items()})
-    return frame.machine.join(parts) or Unknown("it differs from sample to sample", first and first.origin, items)
+    joined = _joined_tuples(frame, parts) or _joined_dicts(frame, parts) or frame.machine.join(parts)
+    return joined or Unknown("it differs from sample to sample", first and first.origin, items)

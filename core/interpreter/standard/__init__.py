@@ -26,12 +26,23 @@ STANDARD_MODELS: dict[str, Model] = {
 _CONSTANTS = {"os.sep": os.sep, "os.path.sep": os.sep, "math.pi": math.pi, "math.inf": math.inf}
 
 
+class _Process:
+    """What a program can change about its own process. Each is made when it is first used."""
+
+    environ: Map | None = None
+    argv: Seq | None = None
+
+
 def standard_value(machine: Interpreter, name: str, span: Span | None) -> Value | None:
-    if name in _CONSTANTS:
-        return Const(_CONSTANTS[name], span)
-    if name == "os.environ" and name not in machine.shared:
-        variables = {key: Entry(Const(text, Outside(f"${key}"))) for key, text in os.environ.items()}
-        machine.shared[name] = Map({**variables})
-    if name == "sys.argv" and name not in machine.shared:
-        machine.shared[name] = Seq([Const(word, Outside("the command line")) for word in machine.argv])
-    return machine.shared.get(name)
+    """The value of a dotted name in the standard library that is no function."""
+    if name == "os.environ":
+        process = machine.state(_Process)
+        process.environ = process.environ or Map(
+            {key: Entry(Const(text, Outside(f"${key}"))) for key, text in os.environ.items()}
+        )
+        return process.environ
+    if name == "sys.argv":
+        process = machine.state(_Process)
+        process.argv = process.argv or Seq([Const(word, Outside("the command line")) for word in machine.argv])
+        return process.argv
+    return Const(_CONSTANTS[name], span) if name in _CONSTANTS else None

@@ -7,7 +7,20 @@ import os
 from typing import Any
 
 from ...readers.coco import CocoFile
-from ...values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, pairs_of, plain, traced
+from ...values import (
+    Cause,
+    Const,
+    Entry,
+    Map,
+    Reason,
+    Symbol,
+    Unknown,
+    UnknownValueError,
+    Value,
+    pairs_of,
+    plain,
+    traced,
+)
 from ...workspace.jsontext import members, skip_space
 from ...workspace.location import Refusal
 from ...workspace.source import Source, TextSpan
@@ -61,11 +74,17 @@ def _traced_json(source: Source, data: object, start: int, end: int) -> Value:
     return Map({**entries}, TextSpan(source, start, end))
 
 
-def coco_document(call: Call, path: str) -> Map:
-    """Only the categories are spelt out. To loop over annotations would work on ten and fail on a million."""
-    census = call.machine.census(CocoFile(path))
-    document = Map(None, call.span)
-    document.rest = Unknown("it is part of an annotation file", call.span)
+class CocoDocument(Map):
+    """A loaded COCO file. Only its categories are spelt out: a loop over annotations would fail on a million."""
+
+    __slots__ = ("path",)
+    path: str
+
+
+def coco_document(call: Call, path: str) -> CocoDocument:
+    """What loading the COCO file at `path` gives."""
+    census, document = call.machine.census(CocoFile(path)), CocoDocument(None, call.span)
+    document.path, document.rest = path, Unknown(Reason("it is part of an annotation file", Cause.SAMPLES), call.span)
     if census and census.read:
         categories = traced([json.loads(category.text) for category in census.categories], call.span)
         document.entries["categories"] = Entry(categories)
@@ -75,28 +94,33 @@ def coco_document(call: Call, path: str) -> Map:
 def _load_json(call: Call) -> Value:
     given = call.required(0, "fp")
     if isinstance(given, BinaryFile) and (census := call.machine.census(CocoFile(given.path))) and census.read:
-        return call.machine.annotations(call, given.path)
+        return coco_document(call, given.path)
     source = _source_of(call)
     try:
         data: Any = parse_data(source.text, "json")
     except Refusal as refusal:
         raise UnknownValueError(Unknown(str(refusal), call.span)) from None
     if {"annotations", "categories"} <= set(pairs_of(data) or ()) and call.machine.census(CocoFile(source.path)):
-        return call.machine.annotations(call, source.path)
+        return coco_document(call, source.path)
     if len(source.text) > _TRACED_SIZE:
         return traced(data, TextSpan(source, 0, 0))
     return _traced_json(source, data, skip_space(source.text, 0), len(source.text))
 
 
-def dumped_key(path: str) -> str:
-    return f"document {os.path.normpath(path)}"
+class _Dumped(dict[str, Value]):
+    """The data that the program has dumped as YAML, by path."""
+
+
+def dumped_document(call: Call, path: str) -> Value | None:
+    """The data that the program has dumped to a YAML file, with the origins that it has in the program."""
+    return call.machine.state(_Dumped).get(os.path.normpath(path))
 
 
 def _dump(call: Call) -> Value:
     """The data itself is kept, so that a finding about the file can point into the script."""
     result, sink = Symbol("yaml.dump()", call.span), call.optional(1, "stream")
     for path in (path for path, own in call.machine.written.items() if own is sink):
-        call.machine.shared[dumped_key(path)] = deep_copy(call.required(0, "data"))
+        call.machine.state(_Dumped)[os.path.normpath(path)] = deep_copy(call.required(0, "data"))
         call.machine.heap.invalidate(call.machine.written[path], result)
     return result
 

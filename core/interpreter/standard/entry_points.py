@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 from contextlib import suppress
 
+from ...python.syntax import literal
 from ...values import Const, Entry, Map, Outside, Unknown, Value, plain
 from ..machine.objects import Call, Function, Instance, Model, Native
 from .arguments import parser_of
@@ -13,8 +13,8 @@ _CLICK_KEYWORDS = ("default", "type", "required")
 
 
 def _literal(text: str) -> Value:
-    with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
-        if isinstance(value := ast.literal_eval(text), int | float):
+    with suppress(ValueError):
+        if isinstance(value := literal(text), int | float):
             return Const(value, Outside("the command line"))
     return Const(text, Outside("the command line"))
 
@@ -54,8 +54,12 @@ def _as_argparse(option: Call) -> Call:
     return Call(option.frame, option.span, [*flags] or names, kwargs)
 
 
+class _ClickOptions(list[Call]):
+    """The options that were declared since the last command."""
+
+
 def _declared(call: Call) -> list[Call]:
-    return plain(call.machine.shared.setdefault("click options", Const([])))
+    return call.machine.state(_ClickOptions)
 
 
 def _click_option(option: Call) -> Value:

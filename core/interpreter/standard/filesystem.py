@@ -137,7 +137,7 @@ def _chdir(call: Call) -> Value:
 
 
 def _extend_search_path(call: Call) -> Value:
-    call.machine.importer.roots.append(path_argument(call, max(len(call.args) - 1, 0)))
+    call.machine.roots.append(path_argument(call, max(len(call.args) - 1, 0)))
     return Const(None)
 
 

@@ -15,7 +15,7 @@ from ...values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Val
 from ...workspace.location import Refusal
 from ...workspace.source import Span
 from ..machine.objects import Call, Instance, Model, Raised, Sink
-from .documents import dumped_key
+from .documents import dumped_document
 
 _VARIABLE = re.compile(r"\{([^{}]+)\}|\$(\w[\w.]*\w|\w)")
 _DOWNLOAD = "{download}"
@@ -35,8 +35,8 @@ class ShellCommand(NamedTuple):
     written: Mapping[str, Written]
 
 
-def _cell_key(path: str) -> str:
-    return f"cell of {path}"
+class _CellBodies(dict[str, Value]):
+    """The text of each `%%writefile` cell, by the path that it writes."""
 
 
 def written_files(call: Call) -> dict[str, Written]:
@@ -44,12 +44,12 @@ def written_files(call: Call) -> dict[str, Written]:
     machine, found = call.machine, dict[str, Written]()
     for path, pieces in machine.written.items():
         with suppress(UnknownValueError):
-            if document := machine.shared.get(dumped_key(path)):
+            if document := dumped_document(call, path):
                 import yaml
 
                 found[path] = Written(yaml.dump(plain(document), sort_keys=False), None)
             else:
-                cell = machine.shared.get(_cell_key(path))
+                cell = machine.state(_CellBodies).get(path)
                 origin = cell.origin if cell and pieces.items == [cell] else None
                 number = origin.locate().cell if isinstance(origin, Span) else None
                 found[path] = Written("".join(map(str, plain(pieces))), number)
@@ -81,7 +81,7 @@ def _line_magic(call: Call) -> Value:
     if name == "cd":
         folder = re.sub(r"^-q\s+", "", rest).strip("'\"").replace("\\ ", " ")
         machine.folder = os.path.normpath(machine.path(os.path.expanduser(folder or "~")))
-        machine.importer.roots.append(machine.folder)
+        machine.roots.append(machine.folder)
     elif name == "env" and "=" in rest and isinstance(variables := machine.library("os.environ"), Map):
         key, _, value = rest.partition("=")
         machine.heap.put(variables, key.strip(), Entry(Const(value.strip(), call.span)))
@@ -97,7 +97,7 @@ def _cell_magic(call: Call) -> Value:
         path = os.path.normpath(machine.path(name.strip("'\"")))
         before = machine.written.get(path) if name != line else Sink([])
         machine.written[path] = Sink([*(before.items if before else ()), body])
-        machine.shared[_cell_key(path)] = body
+        machine.state(_CellBodies)[path] = body
         if before is None or before.lost:
             machine.written[path].lost = Unknown("the notebook adds to this file", call.span)
     return Symbol("IPython.result()", call.span)

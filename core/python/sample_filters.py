@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import lru_cache
 
-from ....core.python.source import NodeSpan
+from ..python.source import NodeSpan
 
 
 @lru_cache(maxsize=16)

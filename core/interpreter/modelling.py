@@ -1,0 +1,98 @@
+"""The interpreter's front door: all that an adapter needs to describe a library and read a program with it.
+
+A model is a function from a `Call` to a traced value. Models go into a `Library`, and libraries into a `Program`:
+
+    def note_training(call: Call) -> Value:
+        counts.append(call.entry(0, "num_classes"))
+        return Symbol("tagger.result()", call.span)
+
+    Program(request, [Library(["tagger"], {"tagger.*.train": note_training})]).run(request.args)
+
+Models that must tell each other something keep it in `call.machine.state(SomeClass)`.
+"""
+
+from __future__ import annotations
+
+from .machine.attributes import get_attribute
+from .machine.groups import GroupId
+from .machine.heap import reachable
+from .machine.imports import MAX_DEPTH, find_definition
+from .machine.interpreter import Interpreter
+from .machine.library import Dispatch, Library, models_in
+from .machine.methods import entries_of, map_mutator, shallow_copy
+from .machine.objects import (
+    BinaryFile,
+    Call,
+    Class,
+    DefaultMap,
+    Frame,
+    Function,
+    Instance,
+    Model,
+    Module,
+    Native,
+    OpenFile,
+    Positions,
+    Raised,
+    Record,
+    Sink,
+)
+from .machine.operators import key_of, members_of, store
+from .machine.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
+from .standard import STANDARD_MODELS
+from .standard.arguments import parser_with
+from .standard.copying import deep_copy
+from .standard.documents import CocoDocument, coco_document, dumped_document
+from .standard.filesystem import path_argument, read_source, written_text
+from .standard.shell import ShellCommand, written_files
+
+__all__ = [
+    "MAX_DEPTH",
+    "STANDARD_MODELS",
+    "BinaryFile",
+    "Call",
+    "Class",
+    "CocoDocument",
+    "DefaultMap",
+    "Dispatch",
+    "Frame",
+    "Function",
+    "GroupId",
+    "Instance",
+    "Interpreter",
+    "Library",
+    "Many",
+    "Model",
+    "Module",
+    "Native",
+    "OpenFile",
+    "Part",
+    "Positions",
+    "Proxy",
+    "Raised",
+    "Record",
+    "ShellCommand",
+    "Sink",
+    "any_of",
+    "coco_document",
+    "deep_copy",
+    "dumped_document",
+    "entries_of",
+    "find_definition",
+    "get_attribute",
+    "key_of",
+    "many",
+    "map_mutator",
+    "members_of",
+    "models_in",
+    "parser_with",
+    "parts_of",
+    "path_argument",
+    "proxy_of",
+    "reachable",
+    "read_source",
+    "shallow_copy",
+    "store",
+    "written_files",
+    "written_text",
+]
