@@ -74,11 +74,11 @@ def _with_defaults(options: CheckOptions, settings: Settings) -> CheckOptions:
         if framework:
             adapters.by_name(framework)
         if python:
-            Environment(python)
+            Environment(python, given_as="python")
         for name in settings.ignore:
             describe_rule(name)
     except Refusal as refusal:
-        raise settings.refusal(str(refusal).removeprefix("--")) from None
+        raise settings.refusal(refusal) from None
     ignore = [*options.ignore, *settings.ignore]
     return replace(options, framework=framework or options.framework, python=python or options.python, ignore=ignore)
 

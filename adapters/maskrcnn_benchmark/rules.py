@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...core.evidence import Evidence, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.voc import VocFiles
 from ...core.space import Setup
 from ...core.workspace.wording import quoted
+
+
+def _lowers_names(setup: Setup) -> bool:
+    return any(isinstance(split.source, VocFiles) and split.source.lowers_names for split in setup.splits)
+
+
+def _first_use(evidence: Evidence[Setup], names: Iterable[str]) -> list[str]:
+    uses = [(reading, name) for name in names for reading in evidence.readings if name in reading.census.ids]
+    return [f"it is in {found_in(reading.census.ids[name], reading.source)}" for reading, name in uses[:1]]
 
 
 @rule(Stage.NAMES_GIVEN)
@@ -21,17 +30,16 @@ def capitalised_class(evidence: Evidence[Setup]) -> Iterator[Finding]:
     There is no repair, since every config shares `voc.py`: write the entry in lower case there.
     """
     names = evidence.names
-    sources = (split.source for split in evidence.setup.splits)
-    if names is None or names.from_labels or not any(isinstance(own, VocFiles) and own.lowers_names for own in sources):
+    if names is None or names.from_labels or not _lowers_names(evidence.setup):
         return
     odd = {name: name.lower().strip() for name in names.values[1:] if name.lower().strip() not in names.values}
-    uses = [(r, r.census.ids[plain]) for plain in odd.values() for r in evidence.readings if plain in r.census.ids]
+    uses = _first_use(evidence, odd.values())
     if odd:
         yield Finding(
             "warning" if evidence.all_read and not uses else "error",
             f"{names.setting} has {quoted(odd)}, but the loader looks up {quoted(odd.values())}",
             [
-                *(f"it is in {found_in(tally, reading.source)}" for reading, tally in uses[:1]),
+                *uses,
                 "training stops with a KeyError at the first such object",
                 f"write {quoted(odd.values())} in the list; the XML files can stay as they are",
             ],

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import colorsys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ...core.changes import Assign, Repair
-from ...core.evidence import Evidence, Rule, Stage, rule
+from ...core.evidence import Evidence, Rule, ScannedSplit, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.numbering import Lookup
 from ...core.rules.names import set_names
 from ...core.rules.spelling import is_misspelling
-from ...core.space import Names, Role, Split
+from ...core.space import Names, Role, Split, locate_all
 from ...core.values import Address, Const, as_lists, dotted, items_of, one_or_many
 from ...core.workspace.wording import counted, listed, quoted
 from ..shared.openmmlab.datasets import Dataset
@@ -47,6 +47,18 @@ def _renamed(setup: SegSetup) -> list[tuple[Dataset, Split, Names, tuple[str, ..
     ]
 
 
+def _respelling(
+    evidence: Evidence[SegSetup], names: Names, foreign: list[str], original: Sequence[str]
+) -> list[Repair]:
+    """The repair for foreign names that are all slips, unless the masks are numbered by the user's own list."""
+    near = {name: meant for name in foreign for meant in original if is_misspelling(name, meant)}
+    values = {value for reading in evidence.readings for value in reading.census.ids} - {255}
+    if len(near) != len(foreign) or (evidence.all_read and values <= set(range(len(names.values) + 1))):
+        return []
+    respelt = set_names(evidence.setup, names, [near.get(name, name) for name in names.values], near)
+    return [Repair(f"write {quoted(near.values())} in the class list", respelt, not evidence.all_read)]
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES)
 def names_outside_dataset_type(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
     """The config gives new class names to a dataset type that has its own.
@@ -63,15 +75,9 @@ def names_outside_dataset_type(evidence: Evidence[SegSetup]) -> Iterator[Finding
         return
     dataset, _, names, original = wrong[0]
     foreign = [name for name in names.values if name not in original]
-    near = {name: own for name in foreign for own in original if is_misspelling(name, own)}
-    values = {value for reading in evidence.readings for value in reading.census.ids} - {255}
-    has_own_numbering = evidence.all_read and values <= set(range(len(names.values) + 1))
-    repairs: list[Repair] = []
-    if len(near) == len(foreign) and not has_own_numbering:
-        respelt = set_names(setup, names, [near.get(name, name) for name in names.values], near)
-        repairs.append(Repair(f"write {quoted(near.values())} in the class list", respelt, not evidence.all_read))
-    else:
-        repairs += _use_generic_type(setup, [item[0] for item in wrong], is_guess=False)
+    repairs = _respelling(evidence, names, foreign, original) or list(
+        _use_generic_type(setup, [item[0] for item in wrong], is_guess=False)
+    )
     yield Finding(
         "warning" if dataset.role is Role.TEST else "error",
         f"{names.setting} has {quoted(foreign)}, which {setup.config.type_of(*dataset.address)} does not know",
@@ -85,6 +91,16 @@ def names_outside_dataset_type(evidence: Evidence[SegSetup]) -> Iterator[Finding
     )
 
 
+def _discarded_value(reading: ScannedSplit, classes: int) -> int | None:
+    """The first pixel value that is ignored, if the masks hold just 0 to `classes` - 1 and some class gets none."""
+    numbers = set(range(classes))
+    if reading.census.ids.keys() - {255} != numbers or numbers <= set(reading.indices.values()):
+        return None
+    return next(
+        (int(value) for value, index in reading.indices.items() if index == 255 and value in numbers and value), None
+    )
+
+
 @rule(Stage.VALUES, needs=Trust.NAMES | Trust.IDS)
 def subset_discards_labels(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
     """The masks are numbered by your class list, but the dataset type reads them by its own.
@@ -94,17 +110,17 @@ def subset_discards_labels(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
 
     Unsafe repair: use the generic type.
     """
+    if not evidence.all_read:
+        return
     renamed = _renamed(evidence.setup)
-    for dataset, split, names, original in renamed if evidence.all_read else ():
-        reading, own = evidence.reading_of(split), set(range(len(names.values)))
+    for dataset, split, names, original in renamed:
+        reading = evidence.reading_of(split)
         if reading is None or split.role is not Role.TRAIN or not split.step(Lookup):
             continue
-        lost = [value for value, index in reading.indices.items() if index == 255 and value in own and value]
-        if reading.census.ids.keys() - {255} == own and lost and not own <= set(reading.indices.values()):
-            value = int(lost[0] or 0)
+        if value := _discarded_value(reading, len(names.values)):
             yield Finding(
                 "error",
-                f"the masks hold 0 to {len(own) - 1}, but the dataset type reads them by its own list",
+                f"the masks hold 0 to {len(names.values) - 1}, but the dataset type reads them by its own list",
                 [
                     f"pixel value {value} is your {names.values[value]!r}, but is taken for {original[value]!r}",
                     "training runs, and ignores these pixels",
@@ -178,6 +194,16 @@ def _metainfo(dataset: Dataset, split: Split) -> dict[str, object]:
     }
 
 
+def _concatenations(setup: SegSetup) -> Iterator[tuple[Address, list[tuple[Dataset, Split]]]]:
+    """Each `ConcatDataset` that training builds, with the datasets inside it."""
+
+    def concat_of(pair: tuple[Dataset, Split]) -> Address | None:
+        return next((w for w in reversed(pair[0].wrappers) if setup.config.type_of(*w) == "ConcatDataset"), None)
+
+    followed = [pair for pair in setup.datasets if pair[1].steps and pair[1].role is not Role.TEST]
+    return ((address, list(members)) for address, members in groupby(followed, concat_of) if address is not None)
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES | Trust.SPLITS)
 def concatenated_metainfo_differs(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
     """The datasets inside a `ConcatDataset` differ in names, palette or `reduce_zero_label`.
@@ -187,16 +213,11 @@ def concatenated_metainfo_differs(evidence: Evidence[SegSetup]) -> Iterator[Find
     """
     config = evidence.setup.config
 
-    def concat_of(pair: tuple[Dataset, Split]) -> Address | None:
-        return next((w for w in reversed(pair[0].wrappers) if config.type_of(*w) == "ConcatDataset"), None)
-
-    followed = [pair for pair in evidence.setup.datasets if pair[1].steps and pair[1].role is not Role.TEST]
-    for address, members in groupby(followed, concat_of):
-        first, *others = members
-        if config.old or address is None:
-            continue
+    for address, (first, *others) in _concatenations(evidence.setup):
         ignored = config.setting((*address, "ignore_keys"), ())
-        for other in others if not ignored.unknown else ():
+        if config.old or ignored.unknown:
+            continue
+        for other in others:
             ours, theirs = _metainfo(*first), _metainfo(*other)
             if keys := [key for key in ours if ours[key] != theirs[key] and key not in one_or_many(ignored.value)]:
                 yield Finding(
@@ -208,7 +229,7 @@ def concatenated_metainfo_differs(evidence: Evidence[SegSetup]) -> Iterator[Find
                         'building it stops with "The meta information of the 2-th dataset does not match"',
                         "give them one metainfo, and number their masks the same way",
                     ],
-                    [location for dataset, _ in (other, first) for location in dataset.meta("classes").locate()],
+                    locate_all([other[0].meta("classes"), first[0].meta("classes")]),
                     spoils=Trust.NAMES,
                 )
                 return

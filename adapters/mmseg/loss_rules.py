@@ -9,7 +9,7 @@ from ...core.evidence import Evidence, Rule, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import fill_likelihood
-from ...core.space import Likelihood
+from ...core.space import Likelihood, locate_all
 from ...core.values import items_of
 from ...core.workspace.wording import counted, listed
 from .setup import PixelHead, SegSetup
@@ -51,6 +51,13 @@ def out_channels_mismatch(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         )
 
 
+def _sigmoid_or_two_channels(setup: SegSetup, heads: list[PixelHead]) -> Repair:
+    switches = [switch.address for head in heads for switch in head.softmax_losses]
+    if any(setup.config.type_of(*switch[:-1]) != "CrossEntropyLoss" for switch in switches):
+        return _drop_out_channels(heads, is_guess=True)
+    return Repair("set use_sigmoid=True on the loss", tuple(Assign(switch, True) for switch in switches), is_guess=True)
+
+
 @rule(Stage.LOSSES, needs=Trust.NAMES)
 def single_output_softmax(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
     """A head has one output channel, and a softmax loss.
@@ -66,28 +73,18 @@ def single_output_softmax(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         for head in evidence.setup.pixel_heads
         if head.softmax_losses and ((head.out_channels.value == 1 and classes == 2) or head.count.size == classes == 1)
     ]
-    for head in heads[:1]:
-        setting = head.out_channels if classes == 2 else head.count.setting
-        switches = [switch for own in heads for switch in own.softmax_losses]
-        can_switch = all(evidence.setup.config.type_of(*s.address[:-1]) == "CrossEntropyLoss" for s in switches)
-        sigmoid = Repair("set use_sigmoid=True on the loss", tuple(Assign(s.address, True) for s in switches), True)
-        effect = (
-            'training stops with "Target 1 is out of bounds"'
-            if classes == 2
-            else "the loss is always 0, and nothing is learnt"
-        )
-        advice = (
-            "use a sigmoid, or remove out_channels"
-            if classes == 2
-            else "name the background too, and set num_classes=2"
-        )
-        yield Finding(
-            "error",
-            f"{setting} is 1, but {switches[0].key} is not True",
-            [effect, advice],
-            [*setting.locate(), *switches[0].locate()],
-            [sigmoid if can_switch else _drop_out_channels(heads, is_guess=True)] if classes == 2 else [],
-        )
+    if not heads:
+        return
+    if classes == 2:
+        setting, repairs = heads[0].out_channels, [_sigmoid_or_two_channels(evidence.setup, heads)]
+        details = ['training stops with "Target 1 is out of bounds"', "use a sigmoid, or remove out_channels"]
+    else:
+        setting, repairs = heads[0].count.setting, []
+        details = ["the loss is always 0, and nothing is learnt", "name the background too, and set num_classes=2"]
+    switch = heads[0].softmax_losses[0]
+    yield Finding(
+        "error", f"{setting} is 1, but {switch.key} is not True", details, locate_all([setting, switch]), repairs
+    )
 
 
 @rule(Stage.CONFIG)

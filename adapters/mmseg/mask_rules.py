@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
 
 from ...core.census import combined
 from ...core.changes import Assign, Repair
@@ -11,14 +13,54 @@ from ...core.findings import Finding, Trust
 from ...core.numbering import DropZero
 from ...core.readers.masks import ONE_BIT, PALETTE, MaskFiles
 from ...core.rules.ids import last_value, strays_of, switch_zero, with_zero_dropped, zero_is_a_class
-from ...core.space import Role
-from ...core.workspace.location import Location, display_path
+from ...core.space import Role, Setting, locate_all
+from ...core.values import Address
+from ...core.workspace.location import display_path
 from ...core.workspace.wording import listed
 from .setup import SegSetup
 from .splits import mask_loader
 
 _SUFFIX_KEYS = {"image_suffix": "img_suffix", "mask_suffix": "seg_map_suffix"}
 _RAW_IDS, _TRAIN_IDS = "labelIds", "labelTrainIds"
+
+
+class _WrongSuffix(NamedTuple):
+    """A suffix setting that matches no file, and the one that the files have."""
+
+    key: str
+    setting: Setting
+    source: MaskFiles
+    right: str
+    explanation: str
+
+
+def _wrong_suffixes(evidence: Evidence[SegSetup]) -> Iterator[_WrongSuffix]:
+    for dataset, split in evidence.setup.datasets:
+        source = split.source
+        other = evidence.censuses[source].alternative if source and source in evidence.censuses else None
+        if not isinstance(source, MaskFiles) or not isinstance(other, MaskFiles):
+            continue
+        for field, key in _SUFFIX_KEYS.items():
+            setting, wrong, right = dataset.argument(key), getattr(source, field), getattr(other, field)
+            if wrong != right:
+                folder = display_path(source.images if field == "image_suffix" else source.masks)
+                explanation = f"{setting} is {wrong!r}, but the files in {folder} end in {right!r}"
+                yield _WrongSuffix(key, setting, source, right, explanation)
+
+
+def _suffix_repairs(setup: SegSetup, found: list[_WrongSuffix]) -> list[Repair]:
+    """A test set, which is not opened, gets the suffix that was right for the same value elsewhere."""
+    learnt = {(wrong.key, str(wrong.setting.value)): wrong.right for wrong in found}
+    by_address = {wrong.setting.address: wrong.right for wrong in found}
+    changes: dict[Address, Assign] = {}
+    for (dataset, split), key in product(setup.datasets, _SUFFIX_KEYS.values()):
+        setting = dataset.argument(key)
+        guess = learnt.get((key, str(setting.value))) if split.role is Role.TEST else None
+        right = by_address.get(setting.address, guess)
+        if right is not None and key not in dataset.stock.fixed:
+            changes[setting.address] = setting.assign(right)
+    title = "set " + listed(f"{key} to {right!r}" for (key, _), right in learnt.items())
+    return [Repair(title, tuple(changes.values()))] if changes else []
 
 
 @rule(Stage.CONFIG)
@@ -30,42 +72,19 @@ def suffix_matches_nothing(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
 
     Safe repair: set the suffix, if just one choice pairs every image with a mask.
     """
-    changes: dict[object, Assign] = {}
-    empty: list[MaskFiles] = []
-    details: list[str] = []
-    locations: list[Location] = []
-    learnt: dict[tuple[str, object], str] = {}
-    for dataset, split in evidence.setup.datasets:
-        source = split.source
-        other = evidence.censuses[source].alternative if source and source in evidence.censuses else None
-        for field, key in _SUFFIX_KEYS.items():
-            setting = dataset.argument(key)
-            if (
-                isinstance(source, MaskFiles)
-                and isinstance(other, MaskFiles)
-                and getattr(other, field) != getattr(source, field)
-            ):
-                learnt[key, str(setting.value)] = found = getattr(other, field)
-                folder = display_path(source.images if field == "image_suffix" else source.masks)
-                details.append(f"{setting} is {getattr(source, field)!r}, but the files in {folder} end in {found!r}")
-                locations += setting.locate()
-                empty.append(source)
-            elif split.role is not Role.TEST or (key, str(setting.value)) not in learnt:
-                continue
-            if key not in dataset.stock.fixed:
-                changes[setting.address] = setting.assign(learnt[key, str(setting.value)])
-    if empty:
-        no_images = not evidence.censuses[empty[0]].listed
-        effect = '"need at least one array to concatenate"' if no_images else "FileNotFoundError"
-        title = "set " + listed(f"{key} to {found!r}" for (key, _), found in learnt.items())
-        yield Finding(
-            "error",
-            f"no {'image' if no_images else 'mask'} has the suffix that the dataset looks for",
-            [*details, f"training stops with {effect}"],
-            locations,
-            [Repair(title, tuple(changes.values()))] if changes else [],
-            accounts_for=empty,
-        )
+    found = list(_wrong_suffixes(evidence))
+    if not found:
+        return
+    no_images = not evidence.censuses[found[0].source].listed
+    effect = '"need at least one array to concatenate"' if no_images else "FileNotFoundError"
+    yield Finding(
+        "error",
+        f"no {'image' if no_images else 'mask'} has the suffix that the dataset looks for",
+        [*(wrong.explanation for wrong in found), f"training stops with {effect}"],
+        locate_all(wrong.setting for wrong in found),
+        _suffix_repairs(evidence.setup, found),
+        accounts_for=[wrong.source for wrong in found],
+    )
 
 
 @rule(Stage.VALUES, needs=Trust.IDS)
@@ -156,6 +175,21 @@ def _each_split_fits(evidence: Evidence[SegSetup]) -> bool:
     )
 
 
+def _conflicts_within(setup: SegSetup) -> list[tuple[Setting, ...]]:
+    """The switches of each split whose dataset and pipeline disagree."""
+    opened = [split.masks.zero_switches for split in setup.splits if split.role is not Role.TEST]
+    return [switches for switches in opened if len({bool(switch.value) for switch in switches}) > 1]
+
+
+def _conflicts_between(setup: SegSetup) -> list[tuple[Setting, ...]]:
+    """Each pair of a training and a validation switch that disagree."""
+    trained, validated = (
+        [switch for split in setup.with_role(role) for switch in split.masks.zero_switches[:1]]
+        for role in (Role.TRAIN, Role.VALIDATION)
+    )
+    return [(ours, theirs) for ours in trained for theirs in validated if bool(ours.value) != bool(theirs.value)]
+
+
 @rule(Stage.VALUES, needs=Trust.NAMES | Trust.IDS)
 def reduce_zero_label_conflict(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
     """`reduce_zero_label` is on in one place and off in another.
@@ -166,13 +200,7 @@ def reduce_zero_label_conflict(evidence: Evidence[SegSetup]) -> Iterator[Finding
 
     Repair: use one value everywhere. It is safe when only that value fits the masks.
     """
-    splits = [split for split in evidence.setup.splits if split.masks.zero_switches and split.role is not Role.TEST]
-    inner = [
-        split.masks.zero_switches for split in splits if len({bool(s.value) for s in split.masks.zero_switches}) > 1
-    ]
-    trained = [split.masks.zero_switches[0] for split in splits if split.role is Role.TRAIN]
-    validated = [split.masks.zero_switches[0] for split in splits if split.role is Role.VALIDATION]
-    outer = [(t, v) for t in trained for v in validated if bool(t.value) != bool(v.value)]
+    inner, outer = _conflicts_within(evidence.setup), _conflicts_between(evidence.setup)
     if not inner and (not outer or _each_split_fits(evidence)):
         return
     first, second = (inner or outer)[0]

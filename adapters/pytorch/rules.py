@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from ...core.evidence import Evidence, Stage, found_in, rule
+from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.folders import ClassFolders
 from ...core.readers.masks import PALETTE, MaskFiles
@@ -104,6 +104,51 @@ def label_not_convertible(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
             )
 
 
+def _pixel_values(reading: ScannedSplit) -> list[int]:
+    return sorted(value for value in reading.census.ids if isinstance(value, int))
+
+
+def _scaled_away(route: Route, reading: ScannedSplit, limit: int | None) -> Finding | None:
+    classes = [value for value in _pixel_values(reading) if value < (limit or 255)]
+    scaling = next((op for op in route.ops if op.shift is None), None)
+    if len(classes) < 2 or not scaling or len({reading.indices[value] for value in classes}) > 1:
+        return None
+    return Finding(
+        "error",
+        f"the loader turns the mask values {listed(classes)} all into {reading.indices[classes[0]]}",
+        [
+            "training runs without a message, and learns one class",
+            "read masks with np.array or PILToTensor, which do not divide by 255",
+        ],
+        [scaling.span.locate()],
+        spoils=Trust.IDS,
+    )
+
+
+def _is_mixed_by_resizing(route: Route, reading: ScannedSplit) -> bool:
+    may_be_palette = PALETTE in reading.census.traits or not isinstance(reading.source, MaskFiles)
+    if may_be_palette and route.smoothed_on_picture:
+        return False  # Pillow never mixes those
+    values = _pixel_values(reading)
+    return bool(values) and values[-1] - values[0] > 1 and all(op.shift is not None for op in route.ops)
+
+
+def _mixed(route: Route, reading: ScannedSplit, limit: int | None) -> Finding | None:
+    if not route.smoothed_at or not _is_mixed_by_resizing(route, reading):
+        return None
+    values = _pixel_values(reading)
+    is_stray = values[-1] >= (limit or 256)
+    return Finding(
+        "error" if is_stray else "warning",
+        f"this resize mixes the mask values {listed(values)}, and invents others between them",
+        [
+            "training stops on them" if is_stray else "training runs, but edges are learnt as the classes in between",
+            "resize masks by the nearest neighbour",
+        ],
+        [route.smoothed_at.locate()],
+    )
+
+
 @rule(Stage.VALUES, needs=Trust.IDS)
 def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     """The loader treats a mask as a picture, and so changes its class indices.
@@ -113,40 +158,15 @@ def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
 
     There is no repair: use `PILToTensor` or `np.array`, and `InterpolationMode.NEAREST`.
     """
+    limit = class_limit(evidence)
     for route, split in evidence.setup.routes:
         reading = evidence.reading_of(split)
-        if reading is None or not route.is_mask:
-            continue
-        raw = sorted(value for value in reading.census.ids if isinstance(value, int))
-        classes = [value for value in raw if value < (class_limit(evidence) or 255)]
-        scaling = next((op for op in route.ops if op.shift is None), None)
-        if len(classes) > 1 and scaling and len({reading.indices[value] for value in classes}) == 1:
-            yield Finding(
-                "error",
-                f"the loader turns the mask values {listed(classes)} all into {reading.indices[classes[0]]}",
-                [
-                    "training runs without a message, and learns one class",
-                    "read masks with np.array or PILToTensor, which do not divide by 255",
-                ],
-                [scaling.span.locate()],
-                spoils=Trust.IDS,
-            )
-            return
-        may_be_palette = PALETTE in reading.census.traits or not isinstance(reading.source, MaskFiles)
-        is_palette = may_be_palette and route.smoothed_on_picture  # Pillow never mixes those
-        if route.smoothed_at and not is_palette and raw and raw[-1] - raw[0] > 1 and not scaling:
-            is_stray = raw[-1] >= (class_limit(evidence) or 256)
-            yield Finding(
-                "error" if is_stray else "warning",
-                f"this resize mixes the mask values {listed(raw)}, and invents others between them",
-                [
-                    "training stops on them"
-                    if is_stray
-                    else "training runs, but edges are learnt as the classes in between",
-                    "resize masks by the nearest neighbour",
-                ],
-                [route.smoothed_at.locate()],
-            )
+        if (
+            reading
+            and route.is_mask
+            and (finding := _scaled_away(route, reading, limit) or _mixed(route, reading, limit))
+        ):
+            yield finding
             return
 
 

@@ -76,22 +76,23 @@ def _is_same(span: tuple[float, float], window: Window, segment: Segment, fps: f
     return abs(span[0] - start) <= _TOLERANCE and any(abs(span[1] - own) <= _TOLERANCE for own in ends)
 
 
+def _differences(census: Census, window: Window, segments: list[Segment], fps: float) -> Iterator[tuple[str, Place]]:
+    """The trait and place of each annotated segment that the window has under another label, or lacks."""
+    for label, span in zip(window.labels, window.spans, strict=False):
+        same = [segment for segment in segments if _is_same(span, window, segment, fps)]
+        if same and all(segment.label != label for segment in same):
+            yield f"{MISLABELLED}{label} {same[0].label}", same[0].place
+    for segment in segments:
+        is_inside = window.first <= segment.start * fps <= segment.end * fps - _SHORTEST <= window.last - _SHORTEST
+        if is_inside and segment.label not in census.ids:
+            yield f"{LEFT_OUT}{segment.label}", segment.place
+
+
 def _compare(census: Census, windows: list[Window], annotated: Annotated, fps: float) -> None:
-    """By the video and the times of each row, since a file's date says nothing once it has been copied."""
-    seen: set[tuple[str, Place]] = set()
-    for window in windows:
-        segments = annotated.videos.get(window.video, [])
-        found: list[tuple[str, Place]] = []
-        for label, span in zip(window.labels, window.spans, strict=False):
-            same = [segment for segment in segments if _is_same(span, window, segment, fps)]
-            if same and all(segment.label != label for segment in same):
-                found.append((f"{MISLABELLED}{label} {same[0].label}", same[0].place))
-        for segment in (segment for segment in segments if segment.label not in census.ids):
-            if window.first <= segment.start * fps <= segment.end * fps - _SHORTEST <= window.last - _SHORTEST:
-                found.append((f"{LEFT_OUT}{segment.label}", segment.place))
-        for trait, place in (pair for pair in found if pair not in seen):
-            seen.add((trait, place))
-            record(census.traits, trait, 1, place)
+    """Note how the pickle differs from the annotations, by video and times: a copied file's date says nothing."""
+    found = (pair for w in windows for pair in _differences(census, w, annotated.videos.get(w.video, []), fps))
+    for trait, place in dict.fromkeys(found):
+        record(census.traits, trait, 1, place)
 
 
 @dataclass(frozen=True)

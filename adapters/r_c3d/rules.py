@@ -25,6 +25,16 @@ def _names(reading: ScannedSplit) -> dict[object, str]:
     return {category.id: category.name for category in reading.census.categories}
 
 
+def _seems_ambiguous(reading: ScannedSplit, size: int | None) -> bool:
+    """Whether the highest label is the one for Ambiguous segments, and no class of the user's."""
+    if max((index or 0 for index in reading.indices.values()), default=0) != _AMBIGUOUS_LABEL:
+        return False
+    if not (names := _names(reading)):
+        return size == _AMBIGUOUS_LABEL
+    has_file = os.path.exists(os.path.join(os.path.dirname(reading.source.names_in), f"{AMBIGUOUS}_val.txt"))
+    return has_file and _AMBIGUOUS_LABEL not in names
+
+
 @rule(Stage.CONFIG)
 def ambiguous_label(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
     """The pickle holds THUMOS14's "Ambiguous" segments, which the preprocessing gives the fixed label 21.
@@ -35,12 +45,8 @@ def ambiguous_label(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
     """
     call, size = evidence.setup.recipe.ambiguous_at, evidence.setup.num_classes
     for reading in evidence.training:
-        names, tally = _names(reading), reading.census.ids.get(_AMBIGUOUS_LABEL)
-        is_unlisted = bool(names) and _AMBIGUOUS_LABEL not in names
-        has_file = os.path.exists(os.path.join(os.path.dirname(reading.source.names_in), f"{AMBIGUOUS}_val.txt"))
-        is_last = max((index or 0 for index in reading.indices.values()), default=0) == _AMBIGUOUS_LABEL
-        is_likely = is_last and (has_file and is_unlisted if names else size == _AMBIGUOUS_LABEL)
-        if tally and (call or is_likely):
+        tally = reading.census.ids.get(_AMBIGUOUS_LABEL)
+        if tally and (call or _seems_ambiguous(reading, size)):
             path = display_path(reading.source.where)
             yield Finding(
                 "error",

@@ -60,6 +60,23 @@ def _entries(item: Value, group: Address, package: Address) -> Iterator[Default]
         yield Default(full, None if name is None else str(name), place, bool(options), keyword, span)
 
 
+def _package_by_header(text: str, usual: Address) -> Address:
+    """Where a file's content goes, which its `# @package` header may say."""
+    if (header := _HEADER.match(text)) and header.group(1) != "_group_":
+        return tuple(key for key in keys_of(header.group(1)) if key != "_global_")
+    return usual
+
+
+def _defaults_of(document: Map, group: Address, package: Address) -> list[Default]:
+    """A file's defaults list. The file itself comes last, unless the list places it."""
+    listed = document.get("defaults")
+    items = listed.items if isinstance(listed, Seq) else []
+    defaults = [default for item in items for default in _entries(item, group, package)]
+    if all(default.name != _SELF for default in defaults):
+        defaults.append(Default((), _SELF, ()))
+    return defaults
+
+
 class Composer:
     """Builds one config from a file and its defaults. A default that is not found may lie in the `absent_package`."""
 
@@ -96,21 +113,21 @@ class Composer:
                 f"the defaults lists include each other: {' -> '.join(map(display_path, [*parents, path][-8:]))}"
             )
         document = read_mapping(self.files, path)
-        if (header := _HEADER.match(self.files.text(path).text)) and header.group(1) != "_group_":
-            package = tuple(key for key in keys_of(header.group(1)) if key != "_global_")
-        listed = document.get("defaults")
-        items = listed.items if isinstance(listed, Seq) else []
-        defaults = [default for item in items for default in _entries(item, group, package)]
+        package = _package_by_header(self.files.text(path).text, package)
+        defaults = _defaults_of(document, group, package)
         for default in defaults:  # the file that includes this one has had its say first
             if default.keyword == "override":
                 self._choices.setdefault(default.group, default.name)
-        for default in defaults + [Default((), _SELF, ())] * all(own.name != _SELF for own in defaults):
+        for default in defaults:
             if default.name == _SELF:
-                own = {key: entry for key, entry in document.entries.items() if key != "defaults"}
-                for key, entry in own.items():
-                    update(self.tree, (*package, key), entry)
+                self._add_content(document, package)
             elif default.keyword != "override" and default.group[:1] != ("hydra",):
                 self._include(default, [*parents, path])
+
+    def _add_content(self, document: Map, package: Address) -> None:
+        for key, entry in document.entries.items():
+            if key != "defaults":
+                update(self.tree, (*package, key), entry)
 
     def _include(self, default: Default, parents: list[str]) -> None:
         name = self._choices.get(default.group, default.name) if default.is_choice else default.name

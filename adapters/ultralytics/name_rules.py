@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...core.changes import Assign, Repair
 from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.rules.renumbering import renumber
+from ...core.space import Setting
 from ...core.values import Const, items_of, walk
 from ...core.workspace.source import UNDECODED
 from ...core.workspace.wording import counted, listed, quoted
@@ -82,6 +83,23 @@ def name_keys(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         )
 
 
+def _missing_commas(evidence: Evidence[YoloSetup], names: Sequence[str], setting: Setting) -> Iterator[Finding]:
+    """Names may hold spaces, so the ids in use or `nc` must show that each word is a class."""
+    words = [word for name in names for word in name.split()]
+    is_needed = len(names) <= max(_used(evidence), default=0) < len(words)
+    is_counted = written_count(evidence.setup.config) == len(words)
+    is_shown = (is_needed or is_counted) if len(names) == 1 else (is_needed and is_counted)
+    if is_shown and len(words) != len(names):
+        yield Finding(
+            "error",
+            f"names has {quoted(name for name in names if ' ' in name)} as one class: a comma is missing",
+            ["training stops, or drops every image that has a later id"],
+            setting.locate(),
+            [Repair(f"write {quoted(words)} as separate names", (setting.assign(words),), is_guess=True)],
+            spoils=_SPOILS,
+        )
+
+
 @rule(Stage.CONFIG)
 def names_malformed(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
     """`names` is no list of names: it is a file name or other text, its commas are missing, or its keys are words.
@@ -94,29 +112,15 @@ def names_malformed(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
     setting, names = config.setting(("names",)), written_names(config)
     if names is None and (setting.value is not None or (config.command.root and not setting.unknown)):
         details = ["training stops before the first step", "write the names here, as in names: [cat, dog]"]
-        yield Finding(
-            "error", "names is neither a list nor a mapping from numbers", details, setting.locate(), spoils=_SPOILS
-        )
-    if names and any(isinstance(item, dict) for item in items_of(setting.value) or ()):
+        message = "names is neither a list nor a mapping from numbers"
+        yield Finding("error", message, details, setting.locate(), spoils=_SPOILS)
+    if not names:
+        return
+    if any(isinstance(item, dict) for item in items_of(setting.value) or ()):
         details = [f"training runs, but the first class is named {names[0]!r}", "remove the dashes"]
         yield Finding("warning", "names is a list of mappings", details, setting.locate(), spoils=Trust.SPLITS)
-        return
-    words = [word for name in (names or {}).values() for word in name.split()]
-    if not names or len(words) == len(names):
-        return
-    is_needed, is_counted = (
-        len(names) <= max(_used(evidence), default=0) < len(words),
-        written_count(config) == len(words),
-    )
-    if (is_needed and is_counted) or (len(names) == 1 and (is_needed or is_counted)):
-        yield Finding(
-            "error",
-            f"names has {quoted(name for name in names.values() if ' ' in name)} as one class: a comma is missing",
-            ["training stops, or drops every image that has a later id"],
-            setting.locate(),
-            [Repair(f"write {quoted(words)} as separate names", (setting.assign(words),), is_guess=True)],
-            spoils=_SPOILS,
-        )
+    else:
+        yield from _missing_commas(evidence, list(names.values()), setting)
 
 
 @rule(Stage.NAMES_GIVEN, needs=Trust.NAMES)

@@ -3,15 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from ...core.changes import Repair
-from ...core.evidence import Evidence, Stage, found_in, rule
+from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.numbering import CategoryPosition
+from ...core.space import Setting, Split
 from ...core.values import items_of, pairs_of
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import counted, listed, quoted
 from .setup import NasSetup
+
+
+def _ignored_id_fault(reading: ScannedSplit, ignored: Setting) -> tuple[str, list[str]] | None:
+    """The message and details for ids that must not be in `class_ids_to_ignore`."""
+    census, ids, path = reading.census, items_of(ignored.value) or [], display_path(reading.source.where)
+    declared = [category.id for category in census.categories]
+    if used := [value for value in ids if value in census.ids and value in declared]:
+        return f"{ignored.key} has {listed(used)}, which annotations of {path} use", [
+            f"it is in {found_in(census.ids[used[0]], reading.source)}",
+            str(reading.split.on.unlisted_label or ""),
+            "name the classes to keep in class_inclusion_list instead",
+        ]
+    if absent := [value for value in ids if value not in declared]:
+        details = ["loading stops with a ValueError", "remove it from the list"]
+        return f"{ignored.key} has {listed(absent)}, which {path} does not declare", details
+    return None
+
+
+def _scanned(evidence: Evidence[NasSetup], split: Split) -> ScannedSplit | None:
+    """Unlike `Evidence.reading_of`, it also gives a test set that shares its file with another split."""
+    census = evidence.censuses.get(split.source) if split.source else None
+    return ScannedSplit(split, split.source, census) if split.source and census and census.read else None
 
 
 @rule(Stage.NAMES_GIVEN)
@@ -24,20 +48,21 @@ def ignored_id_in_use(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
     There is no repair: leave a used class out with `class_inclusion_list`.
     """
     for split, ignored, _ in evidence.setup.coco:
-        census, ids = evidence.censuses.get(split.source) if split.source else None, items_of(ignored.value) or []
-        if census is None or not census.read or split.source is None:
-            continue
-        path, declared = display_path(split.source.where), [category.id for category in census.categories]
-        if used := [value for value in ids if value in census.ids and value in declared]:
-            details = [f"it is in {found_in(census.ids[used[0]], split.source)}", str(split.on.unlisted_label or "")]
-            details.append("name the classes to keep in class_inclusion_list instead")
-            message = f"{ignored.key} has {listed(used)}, which annotations of {path} use"
-        elif absent := [value for value in ids if value not in declared]:
-            details = ["loading stops with a ValueError", "remove it from the list"]
-            message = f"{ignored.key} has {listed(absent)}, which {path} does not declare"
-        else:
-            continue
-        yield Finding("error", message, details, [*ignored.locate(), Location(path)], subject=path, spoils=Trust.NAMES)
+        if (reading := _scanned(evidence, split)) and (fault := _ignored_id_fault(reading, ignored)):
+            path = display_path(reading.source.where)
+            yield Finding("error", *fault, [*ignored.locate(), Location(path)], subject=path, spoils=Trust.NAMES)
+
+
+def _list_against_file(given: Setting, names: list[Any], reading: ScannedSplit) -> Iterator[Finding]:
+    ours, path = [category.name for category in reading.kept], display_path(reading.source.where)
+    if len(names) != len(ours):
+        message = f"{given} has {counted(len(names), 'name')}, but {path} has {counted(len(ours), 'category')}"
+        details = [f"loading stops; the file has {quoted(ours)}", "to train on fewer, use class_inclusion_list"]
+        yield Finding("error", message, details, given.locate(), subject=path, spoils=Trust.NAMES)
+    elif names != ours and sorted(map(str, names)) == sorted(ours):
+        details = [f"by id the file has {quoted(ours)}", "training runs, but predictions carry the wrong names"]
+        repair = Repair("list the names in the order of their ids", (given.assign(ours),))
+        yield Finding("error", f"{given} is in another order than {path}", details, given.locate(), [repair], path)
 
 
 @rule(Stage.NAMES_GIVEN)
@@ -50,19 +75,9 @@ def class_list_differs_from_file(evidence: Evidence[NasSetup]) -> Iterator[Findi
     Safe repair, for another order: write the file's.
     """
     for split, _, given in evidence.setup.coco:
-        census, step = evidence.censuses.get(split.source) if split.source else None, split.step(CategoryPosition)
-        names = items_of(given.value)
-        if not names or not census or not census.read or not step or not split.source:
-            continue
-        ours, path = [category.name for category in step.kept(census)], display_path(split.source.where)
-        if len(names) != len(ours):
-            message = f"{given} has {counted(len(names), 'name')}, but {path} has {counted(len(ours), 'category')}"
-            details = [f"loading stops; the file has {quoted(ours)}", "to train on fewer, use class_inclusion_list"]
-            yield Finding("error", message, details, given.locate(), subject=path, spoils=Trust.NAMES)
-        elif names != ours and sorted(map(str, names)) == sorted(ours):
-            details = [f"by id the file has {quoted(ours)}", "training runs, but predictions carry the wrong names"]
-            repair = Repair("list the names in the order of their ids", (given.assign(ours),))
-            yield Finding("error", f"{given} is in another order than {path}", details, given.locate(), [repair], path)
+        names, reading = items_of(given.value), _scanned(evidence, split)
+        if names and reading and split.step(CategoryPosition):
+            yield from _list_against_file(given, names, reading)
     for chosen, available in evidence.setup.inclusions:
         if unknown := [name for name in items_of(chosen.value) or () if name not in available]:
             details = [f"the classes are {quoted(available)}", "loading stops with a DatasetValidationException"]

@@ -190,24 +190,27 @@ def _parameters(config: ScriptConfig, owner: str, given: Map) -> nas.Parameters:
     return cache(partial(_argument, config, owner, given))
 
 
+def _count_argument(config: ScriptConfig, given: Map) -> Setting:
+    """The `num_classes` of `models.get`, which may also stand among its `arch_params`."""
+    in_call, in_arch = descend(given, ("num_classes",)), descend(given, ("arch_params", "num_classes"))
+    is_unset = in_call is None or (isinstance(in_call, Const) and in_call.value is None)
+    holder = given.get("arch_params") if is_unset and in_arch else given
+    setting = _argument(config, "models.get", holder, "num_classes", nas.STOCK_CLASSES)
+    return replace(setting, value=nas.STOCK_CLASSES) if setting.value is None and not setting.unknown else setting
+
+
 def _head(config: ScriptConfig, setup: nas.NasSetup, model: Value | None) -> Setting | None:
     _, given = _unpacked(model) or ("", None)
     if given is None:
-        reason = (
-            model if isinstance(model, Unknown) else Unknown("it does not come from models.get", model and model.origin)
-        )
-        setup.unread.append(unread("the model", reason))
+        foreign = Unknown("it does not come from models.get", model and model.origin)
+        setup.unread.append(unread("the model", model if isinstance(model, Unknown) else foreign))
         return None
     name = given.get("model_name")
     architecture = name.value if isinstance(name, Const) else name.name if isinstance(name, Symbol) else "yolo_nas"
     if not nas.is_detector(architecture):
         setup.unread.append(Unread(f"{architecture} is no YOLO-NAS, PP-YOLOE or YOLOX detector"))
         return None
-    in_call, in_arch = (descend(given, (*holder, "num_classes")) for holder in ((), ("arch_params",)))
-    is_unset = in_call is None or (isinstance(in_call, Const) and in_call.value is None)
-    holder = given.get("arch_params") if is_unset and in_arch else given
-    setting = _argument(config, "models.get", holder, "num_classes", nas.STOCK_CLASSES)
-    return replace(setting, value=nas.STOCK_CLASSES) if setting.value is None and not setting.unknown else setting
+    return _count_argument(config, given)
 
 
 def _named_parts(value: Value | None, kinds: tuple[str, ...]) -> list[tuple[str, Value]]:
@@ -219,32 +222,39 @@ def _named_parts(value: Value | None, kinds: tuple[str, ...]) -> list[tuple[str,
     ]
 
 
+def _loss_counts(config: ScriptConfig, parameters: Value | None) -> list[Setting]:
+    """A loss is given as an object, or by name with `criterion_params`."""
+    loss = child(parameters, "loss")
+    named = [(str(loss.value), child(parameters, "criterion_params") or Map())] if isinstance(loss, Const) else []
+    losses = [*named, *_named_parts(loss, nas.LOSSES)]
+    return [_argument(config, kind, given, "num_classes") for kind, given in losses if kind in nas.LOSSES]
+
+
+def _loads_checkpoint_by_count(model: Value | None) -> bool:
+    given = (_unpacked(model) or ("", Map()))[1].entries
+    is_loaded = "checkpoint_path" in given and getattr(given["checkpoint_path"].value, "value", "?") is not None
+    return is_loaded and "checkpoint_num_classes" not in given
+
+
 def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_metrics: list[Value | None]) -> None:
     head, parameters = _head(config, setup, training.get("model")), training.get("training_params")
     if head is None:
         return
-    loss, listed = child(parameters, "loss"), child(parameters, "valid_metrics_list")
-    named = [(str(loss.value), child(parameters, "criterion_params") or Map())] if isinstance(loss, Const) else []
-    losses = [
-        _argument(config, kind, given, "num_classes")
-        for kind, given in named + _named_parts(loss, nas.LOSSES)
-        if kind in nas.LOSSES
-    ]
+    losses, validation_metrics = _loss_counts(config, parameters), child(parameters, "valid_metrics_list")
     metrics: list[Setting] = []
-    for kind, given in (part for own in (listed, *test_metrics) for part in _named_parts(own, nas.METRICS)):
-        metrics.append(_argument(config, kind, given, "num_cls"))
-        setup.metric_names.append((_argument(config, kind, given, "class_names"), metrics[-1]))
+    for metric_list in (validation_metrics, *test_metrics):
+        for kind, given in _named_parts(metric_list, nas.METRICS):
+            metrics.append(_argument(config, kind, given, "num_cls"))
+            setup.metric_names.append((_argument(config, kind, given, "class_names"), metrics[-1]))
     nas.add_counts(setup, head, losses, metrics)
-    given = (_unpacked(training.get("model")) or ("", Map()))[1].entries
-    is_loaded = "checkpoint_path" in given and getattr(given["checkpoint_path"].value, "value", "?") is not None
-    if is_loaded and "checkpoint_num_classes" not in given:
+    if _loads_checkpoint_by_count(training.get("model")):
         advice = (
             f"the checkpoint is loaded with this count: when you change it, add checkpoint_num_classes={head.value}"
         )
         setup.counts[0] = replace(setup.counts[0], fixed_because=advice)
-    setup.unread += [
-        unread(name, gap) for name, gap in (("the loss", loss), ("the metrics", listed)) if isinstance(gap, Unknown)
-    ]
+    for name, value in (("the loss", child(parameters, "loss")), ("the metrics", validation_metrics)):
+        if isinstance(value, Unknown):
+            setup.unread.append(unread(name, value))
 
 
 def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_metrics: list[Value | None]) -> None:

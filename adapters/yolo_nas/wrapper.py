@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from functools import partial
 
 from ...core.adapter import Request
 from ...core.editor import ConfigEditor
 from ...core.readers.coco import CocoFile
-from ...core.space import Role, Setting
+from ...core.space import Role, Setting, Split
 from ...core.tree import TracedConfig
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.yaml.reader import read_mapping
@@ -22,31 +23,44 @@ def _config(request: Request) -> TracedConfig:
     return TracedConfig(read_mapping(request.files, path), {path})
 
 
+def _require_keys(config: TracedConfig, target: str, is_json: bool) -> None:
+    required: list[tuple[str, ...]] = [(key, split) for key in ("images", "labels") for split in ("train", "val")]
+    if not is_json:
+        required.append(("names",))
+    for address in required:
+        if config.get(*address) is None:
+            raise Refusal(f"training needs the key {'.'.join(address)}", Location(display_path(target)))
+
+
+def _dataset_argument(config: TracedConfig, split: str, name: str) -> Setting:
+    """The key of the data file that the wrapper passes to a dataset's constructor as `name`."""
+    addresses = {
+        "data_dir": ("Dir",),
+        "images_dir": ("images", split),
+        "classes": ("names",),
+        "labels_dir": ("labels", split),
+        "json_annotation_file": ("labels", split),
+    }
+    return config.setting(addresses.get(name, ("", name)))
+
+
+def _number_of_classes(request: Request, training: Split) -> int | None:
+    census = request.census(training.source) if isinstance(training.source, CocoFile) else None
+    if census and census.read:
+        return len(census.categories)
+    return len(training.names.values) if training.names else None
+
+
 def read_wrapper(request: Request) -> NasSetup:
+    """Read the wrapper's data file. It has no count of its own: the wrapper takes the number of classes."""
     config = _config(request)
     setup = NasSetup(ConfigEditor(request, _config), request=request)
     is_json = str(config.setting(("labels", "train")).value).endswith(".json")
-    required = [(key, split) for key in ("images", "labels") for split in ("train", "val")] + [("names",)] * (
-        not is_json
-    )
-    if lacking := [".".join(address) for address in required if config.get(*address) is None]:
-        raise Refusal(f"training needs the key {lacking[0]}", Location(display_path(request.target)))
+    _require_keys(config, request.target, is_json)
     for split, role in _SPLITS.items():
-        labels = ("labels", split)
-        addresses = {"data_dir": ("Dir",), "images_dir": ("images", split), "classes": ("names",)}
-        addresses |= {"labels_dir": labels, "json_annotation_file": labels}
         if config.get("images", split) is not None:
-            add_dataset(
-                setup,
-                role,
-                split,
-                COCO if is_json else TEXT,
-                lambda name, at=addresses: config.setting(at.get(name, ("", name))),
-            )
-    first = setup.splits[0]
-    census = request.census(first.source) if isinstance(first.source, CocoFile) else None
-    size = len(census.categories) if census and census.read else len(first.names.values) if first.names else None
-    if size:
+            add_dataset(setup, role, split, COCO if is_json else TEXT, partial(_dataset_argument, config, split))
+    if size := _number_of_classes(request, setup.splits[0]):
         count = Setting(("the number of categories" if is_json else "the number of names",), size)
         add_counts(setup, replace(count, span=None if is_json else config.setting(("names",)).span), (), ())
     return setup

@@ -13,9 +13,8 @@ from ...adapters.detection import Choice
 from ...core.adapter import Adapter, Fit, Request
 from ...core.commands.launches import Launch, LaunchReader
 from ...core.commands.shell import Command, commands_in
-from ...core.interpreter.machine.library import Library
+from ...core.interpreter.modelling import Library, ShellCommand, written_files
 from ...core.interpreter.program import Program, is_program, program_source
-from ...core.interpreter.standard.shell import ShellCommand, written_files
 from ...core.interpreter.written_files import staged
 from ...core.space import Unread
 from ...core.workspace.files import Files, real_path

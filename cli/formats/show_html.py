@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from typing import NamedTuple
 
 from ...api.results import Finding
 from ...api.showing import Overview
@@ -124,38 +125,55 @@ def _label(row: ClassRow) -> str:
     return f"id {words.id_of(row)}" if row.name is None and row.name_in_file is None else words.name_of(row)
 
 
+class _BarChart:
+    """The counts of a table's rows as SVG. A long tail of rare classes gets a logarithmic scale."""
+
+    TOP, HEIGHT, WIDTH = 22, 120, 540
+
+    def __init__(self, rows: list[ClassRow]) -> None:
+        self._rows = rows
+        counts = [row.count for row in rows if row.count]
+        self._most, self._is_long_tailed = max(counts), max(counts) >= 100 * min(counts)
+        self._scale = math.log1p if self._is_long_tailed else float
+        self._left = 16 + 7 * max(len(f"{self._most:,}"), 8)
+        self._step = min((self.WIDTH - self._left) / len(rows), 64)
+
+    def svg(self, title: str) -> str:
+        parts = [*self._axis(), *(part for at, row in enumerate(self._rows) for part in self._bar(at, row))]
+        below = 16 + 4 * min(max(len(_label(row)) for row in self._rows), 14)
+        size = f"{self.WIDTH} {self.TOP + self.HEIGHT + below}"
+        return f'<svg viewBox="0 0 {size}" role="img" aria-label="{_text(title)}">{"".join(parts)}</svg>'
+
+    def _axis(self) -> Iterator[str]:
+        ticks = [self._most, 0]
+        if self._is_long_tailed:
+            ticks.append(10 ** (len(str(self._most)) // 2))
+            yield f'<text x="{self.WIDTH}" y="{self.TOP - 8}" text-anchor="end">logarithmic scale</text>'
+        for value in ticks:
+            y = round(self.TOP + self.HEIGHT * (1 - self._scale(value) / self._scale(self._most)))
+            yield f'<line x1="{self._left}" x2="{self.WIDTH}" y1="{y}" y2="{y}"/>'
+            yield f'<text x="{self._left - 6}" y="{y + 4}" text-anchor="end">{value:,}</text>'
+
+    def _bar(self, at: int, row: ClassRow) -> Iterator[str]:
+        x, base, label = self._left + at * self._step, self.TOP + self.HEIGHT, _label(row)
+        kind = "fault" if words.is_fault(row) else "marked" if row.mark else ""
+        tall = max(self.HEIGHT * self._scale(row.count) / self._scale(self._most), 1.5) if row.count else 0
+        wide = self._step * 0.8 if self._step > 4 else max(self._step, 1.5 if kind else 0)
+        yield (
+            f'<rect class="{kind}" x="{x:.2f}" y="{base - tall:.1f}" width="{wide:.2f}" height="{tall:.1f}">'
+            f"<title>{_text(label)}: {row.count:,}</title></rect>"
+        )
+        if len(self._rows) <= _MOST_NAMED_BARS or at % math.ceil(len(self._rows) / 12) == 0:
+            short = label if len(label) <= 14 else f"{label[:6]}…{label[-7:]}"
+            place = f"translate({x + wide / 2 + 3:.1f} {base + 11}) rotate(-40)"
+            yield f'<text transform="{place}" text-anchor="end">{_text(short)}</text>'
+
+
 def _plot(table: ClassTable) -> str:
     rows = [row for row in table.rows if row.count is not None and (row.id is not None or not row.mark)]
-    most = max((row.count or 0 for row in rows), default=0)
-    if not most:
+    if not any(row.count for row in rows):
         return ""
-    is_named = len(rows) <= _MOST_NAMED_BARS
-    left, top, height, width = 16 + 7 * max(len(f"{most:,}"), 8), 22, 120, 540
-    step = min((width - left) / len(rows), 64)
-    parts: list[str] = []
-    is_long_tailed = most >= 100 * min(row.count for row in rows if row.count)
-    scale = math.log1p if is_long_tailed else float
-    if is_long_tailed:
-        parts.append(f'<text x="{width}" y="{top - 8}" text-anchor="end">logarithmic scale</text>')
-    for value in (most, 0, *[10 ** (len(str(most)) // 2)] * is_long_tailed):
-        y = round(top + height * (1 - scale(value) / scale(most)))
-        parts.append(f'<line x1="{left}" x2="{width}" y1="{y}" y2="{y}"/>')
-        parts.append(f'<text x="{left - 6}" y="{y + 4}" text-anchor="end">{value:,}</text>')
-    for at, row in enumerate(rows):
-        x, tall = left + at * step, max(height * scale(row.count or 0) / scale(most), 1.5 * bool(row.count))
-        kind = "fault" if words.is_fault(row) else "marked" if row.mark else ""
-        wide = step * 0.8 if step > 4 else max(step, 1.5 * bool(kind))
-        parts.append(
-            f'<rect class="{kind}" x="{x:.2f}" y="{top + height - tall:.1f}" width="{wide:.2f}" height="{tall:.1f}">'
-            f"<title>{_text(_label(row))}: {row.count:,}</title></rect>"
-        )
-        if is_named or at % -(-len(rows) // 12) == 0:
-            label = _label(row) if len(_label(row)) <= 14 else _label(row)[:6] + "…" + _label(row)[-7:]
-            place = f"translate({x + wide / 2 + 3:.1f} {top + height + 11}) rotate(-40)"
-            parts.append(f'<text transform="{place}" text-anchor="end">{_text(label)}</text>')
-    below = 16 + 4 * min(max(len(_label(row)) for row in rows), 14)
-    title = _text(f"{words.unit_of(table)} of each class")
-    return f'<svg viewBox="0 0 {width} {top + height + below}" role="img" aria-label="{title}">{"".join(parts)}</svg>'
+    return _BarChart(rows).svg(f"{words.unit_of(table)} of each class")
 
 
 def _split(table: ClassTable) -> str:
@@ -186,30 +204,52 @@ def _figure(table: ClassTable, row: ClassRow, pictures: Sequence[Picture]) -> st
     return _tag("figure", _tag("figcaption", caption + remark) + images, "fault" * words.is_fault(row))
 
 
+@dataclass
+class _Card:
+    """The pictures of one index. Splits share a card, so that one whose ids mean other classes stands out."""
+
+    space: int
+    index: int | None
+    entries: list[tuple[ClassTable, ClassRow, list[Picture]]]
+
+    @property
+    def is_faulty(self) -> bool:
+        return any(words.is_fault(row) for _, row, _ in self.entries)
+
+    def html(self) -> str:
+        first = self.entries[0][1]
+        heading = _name(first) if first.name or first.index is None else words.mark_of(first) or "no name"
+        if first.index is not None:
+            heading += " " + _tag("span", f"index {first.index}", "soft index")
+        figures = "".join(_figure(*entry) for entry in self.entries)
+        return _tag("div", _tag("h3", heading) + figures, "card fault" if self.is_faulty else "card")
+
+
+def _cards(tables: Sequence[ClassTable], found: Sequence[Mapping[Id, list[Picture]]]) -> list[_Card]:
+    cards: dict[tuple[int, int | None, Id], _Card] = {}
+    for table, pictures in zip(tables, found, strict=True):
+        for row in table.rows:
+            if row.id in pictures and row.count:
+                key = table.space, row.index, _label(row) if row.index is None else None
+                cards.setdefault(key, _Card(table.space, row.index, [])).entries.append((table, row, pictures[row.id]))
+    ordered = sorted(cards.values(), key=lambda card: (card.space, card.index is None, card.index or 0))
+    if len(ordered) > _MOST_NAMED_BARS:  # in a long gallery the faulty ones would never be seen
+        ordered.sort(key=lambda card: not card.is_faulty)
+    return ordered
+
+
 def _examples(overview: Overview, progress: Progress) -> Iterator[str]:
-    """Splits share a card by index, so that one whose ids mean other classes stands out."""
     found = pictures_of(overview.tables, overview.folder, progress)
-    cards: dict[tuple[int, int | None, Id], list[tuple[ClassTable, ClassRow, list[Picture]]]] = {}
-    for table, pictures in zip(overview.tables, found, strict=True):
-        for row in (row for row in table.rows if row.id in pictures and row.count):
-            key = table.space, row.index, _label(row) if row.index is None else None
-            cards.setdefault(key, []).append((table, row, pictures[row.id]))
+    cards = _cards(overview.tables, found)
     if not cards:
         if any(row.count for table in overview.tables for row in table.rows):
             yield _tag("p", "There are no examples to show: no image was found near these labels.", "soft")
         return
     giver = "the dataset" if overview.dataset_kind else "training"
     yield "<h2>Examples</h2>" + _tag("p", f"Each heading is the name that {giver} gives the labels below it.", "soft")
-    widest = max(len(own) for pictures in found for own in pictures.values())
+    widest = max(len(examples) for pictures in found for examples in pictures.values())
     yield f'<div class="cards" style="--card-width: {max(111 * widest + 24, 170)}px">'
-    faulty = {key for key, entries in cards.items() if any(words.is_fault(row) for _, row, _ in entries)}
-    leading = faulty if len(cards) > _MOST_NAMED_BARS else ()  # in a long gallery they would never be seen
-    for key in sorted(cards, key=lambda key: (key not in leading, key[0], key[1] is None, key[1] or 0)):
-        first = cards[key][0][1]
-        name = _name(first) if first.name or first.index is None else words.mark_of(first) or "no name"
-        index = " " + _tag("span", f"index {first.index}", "soft index") if first.index is not None else ""
-        figures = "".join(_figure(*entry) for entry in cards[key])
-        yield _tag("div", _tag("h3", name + index) + figures, "card fault" if key in faulty else "card")
+    yield from map(_Card.html, cards)
     yield "</div>"
 
 

@@ -60,7 +60,8 @@ def _count(row: ClassRow) -> str:
     return words.NOTHING if row.count is None else f"{row.count:,}"
 
 
-def _grid(table: ClassTable) -> Iterator[str]:
+def _columns(table: ClassTable) -> dict[str, list[str]]:
+    """The cells under each heading, without the columns that would say nothing."""
     rows = table.rows
     columns = {
         "id": list(map(words.id_of, rows)),
@@ -68,35 +69,51 @@ def _grid(table: ClassTable) -> Iterator[str]:
         "name": list(map(words.name_of, rows)),
         words.unit_of(table): list(map(_count, rows)),
     }
-    columns = {head: cells for head, cells in columns.items() if any(own != words.NOTHING for own in cells)}
+    columns = {head: cells for head, cells in columns.items() if any(cell != words.NOTHING for cell in cells)}
     if columns.get("id") == columns.get("name") and "index" not in columns:
         columns.pop("id", None)
-    widths = {head: max(map(cell_len, [head, *cells])) for head, cells in columns.items()}
-    widths |= {"id": min(widths["id"], _MOST_ID)} if "id" in widths else {}
-    spare = _WIDTH - 2 - sum(width + 2 for width in widths.values())
-    if "name" in widths and spare < _LEAST_BAR:
-        widths["name"], spare = max(widths["name"] + spare - _LEAST_BAR, 8), _LEAST_BAR
-    is_worded = any(isinstance(row.id, str) for row in rows)
+    return columns
 
-    def line(cells: Sequence[str]) -> str:
-        pairs = zip(widths.items(), cells, strict=True)
-        fitted = (
-            _fitted(text, width, head != "name" and not (head == "id" and is_worded)) for (head, width), text in pairs
-        )
-        return "  " + "  ".join(fitted)
 
-    most = max((row.count or 0 for row in rows if not row.mark), default=0) or 1
-    for number, (row, *cells) in enumerate(zip(rows, *columns.values(), strict=True)):
+class _Layout:
+    """The width of each column, and the room that is `spare` for a bar."""
+
+    def __init__(self, columns: dict[str, list[str]], has_worded_ids: bool) -> None:
+        self._widths = widths = {head: max(map(cell_len, [head, *cells])) for head, cells in columns.items()}
+        self._left_aligned = ("name", "id") if has_worded_ids else ("name",)
+        if "id" in widths:
+            widths["id"] = min(widths["id"], _MOST_ID)
+        self.spare = _WIDTH - 2 - sum(width + 2 for width in widths.values())
+        if "name" in widths and self.spare < _LEAST_BAR:
+            widths["name"], self.spare = max(widths["name"] + self.spare - _LEAST_BAR, 8), _LEAST_BAR
+
+    def line(self, cells: Sequence[str]) -> str:
+        pairs = zip(self._widths.items(), cells, strict=True)
+        return "  " + "  ".join(_fitted(text, width, head not in self._left_aligned) for (head, width), text in pairs)
+
+    def under_name(self, remark: str, colour: str) -> str:
+        indent = " " * (2 + sum(self._widths[head] + 2 for head in ("id", "index") if head in self._widths))
+        return indent + click.style(_fitted(remark, _WIDTH - len(indent)).rstrip(), fg=colour)
+
+
+def _row_lines(row: ClassRow, cells: Sequence[str], layout: _Layout, most: int) -> Iterator[str]:
+    colour = "red" if words.is_fault(row) else "yellow"
+    if tail := words.mark_of(row) or _bar(row.count or 0, most, min(layout.spare, _MOST_BAR)):
+        yield f"{layout.line(cells)}  {click.style(tail, fg=colour if row.mark else 'cyan')}"
+    else:
+        yield layout.line(cells).rstrip()
+    if words.is_misnamed(row):
+        yield layout.under_name(f"^ but the file calls it {words.cell(row.name_in_file)}", colour)
+
+
+def _grid(table: ClassTable) -> Iterator[str]:
+    columns = _columns(table)
+    layout = _Layout(columns, has_worded_ids=any(isinstance(row.id, str) for row in table.rows))
+    most = max((row.count or 0 for row in table.rows if not row.mark), default=0) or 1
+    for number, (row, *cells) in enumerate(zip(table.rows, *columns.values(), strict=True)):
         if number % _HEADING_EVERY == 0:
-            yield click.style(line(list(columns)).rstrip(), dim=True)
-        colour = "red" if words.is_fault(row) else "yellow"
-        tail = words.mark_of(row) or _bar(row.count or 0, most, min(spare, _MOST_BAR))
-        text = f"{line(cells)}  {click.style(tail, fg=colour if row.mark else 'cyan')}"
-        yield text if tail else line(cells).rstrip()
-        if words.is_misnamed(row):
-            indent = " " * (2 + sum(widths[head] + 2 for head in ("id", "index") if head in widths))
-            remark = _fitted(f"^ but the file calls it {words.cell(row.name_in_file)}", _WIDTH - len(indent))
-            yield indent + click.style(remark.rstrip(), fg=colour)
+            yield click.style(layout.line(list(columns)).rstrip(), dim=True)
+        yield from _row_lines(row, cells, layout, most)
 
 
 def _table_lines(table: ClassTable) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+from collections.abc import Sequence
 from itertools import groupby
 from typing import cast
 
@@ -38,30 +39,34 @@ def _repeated(items: list[object], source: Source) -> str | None:
 
 
 def render(value: object, source: Source, indent: str = "", column: int = 0) -> str:
-    """`indent` is that of the line that the value starts on, and `column` is where on it."""
+    """A value as code. `indent` is that of the line that the value starts on, and `column` is where on it."""
     if isinstance(value, Code):
         return value.text
     if isinstance(value, str):
         return _string(value, source)
-    inner = indent + INDENT
     if isinstance(value, dict):
-        pairs = cast("dict[object, object]", value).items()
-        as_call = all(is_name(key) for key, _ in pairs)
-        labels = [f"{key}=" if as_call else f"{render(key, source)}: " for key, _ in pairs]
-        items = [
-            label + render(item, source, inner, len(inner + label))
-            for label, (_, item) in zip(labels, pairs, strict=True)
-        ]
-        opening, closing = ("dict(", ")") if as_call else ("{", "}")
-        return _bracket(opening, items, closing, inner, column, fill=False)
+        return _dict(cast("dict[object, object]", value), source, indent + INDENT, column)
     if isinstance(value, list | tuple):
-        parts = list(cast("list[object]", value))
-        if isinstance(value, list) and (short := _repeated(parts, source)):
-            return short
-        items = [render(item, source, inner, len(inner)) for item in parts]
-        opening, closing = ("[", "]") if isinstance(value, list) else ("(", ",)" if len(items) == 1 else ")")
-        return _bracket(opening, items, closing, inner, column, fill=not any(isinstance(p, dict) for p in parts))
+        return _sequence(cast("Sequence[object]", value), source, indent + INDENT, column)
     return repr(value)
+
+
+def _dict(entries: dict[object, object], source: Source, indent: str, column: int) -> str:
+    as_call = all(map(is_name, entries))
+    items: list[str] = []
+    for key, item in entries.items():
+        label = f"{key}=" if as_call else f"{render(key, source)}: "
+        items.append(label + render(item, source, indent, len(indent + label)))
+    opening, closing = ("dict(", ")") if as_call else ("{", "}")
+    return _bracket(opening, items, closing, indent, column, fill=False)
+
+
+def _sequence(parts: Sequence[object], source: Source, indent: str, column: int) -> str:
+    if isinstance(parts, list) and (short := _repeated(parts, source)):
+        return short
+    items = [render(item, source, indent, len(indent)) for item in parts]
+    opening, closing = ("[", "]") if isinstance(parts, list) else ("(", ",)" if len(items) == 1 else ")")
+    return _bracket(opening, items, closing, indent, column, fill=not any(isinstance(part, dict) for part in parts))
 
 
 def _bracket(opening: str, items: list[str], closing: str, indent: str, column: int, fill: bool) -> str:

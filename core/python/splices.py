@@ -48,33 +48,53 @@ def replace(span: Span, value: object) -> Edit:
 
 def rewrites(old: Value, new: object, counts_background: bool = False) -> Iterator[Edit]:
     """Changes to the place where a value was written, the smallest first."""
-    span, number = old.origin, new if type(new) is int else None
+    span = old.origin
     if isinstance(old, Seq) and isinstance(new, list | tuple) and not old.lost:
         items = list(cast("Sequence[object]", new))
         new = items if old.kind == "list" else tuple(items)
         yield from _item_edits(old, items)
     if not isinstance(span, NodeSpan) or not isinstance(span.node, ast.expr):
         return
-    if isinstance(span.node, ast.Tuple) and len(span.node.elts) == 1 and not isinstance(new, list | tuple):
-        yield Edit(span.source, [span.replaced_by(span.part(span.node.elts[0]).text)])
-    if isinstance(span.node, ast.BinOp) and isinstance(new, int):
-        # `len(classes) + 1` should become `len(classes)`, and not a bare number.
-        operands = [span.part(side) for side in (span.node.left, span.node.right) if not isinstance(side, ast.Constant)]
-        yield from (Edit(span.source, [span.replaced_by(operand.text)]) for operand in operands)
-    if isinstance(span.node, ast.Constant) and isinstance(span.node.value, str) and number is not None:
-        yield replace(span, str(number))  # a number that the program parses from text
-    if isinstance(old, Const) and type(old.value) is int and number is not None:
-        yield from _adjustments(old, span, number - old.value, counts_background)
-    if isinstance(old, Const) and new == (old.value,):
-        yield Edit(
-            span.source,
-            [Splice(span.bounds[1], span.bounds[1], ",")]
-            if _is_parenthesised(span)
-            else [span.replaced_by(f"({span.text},)")],
-        )
-    if _is_parenthesised(span) and isinstance(new, tuple) and isinstance(old, Const):
-        yield Edit(span.source, [span.replaced_by(render(list(cast("Sequence[object]", new)), span.source)[1:-1])])
+    new = cast("object", new)
+    yield from _parts_of_expression(span, new)
+    if type(new) is int:
+        yield from _number_edits(old, span, new, counts_background)
+    if isinstance(old, Const) and isinstance(new, tuple):
+        yield from _tuple_edits(old, span, cast("tuple[object, ...]", new))
     yield replace(span, cast("object", new))
+
+
+def _parts_of_expression(span: NodeSpan, new: object) -> Iterator[Edit]:
+    """Keep only a part: `(x,)` becomes `x`, and `len(classes) + 1` becomes `len(classes)` and not a bare number."""
+    node = span.node
+    if isinstance(node, ast.Tuple) and len(node.elts) == 1 and not isinstance(new, list | tuple):
+        yield _edit_to(span, span.part(node.elts[0]).text)
+    if isinstance(node, ast.BinOp) and isinstance(new, int):
+        for operand in (node.left, node.right):
+            if not isinstance(operand, ast.Constant):
+                yield _edit_to(span, span.part(operand).text)
+
+
+def _number_edits(old: Value, span: NodeSpan, new: int, counts_background: bool) -> Iterator[Edit]:
+    if isinstance(span.node, ast.Constant) and isinstance(span.node.value, str):
+        yield replace(span, str(new))  # a number that the program parses from text
+    if isinstance(old, Const) and type(old.value) is int:
+        yield from _adjustments(old, span, new - old.value, counts_background)
+
+
+def _tuple_edits(old: Const, span: NodeSpan, new: tuple[object, ...]) -> Iterator[Edit]:
+    """Turn a single value into a tuple, within its own parentheses if it has any: `("cat")` lacks only a comma."""
+    is_only_wrapped = new == (old.value,)
+    if _is_parenthesised(span):
+        if is_only_wrapped:
+            yield Edit(span.source, [Splice(span.bounds[1], span.bounds[1], ",")])
+        yield _edit_to(span, render(list(new), span.source)[1:-1])
+    elif is_only_wrapped:
+        yield _edit_to(span, f"({span.text},)")
+
+
+def _edit_to(span: Span, code: str) -> Edit:
+    return Edit(span.source, [span.replaced_by(code)])
 
 
 def _adjustments(old: Const, span: NodeSpan, difference: int, counts_background: bool) -> Iterator[Edit]:
@@ -98,28 +118,48 @@ def _literal(value: Value) -> object:
     return [_literal(item) for item in value.items] if isinstance(value, Seq) else getattr(value, "value", value)
 
 
+def _item_spans(sequence: Seq) -> list[NodeSpan]:
+    """Where the items were written, if each has a place of its own and all are in one file."""
+    spans = [item.origin for item in sequence.items if isinstance(item.origin, NodeSpan)]
+    is_one_file = all(span.source is spans[0].source for span in spans)
+    return spans if is_one_file and len({span.bounds for span in spans}) == len(sequence.items) else []
+
+
 def _item_edits(old: Seq, new: list[object]) -> Iterator[Edit]:
-    spans = [item.origin for item in old.items if isinstance(item.origin, NodeSpan)]
-    if not spans or len(spans) != len(old.items) or any(span.source is not spans[0].source for span in spans):
+    """Change a list item by item, so that its layout and comments stay."""
+    spans = _item_spans(old)
+    if not spans:
         return
-    source, values = spans[0].source, [_literal(item) for item in old.items]
+    values = [_literal(item) for item in old.items]
     wanted = [list(cast("Sequence[object]", item)) if isinstance(item, tuple) else item for item in new]
-    if len({span.bounds for span in spans}) != len(spans):
-        return
     if len(wanted) == len(values):
-        splices: list[Splice] = []
-        for span, was, item in zip(spans, values, wanted, strict=True):
-            if was != item:
-                moved = spans[values.index(item)] if item in values else None
-                splices.append(span.replaced_by(moved.text if moved else render(item, source)))
-                splices += _move_remark(moved, span, spans) if moved else []
-        yield Edit(source, splices)
-    elif isinstance(old.origin, NodeSpan) and (inside := brackets(old.origin)) and len(inside.items) == len(values):
-        if wanted[:-1] == values:
-            yield Edit(source, _append(old.origin, inside, render(wanted[-1], source)))
-        for index in range(len(values)):
-            if values[:index] + values[index + 1 :] == wanted:
-                yield Edit(source, _drop(old.origin, inside, index))
+        yield Edit(spans[0].source, _exchanged(spans, values, wanted))
+    elif isinstance(old.origin, NodeSpan):
+        yield from _one_more_or_fewer(old.origin, spans[0].source, values, wanted)
+
+
+def _exchanged(spans: Sequence[Span], values: list[object], wanted: list[object]) -> list[Splice]:
+    splices: list[Splice] = []
+    for span, was, item in zip(spans, values, wanted, strict=True):
+        if was == item:
+            continue
+        if item in values:
+            moved = spans[values.index(item)]
+            splices += [span.replaced_by(moved.text), *_move_remark(moved, span, spans)]
+        else:
+            splices.append(span.replaced_by(render(item, span.source)))
+    return splices
+
+
+def _one_more_or_fewer(display: NodeSpan, source: Source, values: list[object], wanted: list[object]) -> Iterator[Edit]:
+    inside = brackets(display)
+    if not inside or len(inside.items) != len(values):
+        return
+    if wanted[:-1] == values:
+        yield Edit(source, _append(display, inside, render(wanted[-1], source)))
+    for index in range(len(values)):
+        if values[:index] + values[index + 1 :] == wanted:
+            yield Edit(source, _drop(display, inside, index))
 
 
 def _remark_after(span: Span) -> Splice | None:
@@ -199,14 +239,27 @@ def removals(entry: Entry) -> Iterator[Edit]:
     """Delete a dict's entry, or the statement that assigns it."""
     if not isinstance(entry.key, NodeSpan) or not (statements := entry.key.enclosing_statements()):
         return
-    statement, source, position = statements[0], entry.key.source, entry.key.bounds[0]
+    if edit := _without_key(statements[0], entry.key):
+        yield edit
+    else:
+        yield from _without_statement(statements[0])
+
+
+def _without_key(statement: NodeSpan, key: NodeSpan) -> Edit | None:
+    """None unless the key is in a `dict(...)` call or a `{...}` display of the statement."""
     for node in ast.walk(statement.node):
-        keys = node.keywords if isinstance(node, ast.Call) else node.keys if isinstance(node, ast.Dict) else []
-        if isinstance(node, ast.expr) and entry.key.node in keys and (inside := brackets(statement.part(node))):
-            index = next(index for index, item in enumerate(inside.items) if item.start <= position < item.end)
-            yield Edit(source, _drop(statement.part(node), inside, index))
-            return
-    start, end = statement.bounds
+        if not isinstance(node, ast.Call | ast.Dict):
+            continue
+        keys = node.keywords if isinstance(node, ast.Call) else node.keys
+        if key.node in keys and (inside := brackets(statement.part(node))):
+            index = next(index for index, item in enumerate(inside.items) if item.start <= key.bounds[0] < item.end)
+            return Edit(key.source, _drop(statement.part(node), inside, index))
+    return None
+
+
+def _without_statement(statement: NodeSpan) -> Iterator[Edit]:
+    """Delete its lines, or else put `pass` in its place, since it may be all that a block holds."""
+    source, (start, end) = statement.source, statement.bounds
     remarks = comments(statement, start, end)
     if _starts_line(source, start) and not remarks and not source.text[end : source.line_bounds(end)[1]].strip():
         first, following = source.line_bounds(start)[0], source.starts[source.line_number(end) :][:1]
@@ -282,6 +335,8 @@ def assignments_beside(
     anchor: NodeSpan, owner: str | None, keys: Sequence[object], value: object, before: bool = False
 ) -> Iterator[Edit]:
     """`owner.key = value`, next to the statement that holds `anchor`, and then next to those around it."""
-    for statement in anchor.enclosing_statements() if owner else ():
-        code = f"{subscripts(owner or '', keys, anchor.source, as_attributes=True)} = {render(value, anchor.source)}"
+    if not owner:
+        return
+    for statement in anchor.enclosing_statements():
+        code = f"{subscripts(owner, keys, anchor.source, as_attributes=True)} = {render(value, anchor.source)}"
         yield statement_beside(statement, code, before)

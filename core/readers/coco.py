@@ -99,7 +99,7 @@ class CocoFile(LabelSource):
             raise Malformed('it has no "categories"', 0)
 
     def _count(self, stream: JsonStream, census: Census, report: Callable[[int], None]) -> None:
-        from .coco_records import annotations_in, decode_annotations, decode_with_keypoints, keypoint_count, labelled
+        from .coco_records import annotations_in, decode_annotations, decode_with_keypoints, labelled
 
         census.ids = {}
         for piece, decoded in stream.pieces(decode_with_keypoints if self.keypoints else decode_annotations):
@@ -107,12 +107,20 @@ class CocoFile(LabelSource):
             if self.needs_iscrowd:
                 lacking = [row for row in rows if row.iscrowd is None]
                 self._tally(census.traits, lacking, [NO_ISCROWD] * len(lacking))
-            rows = rows if self.panoptic or self.with_crowds else [r for r in rows if not (r.iscrowd or r.ignore)]
+            rows = self._targets(rows)
             self._tally(census.ids, rows, [row.category_id for row in rows])
             if self.keypoints:
-                posed = [row for row in rows if keypoint_count(row)]
-                self._tally(census.traits, posed, [f"{KEYPOINTS}{keypoint_count(row)}" for row in posed])
+                self._tally_keypoints(census, rows)
             report(stream.offset)
+
+    def _targets(self, rows: Sequence[Segment]) -> Sequence[Segment]:
+        return rows if self.panoptic or self.with_crowds else [row for row in rows if not (row.iscrowd or row.ignore)]
+
+    def _tally_keypoints(self, census: Census, rows: Sequence[Segment]) -> None:
+        from .coco_records import keypoint_count
+
+        posed = [row for row in rows if keypoint_count(row)]
+        self._tally(census.traits, posed, [f"{KEYPOINTS}{keypoint_count(row)}" for row in posed])
 
     def _tally(self, tallies: dict[Key, Tally], rows: Sequence[Segment], keys: list[Key]) -> None:
         noun = "segment" if self.panoptic else "annotation"

@@ -16,30 +16,45 @@ from .masks import CHANNELS, MaskFiles, describe, is_byte_swapped, open_mask, wi
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+    from PIL.PngImagePlugin import PngImageFile
+    from PIL.TiffImagePlugin import TiffImageFile
 
 _LOSSLESS_TIFF = ("raw", "tiff_lzw", "tiff_adobe_deflate", "tiff_deflate", "packbits")
 _GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
 
 
+def _png_options(original: PngImageFile, image: Image) -> dict[str, Any]:
+    from PIL.PngImagePlugin import PngInfo
+
+    chunks = PngInfo()
+    for key, text in original.text.items():
+        chunks.add_text(key, text)
+    if image.mode == "P" and max(cast("tuple[int, int]", image.getextrema())) >= len(image.getpalette() or ()) // 3:
+        return {"pnginfo": chunks, "bits": 8}  # or Pillow would keep only as many bits as the palette needs
+    return {"pnginfo": chunks}
+
+
+def _tiff_options(original: TiffImageFile) -> dict[str, Any]:
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+    tags = ImageFileDirectory_v2()
+    for tag in _GEOTIFF_TAGS:
+        if tag in original.tag_v2:
+            tags[tag], tags.tagtype[tag] = original.tag_v2[tag], original.tag_v2.tagtype[tag]
+    compression = original.info.get("compression")
+    return {"tiffinfo": tags, "compression": compression if compression in _LOSSLESS_TIFF else "tiff_lzw"}
+
+
 def _save(original: Image, image: Image, file: BinaryIO) -> None:
-    """Lossless, with the original's text, resolution and map position; then read back, to be sure."""
+    """Write without loss, with the original's text, resolution and map position; then read back, to be sure."""
     from PIL import PngImagePlugin, TiffImagePlugin
 
     kept = ("dpi", "exif", *(("icc_profile", "transparency") if image.mode == original.mode else ()))
     options: dict[str, Any] = {key: original.info[key] for key in kept if key in original.info}
     if isinstance(original, PngImagePlugin.PngImageFile):
-        options["pnginfo"] = chunks = PngImagePlugin.PngInfo()
-        for key, text in original.text.items():
-            chunks.add_text(key, text)
-        if image.mode == "P" and max(cast("tuple[int, int]", image.getextrema())) >= len(image.getpalette() or ()) // 3:
-            options["bits"] = 8  # or Pillow would keep only as many bits as the palette needs
+        options |= _png_options(original, image)
     elif isinstance(original, TiffImagePlugin.TiffImageFile):
-        compression = original.info.get("compression")
-        options["compression"] = compression if compression in _LOSSLESS_TIFF else "tiff_lzw"
-        options["tiffinfo"] = tags = TiffImagePlugin.ImageFileDirectory_v2()
-        for tag in _GEOTIFF_TAGS:
-            if tag in original.tag_v2:
-                tags[tag], tags.tagtype[tag] = original.tag_v2[tag], original.tag_v2.tagtype[tag]
+        options |= _tiff_options(original)
     if getattr(original, "n_frames", 1) > 1:
         raise ValueError("it holds several pictures")
     image.info = {}

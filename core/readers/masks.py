@@ -132,7 +132,9 @@ def describe_as_grey(image: Image) -> Mask:
         return describe(image)
     grey = describe(image.convert("L"))
     is_same = image.mode == "P" and grey.values == count_values(image)
-    traits = [JPEG] * (image.format in ("JPEG", "MPO")) + [GREYED + image.mode] * (not is_same)
+    traits = [JPEG] if image.format in ("JPEG", "MPO") else []
+    if not is_same:
+        traits.append(GREYED + image.mode)
     return grey._replace(traits=tuple(traits))
 
 
@@ -202,13 +204,7 @@ class MaskFiles(LabelSource):
         except Refusal as refusal:
             return Census(problems=[refusal.problem])
         if not census.listed:
-            empty = f"{display_path(self.stem_list)} is empty" if self.stem_list else None
-            empty = (
-                f"no image in {display_path(self.images)} has a mask in {display_path(self.masks)}"
-                if self.paired_only
-                else empty
-            )
-            census.note_problem(empty or f"no file in {display_path(self.images)} ends in {self.image_suffix!r}")
+            census.note_problem(self._why_empty())
         if not census.read:
             census.alternative = self.with_other_suffixes()
         return census
@@ -222,23 +218,37 @@ class MaskFiles(LabelSource):
         is_plain = all(trait == PALETTE for trait in census.traits)
         return [RelabelMasks((self,), (), mapping)] if is_plain and min(mapping.values(), default=0) >= 0 else []
 
+    def _why_empty(self) -> str:
+        if self.paired_only:
+            return f"no image in {display_path(self.images)} has a mask in {display_path(self.masks)}"
+        if self.stem_list:
+            return f"{display_path(self.stem_list)} is empty"
+        return f"no file in {display_path(self.images)} ends in {self.image_suffix!r}"
+
+    def _image_suffixes(self) -> list[str]:
+        """Its own suffix if that finds anything, and else those that the pictures have."""
+        if self.stem_list or any(self._stems()):
+            return [self.image_suffix]
+        present = {os.path.splitext(name)[1] for name in files_below(self.images)}
+        return [suffix for suffix in present if suffix.lower() in PICTURE_SUFFIXES]
+
+    def _mask_suffixes(self) -> set[str]:
+        """What follows the first stem in the names of the masks. Its own suffix stands alone, if it is among them."""
+        stem = next(self._stems(), ("", None))[0]
+        tails = (name[len(stem) :] for name in files_below(self.masks) if stem and name.startswith(stem))
+        suffixes = {tail for tail in tails if tail.lower().endswith(PICTURE_SUFFIXES) and not tail[0].isalnum()}
+        if real_path(self.masks) == real_path(self.images):
+            suffixes.discard(self.image_suffix)
+        return {self.mask_suffix} if self.mask_suffix in suffixes else suffixes
+
     def with_other_suffixes(self) -> MaskFiles | None:
         """The one other choice of suffixes, if there is just one, under which every image has its mask."""
         try:
-            image_suffixes = [self.image_suffix]
-            if not self.stem_list and not any(self._stems()):
-                present = {os.path.splitext(name)[1] for name in files_below(self.images)}
-                image_suffixes = [suffix for suffix in present if suffix.lower() in PICTURE_SUFFIXES]
+            image_suffixes = self._image_suffixes()
             if len(image_suffixes) != 1:
                 return None
             source = replace(self, image_suffix=image_suffixes[0])
-            stem = next(source._stems(), ("", None))[0]
-            beside = (name[len(stem) :] for name in files_below(self.masks) if stem and name.startswith(stem))
-            suffixes = {tail for tail in beside if tail.lower().endswith(PICTURE_SUFFIXES) and not tail[0].isalnum()}
-            if real_path(self.masks) == real_path(self.images):
-                suffixes.discard(source.image_suffix)
-            tried = [self.mask_suffix] if self.mask_suffix in suffixes else suffixes
-            options = (replace(source, mask_suffix=suffix) for suffix in tried)
+            options = (replace(source, mask_suffix=suffix) for suffix in source._mask_suffixes())
             fitting = [option for option in options if all(os.path.isfile(path) for path, _ in option.files())]
         except Refusal:
             return None

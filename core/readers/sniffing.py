@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -68,26 +67,33 @@ def _looks_like_a_mask(path: str) -> bool:
         return False
 
 
-def _folder(path: str) -> tuple[LabelSource, str]:
-    names = [name for name in islice(files_below(path), _SAMPLE) if not _NOT_LABELS.fullmatch(os.path.basename(name))]
-    suffixes = Counter(os.path.splitext(name)[1] for name in names)
-    pictures = [name for name in names if name.lower().endswith(PICTURE_SUFFIXES)]
-    if xml := next((name for name in names if name.lower().endswith(".xml")), None):
-        return VocFiles(os.path.dirname(os.path.join(path, xml)), None), "VOC XML files"
-    if suffixes[".txt"] * 10 > len(pictures) or (suffixes[".txt"] and not pictures):
-        return LabelFolder(_ANY_ROWS, path), "YOLO text labels"
-    if not pictures:
-        documents = [name for name in names if name.endswith((".json", ".csv"))]
-        if len(documents) == 1:
-            return detect_source(os.path.join(path, documents[0]))
+def _pictures(path: str, pictures: list[str]) -> tuple[LabelSource, str]:
+    lossless = next((name for name in pictures if not name.lower().endswith((".jpg", ".jpeg"))), pictures[0])
+    if any(os.sep in name for name in pictures) and not _looks_like_a_mask(os.path.join(path, lossless)):
+        return ClassFolders(path, PICTURE_SUFFIXES), "class folders"
+    suffix = os.path.splitext(lossless)[1]
+    return MaskFiles(path, suffix, path, suffix), "index masks"
+
+
+def _lone_document(path: str, names: list[str]) -> tuple[LabelSource, str]:
+    documents = [name for name in names if name.endswith((".json", ".csv"))]
+    if len(documents) != 1:
         raise Refusal(
             f"{display_path(path)} holds no masks, class folders, YOLO labels or VOC XML; name one COCO or CSV file"
         )
-    lossless = [name for name in pictures if not name.lower().endswith((".jpg", ".jpeg"))] or pictures
-    if any(os.sep in name for name in pictures) and not _looks_like_a_mask(os.path.join(path, lossless[0])):
-        return ClassFolders(path, PICTURE_SUFFIXES), "class folders"
-    suffix = os.path.splitext(lossless[0])[1]
-    return MaskFiles(path, suffix, path, suffix), "index masks"
+    return detect_source(os.path.join(path, documents[0]))
+
+
+def _folder(path: str) -> tuple[LabelSource, str]:
+    names = [name for name in islice(files_below(path), _SAMPLE) if not _NOT_LABELS.fullmatch(os.path.basename(name))]
+    for name in names:
+        if name.lower().endswith(".xml"):
+            return VocFiles(os.path.dirname(os.path.join(path, name)), None), "VOC XML files"
+    pictures = [name for name in names if name.lower().endswith(PICTURE_SUFFIXES)]
+    texts = sum(os.path.splitext(name)[1] == ".txt" for name in names)
+    if texts * 10 > len(pictures):
+        return LabelFolder(_ANY_ROWS, path), "YOLO text labels"
+    return _pictures(path, pictures) if pictures else _lone_document(path, names)
 
 
 def detect_source(path: str) -> tuple[LabelSource, str]:

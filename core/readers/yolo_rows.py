@@ -62,30 +62,42 @@ def regular_rows(dialect: Dialect) -> tuple[re.Pattern[bytes], ...]:
     """A file in which every line matches one of these has no fault. Each finds the ids."""
     box, polygon = b"(?: %s){4}" % _UNIT, b"(?: %s %s){3,}" % (_UNIT, _UNIT)
     count, numbers = dialect.keypoints or (0, 2)
-    pose = box + b"(?: %s %s%s){%d}" % (_UNIT, _UNIT, rb" [012](?:\.0*)?" * (numbers == 3), min(count, 10_000))
+    visibility = rb" [012](?:\.0*)?" if numbers == 3 else b""
+    pose = box + b"(?: %s %s%s){%d}" % (_UNIT, _UNIT, visibility, min(count, 10_000))
     tails = {"boxes": [box], "boxes or polygons": [box, polygon], "polygons": [polygon], "poses": [pose]}
     patterns = [] if dialect.id_is_last else tails[dialect.shapes]
     return tuple(re.compile(rb"^(\d{1,4})%s\r?$" % tail, re.MULTILINE) for tail in patterns)
 
 
-def _shape_fault(dialect: Dialect, numbers: list[float], has_polygons: bool) -> str | None:
-    columns, points = len(numbers), numbers[1:]
-    if columns == dialect.pose_columns and dialect.keypoints:
+def _column_fault(dialect: Dialect, columns: int, has_polygons: bool) -> str | None:
+    if dialect.shapes == "poses":
+        return None if columns == dialect.pose_columns else COLUMNS
+    if dialect.shapes == "boxes":
+        return None if columns == 5 else COLUMNS
+    if columns == 5 and has_polygons:
+        return MIXED
+    if columns == 5 and dialect.shapes == "polygons":
+        return NOT_A_POLYGON
+    return None if columns >= 5 and columns % 2 == 1 else COLUMNS
+
+
+def _checked_coordinates(dialect: Dialect, numbers: list[float]) -> list[float]:
+    """The numbers of a well-formed row that must lie between 0 and 1: of a polygon, those of its box."""
+    if dialect.shapes == "poses" and dialect.keypoints:
         step = dialect.keypoints[1]
-        points = numbers[5::step] + numbers[6::step] if dialect.shapes == "poses" else numbers[1:5]
-        columns = columns if dialect.shapes == "poses" else 5
-    if dialect.shapes == "poses" or dialect.shapes == "boxes":
-        fits = columns == (dialect.pose_columns if dialect.shapes == "poses" else 5)
-    elif columns == 5 and (has_polygons or dialect.shapes == "polygons"):
-        return MIXED if has_polygons else NOT_A_POLYGON
-    else:
-        fits = columns >= 5 and columns % 2 == 1
-    if not fits:
-        return COLUMNS
-    if columns > 5 and dialect.shapes != "poses":  # it is the polygon's box that is checked
-        xs, ys = points[::2], points[1::2]
-        points = [value for own in (xs, ys) for value in ((min(own) + max(own)) / 2, max(own) - min(own))]
-    is_inside = all(-0.01 <= value <= 1.01 for value in points)
+        return numbers[5::step] + numbers[6::step]
+    if len(numbers) == 5:
+        return numbers[1:]
+    axes = numbers[1::2], numbers[2::2]
+    return [value for axis in axes for value in ((min(axis) + max(axis)) / 2, max(axis) - min(axis))]
+
+
+def _shape_fault(dialect: Dialect, numbers: list[float], has_polygons: bool) -> str | None:
+    if len(numbers) == dialect.pose_columns and dialect.shapes != "poses":
+        numbers = numbers[:5]
+    if fault := _column_fault(dialect, len(numbers), has_polygons):
+        return fault
+    is_inside = all(-0.01 <= value <= 1.01 for value in _checked_coordinates(dialect, numbers))
     return OUT_OF_RANGE if dialect.checks_coordinates and not is_inside else None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..census import LabelSource
 from ..changes import Repair, Rewrite
 from ..check.examine import Examination, Examiner, Project
 from ..findings import SEVERITIES, Finding
@@ -63,19 +64,25 @@ def _best(examiner: Examiner, start: Examination, now: Examination, finding: Fin
     return plans[0]
 
 
+def _twins(setup: Setup, source: LabelSource) -> list[LabelSource]:
+    """The other sources that reach the same file or folder."""
+    sources = dict.fromkeys(split.source for space in (setup, *setup.others) for split in space.splits if split.source)
+    twins = [other for other in sources if other != source and real_path(other.where) == real_path(source.where)]
+    if twins and not all(isinstance(each, CocoFile) for each in (source, *twins)):
+        raise Rejected(f"the splits read {display_path(source.where)} in more than one way")
+    return twins
+
+
 def _once_per_file(setup: Setup, rewrites: list[Rewrite]) -> tuple[Rewrite, ...]:
     """Splits may reach one file by two paths. It must change once, and the change must show in both censuses."""
-    sources = dict.fromkeys(split.source for space in (setup, *setup.others) for split in space.splits if split.source)
     kept: list[Rewrite] = []
     for rewrite in rewrites:
         if rewrite.is_shareable or not rewrite.sources:
             kept.append(rewrite)
             continue
-        own = rewrite.sources[0]
-        twins = [other for other in sources if other != own and real_path(other.where) == real_path(own.where)]
-        if twins and not all(isinstance(source, CocoFile) for source in (own, *twins)):
-            raise Rejected(f"the splits read {display_path(own.where)} in more than one way")
-        if not (twins and any(own in earlier.sources for earlier in kept)):
+        source = rewrite.sources[0]
+        twins = _twins(setup, source)
+        if not (twins and any(source in earlier.sources for earlier in kept)):
             kept.append(replace(rewrite, sources=(*rewrite.sources, *twins)))
     return tuple(kept)
 
@@ -93,18 +100,29 @@ def _apply(examiner: Examiner, now: Examination, repair: Repair) -> Examination:
         raise Rejected(str(error)) from None
 
 
-def _follow(
-    examiner: Examiner, start: Examination, after: Examination, finding: Finding, repair: Repair, depth: int
-) -> Plan:
-    if any(fault.identity == finding.identity for fault in after.faults):
-        raise Rejected("the fault would remain")
+def _refuse_lost_sight(start: Examination, after: Examination) -> None:
+    """A repair must not make a fault go by hiding the labels that show it."""
     for source, census in after.unreadable.items():
         if source not in start.unreadable:
             raise Rejected(f"the labels would then be unreadable ({census.problems[0].text})")
-    if hidden := [part for part in after.setup.unread if part.matters][sum(p.matters for p in start.setup.unread) :]:
-        raise Rejected(f"then {hidden[-1].message}")
-    known = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}
-    new = [f for f in after.faults if SEVERITIES.index(f.severity) < known.get(f.identity, len(SEVERITIES))]
+    gaps = [part for part in after.setup.unread if part.matters]
+    if len(gaps) > sum(part.matters for part in start.setup.unread):
+        raise Rejected(f"then {gaps[-1].message}")
+
+
+def _new_or_worse(start: Examination, after: Examination) -> list[Finding]:
+    rank = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}
+    return [f for f in after.faults if SEVERITIES.index(f.severity) < rank.get(f.identity, len(SEVERITIES))]
+
+
+def _follow(
+    examiner: Examiner, start: Examination, after: Examination, finding: Finding, repair: Repair, depth: int
+) -> Plan:
+    """The plan that begins with `repair`, and goes on to repair what that brings to light."""
+    if any(fault.identity == finding.identity for fault in after.faults):
+        raise Rejected("the fault would remain")
+    _refuse_lost_sight(start, after)
+    new = _new_or_worse(start, after)
     if not new:
         return Plan((repair,), start, after)
     if not depth:

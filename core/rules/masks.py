@@ -38,16 +38,25 @@ def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None
     return mapping
 
 
+def _colours_are_exact(readings: list[ScannedSplit], colours: list[Colour]) -> bool:
+    """Whether each colour surely stands for one class, which it does not if only transparency tells two apart."""
+    is_blurred = any(trait in reading.census.traits for reading in readings for trait in (JPEG, MANY_COLOURS))
+    return not is_blurred and len({colour[:3] for colour in colours}) == len(colours)
+
+
+def _shared_palette(readings: list[ScannedSplit], colours: list[Colour]) -> dict[Colour, int] | None:
+    first, *others = (_by_palette(reading.split, colours) for reading in readings)
+    return first if all(other == first for other in others) else None
+
+
 def _colour_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit], colours: list[Colour]) -> Iterator[Repair]:
-    unclear = any(trait in reading.census.traits for reading in readings for trait in (JPEG, MANY_COLOURS))
-    if unclear or not evidence.all_read or len({colour[:3] for colour in colours}) < len(colours):
-        return  # in the last case, only transparency tells two classes apart
+    if not evidence.all_read or not _colours_are_exact(readings, colours):
+        return
     sources = tuple(reading.source for reading in readings)
     tests = _test_masks(evidence, lambda reading: reading.census.colours)
-    options = [_by_palette(reading.split, colours) for reading in readings]
-    if options[0] and all(option == options[0] for option in options):
+    if palette := _shared_palette(readings, colours):
         for keep_colours in (True, False):
-            rewrite = ColoursToIndices(sources, tests, options[0], keep_colours)
+            rewrite = ColoursToIndices(sources, tests, palette, keep_colours)
             yield Repair("rewrite the masks with each colour's place in the palette", (rewrite,))
     if all(colour[0] == colour[1] == colour[2] for colour in colours):
         rewrite = ColoursToIndices(sources, tests, {colour: colour[0] for colour in colours}, False)

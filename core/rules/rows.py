@@ -31,6 +31,26 @@ def _effect(reading: ScannedSplit, fault: str) -> Iterator[str]:
         yield f"in {reading.split}, bad rows cost {images} and {rows}"
 
 
+def _malformed(evidence: Evidence[Setup], holders: list[ScannedSplit], trait: str) -> Finding:
+    """The finding for all rows that have one kind of fault."""
+    fault = trait.removeprefix(BAD_ROW)
+    tally = combined(reading.census.traits[trait] for reading in holders)
+    tally.holders = sum(reading.census.traits[trait].holders for reading in holders)
+    repairs = renumber(evidence, "write each id as a whole number", lambda index: index) if fault == DECIMAL_ID else []
+    return Finding(
+        "error",
+        f"{tally.places[0]} {fault}",
+        [
+            f"{counted(tally.count, 'such row')}: {found_in(tally, holders[0].source)}",
+            *dict.fromkeys(line for reading in holders for line in _effect(reading, fault)),
+            *([] if repairs else ["correct these rows, or the program that wrote them"]),
+        ],
+        [place.locate() for place in tally.places],
+        repairs,
+        subject=fault,
+    )
+
+
 @rule(Stage.FILES)
 def malformed_row(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """A row of a label file is not in the form that the loader reads.
@@ -42,27 +62,7 @@ def malformed_row(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     readings = list({reading.source: reading for reading in evidence.readings}.values())
     for trait in dict.fromkeys(t for reading in readings for t in reading.census.traits if t.startswith(BAD_ROW)):
-        holders, fault = (
-            [reading for reading in readings if trait in reading.census.traits],
-            trait.removeprefix(BAD_ROW),
-        )
-        tally = combined(reading.census.traits[trait] for reading in holders)
-        tally.holders = sum(reading.census.traits[trait].holders for reading in holders)
-        repairs = (
-            renumber(evidence, "write each id as a whole number", lambda index: index) if fault == DECIMAL_ID else []
-        )
-        yield Finding(
-            "error",
-            f"{tally.places[0]} {fault}",
-            [
-                f"{counted(tally.count, 'such row')}: {found_in(tally, holders[0].source)}",
-                *dict.fromkeys(line for reading in holders for line in _effect(reading, fault)),
-                *([] if repairs else ["correct these rows, or the program that wrote them"]),
-            ],
-            [place.locate() for place in tally.places],
-            repairs,
-            subject=fault,
-        )
+        yield _malformed(evidence, [reading for reading in readings if trait in reading.census.traits], trait)
 
 
 class _Addition(NamedTuple):

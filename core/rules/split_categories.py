@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..census import Category, Id
 from ..changes import Repair
@@ -35,21 +35,31 @@ def conformed(reading: ScannedSplit, wanted: list[Category]) -> list[Category]:
     )
 
 
+def _ids_by_name(reading: ScannedSplit) -> dict[str, Id]:
+    """Of two categories with one name, the one that is in use counts."""
+    in_use_last = sorted(reading.census.categories, key=lambda category: category.id in reading.census.ids)
+    return {category.name: category.id for category in in_use_last}
+
+
+def _with_their_fields(ours: Sequence[Category], theirs: Sequence[Category], mapping: dict[Id, Id]) -> list[Category]:
+    """Our categories, each written as their file has it, if it has one of that name."""
+    kept = {(mapping[category.id], category.name): category for category in theirs if category.id in mapping}
+    return [with_id(kept[c.id, c.name], c.id) if (c.id, c.name) in kept else c for c in ours]
+
+
 def _same_categories(evidence: Evidence[Setup], reading: ScannedSplit, reference: ScannedSplit) -> list[Repair]:
-    """Only if the file uses no class that the training file lacks, since nothing may be renamed or lost."""
-    ours, theirs = reference.census.categories, reading.census.categories
-    in_use_last = sorted(ours, key=lambda category: category.id in reference.census.ids)
-    ids: dict[str, Id] = {category.name: category.id for category in in_use_last}
+    """The repair that gives a file the training file's categories. There is none if a class would be lost."""
+    ours, theirs, ids = reference.census.categories, reading.census.categories, _ids_by_name(reference)
     mapping: dict[Id, Id] = {category.id: ids[category.name] for category in theirs if category.name in ids}
     if not isinstance(reading.source, CocoFile) or not reading.census.ids.keys() <= mapping.keys():
         return []
     title = f"use the categories of {display_path(reference.source.names_in)}"
     step = reading.split.step(CategoryPosition)
-    if step and not step.sort_by_id and len(ids) == len(ours) and len(mapping) == len(theirs):
+    is_one_to_one = len(ids) == len(ours) and len(mapping) == len(theirs)
+    if step and not step.sort_by_id and is_one_to_one:
         return rewrite_file(evidence, reading, title, conformed(reading, list(ours)))
-    own = {mapping[category.id]: category for category in theirs if category.id in mapping}  # with their other fields
-    listed = [with_id(own[c.id], c.id) if c.id in own and own[c.id].name == c.name else c for c in ours]
-    return rewrite_file(evidence, reading, title, listed, {old: new for old, new in mapping.items() if old != new})
+    moved = {old: new for old, new in mapping.items() if old != new}
+    return rewrite_file(evidence, reading, title, _with_their_fields(ours, theirs, mapping), moved)
 
 
 def _odd_indices(reading: ScannedSplit, ours: dict[int, str], theirs: dict[int, str]) -> list[int]:

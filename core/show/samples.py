@@ -91,7 +91,8 @@ def _records(path: str, wanted: str, kind: type[T]) -> Iterator[T]:
                 stream.value()
 
 
-def _coco(source: CocoFile, wanted: Wanted, search: ImageSearch) -> Iterator[Sample]:
+def _coco_boxes(source: CocoFile, wanted: Wanted) -> dict[Id, list[tuple[Id, Box]]]:
+    """The first few boxes of each wanted id, by the id of their image."""
     lacking = {raw: len(places) for raw, places in wanted.items()}
     boxes: dict[Id, list[tuple[Id, Box]]] = {}
     for annotation in _records(source.path, "annotations", _Annotation):
@@ -105,7 +106,11 @@ def _coco(source: CocoFile, wanted: Wanted, search: ImageSearch) -> Iterator[Sam
                         del lacking[label.category_id]
         if not lacking:
             break
-    misses = 0
+    return boxes
+
+
+def _coco(source: CocoFile, wanted: Wanted, search: ImageSearch) -> Iterator[Sample]:
+    boxes, misses = _coco_boxes(source, wanted), 0
     for image in _records(source.path, "images", _Image):
         if labels := boxes.pop(image.id, None):
             path = next(search.named(source.path, str(image.file_name)), None)

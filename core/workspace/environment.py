@@ -58,12 +58,17 @@ def _editable_folders(site: str) -> Iterator[str]:
 
 
 class Environment:
-    def __init__(self, python: str | None = None) -> None:
-        """`python` is an interpreter or an environment's folder. By default the active one, else our own."""
+    """The installed packages that training would import, which are looked at and never run.
+
+    `python` is an interpreter or an environment's folder: by default the active one, else our own. `given_as` is the
+    option or setting that named it.
+    """
+
+    def __init__(self, python: str | None = None, given_as: str = "--python") -> None:
         chosen = python or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
         self._sites = self._find_sites(chosen) if chosen else []
         if python and not self._sites:
-            raise Refusal(f"--python {python} is not a Python environment; give the path of its `python` program")
+            raise Refusal(f"{given_as} {python} is not a Python environment; give the path of its `python` program")
         self._sites = self._sites or [folder for folder in sys.path if folder.endswith("-packages")]
 
     @staticmethod

@@ -156,39 +156,45 @@ def listed(values: "Sequence[int]") -> str:
     return ", ".join(words)
 
 
-def causes(lookup: Lookup, present: "list[int]", bad: "list[int]") -> "Iterator[str]":
-    """Guesses from one batch, each with its cure."""
-    size = lookup.size
-    markers = [value for value in bad if value == UNLABELLED != size or value in (-1, -100)]
-    if size <= 2 and bad == [UNLABELLED] and set(present) <= {0, UNLABELLED}:
-        yield "the mask is saved as 0 and 255. If 255 is the object, turn it into 1; if it means unlabelled, ignore it."
-        return
-    for marker in markers:
-        if lookup.ignored is None:
-            cure = "Leave those elements out before this call."
-        elif lookup.ignored in present:
-            cure = f"The loss ignores only {lookup.ignored}, so turn {marker} into {lookup.ignored}."
-        else:
-            cure = f"Pass ignore_index={marker} to the loss."
-        yield f'{marker} means "unlabelled", but is not ignored. {cure}'
-    if any(value < 0 and value != -100 for value in bad):
-        yield "an offset was subtracted from ids that did not need it. Look for a subtraction where labels are loaded."
-    high = [value for value in bad if value > 0 and value not in markers]
-    if high == [size] and 0 in present:
-        yield (
-            f"the class count is one short, since both 0 and {size} occur. "
-            f"Set it to {size + 1} (background counts as a class if it has a label)."
-        )
-    elif high == [size]:
-        yield (
-            "the ids start at 1, and torch counts from 0. Subtract 1 from every label. "
-            f"But if other batches use 0, the class count is one short: set it to {size + 1}."
-        )
-    elif high:
-        yield (
+def cure_for_marker(lookup: Lookup, present: "list[int]", marker: int) -> str:
+    if lookup.ignored is None:
+        return "Leave those elements out before this call."
+    if lookup.ignored in present:
+        return f"The loss ignores only {lookup.ignored}, so turn {marker} into {lookup.ignored}."
+    return f"Pass ignore_index={marker} to the loss."
+
+
+def cause_of_high(high: "list[int]", present: "list[int]", size: int) -> str:
+    if high != [size]:
+        return (
             f"the class count is too small ({high[-1]} needs {high[-1] + 1} classes), "
             f"or the dataset's own ids were not mapped to 0..{size - 1}. Compare the count with the list of classes."
         )
+    if 0 in present:
+        return (
+            f"the class count is one short, since both 0 and {size} occur. "
+            f"Set it to {size + 1} (background counts as a class if it has a label)."
+        )
+    return (
+        "the ids start at 1, and torch counts from 0. Subtract 1 from every label. "
+        f"But if other batches use 0, the class count is one short: set it to {size + 1}."
+    )
+
+
+def causes(lookup: Lookup, present: "list[int]", bad: "list[int]") -> "Iterator[str]":
+    """Guesses from one batch, each with its cure."""
+    size = lookup.size
+    if size <= 2 and bad == [UNLABELLED] and set(present) <= {0, UNLABELLED}:
+        yield "the mask is saved as 0 and 255. If 255 is the object, turn it into 1; if it means unlabelled, ignore it."
+        return
+    markers = {-1, -100} if size == UNLABELLED else {-1, -100, UNLABELLED}
+    for marker in filter(markers.__contains__, bad):
+        yield f'{marker} means "unlabelled", but is not ignored. {cure_for_marker(lookup, present, marker)}'
+    if any(value < 0 and value != -100 for value in bad):
+        yield "an offset was subtracted from ids that did not need it. Look for a subtraction where labels are loaded."
+    high = [value for value in bad if value > 0 and value not in markers]
+    if high:
+        yield cause_of_high(high, present, size)
 
 
 def callers() -> "tuple[FrameType | None, FrameType | None]":

@@ -94,17 +94,27 @@ def _distinct(finish: Callable[[list[Any], Call], Value]) -> Callable[[Call, lis
     return model
 
 
-def _zip(call: Call) -> Value:
-    starred = next((own for own in (call.rest.aliases if call.rest and not call.args else ()) if proxy_of(own)), None)
-    if starred and (parts := parts_of(call.frame, starred)) and isinstance(row := any_of(call.frame, parts), Seq):
+def _transposed(call: Call) -> Value | None:
+    """`zip(*samples)`, which gives one sequence for each field of a sample."""
+    if call.args or not call.rest:
+        return None
+    samples = next(filter(proxy_of, call.rest.aliases), None)
+    if samples and (parts := parts_of(call.frame, samples)) and isinstance(row := any_of(call.frame, parts), Seq):
         return Seq([many([Part(field)], call.span) for field in row.items], "iterator", call.span)
-    columns = [parts_of(call.frame, own) for own in call.args]
+    return None
+
+
+def _zip(call: Call) -> Value:
+    if transposed := _transposed(call):
+        return transposed
+    columns = [parts_of(call.frame, argument) for argument in call.args]
     if not any(columns) or call.rest:
         return STANDARD_MODELS["builtins.zip"](call)
-    for own in call.args if not all(columns) else ():
-        if isinstance(own, Label):  # as for a confusion matrix
-            own.note_scored(call.frame)
-    fields = [any_of(call.frame, own) if own else Unknown("it is paired with a sample", call.span) for own in columns]
+    for argument in call.args:
+        if isinstance(argument, Label) and not all(columns):  # as for a confusion matrix
+            argument.note_scored(call.frame)
+    unpaired = "it is paired with a sample"
+    fields = [any_of(call.frame, parts) if parts else Unknown(unpaired, call.span) for parts in columns]
     return many([Part(Seq(fields, "tuple"))], call.span)
 
 

@@ -80,24 +80,30 @@ def _lists_in(members: Map) -> list[tuple[str, Entry]]:
     return [(str(key), entry) for key, entry in members.entries.items() if _LIST_NAME.fullmatch(str(key))]
 
 
+def _lists_of(dataset: Instance, cls: Class) -> dict[str, Entry]:
+    """The instance's and its classes' attributes that are named like class lists."""
+    lists = dict(_lists_in(dataset.members))
+    initialiser = cls.find("__init__")
+    parameters = initialiser.parameters() if isinstance(initialiser, Function) else []
+    if not lists and any(map(_LIST_NAME.fullmatch, parameters)):
+        return {}  # the caller picks some of the class's list
+    for ancestor in cls.lineage:
+        if isinstance(ancestor, Class):
+            lists = dict(_lists_in(ancestor.members)) | lists
+    return lists
+
+
 def class_list_of(given: Value | None) -> ClassList | None:
-    """None if its lists differ in length, since one may be a choice from another."""
+    """The class list that a dataset keeps. None if its lists differ in length: one may be a choice from another."""
     dataset = _inner(given)
     if not isinstance(dataset, Instance) or dataset.cls is None:
         return None
     if not isinstance(dataset.members.get("target_transform") or Const(None), Const):
         return None
-    lists = dict(_lists_in(dataset.members))
-    initialiser = dataset.cls.find("__init__")
-    parameters = initialiser.parameters() if isinstance(initialiser, Function) else []
-    if not lists and any(map(_LIST_NAME.fullmatch, parameters)):
-        return None  # the caller picks some of the class's list
-    for ancestor in dataset.cls.lineage:
-        lists = dict(_lists_in(ancestor.members)) | lists if isinstance(ancestor, Class) else lists
-    found = [
-        ClassList(f"{dataset.cls.name}.{key}", entry, names)
-        for key, entry in lists.items()
-        if (names := listed_names(entry.value))
-    ]
-    lengths = {len(list(filter(None, own.names))) for own in found}
-    return found[0] if len(found) == len(lists) and len(lengths) == 1 else None
+    found: list[ClassList] = []
+    for key, entry in _lists_of(dataset, dataset.cls).items():
+        if not (names := listed_names(entry.value)):
+            return None
+        found.append(ClassList(f"{dataset.cls.name}.{key}", entry, names))
+    lengths = {len(list(filter(None, class_list.names))) for class_list in found}
+    return found[0] if len(lengths) == 1 else None

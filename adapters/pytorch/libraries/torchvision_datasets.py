@@ -22,7 +22,7 @@ class Numbering(NamedTuple):
     void: tuple[int, ...] = ()
 
 
-class Choice(NamedTuple):
+class ByArgument(NamedTuple):
     """An argument decides the numbering."""
 
     position: int
@@ -45,13 +45,13 @@ _EMNIST = {
 }
 _PETS = {"category": Numbering(37), "binary-category": Numbering(2), "segmentation": Numbering(3, 1, is_mask=True)}
 _AIRCRAFT = {"variant": Numbering(100), "family": Numbering(70), "manufacturer": Numbering(30)}
-_DATASETS: dict[str, Numbering | Choice] = {
+_DATASETS: dict[str, Numbering | ByArgument] = {
     **{name: Numbering(count) for name, count in _COUNTS.items()},
     "VOCSegmentation": Numbering(21, is_mask=True, void=(255,)),
-    "EMNIST": Choice(1, "split", None, _EMNIST),
-    "OxfordIIITPet": Choice(2, "target_types", "category", _PETS),
-    "FGVCAircraft": Choice(2, "annotation_level", "variant", _AIRCRAFT),
-    "Caltech101": Choice(1, "target_type", "category", {"category": Numbering(101)}),
+    "EMNIST": ByArgument(1, "split", None, _EMNIST),
+    "OxfordIIITPet": ByArgument(2, "target_types", "category", _PETS),
+    "FGVCAircraft": ByArgument(2, "annotation_level", "variant", _AIRCRAFT),
+    "Caltech101": ByArgument(1, "target_type", "category", {"category": Numbering(101)}),
 }
 
 

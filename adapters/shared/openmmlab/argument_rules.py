@@ -9,7 +9,7 @@ from ....core.evidence import Evidence, Stage, rule
 from ....core.findings import Finding, Trust
 from ....core.interpreter.modelling import Function
 from ....core.numbering import CategoryPosition
-from ....core.space import Role, Setting, Split
+from ....core.space import Names, Role, Setting, Split, locate_all
 from ....core.values import dotted, items_of, pairs_of
 from ....core.workspace.wording import listed, quoted
 from .datasets import Dataset, is_bare
@@ -37,6 +37,18 @@ def _misplaced_arguments(dataset: Dataset) -> Iterator[tuple[Move, str]]:
             yield Move((*address, key.upper()), (*address, key)), "the argument is written in lower case"
 
 
+def _moving(moves: list[Move]) -> Repair:
+    # One argument of a wrapper goes to each of the datasets inside it, and is then removed once.
+    sources = [move.address for move in moves]
+    changes: list[ConfigChange] = [
+        Move(move.address, move.destination, move.address in sources[at + 1 :]) for at, move in enumerate(moves)
+    ]
+    changes += [
+        Remove(parent) for parent in dict.fromkeys(source[:-1] for source in sources) if parent[-1] == "metainfo"
+    ]
+    return Repair(f"move it to {dotted(moves[0].destination)}{' and so on' if moves[1:] else ''}", tuple(changes))
+
+
 @rule(Stage.CONFIG)
 def misplaced_argument(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
     """A dataset argument is where no constructor takes it.
@@ -54,18 +66,13 @@ def misplaced_argument(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         return
     dataset, move, why = found[0]
     moves = [move for _, move, _ in found]
-    # One argument of a wrapper goes to each of the datasets inside it, and is then removed once.
-    changes: list[ConfigChange] = [
-        Move(m.address, m.destination, m.address in [n.address for n in moves[i + 1 :]]) for i, m in enumerate(moves)
-    ]
-    changes += [Remove(parent) for parent in dict.fromkeys(m.address[:-1] for m in moves) if parent[-1] == "metainfo"]
     argument = "metainfo" if move.address[-2] == "metainfo" else move.address[-1]
     yield Finding(
         "warning" if dataset.role is Role.TEST else "error",
         f"{listed(dotted(move.address) for move in moves)} is in the wrong place: {why}",
         [f"building the dataset stops with TypeError: unexpected keyword argument {argument!r}"],
-        list(dict.fromkeys(location for move in moves for location in config.setting(move.address).locate())),
-        [Repair(f"move it to {dotted(move.destination)}" + " and so on" * (len(moves) > 1), tuple(changes))],
+        list(dict.fromkeys(locate_all(config.setting(move.address) for move in moves))),
+        [_moving(moves)],
         spoils=Trust.NAMES,
     )
 
@@ -89,8 +96,13 @@ def _harm(evidence: Evidence[MMSetup], split: Split, setting: Setting) -> str | 
         return "indices get random names" if is_set else 'training stops with "metainfo should be a Mapping"'
     if evidence.setup.config.old or not split.step(CategoryPosition) or not split.names:
         return "training stops, or takes each letter for a class"
+    return _harm_of_substring_test(evidence, split.names)
+
+
+def _harm_of_substring_test(evidence: Evidence[MMSetup], names: Names) -> str | None:
+    """The COCO loader keeps each category whose name is `in` the names, which for a string means any part of it."""
     kept = [category.name for reading in evidence.readings for category in reading.kept]
-    if extra := [name for name in kept if name not in split.names.values]:
+    if extra := [name for name in kept if name not in names.values]:
         return f"{quoted(extra)} is part of the string, so it takes an index too"
     if evidence.readings and not kept:
         return "no category matches it, so every annotation is dropped"

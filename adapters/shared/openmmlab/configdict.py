@@ -149,8 +149,8 @@ def _without_delete(value: Map) -> Map:
     return result
 
 
-def _breaks_head_list(key: Hashable, new: Value, old: Value) -> bool:
-    if not str(key).endswith("head") or not isinstance(old, Seq) or not old.items:
+def _breaks_head_list(key: object, new: Value, old: Seq) -> bool:
+    if not str(key).endswith("head") or not old.items:
         return False
     parts = new.items if isinstance(new, Seq) else [new]
     untyped = [part for part in parts if isinstance(part, Map) and part.get("type") is None]
@@ -165,26 +165,38 @@ def inherit(child: Map, base: Value, overrides: list[ListOverride] | None, addre
     """A child's keys over its base's. Without `overrides`, they are options, whose digit keys index lists."""
     if isinstance(base, Seq) and overrides is None:
         return _inherit_items(child, base, address)
-    if not isinstance(base, Map | Unknown):
-        where = child.origin.locate() if isinstance(child.origin, Span) else None
-        raise Refusal(f"{dotted(address)} is a dict here, but not in the base; add {DELETE}=True to replace it", where)
-    result = ConfigDict(dict(base.entries) if isinstance(base, Map) else {}, child.origin or base.origin)
-    result.rest = child.rest or (base.rest if isinstance(base, Map) else _as_rest(base))
-    result.variable = child.variable
-    if child.rest and not isinstance(child.rest, MaybeAbsent):
-        result.entries = {key: Entry(child.rest) for key in result.entries}
+    result = _inherited_entries(child, base, address)
     for key, entry in child.entries.items():
-        value, old = entry.value, result.get(key) if key in result.entries or not child.rest else None
-        if isinstance(value, Map) and old is not None and _is_true(value.entries.get(DELETE)):
-            value = _without_delete(value)
-        elif overrides is not None and old and isinstance(old, Seq) and _breaks_head_list(key, value, old):
-            overrides.append(ListOverride((*address, key), entry, old))
-        elif isinstance(value, Map) and old is not None:
-            value = inherit(_without_delete(value), old, overrides, (*address, key))
+        old = result.get(key) if key in result.entries or not child.rest else None
+        value = entry.value if old is None else _over(entry, old, overrides, (*address, key))
         keeps_site = entry.site is None and key in result.entries and isinstance(value, Map | Seq)
         placed = result.entries[key] if keeps_site else entry
         result.entries[key] = Entry(value, placed.site, placed.key)
     return result
+
+
+def _inherited_entries(child: Map, base: Value, address: Address) -> ConfigDict:
+    """A copy of the base, in which whatever the child's unknown keys may replace is unknown too."""
+    if not isinstance(base, Map | Unknown):
+        where = child.origin.locate() if isinstance(child.origin, Span) else None
+        raise Refusal(f"{dotted(address)} is a dict here, but not in the base; add {DELETE}=True to replace it", where)
+    entries, rest = (dict(base.entries), base.rest) if isinstance(base, Map) else ({}, _as_rest(base))
+    result = ConfigDict(entries, child.origin or base.origin)
+    result.rest, result.variable = child.rest or rest, child.variable
+    if child.rest and not isinstance(child.rest, MaybeAbsent):
+        result.entries = {key: Entry(child.rest) for key in result.entries}
+    return result
+
+
+def _over(entry: Entry, old: Value, overrides: list[ListOverride] | None, address: Address) -> Value:
+    """The value of a key that both the child and the base have."""
+    value = entry.value
+    if isinstance(value, Map) and _is_true(value.entries.get(DELETE)):
+        return _without_delete(value)
+    if overrides is not None and isinstance(old, Seq) and _breaks_head_list(address[-1], value, old):
+        overrides.append(ListOverride(address, entry, old))
+        return value
+    return inherit(_without_delete(value), old, overrides, address) if isinstance(value, Map) else value
 
 
 def _inherit_items(options: Map, base: Seq, address: Address) -> Seq:

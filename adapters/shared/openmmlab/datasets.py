@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -39,6 +39,8 @@ _LOADING = frozenset(
     | {"load_annotations", "get_ann_info", "_parse_ann_info", "pre_pipeline", "prepare_train_img", "__getitem__"}
     | {"get_label_map", "_load_metainfo", "metainfo", "get_classes", "get_classes_and_palette", "_join_prefix"}
 )
+_NAMING = frozenset({"metainfo", "_load_metainfo", "get_classes", "get_classes_and_palette"})
+
 _NAME_STATE = frozenset({"_metainfo", "metainfo", "METAINFO", "CLASSES"})
 _LABEL_STATE = frozenset({"label_map", "cat2label", "cat_ids", "data_list", "img_infos", "data_infos", "pipeline"})
 _LABEL_KEYS = frozenset(
@@ -102,21 +104,32 @@ class Dataset:
     def argument(self, *keys: object, default: object = None) -> Setting:
         """The value that the framework's own constructor gets. Assigning to its address changes it."""
         address, name = (*self.address, *keys), str(keys[0])
-        holder = next((wrapper for wrapper, key in self.misplaced() if key == name), None)
-        if holder:  # read as it was meant; a rule reports where it is
-            return replace(self.config.setting((*holder, *keys), default), address=address)
+        for wrapper, key in self.misplaced():
+            if key == name:  # read as it was meant; a rule reports where it is
+                return replace(self.config.setting((*wrapper, *keys), default), address=address)
         written = self.config.setting(address, self._defaults().get(name, default))
-        value = self.attributes.entries[name].value if self.attributes and name in self.attributes.entries else None
-        value = self.received.get(name) if self.received and self.received.get(name) else value
-        for key in keys[1:]:
-            value = child(value, key)
+        value = self._constructed(name, keys[1:])
         if value is None or value is self.config.get(*address):
             return written
         passed = self.config.describe(address, value, written=False)
-        if written.written and passed.value == written.value and not passed.unknown:
-            return written
-        if not self.own_classes or passed.unknown:
+        if passed.unknown:
             return passed
+        if written.written and passed.value == written.value:
+            return written
+        return self._from_own_class(passed, keys) if self.own_classes else passed
+
+    def _constructed(self, name: str, keys: Sequence[object]) -> Value | None:
+        """The argument as it stands once the constructors have run."""
+        value = self.received.get(name) if self.received else None
+        if value is None and self.attributes and name in self.attributes.entries:
+            value = self.attributes.entries[name].value
+        for key in keys:
+            value = child(value, key)
+        return value
+
+    def _from_own_class(self, passed: Setting, keys: Sequence[object]) -> Setting:
+        """An argument that the user's class supplies. It is hard-coded if passing another value changes nothing."""
+        name = str(keys[0])
         trial = _build(self, {name: Entry(Const("other"))})
         is_fixed = trial is None or getattr(trial[0].get(name), "value", None) != "other"
         return replace(passed, supplier=f"the class {self.own_classes[0].name}", hard_coded=is_fixed and len(keys) == 1)
@@ -170,16 +183,21 @@ class Dataset:
                     pending[:0] = [(*address, key) for key in ("transforms", "policies") if key in value.entries]
 
 
+def _names_in_string(setting: Setting, config: Config) -> tuple[str, ...]:
+    """A string is the path of a file with one name per line, unless it was meant as a tuple: see `is_bare`."""
+    if is_bare(setting, config):
+        return tuple(name.strip() for name in setting.value.split(",") if name.strip())
+    try:
+        return tuple(line.text for line in config.machine.files.text(config.path(setting.value)).lines())
+    except Refusal as refusal:
+        raise Refusal(f"{setting.key}: {refusal}", next(iter(setting.locate()), None)) from None
+
+
 def class_names(setting: Setting, config: Config) -> tuple[str, ...] | None:
-    """A string is the path of a file with one name per line. If there is none, it stays a string: see `is_bare`."""
+    """The names that a `classes` setting gives, or None if it is no list of names."""
     value = setting.value
-    if isinstance(value, str) and (setting.written or config.old) and not is_bare(setting, config):
-        try:
-            return tuple(line.text for line in config.machine.files.text(config.path(value)).lines())
-        except Refusal as refusal:
-            raise Refusal(f"{setting.key}: {refusal}", next(iter(setting.locate()), None)) from None
     if isinstance(value, str):
-        return tuple(name.strip() for name in value.split(",") if name.strip())
+        return _names_in_string(setting, config)
     if isinstance(value, set):  # in the order written
         written = config.get(*setting.address)
         return tuple(class_name(plain(item)) for item in written.items) if isinstance(written, Seq) else None
@@ -226,29 +244,46 @@ def datasets_of(config: Config, toolkit: str, validates: bool = True) -> list[Da
     found: list[Dataset] = []
     for role, name in ((Role.TRAIN, "train"), (Role.VALIDATION, "val"), (Role.TEST, "test")):
         start = ("data", name) if config.old else (f"{name}_dataloader", "dataset")
-        for address, wrappers in _leaves(config, start, ()) if validates or role is not Role.VALIDATION else ():
+        if role is Role.VALIDATION and not validates:
+            continue
+        for address, wrappers in _leaves(config, start, ()):
             found.append(_resolve(Dataset(config, toolkit, role, address, wrappers)))
     return found
 
 
+def _why_no_class(dataset: Dataset) -> Unknown:
+    config = dataset.config
+    block, written = config.get(*dataset.address), config.get(*dataset.address, "type")
+    if isinstance(written, Unknown) and not isinstance(written, Symbol):
+        return written
+    entry = config.entry((*dataset.address, "type"))
+    reason = f"the class {type_name(written)} was not found; list its module in custom_imports"
+    return Unknown(reason if written else "it has no type", entry.site if entry else block and block.origin)
+
+
+def _trace_ancestry(dataset: Dataset, cls: Class) -> None:
+    """Note the user's classes, up to the first of the framework's that is known."""
+    known = packages.table(dataset.toolkit, dataset.config.old).datasets
+    for ancestor in cls.lineage:
+        if not isinstance(ancestor, Class):
+            continue
+        if ancestor not in dataset.config.registry.stock:
+            dataset.own_classes.append(ancestor)
+        elif ancestor.name in known:
+            dataset.stock_name = ancestor.name
+            return
+
+
 def _resolve(dataset: Dataset) -> Dataset:
     config = dataset.config
-    value, written = config.get(*dataset.address), config.get(*dataset.address, "type")
-    dataset.cls = cls = config.registry.dataset_class(dataset.toolkit, written)
-    if cls is None or not isinstance(value, Map):
-        entry = config.entry((*dataset.address, "type"))
-        reason = f"the class {type_name(written)} was not found; list its module in custom_imports"
-        missing = Unknown(reason if written else "it has no type", entry.site if entry else value and value.origin)
-        dataset.opaque = written if isinstance(written, Unknown) and not isinstance(written, Symbol) else missing
+    block = config.get(*dataset.address)
+    dataset.cls = cls = config.registry.dataset_class(dataset.toolkit, config.get(*dataset.address, "type"))
+    if cls is None or not isinstance(block, Map):
+        dataset.opaque = _why_no_class(dataset)
         return dataset
-    for ancestor in cls.lineage:
-        if isinstance(ancestor, Class) and ancestor in config.registry.stock:
-            known = packages.table(dataset.toolkit, config.old).datasets
-            dataset.stock_name = dataset.stock_name or (ancestor.name if ancestor.name in known else None)
-        elif isinstance(ancestor, Class) and dataset.stock_name is None:
-            dataset.own_classes.append(ancestor)
-    unbuilt = _construct(dataset, cls, value)
-    dataset.opaque = _own_loading(dataset) or unbuilt or _foreign_wrapper(dataset) or _foreign_transform(dataset)
+    _trace_ancestry(dataset, cls)
+    unbuilt = _construct(dataset, cls, block)
+    dataset.opaque = _own_loading(dataset, cls) or unbuilt or _foreign_wrapper(dataset) or _foreign_transform(dataset)
     return dataset
 
 
@@ -271,8 +306,8 @@ def _build(dataset: Dataset, extra: dict[str, Entry]) -> tuple[Map, Map] | None:
 
 def _construct(dataset: Dataset, cls: Class, block: Map) -> Unknown | None:
     """Follow the constructors down to the framework's. Returns what stopped that, if anything did."""
-    for name in dataset.stock.fixed if not dataset.own_classes else ():
-        if entry := block.entries.get(name):
+    for name in dataset.stock.fixed:
+        if not dataset.own_classes and (entry := block.entries.get(name)):
             return Unknown(f"{cls.name} sets {name} itself, and raises TypeError if given it", entry.site)
     initialiser = cls.find("__init__")
     if not isinstance(initialiser, Function) or block.rest:
@@ -300,28 +335,38 @@ def _copied_from(dataset: Dataset, overridden: dict[str, Function]) -> str | Non
     return None
 
 
-def _own_loading(dataset: Dataset) -> Unknown | None:
-    """Code of the user's that can replace the mapping, and perhaps the names too."""
+def _users_methods(dataset: Dataset) -> dict[str, Function]:
+    """The methods of the user's classes, less loading code that is a copy of the framework's."""
     methods = {name: method for cls in reversed(dataset.own_classes) for name, method in _methods(cls).items()}
-    overridden = {name: method for name, method in methods.items() if name in _LOADING}
-    if overridden and (original := _copied_from(dataset, overridden)):
-        is_root = dataset.stock.loader in (None, "BaseDataset", "CustomDataset")
-        dataset.stock_name = original if is_root and dataset.toolkit == "mmdet" else dataset.stock_name
-        methods = {name: method for name, method in methods.items() if name not in overridden}
-        overridden = {}
-    writers = {name: method.changed_attributes() for name, method in methods.items()}
-    renames = [methods[name] for name, changed in writers.items() if changed & _NAME_STATE]
-    remaps = [methods[name] for name, changed in writers.items() if changed & _LABEL_STATE]
-    culprit = next(iter([*overridden.values(), *renames, *remaps]), None)
-    if culprit is None and dataset.stock_name is None and dataset.cls:
-        return Unknown(f"{dataset.cls.name} derives from no dataset class that is known", dataset.cls.origin)
-    if culprit is None or dataset.cls is None:
-        return None
-    names_methods = overridden.keys() & {"metainfo", "_load_metainfo", "get_classes", "get_classes_and_palette"}
-    dataset.hides_names = (
-        bool(renames or names_methods) or not dataset.own_declares() or dataset.meta("classes").written
-    )
-    return Unknown(f"{dataset.cls.name} loads them with its own code", culprit.origin)
+    loading = {name: method for name, method in methods.items() if name in _LOADING}
+    original = _copied_from(dataset, loading) if loading else None
+    if original is None:
+        return methods
+    if dataset.toolkit == "mmdet" and dataset.stock.loader in (None, "BaseDataset", "CustomDataset"):
+        dataset.stock_name = original
+    return _without(methods, loading)
+
+
+def _without(methods: dict[str, Function], names: Container[str]) -> dict[str, Function]:
+    return {name: method for name, method in methods.items() if name not in names}
+
+
+def _writers(methods: dict[str, Function], attributes: frozenset[str]) -> list[Function]:
+    return [method for method in methods.values() if method.changed_attributes() & attributes]
+
+
+def _own_loading(dataset: Dataset, cls: Class) -> Unknown | None:
+    """Code of the user's that can replace the mapping, and perhaps the names too."""
+    methods = _users_methods(dataset)
+    renames = _writers(methods, _NAME_STATE)
+    culprits = [*(methods[name] for name in methods if name in _LOADING), *renames, *_writers(methods, _LABEL_STATE)]
+    if culprits:
+        sets_names = bool(renames or methods.keys() & _NAMING)
+        dataset.hides_names = sets_names or not dataset.own_declares() or dataset.meta("classes").written
+        return Unknown(f"{cls.name} loads them with its own code", culprits[0].origin)
+    if dataset.stock_name is None:
+        return Unknown(f"{cls.name} derives from no dataset class that is known", cls.origin)
+    return None
 
 
 def _foreign_wrapper(dataset: Dataset) -> Unknown | None:
@@ -332,25 +377,34 @@ def _foreign_wrapper(dataset: Dataset) -> Unknown | None:
     return None
 
 
-def _foreign_transform(dataset: Dataset) -> Unknown | None:
+def _may_change_labels(transform: Class) -> bool:
     """A transform of the user's is harmless if its code never names a key that holds labels."""
+    if any((type_name(part) or "").endswith("Annotations") for part in transform.lineage):
+        return True
+    methods = [method for part in transform.lineage if isinstance(part, Class) for method in _methods(part).values()]
+    return any(not _LABEL_KEYS.isdisjoint(method.words()) for method in methods)
+
+
+def _doubt_about_step(dataset: Dataset, address: Address) -> Unknown | None:
     config, stock = dataset.config, packages.table(dataset.toolkit, dataset.config.old).transforms
+    written = config.get(*address, "type")
+    name = type_name(written)
+    if (name in stock or name in mmyolo.TRANSFORMS) and name not in config.registry.registered:
+        return None
+    cls = config.registry.transform_class(dataset.toolkit, written)
+    if cls and not _may_change_labels(cls):
+        return None
+    origin = getattr(cls or config.get(*address), "origin", None)
+    return Unknown(f"the transform {name} may change them", origin if isinstance(origin, Span) else None)
+
+
+def _foreign_transform(dataset: Dataset) -> Unknown | None:
     for address in dataset.transforms():
-        step, written = config.get(*address), config.get(*address, "type")
-        name = type_name(written)
+        step = dataset.config.get(*address)
         if is_from_absent_base(step) and dataset.toolkit == "mmdet":
             continue  # unlike mmseg's, its stock pipelines have no switch that moves labels
         if step and not isinstance(step, Map):
             return unknown_part(step)
-        if (name in stock or name in mmyolo.TRANSFORMS) and name not in config.registry.registered:
-            continue
-        cls = config.registry.transform_class(dataset.toolkit, written)
-        lineage = cls.lineage if cls else []
-        words = {
-            word for part in lineage if isinstance(part, Class) for m in _methods(part).values() for word in m.words()
-        }
-        loads = any((type_name(part) or "").endswith("Annotations") for part in lineage)
-        if cls is None or loads or words & _LABEL_KEYS:
-            origin = cls.origin if cls else step and step.origin
-            return Unknown(f"the transform {name} may change them", origin if isinstance(origin, Span) else None)
+        if doubt := _doubt_about_step(dataset, address):
+            return doubt
     return None

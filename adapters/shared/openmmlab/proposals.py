@@ -73,24 +73,28 @@ def _whole_list(config: Config, address: Address, value: object) -> Iterator[Edi
 def _as_dicts(config: Config, address: Address, value: object) -> Iterator[Edit]:
     """Extend the dict that the user wrote nearest to the address, or start one."""
     for depth in range(len(address) - 1, 0, -1):
-        holder, entry = descend(config.tree, address[:depth]), config.entry(address[:depth])
-        if isinstance(holder, Map) and not any(isinstance(key, int) for key in address[depth:]):
-            for spelling in _nested(config, address[depth:], value):
-                if config.is_own(holder.origin):
-                    yield from splices.additions(holder.origin, address[depth], spelling)
-                if entry and config.is_own(entry.site) and holder.get(address[depth]) is None:
-                    yield from splices.extension(entry.site, address[depth], spelling)
-    source = config.source
-    if (
-        source
-        and not config.lazy
-        and not source.assignments(str(address[0]))
-        and not any(isinstance(k, int) for k in address)
-    ):
+        if _is_all_keys(address[depth:]):
+            yield from _into_dict(config, address[:depth], address[depth:], value)
+    source, variable = config.source, str(address[0])
+    if source and not config.lazy and not source.assignments(variable) and _is_all_keys(address):
         for spelling in _nested(config, address, value):
-            yield splices.statement_at_end(
-                source, f"{address[0]} = {render(spelling, source, column=len(str(address[0])) + 3)}"
-            )
+            yield splices.statement_at_end(source, f"{variable} = {render(spelling, source, column=len(variable) + 3)}")
+
+
+def _is_all_keys(address: Address) -> bool:
+    """Whether nested dicts can spell it, which they cannot if it holds a list index."""
+    return not any(isinstance(key, int) for key in address)
+
+
+def _into_dict(config: Config, parent: Address, keys: Address, value: object) -> Iterator[Edit]:
+    holder, entry = descend(config.tree, parent), config.entry(parent)
+    if not isinstance(holder, Map):
+        return
+    for spelling in _nested(config, keys, value):
+        if config.is_own(holder.origin):
+            yield from splices.additions(holder.origin, keys[0], spelling)
+        if entry and config.is_own(entry.site) and holder.get(keys[0]) is None:
+            yield from splices.extension(entry.site, keys[0], spelling)
 
 
 def _statements(config: Config, parent: Address, ending: Callable[[str, PythonSource, bool], str]) -> Iterator[Edit]:

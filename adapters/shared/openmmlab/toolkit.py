@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from ....core.adapter import Fit, Request
 from ....core.values import Const, Map, walk
@@ -41,22 +42,40 @@ def refuse_other_toolkit(config: Config, request: Request) -> None:
         )
 
 
-def _named_owners(config: Config) -> set[str]:
-    """By the strongest sign that there is: the declared scope, the model, the data's keys, then the imports."""
+def _by_declared_scope(config: Config) -> set[str]:
     for declared in (config.get("model", "_scope_"), config.get("default_scope")):
         if isinstance(declared, Const) and declared.value in (*packages.TOOLKITS, *packages.OTHER_TOOLKITS):
             return {declared.value}
+    return set()
+
+
+def _by_model_type(config: Config) -> set[str]:
+    """The unsupported toolkit that the model is from, or that its absent base would have come from."""
     kind = config.type_of("model") or ""
-    others = {toolkit for toolkit, pattern in _OTHER_MODELS.items() if re.fullmatch(pattern, kind)}
-    if others or (config.missing and not kind and (others := config.scopes & set(packages.OTHER_TOOLKITS))):
-        return others
+    if config.missing and not kind:
+        return config.scopes & set(packages.OTHER_TOOLKITS)
+    return {toolkit for toolkit, pattern in _OTHER_MODELS.items() if re.fullmatch(pattern, kind)}
+
+
+def _with_signs(words: Iterable[object]) -> set[str]:
+    present = set(words)
+    return {toolkit for toolkit, signs in _SIGNS.items() if signs & present}
+
+
+def _by_model_keys(config: Config) -> set[str]:
     model = config.get("model")
-    keys = set(model.entries) if isinstance(model, Map) else set[object]()
-    if found := {toolkit for toolkit, signs in _SIGNS.items() if signs & keys}:
-        return found
+    return _with_signs(model.entries if isinstance(model, Map) else ())
+
+
+def _by_any_key(config: Config) -> set[str]:
     nodes = [(address, node) for key in ("model", "data", *LOADERS) for address, node in walk(config.get(key) or Map())]
-    words = {type_name(node) if address[-1] == "type" else address[-1] for address, node in nodes if address}
-    return {toolkit for toolkit, signs in _SIGNS.items() if signs & words} or config.scopes
+    return _with_signs(type_name(node) if address[-1] == "type" else address[-1] for address, node in nodes if address)
+
+
+def _named_owners(config: Config) -> set[str]:
+    """The toolkits that the strongest sign points to. The imports are the weakest."""
+    signs = (_by_declared_scope, _by_model_type, _by_model_keys, _by_any_key)
+    return next(filter(None, (sign(config) for sign in signs)), config.scopes)
 
 
 def fit(toolkit: str, request: Request) -> Fit:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from ....core.changes import Assign, ConfigChange, Move, Repair
-from ....core.evidence import Evidence, Stage, rule
+from ....core.evidence import Evidence, ScannedSplit, Stage, rule
 from ....core.findings import Finding, Trust
+from ....core.interpreter.modelling import Class
 from ....core.numbering import CategoryPosition, NamePosition
 from ....core.rules.names import first_misnamed, used_names
 from ....core.rules.spelling import is_misspelling
-from ....core.space import Role, Setting, Split
+from ....core.space import Role, Setting, Split, locate_all
 from ....core.values import Map, child, dotted, walk
 from ....core.workspace.wording import counted, listed, quoted
-from .config import LOADERS
+from .config import LOADERS, Config
 from .datasets import Dataset
 from .setup import MMSetup
 
@@ -48,16 +49,23 @@ def _under_wrong_key(dataset: Dataset) -> Iterator[Spare]:
     block = config.get(*dataset.address, "metainfo")
     for key in map(str, block.entries if isinstance(block, Map) else ()):
         if key != "classes" and (_NAMES_KEY.fullmatch(key) or is_misspelling(key, "classes")):
-            yield from _spare(
-                config.setting((*dataset.address, "metainfo", key)), f"the key must be `classes`, not `{key}`"
-            )
-    for cls in () if given.written else dataset.own_classes:
-        metainfo, constant = cls.members.get("METAINFO"), cls.members.get("CLASSES")
-        right = constant if config.old else child(metainfo, "classes")
-        wrong = child(metainfo, "classes") if config.old else child(metainfo, "CLASSES") or constant
-        if wrong and not right:
-            problem = "this version reads " + ("CLASSES" if config.old else "METAINFO = dict(classes=...)")
-            yield from _spare(config.describe((cls.name, "METAINFO" if config.old else "CLASSES"), wrong), problem)
+            setting = config.setting((*dataset.address, "metainfo", key))
+            yield from _spare(setting, f"the key must be `classes`, not `{key}`")
+    if not given.written:
+        for cls in dataset.own_classes:
+            yield from _in_other_versions_attribute(config, cls)
+
+
+def _in_other_versions_attribute(config: Config, cls: Class) -> Iterator[Spare]:
+    metainfo, constant = cls.members.get("METAINFO"), cls.members.get("CLASSES")
+    if config.old:
+        right, wrong = constant, child(metainfo, "classes")
+        attribute, expected = "METAINFO", "CLASSES"
+    else:
+        right, wrong = child(metainfo, "classes"), child(metainfo, "CLASSES") or constant
+        attribute, expected = "CLASSES", "METAINFO = dict(classes=...)"
+    if wrong and not right:
+        yield from _spare(config.describe((cls.name, attribute), wrong), f"this version reads {expected}")
 
 
 def _in_other_splits(setup: MMSetup) -> Iterator[Spare]:
@@ -88,36 +96,56 @@ def _in_variables(setup: MMSetup) -> Iterator[Spare]:
             yield from _spare(config.describe((key,), names, entry.site), problem, metainfo)
 
 
+def _occurs_in(names: Iterable[str], others: Collection[str]) -> bool:
+    return any(name in others or any(is_misspelling(name, other) for other in others) for name in names)
+
+
 def _meant_for_training(evidence: Evidence[MMSetup], split: Split, spare: Spare) -> Spare | None:
     """The spare names, if anything shows that they and not the built-in ones describe the training set."""
     if split.names is None:
         return spare
-    stock, head = set(split.names.values), evidence.setup.num_classes
-    in_files = {name for reading in evidence.training for name in reading.uses_by_name}
-    if in_files:
-        fits_files = any(name in in_files or any(is_misspelling(name, own) for own in in_files) for name in spare.names)
-        return spare if fits_files and (head == len(spare.names) or not stock <= in_files) else None
-    if head == len(spare.names):
-        return spare
+    stock, fits_head = set(split.names.values), evidence.setup.num_classes == len(spare.names)
+    if in_files := {name for reading in evidence.training for name in reading.uses_by_name}:
+        return spare if _occurs_in(spare.names, in_files) and (fits_head or not stock <= in_files) else None
+    return spare if fits_head else _by_its_name_alone(spare, stock)
+
+
+def _by_its_name_alone(spare: Spare, stock: set[str]) -> Spare | None:
     is_plainly_named = spare.setting is not None and spare.setting.key in ("classes", "metainfo")
     return spare._replace(proven=False) if is_plainly_named and not set(spare.names) <= stock else None
 
 
+def _is_described_by(reading: ScannedSplit, stock: Sequence[str]) -> bool:
+    """Whether the built-in names suit the annotations, or make no difference to them."""
+    step = reading.split.step(CategoryPosition)
+    present = sum(name in reading.uses_by_name for name in stock)
+    if step:
+        return not step.keep or present >= len(stock)
+    return present * 2 >= len(stock)  # XML files declare no classes, so a built-in name may just not occur in them
+
+
+def _foreign_names(split: Split, used: Sequence[str], stock: Sequence[str]) -> list[str]:
+    """The names in use that the built-in list lacks. In XML files, which are typed by hand, a slip is not one."""
+    if split.step(CategoryPosition):
+        return [name for name in used if name not in stock]
+    return [name for name in used if not _occurs_in([name], stock)]
+
+
+def _names_to_pass(reading: ScannedSplit, used: Sequence[str], head: int | None, has_foreign: bool) -> Sequence[str]:
+    declared = [category.name for category in reading.census.categories]
+    return declared if declared and (len(declared) == head or not has_foreign) else used
+
+
 def _from_annotations(evidence: Evidence[MMSetup], split: Split) -> Spare | None:
     """The annotations' own names, if the built-in list does not describe them."""
-    reading, used = evidence.reading_of(split), used_names(evidence)
-    stock, step = split.names.values if split.names else (), split.step(CategoryPosition)
-    if reading is None or reading.is_numeric or not used or (stock and step and not step.keep):
+    reading, used, head = evidence.reading_of(split), used_names(evidence), evidence.setup.num_classes
+    stock = split.names.values if split.names else ()
+    if reading is None or reading.is_numeric or not used or (stock and _is_described_by(reading, stock)):
         return None
-    present = sum(name in reading.uses_by_name for name in stock)
-    # XML files declare no classes, so a built-in name may just not occur in them.
-    if stock and present * (1 if step else 2) >= len(stock):
-        return None
-    foreign = [name for name in used if name not in stock and (step or not any(is_misspelling(name, s) for s in stock))]
-    declared = [category.name for category in reading.census.categories]
-    names = declared if declared and (len(declared) == evidence.setup.num_classes or not foreign) else used
-    loses = bool(foreign or (split.names and first_misnamed(reading, split.names)))
-    if loses or evidence.setup.num_classes == len(names):
+    has_foreign = bool(_foreign_names(split, used, stock))
+    names = _names_to_pass(reading, used, head, has_foreign)
+    loses = has_foreign or bool(split.names and first_misnamed(reading, split.names))
+    if loses or head == len(names):
         return Spare(tuple(names), f"the annotations have {quoted(names)}", proven=loses)
     return None
 
@@ -165,6 +193,57 @@ def _effects(evidence: Evidence[MMSetup], dataset: Dataset, split: Split) -> Ite
             yield misnamed
 
 
+class _Lack(NamedTuple):
+    """A dataset that is without the user's names, and those names if they were found."""
+
+    dataset: Dataset
+    split: Split
+    spare: Spare | None
+
+    @property
+    def is_serious(self) -> bool:
+        has_wrong_names = bool(self.spare and self.spare.proven and self.split.names)
+        return self.split.role is not Role.TEST and (_needs_names(self.split) or has_wrong_names)
+
+
+def _lacks(evidence: Evidence[MMSetup]) -> Iterator[_Lack]:
+    trained: Spare | None = None
+    for dataset, split in evidence.setup.datasets:
+        if dataset.hides_names or dataset.meta("classes").unknown or not (split.names or split.source):
+            continue
+        spare = _spare_for(evidence, dataset, split, trained)
+        if split.role is Role.TRAIN:
+            trained = trained or spare
+        if spare or _needs_names(split):
+            yield _Lack(dataset, split, spare)
+
+
+def _repairs(lacks: list[_Lack], spare: Spare | None, key: str) -> list[Repair]:
+    if spare is None or (spare.setting and spare.setting.outside):
+        return []
+    changes = tuple(_pass_names(lack.dataset, lack.spare) for lack in lacks if lack.spare)
+    title = "rename the key to `classes`" if isinstance(changes[0], Move) else f"pass {quoted(spare.names)} as {key}"
+    return [Repair(title, changes, is_guess=bool(spare.setting) and not spare.proven)]
+
+
+def _finding(evidence: Evidence[MMSetup], lacks: list[_Lack], cited: _Lack) -> Finding:
+    dataset, split, spare = cited
+    key = dotted(dataset.meta("classes").address)
+    message, settings = f"{key} is not set", [dataset.config.setting((*dataset.address, "type"))]
+    if spare and spare.setting:
+        message = f"the names in {spare.setting} never reach {listed(lack.split.key for lack in lacks)}"
+        settings.insert(0, spare.setting)
+    is_training_wrong = any(lack.spare and lack.split.role is Role.TRAIN for lack in lacks)
+    return Finding(
+        "error" if any(lack.is_serious for lack in lacks) else "warning",
+        message,
+        [spare.problem if spare else f"write your class names in {key}", *_effects(evidence, dataset, split)],
+        locate_all(settings),
+        _repairs(lacks, spare, key),
+        spoils=Trust.NAMES if is_training_wrong else Trust.SPLITS,
+    )
+
+
 @rule(Stage.NAMES_GIVEN, needs=Trust.NAMES)
 def names_not_applied(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
     """Your class names never reach a dataset, which keeps its built-in names or has none.
@@ -175,35 +254,5 @@ def names_not_applied(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
     Safe repair: rename the key, or pass the names to every split. If you wrote none, they are taken from the
     annotation file.
     """
-    lacking: list[tuple[Dataset, Split, Spare | None]] = []
-    trained: Spare | None = None
-    for dataset, split in evidence.setup.datasets:
-        if dataset.hides_names or dataset.meta("classes").unknown or not (split.names or split.source):
-            continue
-        spare = _spare_for(evidence, dataset, split, trained)
-        trained = trained or (spare if split.role is Role.TRAIN else None)
-        if spare or _needs_names(split):
-            lacking.append((dataset, split, spare))
-    if not lacking:
-        return
-    opened = [(split, spare) for _, split, spare in lacking if split.role is not Role.TEST]
-    serious = any(_needs_names(split) or (spare and spare.proven and split.names) for split, spare in opened)
-    dataset, split, spare = next((item for item in lacking if item[2]), lacking[0])
-    key, setting = dotted(dataset.meta("classes").address), spare.setting if spare else None
-    changes = tuple(_pass_names(own, given) for own, _, given in lacking if given)
-    repairs: list[Repair] = []
-    if spare and not (setting and setting.outside):
-        title = (
-            "rename the key to `classes`" if isinstance(changes[0], Move) else f"pass {quoted(spare.names)} as {key}"
-        )
-        repairs.append(Repair(title, changes, is_guess=bool(setting) and not spare.proven))
-    yield Finding(
-        "error" if serious else "warning",
-        f"the names in {setting} never reach {listed(split.key for _, split, _ in lacking)}"
-        if setting
-        else f"{key} is not set",
-        [spare.problem if spare else f"write your class names in {key}", *_effects(evidence, dataset, split)],
-        [*(setting.locate() if setting else ()), *dataset.config.setting((*dataset.address, "type")).locate()],
-        repairs,
-        spoils=Trust.NAMES if trained else Trust.SPLITS,
-    )
+    if lacks := list(_lacks(evidence)):
+        yield _finding(evidence, lacks, next((lack for lack in lacks if lack.spare), lacks[0]))

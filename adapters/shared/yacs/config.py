@@ -84,15 +84,16 @@ class YacsConfig(TracedConfig):
         if wanted != "NUM_CLASSES":
             return is_alike and address[:-1] == meant[:-1]
         is_number = isinstance(value, Unknown) or type(getattr(value, "value", None)) is int
-        if not (is_alike or _COUNT.fullmatch(last)) or not is_number:
-            return False
-        is_near = len(address) == len(meant) and all(
-            own == other or is_misspelling(str(own), str(other))
-            for own, other in zip(address[:-1], meant, strict=False)
-        )
+        return is_number and bool(is_alike or _COUNT.fullmatch(last)) and self._is_placed_like(address, meant)
+
+    def _is_placed_like(self, address: Address, meant: Address) -> bool:
+        """Whether a stray count stands near the real one, or anywhere that cannot be a section of the user's."""
+        sections = zip(address[:-1], meant, strict=False)
+        if len(address) == len(meant) and all(a == b or is_misspelling(str(a), str(b)) for a, b in sections):
+            return True
         if address in self.rejected:
-            return is_near or not self.may_be_extended
-        return is_near or isinstance(descend(self.defaults, address[:-1]), Map)
+            return not self.may_be_extended
+        return isinstance(descend(self.defaults, address[:-1]), Map)
 
     def slips_for(self, meant: Address) -> list[Setting]:
         return [self.setting(address) for address, _ in walk(self.tree) if address and self.is_slip_for(address, meant)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Hashable
 from functools import lru_cache
 
 from ...python.syntax import method_called
@@ -16,6 +17,7 @@ _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", 
 
 
 def dispatch(callee: Value, call: Call) -> Value:
+    """Make a call in the way that the kind of the callee asks for."""
     if isinstance(callee, Symbol):
         model = call.machine.model_for(callee.name)
         return _run_model(model, call) if model else library_call(callee, call)
@@ -29,6 +31,10 @@ def dispatch(callee: Value, call: Call) -> Value:
         return _run_function(callee, call)
     if isinstance(callee, Class):
         return _instantiate(callee, call)
+    return _call_object(callee, call)
+
+
+def _call_object(callee: Value, call: Call) -> Value:
     if isinstance(callee, Instance) and callee.cls and (method := callee.cls.find("__call__")):
         if isinstance(method, Symbol) and (model := call.machine.model_for(f"{method.name}().__call__")):
             method = Native(model)
@@ -170,6 +176,11 @@ def _bind_arguments(function: Function, call: Call, frame: Frame) -> str | None:
             if default is None:
                 return f"missing argument {name!r}"
             scope[name] = Entry(default)
+    return _bind_leftovers(signature, scope, extra, spare)
+
+
+def _bind_leftovers(signature: ast.arguments, scope: dict[Hashable, Entry], extra: Seq, spare: Map) -> str | None:
+    """Give `*args` and `**kwargs` what no parameter took, or say that there is nowhere to put it."""
     if signature.vararg:
         scope[signature.vararg.arg] = Entry(extra)
     elif extra.items:

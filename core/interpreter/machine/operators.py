@@ -81,6 +81,11 @@ def fold(frame: Frame, span: Span, function: Callable[..., Any], *inputs: Value)
     return traced(result, derived_origin(span, inputs))
 
 
+def _defines_truth(cls: Class | None) -> bool:
+    methods = (cls.find(name) for name in ("__len__", "__bool__")) if cls else ()
+    return any(method and not isinstance(method, Symbol) for method in methods)
+
+
 def truth(value: Value) -> bool | None:
     """Whether a value counts as true, or None if that cannot be told."""
     if isinstance(value, Const):
@@ -91,9 +96,8 @@ def truth(value: Value) -> bool | None:
         return True if value.kind == "iterator" else None if value.lost else bool(value.items)
     if isinstance(value, Map):
         return None if value.rest else bool(value.entries)
-    if isinstance(value, Instance) and value.cls:
-        methods = (value.cls.find(name) for name in ("__len__", "__bool__"))
-        return None if any(method and not isinstance(method, Symbol) for method in methods) else True
+    if isinstance(value, Instance) and _defines_truth(value.cls):
+        return None
     return True if isinstance(value, Function | Class | Module | Instance | Native) else None
 
 
