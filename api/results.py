@@ -68,6 +68,7 @@ class Result:
 
 
 def unchecked(target: str, framework: str | None, failure: str) -> Result:
+    """The result for a target that could not be read."""
     return Result(target, framework, None, False, failure, (), NOTHING_READ)
 
 

@@ -16,6 +16,7 @@ def rules() -> dict[str, str]:
 
 
 def describe_rule(name: str) -> str:
+    """A rule's manual page. Raises Refusal if there is no such rule."""
     known = rules()
     if name not in known:
         near = difflib.get_close_matches(name, known, n=1)

@@ -35,6 +35,7 @@ Targets = PathLike | Iterable[PathLike]
 
 
 def target_list(targets: Targets) -> list[str]:
+    """One target or several, as a list of strings."""
     return [os.fspath(target) for target in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
 
 
@@ -46,6 +47,8 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """A target's result, with the examination behind it for a repair or a table to start from."""
+
     result: Result
     examination: Examination | None
     """None if the target could not be read."""
@@ -53,6 +56,8 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckOptions:
+    """The options that `check`, `fix` and `show` share."""
+
     framework: str | None = None
     python: PathLike | None = None
     args: Sequence[str] = ()
@@ -89,6 +94,8 @@ def _is_missing(target: str, refusal: Refusal) -> bool:
 
 
 class Session:
+    """One call of the API: its options, its environment, and the scanner that all its targets share."""
+
     def __init__(self, options: CheckOptions) -> None:
         """Raises Refusal for a wrong option."""
         self._settings = find_settings()

@@ -19,7 +19,9 @@ _MAY_HAVE_TABLE = re.compile(rb"""tool["'\s]*(\.["'\s]*adapt|[\]=])""")
 
 @dataclass(frozen=True)
 class Settings:
-    """`path` is the pyproject.toml, or empty if there is none. The other paths start from its folder."""
+    """The `[tool.adapt]` table of a project.
+    `path` is the pyproject.toml, or empty if there is none. The other paths start from its folder.
+    """
 
     path: str = ""
     targets: tuple[str, ...] = ()
@@ -91,7 +93,7 @@ def _settings(path: str, table: Any) -> Settings:
 
 
 def find_settings() -> Settings:
-    """Those of the nearest pyproject.toml that has any, from the working folder up to the repository's root."""
+    """The settings of the nearest pyproject.toml that has any, up to the repository's root."""
     for folder in (Path.cwd(), *Path.cwd().parents):
         path = str(folder / "pyproject.toml")
         if os.path.isfile(path) and (table := _table(path)) is not None:

@@ -55,7 +55,9 @@ def _setting_dict(setting: CountSetting) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Overview:
-    """`result` is what `check` says. `folder` is where training runs, and so where its images may be."""
+    """All that `adapt show` says of one target.
+    `result` is what `check` says. `folder` is where training runs, and so where its images may be.
+    """
 
     result: Result
     folder: str = "."
@@ -76,6 +78,7 @@ class Overview:
 
 
 def to_dict(overviews: Sequence[Overview]) -> dict[str, Any]:
+    """The JSON output of `adapt show`."""
     return {"schema": SCHEMA, "results": [overview.to_dict() for overview in overviews]}
 
 
@@ -84,7 +87,10 @@ def _of_set_up(session: Session, job: Job, config_only: bool) -> Overview:
     if examination is None:
         return Overview(result, is_read=False)
     setup, files = examination.setup, examination.project.files
-    settings = [replace(own, location=own.location and files.relocated(own.location)) for own in count_settings(setup)]
+    settings = [
+        replace(setting, location=setting.location and files.relocated(setting.location))
+        for setting in count_settings(setup)
+    ]
     return Overview(result, files.context.folder, tables_of(setup, None if config_only else session.scanner), settings)
 
 
@@ -92,7 +98,7 @@ def _of_dataset(target: str, dataset: BareDataset, framework: str | None) -> Ove
     advice = advice_for(dataset, adapters.every_adapter())
     if framework:
         name = adapters.by_name(framework).name
-        advice = [own for own in advice if own.framework == name] or advice
+        advice = [line for line in advice if line.framework == name] or advice
     read = sum(part.census.read for part in dataset.parts)
     coverage = f"read {counted(read, dataset.parts[0].source.file_noun)}" if read else "no label was read"
     complete = bool(read) and all(part.census.complete for part in dataset.parts)

@@ -45,6 +45,7 @@ def _one_for_each_line(locations: Iterable[Location]) -> list[Location]:
 
 
 def finding_lines(finding: Finding) -> Iterator[str]:
+    """A finding as text, with its source lines."""
     colour = _COLOURS[finding.severity]
     heading = click.style(f"{finding.severity}[{finding.rule}]", fg=colour, bold=True)
     yield heading + click.style(f": {printable(finding.message)}", bold=True)
@@ -62,7 +63,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
 
 
 def explanation(finding: Finding) -> str:
-    """For a viewer that shows the place itself."""
+    """A finding's text without its source lines, for a viewer that shows the place itself."""
     fix = [f"fix ({finding.fix.safety}): {finding.fix.title}"] if finding.fix else []
     return "\n".join([finding.message, *finding.details, *fix])
 
@@ -77,6 +78,7 @@ def _verdict(result: Result) -> str:
 
 
 def summary(result: Result) -> str:
+    """The line that gives a target's verdict."""
     facts = [
         result.framework,
         None if result.num_classes is None else f"num_classes {result.num_classes}",
@@ -88,6 +90,7 @@ def summary(result: Result) -> str:
 
 
 def plain_text(result: Result) -> str:
+    """A result as text without colours."""
     findings = ["\n".join(finding_lines(finding)) + "\n" for finding in result.findings]
     failure = [printable(line) for line in (result.failure or "").splitlines()]
     return click.unstyle("\n".join([*findings, *failure, summary(result)]))

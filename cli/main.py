@@ -184,5 +184,6 @@ def _status() -> int:
 
 
 def main() -> None:
+    """The `adapt` command."""
     tolerate_any_encoding()
     sys.exit(_status())

@@ -25,11 +25,11 @@ class TakesTrainingArguments(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
         ctx.meta[_ARGS] = args[cut + 1 :]
-        own = args[:cut]
+        our_words = args[:cut]
         try:
-            return super().parse_args(ctx, list(own))
+            return super().parse_args(ctx, list(our_words))
         except click.UsageError as error:
-            if "--format=json" in own or ("--format", "json") in pairwise(own):
+            if "--format=json" in our_words or ("--format", "json") in pairwise(our_words):
                 show(json.dumps({"schema": 1, "results": [], "failure": error.format_message()}))
             if isinstance(error, click.NoSuchOption):
                 hint = "The training command's own options go after `--`."
@@ -41,6 +41,7 @@ class TakesTrainingArguments(click.Command):
 
 
 def training_arguments() -> list[str]:
+    """The words after `--`, which belong to the training command."""
     return click.get_current_context().meta[_ARGS]
 
 
@@ -70,10 +71,12 @@ def _frameworks(ctx: click.Context, option: click.Parameter, start: str) -> list
 
 
 def complete_rule(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
+    """Shell completion for a rule's name."""
     return [name for name in rules() if name.startswith(start)]
 
 
 def shared_options(command: F) -> F:
+    """The decorator that adds the options which several commands share."""
     options = [
         click.option(
             "--framework",

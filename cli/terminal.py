@@ -21,6 +21,7 @@ _DELAY_SECONDS = 0.5
 
 
 def tolerate_any_encoding() -> None:
+    """Keep printing from failing on a character that the terminal's encoding lacks."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

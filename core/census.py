@@ -25,7 +25,7 @@ MAX_DISTINCT = 70_000
 
 
 class Place(NamedTuple):
-    """Where a label is, as an example for a message."""
+    """The place of one label, as an example for a message."""
 
     path: str
     line: int | None = None
@@ -171,7 +171,7 @@ Progress = Callable[[str, int, int], None]
 
 
 class LabelSource:
-    """Where one split's labels are. Subclasses are frozen dataclasses, so equal sources are scanned once."""
+    """The files that hold one split's labels. Each kind is a frozen dataclass, so equal ones are scanned once."""
 
     label_noun: ClassVar[str]
     holder_noun: ClassVar[str] = "file"

@@ -80,7 +80,9 @@ class ConfigEditor(Generic[C]):
             if entry and isinstance(entry.key, NodeSpan) and config.is_own(entry.key):
                 shared = sum(1 for _ in takewhile(bool, map(eq, address[:-1], change.address[:-1])))
                 found.append((shared, entry.key, len(address) - shared))
-        for shared, key, depth in sorted(found, key=lambda own: (own[0], own[1].bounds), reverse=True)[:_MAX_ANCHORS]:
+        for shared, key, depth in sorted(found, key=lambda anchor: (anchor[0], anchor[1].bounds), reverse=True)[
+            :_MAX_ANCHORS
+        ]:
             owner = splices.owner_of(key, depth)
             yield from islice(splices.assignments_beside(key, owner, change.address[shared:], change.value), 1)
 
@@ -143,8 +145,8 @@ class ConfigEditor(Generic[C]):
             by_file.setdefault(change.literal.source, set()).update(
                 splices.replace(change.literal, change.value).splices
             )
-        for source, own in by_file.items():
-            files = files.edited(source.path, source.spliced(own))
+        for source, file_splices in by_file.items():
+            files = files.edited(source.path, source.spliced(file_splices))
         return files
 
     def _move(self, files: Files, move: Move, meant: list[Address]) -> Files:

@@ -141,7 +141,7 @@ class Names:
 
 
 class Background(Enum):
-    """Where a model keeps "no object" among its indices."""
+    """The place of "no object" among a model's indices."""
 
     NONE = "none"  # it has no such index; a background that is to be learnt is a class like any other
     FIRST = "first"  # index 0, which the count includes, though it is no class of the dataset

@@ -52,8 +52,8 @@ def _labels_in(record: Any, kind: str) -> Any:
 def _listed(split: Split, kind: str, records: Callable[[], Sequence[Any]]) -> Split:
     def boxes() -> Iterator[tuple[str, Counter[Any]]]:
         for record in records():
-            objects = (own for own in record.get("annotations", ()) if not own.get("iscrowd"))
-            yield str(record.get("file_name")), Counter(int(own["category_id"]) for own in objects)
+            objects = (annotation for annotation in record.get("annotations", ()) if not annotation.get("iscrowd"))
+            yield str(record.get("file_name")), Counter(int(annotation["category_id"]) for annotation in objects)
 
     if kind == "thing":
         return replace(split, source=LiveLabels(split.key, boxes))
@@ -86,16 +86,18 @@ def _add_splits(setup: Setup, kind: str, trainer: Any, samples: int, reads_label
         training = _listed(training, kind, lambda: mapped._dataset)
     else:  # the mapper may change the labels
         training = replace(
-            training, source=drawn(training.key, mapped, lambda own, at: _labels_in(own[at], kind), samples)
+            training, source=drawn(training.key, mapped, lambda items, at: _labels_in(items[at], kind), samples)
         )
     setup.splits.append(training)
-    for name in named.TEST if named and is_stock and reads_labels else ():
+    if not (named and is_stock and reads_labels):
+        return
+    for name in named.TEST:
         records = _data.DatasetCatalog.get(name)  # this also fills in the names
         setup.splits.append(_listed(_named(setup, Role.VALIDATION, name, kind), kind, lambda records=records: records))
 
 
 class ClassSpaceHook(_HookBase):
-    """`trainer.register_hooks([ClassSpaceHook()])`."""
+    """Checks the live model and data of a Detectron2 run: `trainer.register_hooks([ClassSpaceHook()])`."""
 
     def __init__(
         self, warn: bool = False, batches: int = 5, samples: int = SAMPLES, ignore: Sequence[str] = ()
@@ -125,7 +127,7 @@ class ClassSpaceHook(_HookBase):
 
         def labels(batch: Sequence[Any]) -> Any:
             found = [_labels_in(record, kind) for kind in list(spaces)[:1] for record in batch]
-            found = [own.flatten() for own in found if len(own)]
+            found = [tensor.flatten() for tensor in found if len(tensor)]
             return import_module("torch").cat(found) if found else None
 
         self._watch = BatchWatch(sentinel, model, lambda args: sentinel.see_batch(lambda: labels(args[0])))

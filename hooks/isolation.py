@@ -15,6 +15,7 @@ _LARGE, _DEPTH = 1000, 6
 
 @contextmanager
 def random_state_kept() -> Generator[None]:
+    """Put back every random generator's state, so that a check does not change the run."""
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         if numpy := sys.modules.get("numpy"):
@@ -47,7 +48,7 @@ def detached(dataset: Any) -> Any:
 
 
 def unwrapped(model: Any) -> Any:
-    """Without DataParallel, DistributedDataParallel and torch.compile."""
+    """The model inside DataParallel, DistributedDataParallel and torch.compile."""
     children = dict(model.named_children())
     is_wrapper = len(children) == 1 and children.keys() <= {"module", "_orig_mod"}
     return unwrapped(*children.values()) if is_wrapper else model

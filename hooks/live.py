@@ -24,21 +24,25 @@ Labels = Mapping[Id, int]
 
 
 class NoEditor:
+    """The editor of a live run, which can repair nothing."""
+
     def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
         raise CannotEdit("a hook changes no file")
 
 
 def live_setting(name: str, value: object) -> Setting:
+    """A value of a live object, as a setting that has no place in a file."""
     return Setting((name,), value, by_user=True)
 
 
 def live_names(name: str, values: Iterable[object] | None) -> Names | None:
+    """The class names of a live object."""
     names = tuple(map(str, values or ()))
     return Names(names, live_setting(name, names), repairable=False) if names else None
 
 
 def tallied(labels: Any) -> Labels:
-    """From a number, a list, an array or a tensor."""
+    """The labels in a number, a list, an array or a tensor."""
     if hasattr(labels, "unique"):
         values, counts = labels.unique(return_counts=True)
         found = zip(values.tolist(), counts.tolist(), strict=True)
@@ -50,7 +54,9 @@ def tallied(labels: Any) -> Labels:
 
 @dataclass(frozen=True, eq=False)
 class LiveLabels(LabelSource):
-    """`read` gives each sample's name and labels. With `total`, there may be more samples than it gives."""
+    """The labels of a live dataset.
+    `read` gives each sample's name and labels. With `total`, there may be more samples than it gives.
+    """
 
     name: str
     read: Callable[[], Iterable[tuple[str, Labels]]]
@@ -76,13 +82,15 @@ class LiveLabels(LabelSource):
 
 
 def drawn(name: str, dataset: Any, labels_of: Callable[[Any, int], Any], samples: int) -> LiveLabels:
-    """Evenly spaced samples, since many datasets are sorted by class. `labels_of` gets a copy of the dataset."""
+    """The labels of some samples of a live dataset.
+    Evenly spaced samples, since many datasets are sorted by class. `labels_of` gets a copy of the dataset.
+    """
     total = len(dataset)
 
     def read() -> Iterator[tuple[str, Labels]]:
-        own, number = detached(dataset), min(samples, total)
+        copy, number = detached(dataset), min(samples, total)
         for index in (step * (total - 1) // max(number - 1, 1) for step in range(number)):
-            yield f"{name}[{index}]", tallied(labels_of(own, index))
+            yield f"{name}[{index}]", tallied(labels_of(copy, index))
 
     return LiveLabels(name, read, total)
 

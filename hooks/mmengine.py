@@ -64,7 +64,9 @@ def _box_labels(dataset: Any) -> Iterator[tuple[str, Counter[Any]]]:
 def _live_split(framework: str, role: Role, key: str, dataset: Any, samples: int) -> Split:
     split = Split(role, key, live_names(f"the classes of {type(dataset).__name__}", dataset.metainfo.get("classes")))
     if not _lists_its_labels(dataset):
-        return replace(split, source=drawn(key, dataset, lambda own, at: _labels_in(own[at]["data_samples"]), samples))
+        return replace(
+            split, source=drawn(key, dataset, lambda items, at: _labels_in(items[at]["data_samples"]), samples)
+        )
     if framework == "mmdet":
         return replace(split, source=LiveLabels(key, partial(_box_labels, dataset)))
     infos = [dataset.get_data_info(index) for index in range(len(dataset))]
@@ -133,7 +135,9 @@ def _host(runner: Any, samples: int) -> Host:
 
 
 class ClassSpaceHook(_Hook):
-    """`custom_hooks = [dict(type="ClassSpaceHook")]`, with this module in `custom_imports`."""
+    """Checks the live model and data of an mmengine run.
+    `custom_hooks = [dict(type="ClassSpaceHook")]`, with this module in `custom_imports`.
+    """
 
     def __init__(
         self, warn: bool = False, batches: int = 5, samples: int = SAMPLES, ignore: Sequence[str] = ()

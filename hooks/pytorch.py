@@ -130,13 +130,17 @@ def _is_as_on_disk(folders: ClassFolders, samples: Sequence[tuple[Any, Any]]) ->
 
 def _split(role: Role, key: str, dataset: Any, samples: int) -> Split:
     is_folder = type(dataset).__name__ == "ImageFolder" and type(dataset).__module__.startswith("torchvision.")
-    if is_folder and dataset.target_transform is None and all(isinstance(own, Integral) for _, own in dataset.samples):
+    if (
+        is_folder
+        and dataset.target_transform is None
+        and all(isinstance(label, Integral) for _, label in dataset.samples)
+    ):
         folders = ClassFolders(str(dataset.root), dataset.extensions)
         listed = LiveLabels(key, lambda: ((str(path), tallied(label)) for path, label in dataset.samples))
         source = folders if _is_as_on_disk(folders, dataset.samples) else listed
         return Split(role, key, None, source, on=SplitEffects(extra_class=TARGET_OUT_OF_BOUNDS_IN_VALIDATION))
     return Split(
-        role, key, None, drawn(key, dataset, lambda own, at: _labels_in(_field(own[at], _LABEL_KEYS, 1)), samples)
+        role, key, None, drawn(key, dataset, lambda items, at: _labels_in(_field(items[at], _LABEL_KEYS, 1)), samples)
     )
 
 
@@ -184,9 +188,9 @@ def check_training(
     sentinel = Sentinel(Options(warn, batches, samples, ignore), logger if logger.hasHandlers() else _Printer())
     given = {Role.TRAIN: dataset, Role.VALIDATION: validation}
     datasets = {
-        role: own.dataset if isinstance(own, torch.utils.data.DataLoader) else own
-        for role, own in given.items()
-        if own is not None
+        role: role_dataset.dataset if isinstance(role_dataset, torch.utils.data.DataLoader) else role_dataset
+        for role, role_dataset in given.items()
+        if role_dataset is not None
     }
     framework = "maskrcnn-benchmark" if _at(model, "roi_heads.box") is not None or _dense_count(model) else "torch"
     sentinel.before_training(

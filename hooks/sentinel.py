@@ -24,7 +24,9 @@ from .live import SAMPLES, LiveLabels, NoEditor, tallied
 
 
 class ClassSpaceError(RuntimeError):
-    """Its message is the whole report, and `report` is what `classadapt.api.check` would return."""
+    """The error with which a hook stops training.
+    Its message is the whole report, and `report` is what `classadapt.api.check` would return.
+    """
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
@@ -62,26 +64,30 @@ def _group() -> Any:
 
 
 def is_distributed() -> bool:
+    """Whether this process is one of several ranks."""
     return _group() is not None
 
 
-def _from_all_ranks(own: Result | None) -> Result | None:
+def _from_all_ranks(of_this_rank: Result | None) -> Result | None:
     """The first rank's result that there is. Every rank must call it, and gets the same."""
     if (group := _group()) is None:
-        return own
+        return of_this_rank
     results: list[Result | None] = [None] * group.get_world_size()
-    group.all_gather_object(results, own)
+    group.all_gather_object(results, of_this_rank)
     return next(filter(None, results), None)
 
 
 def _result(host: Host, examination: Examination) -> Result:
     findings = tuple(
         public(
-            replace(own, details=[*own.details, *(f"to repair it, {repair.title}" for repair in own.repairs[:1])]),
+            replace(
+                finding,
+                details=[*finding.details, *(f"to repair it, {repair.title}" for repair in finding.repairs[:1])],
+            ),
             examination.project.files,
             None,
         )
-        for own in examination.findings
+        for finding in examination.findings
     )
     failure = failure_of(examination, None).splitlines()[0] if examination.problems else None
     count = examination.setup.num_classes

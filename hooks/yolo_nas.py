@@ -43,7 +43,7 @@ def _add_dataset(setup: nas.NasSetup, role: Role, key: str, dataset: Any, sample
         return
     split = Split(role, key, live_names(f"{key}.classes", getattr(dataset, "classes", None)))
     if hasattr(dataset, "get_sample"):
-        source = drawn(key, dataset, lambda own, at: own.get_sample(at)["target"][:, _CLASS_COLUMN], samples)
+        source = drawn(key, dataset, lambda items, at: items.get_sample(at)["target"][:, _CLASS_COLUMN], samples)
         split = replace(split, source=source, on=SplitEffects(extra_class=VALIDATION_STOPS))
     else:
         setup.unread.append(Unread(f"{key} is no DetectionDataset, so only the first batches are checked"))
@@ -53,11 +53,11 @@ def _add_dataset(setup: nas.NasSetup, role: Role, key: str, dataset: Any, sample
 def _read(context: Any, samples: int, request: Request) -> nas.NasSetup:
     setup, model = nas.NasSetup(NoEditor(), request=request), unwrapped(context.net)
     holders: list[Any] = [getattr(model, name, None) for name in ("heads", "head")] + [model]
-    size = next((own.num_classes for own in holders if hasattr(own, "num_classes")), None)
+    size = next((holder.num_classes for holder in holders if hasattr(holder, "num_classes")), None)
     if size is None or not hasattr(context.criterion, "num_classes"):
         setup.unread.append(Unread("this is no YOLO-NAS, PP-YOLOE or YOLOX detector"))
         return setup
-    metrics: list[Any] = [own for own in context.valid_metrics.values() if hasattr(own, "num_cls")]
+    metrics: list[Any] = [value for value in context.valid_metrics.values() if hasattr(value, "num_cls")]
     nas.add_counts(
         setup,
         live_setting("model.num_classes", size),

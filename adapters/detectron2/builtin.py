@@ -32,6 +32,7 @@ def _module(request: Request, machine: Interpreter, name: str) -> Map | None:
 
 
 def voc_names(request: Request) -> Value:
+    """The twenty VOC class names: the checkout's if it has them, else the stock ones."""
     scope = _module(request, Interpreter(request.files, [LIBRARIES]), "pascal_voc")
     stock = table()["lists"][str(table()["datasets"]["voc_2007_train"]["thing_classes"])]
     return (scope and scope.get("CLASS_NAMES")) or traced(stock)
@@ -74,7 +75,11 @@ def _from_source(request: Request) -> dict[str, tuple[Labels | Unknown, Map]]:
     machine.add(catalog.library(machine, lambda: voc_names(request)), Library(intercept=intercept))
     _module(request, machine, "builtin")
     pairs = ((str(name), entry, catalog.metadata_of(machine, name)) for name, entry in datasets.entries.items())
-    return {name: (catalog.labels_of(machine, entry), own) for name, entry, own in pairs if isinstance(own, Map)}
+    return {
+        name: (catalog.labels_of(machine, entry), metadata)
+        for name, entry, metadata in pairs
+        if isinstance(metadata, Map)
+    }
 
 
 def _enter(machine: Interpreter, datasets: Catalog, name: str, loader: Value, entries: Mapping[str, Entry]) -> None:
@@ -84,7 +89,9 @@ def _enter(machine: Interpreter, datasets: Catalog, name: str, loader: Value, en
 
 
 def register_all(request: Request, machine: Interpreter, datasets: Catalog) -> None:
-    """From the table at once, and from the source only when a name is used that the script has not registered."""
+    """Register the datasets that come with Detectron2.
+    From the table at once, and from the source only when a name is used that the script has not registered.
+    """
     memo = request.files.memo
     if "detectron2 table" not in memo:
         memo["detectron2 table"] = {name: _from_table(request, record) for name, record in table()["datasets"].items()}

@@ -97,6 +97,8 @@ class Metadata(Record):
 
 
 class LazyNames(Value):
+    """Class names that are looked up in a dataset's annotations when the script asks for them."""
+
     __slots__ = ("run",)
 
     def __init__(self, run: Callable[[], Value | None]) -> None:
@@ -105,6 +107,7 @@ class LazyNames(Value):
 
 
 def metadata_of(machine: Interpreter, name: Hashable) -> Value:
+    """The metadata of a dataset, made on first use as `MetadataCatalog.get` does."""
     catalog = machine.state(MetadataCatalog)
     if name not in catalog.entries:
         made = Metadata({"name": Entry(Const(name))})
@@ -188,6 +191,8 @@ def _get_metadata(call: Call) -> Value:
 
 
 class MetadataCatalog(Record):
+    """The model of Detectron2's `MetadataCatalog`."""
+
     __slots__ = ()
     methods: ClassVar[Mapping[str, Model]] = {
         "get": _get_metadata,
@@ -197,6 +202,7 @@ class MetadataCatalog(Record):
 
 
 def giving(labels: Labels | Unknown, span: Span | None = None) -> Native:
+    """A dataset function, as `DatasetCatalog.register` takes, that gives these labels."""
     return Native(lambda call: labels if isinstance(labels, Unknown) else Records(labels, span))
 
 
@@ -228,6 +234,7 @@ def _masks(call: Call, masks: tuple[int, str], images: tuple[int, str], suffixes
 
 
 def voc_files(folder: str, split: str) -> VocFiles:
+    """The XML files of one split of a VOC folder."""
     listing = os.path.join(folder, "ImageSets", "Main", f"{split}.txt")
     return VocFiles(os.path.join(folder, "Annotations"), listing, loose_list=True)
 

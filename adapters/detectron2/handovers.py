@@ -52,11 +52,11 @@ class ConfigSnapshot:
     def repeats(self, other: ConfigSnapshot) -> bool:
         """Whether the same model meets the same labels, as when a run is resumed."""
 
-        def gist(own: ConfigSnapshot) -> object:
-            tree = plain(own.tree, lambda unknown: unknown.reason)
-            model = {**tree["MODEL"], "WEIGHTS": None} if isinstance(own.tree.get("MODEL"), Map) else tree
-            labels = [getattr(found, "reason", found) for found in own.labels.values()]
-            return model, tree.get("DATASETS"), labels, own.mapper_doubt is None
+        def gist(snapshot: ConfigSnapshot) -> object:
+            tree = plain(snapshot.tree, lambda unknown: unknown.reason)
+            model = {**tree["MODEL"], "WEIGHTS": None} if isinstance(snapshot.tree.get("MODEL"), Map) else tree
+            labels = [getattr(found, "reason", found) for found in snapshot.labels.values()]
+            return model, tree.get("DATASETS"), labels, snapshot.mapper_doubt is None
 
         with suppress(UnknownValueError):
             return gist(self) == gist(other)
@@ -96,13 +96,13 @@ class Handovers:
     def _taken(self, call: Call) -> ConfigSnapshot | None:
         """A method has its receiver before the config."""
         given = (call.optional(None, "cfg"), *call.args[:2])
-        live = next((own for own in given if isinstance(own, Map) and "MODEL" in own.entries), None)
+        live = next((argument for argument in given if isinstance(argument, Map) and "MODEL" in argument.entries), None)
         if live and isinstance(tree := deep_copy(live), Map):
             return ConfigSnapshot(tree, call.span, list(self._merging.files), live)
         return None
 
     def _note_lost(self, call: Call) -> None:
-        if gap := next((own for own in call.values()[:2] if isinstance(own, Unknown)), None):
+        if gap := next((value for value in call.values()[:2] if isinstance(value, Unknown)), None):
             self.lost_config = self.lost_config or Unknown(gap.reason, call.span)
 
     def _load(self, handover: ConfigSnapshot) -> ConfigSnapshot:
@@ -134,7 +134,7 @@ class Handovers:
         made = self._loaders[known:]
         del self._loaders[known:]
         is_plain = isinstance(result, Symbol) and result.name == _LOADER
-        if is_plain and made and all(own.repeats(made[0]) for own in made[1:]):
+        if is_plain and made and all(made_later.repeats(made[0]) for made_later in made[1:]):
             return made[0]
         self._datasets.may_all_be_loaded = True
         handover.train_on(Entry(Unknown("your own build_train_loader decides what is trained", method.origin)))
@@ -194,6 +194,6 @@ class Handovers:
 
     def predictors_after(self, training: ConfigSnapshot) -> list[ConfigSnapshot]:
         """Those made after the first training, and before any that differs from it."""
-        others = (number for number, own in enumerate(self.trainers) if not own.repeats(training))
+        others = (number for number, trainer in enumerate(self.trainers) if not trainer.repeats(training))
         last = next(others, len(self.trainers or self._loaders))
         return [predictor for trained, predictor in self._predictors if 0 < trained <= last]

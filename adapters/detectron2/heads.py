@@ -84,7 +84,7 @@ def _lazy_heads(setup: D2Setup, config: D2Config) -> tuple[list[Count], list[Cou
     def settings_below(*root: str, key: str = "num_classes") -> list[Setting]:
         """The outermost first. Those that follow another by interpolation are that one."""
         found = [address for address, _ in walk(config.get(*root) or Map(), root) if address[-1] == key]
-        return [setup.watch(address) for address in dict.fromkeys(follow(own)[0] for own in sorted(found, key=len))]
+        return [setup.watch(address) for address in dict.fromkeys(follow(at)[0] for at in sorted(found, key=len))]
 
     target, kind = config.get("model", "_target_"), config.lazy_model.rpartition(".")[2]
     is_dense = kind in ("RetinaNet", "FCOS")
@@ -147,7 +147,7 @@ def _add_predictors(setup: D2Setup, config: D2Config, heads: list[Count]) -> Non
     for name, call in config.predictors.items():
         if config.setting((name, *architecture)).value == config.setting(architecture).value:
             pairs = ((head.setting, config.setting((name, *head.setting.address))) for head in heads)
-            setup.predictors += [Predictor(trained, own, call) for trained, own in pairs]
+            setup.predictors += [Predictor(trained, predicted, call) for trained, predicted in pairs]
 
 
 def _add_datasets(setup: D2Setup, config: D2Config, has_things: bool) -> None:

@@ -37,6 +37,7 @@ def _lazy_call(call: Call) -> Value:
 
 
 def apply_overrides(tree: Map, words: Iterable[tuple[str, Origin]]) -> None:
+    """Apply the command line's `key=value` words to a LazyConfig."""
     for word, origin in words:
         key, is_override, text = word.partition("=")
         if is_override and keys_of(key) and not key.startswith("-"):

@@ -24,18 +24,22 @@ BASE = "_BASE_"
 
 @cache
 def table() -> dict[str, Any]:
+    """The recorded facts of Detectron2, for where it is not installed."""
     with open(os.path.join(os.path.dirname(__file__), "table.json"), encoding="utf-8") as file:
         return json.load(file)
 
 
 def package_file(request: Request, *parts: object) -> str | None:
+    """The path of a file of the `detectron2` package, if a checkout or the environment has it."""
     folders = (os.path.join(request.folder, "detectron2"), request.environment.package("detectron2"))
     paths = (os.path.join(folder, *map(str, parts)) for folder in folders if folder)
     return next(filter(os.path.isfile, paths), None)
 
 
 def zoo_path(request: Request, name: object) -> str:
-    """In a checkout that is not built, the zoo is still the `configs` folder beside the package."""
+    """The path of a model zoo config.
+    In a checkout that is not built, the zoo is still the `configs` folder beside the package.
+    """
     found = package_file(request, "model_zoo", "configs", name) or package_file(request, os.pardir, "configs", name)
     return os.path.normpath(found or os.path.join(ZOO, str(name)))
 
@@ -48,6 +52,7 @@ def zoo_name(path: str) -> str | None:
 
 
 def from_table(path: str) -> Value:
+    """A model zoo config as the table records it."""
     name = zoo_name(path)
     if name is None:
         raise Refusal(f"{os.path.relpath(path, ZOO)} is not in the model zoo of detectron2 {table()['version']}")

@@ -21,6 +21,8 @@ from .target import D2Config
 
 
 class RegisteredDataset(NamedTuple):
+    """A dataset that the config names, with what the catalogs hold for it."""
+
     name: str
     role: Role
     labels: Labels | Unknown
@@ -34,14 +36,14 @@ def _own_names(setup: D2Setup) -> list[str]:
 
 
 def _not_registered(setup: D2Setup, name: str, setting: Setting, late: Span | None) -> Fault:
-    crash, own = f"training stops with \"Dataset '{name}' is not registered!\"", _own_names(setup)
+    crash, registered = f"training stops with \"Dataset '{name}' is not registered!\"", _own_names(setup)
     if late:
         message = f"{setting} names {name!r}, which is registered only after training has looked it up"
         details = [crash, "register it before the trainer or its data loader is made"]
         return Fault(message, details, [*setting.locate(), late.locate()], name)
     near = difflib.get_close_matches(name, [str(known) for known in setup.run.datasets.entries], n=1)
     details = [
-        f"the script registers {quoted(own, 12)}" if own else "the script registers no dataset",
+        f"the script registers {quoted(registered, 12)}" if registered else "the script registers no dataset",
         crash,
         f"did you mean {near[0]!r}?" if near else "register it before the trainer is made",
     ]

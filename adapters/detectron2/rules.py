@@ -25,7 +25,9 @@ def preset_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     There is no repair: drop the preset, or register your data under a name of its own.
     """
-    for preset in evidence.setup.presets if isinstance(evidence.setup, D2Setup) else ():
+    if not isinstance(evidence.setup, D2Setup):
+        return
+    for preset in evidence.setup.presets:
         ours, theirs = items_of(preset.setting.value) or [], items_of(preset.later) or []
         advice = "remove the preset, or make it the same list in the same order"
         if preset.is_built_in:
@@ -110,13 +112,15 @@ def predictor_count_differs(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Safe repair: copy the training value.
     """
-    for trained, own, call in evidence.setup.predictors if isinstance(evidence.setup, D2Setup) else ():
-        if isinstance(trained.value, int) and isinstance(own.value, int) and own.value != trained.value:
+    if not isinstance(evidence.setup, D2Setup):
+        return
+    for trained, predicted, call in evidence.setup.predictors:
+        if isinstance(trained.value, int) and isinstance(predicted.value, int) and predicted.value != trained.value:
             yield Finding(
                 "warning",
-                f"the predictor's {trained.key} is {own.value}, but its weights are trained with {trained.value}",
+                f"the predictor's {trained.key} is {predicted.value}, but its weights are trained with {trained.value}",
                 ['it logs "Skip loading parameter", and predicts with a random last layer'],
-                [*(own.locate() if own.by_user else ()), call.locate(), *trained.locate()],
-                [Repair(f"set the predictor's count to {trained.value}", (own.assign(trained.value),))],
-                subject=own.key,
+                [*(predicted.locate() if predicted.by_user else ()), call.locate(), *trained.locate()],
+                [Repair(f"set the predictor's count to {trained.value}", (predicted.assign(trained.value),))],
+                subject=predicted.key,
             )

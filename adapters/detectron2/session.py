@@ -51,6 +51,7 @@ _EXTENSIONS: dict[str, dict[str, object]] = {
 
 
 def stock_defaults(request: Request) -> Map:
+    """The tree that `get_cfg()` gives."""
     key: Hashable = ("detectron2", "defaults")
     if key not in request.files.memo:
         scope = Map()

@@ -22,6 +22,8 @@ class Preset(NamedTuple):
 
 
 class Keypoints(NamedTuple):
+    """The settings that must agree on the number of keypoints."""
+
     head: Setting
     names: Setting
     sigmas: Setting | None
@@ -37,6 +39,8 @@ class Predictor(NamedTuple):
 
 @dataclass
 class D2Setup(YacsSetup):
+    """A Detectron2 set-up, with what its own rules need."""
+
     run: D2Run = field(kw_only=True)
     presets: list[Preset] = field(default_factory=list[Preset])
     predictors: list[Predictor] = field(default_factory=list[Predictor])

@@ -27,6 +27,7 @@ _GAP = crash(
 
 
 def metadata_setting(setup: D2Setup, dataset: RegisteredDataset, key: str) -> Setting:
+    """One key of a dataset's metadata, such as `thing_classes`, as a setting."""
     address, entry = (f"{dataset.name}'s {key}",), dataset.metadata.entries.get(key)
     if entry is None:
         return Setting(address, None, written=False, unknown=dataset.metadata.rest)

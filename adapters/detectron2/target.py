@@ -30,6 +30,8 @@ _TWO_STAGE = ("GeneralizedRCNN", "PanopticFPN", "SemanticSegmentor")
 
 @dataclass
 class D2Config(YacsConfig):
+    """The config that training gets, whether it is yacs or lazy, and the run that built it."""
+
     run: D2Run = field(kw_only=True)
     training: ConfigSnapshot | None = None
     predictors: dict[str, NodeSpan] = field(default_factory=dict[str, NodeSpan])
@@ -66,7 +68,7 @@ class D2Config(YacsConfig):
 def _scripts_for(request: Request) -> list[str]:
     """The programs around a config that might train it: the usual names first, and of those the nearest."""
     around = sorted(folders_around(request), key=len, reverse=True)
-    folders = [own for folder in around for own in (folder, os.path.join(folder, "tools"))]
+    folders = [candidate for folder in around for candidate in (folder, os.path.join(folder, "tools"))]
     paths = [path for folder in folders for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.py")))]
     found: list[str] = []
     for path in sorted(paths, key=lambda path: [word not in os.path.basename(path) for word in ("train_net", "train")]):
@@ -85,7 +87,9 @@ def _launches(request: Request) -> Iterator[tuple[D2Run, ConfigSnapshot]]:
         with suppress(Refusal):  # reading the target on its own reports what is wrong with it
             run.program.run(["--config-file", target, *request.args])
             ours = (
-                t for t in run.handovers.trainings() if any(os.path.normpath(own.path) == target for own in t.merges)
+                t
+                for t in run.handovers.trainings()
+                if any(os.path.normpath(merge.path) == target for merge in t.merges)
             )
             if training := next(ours, None):
                 yield run, training
@@ -99,11 +103,11 @@ def _best_launch(request: Request) -> tuple[D2Run, ConfigSnapshot] | None:
         ranked.append(((lacking, len(run.merging.rejected)), run, training))
         if ranked[-1][0] == (0, 0):
             break
-    return min(ranked, key=lambda own: own[0])[1:] if ranked else None
+    return min(ranked, key=lambda ranking: ranking[0])[1:] if ranked else None
 
 
-def _config(run: D2Run, tree: Map, training: ConfigSnapshot | None, own: set[str]) -> D2Config:
-    config = D2Config(tree, own, stock_defaults(run.request), run=run, training=training)
+def _config(run: D2Run, tree: Map, training: ConfigSnapshot | None, user_paths: set[str]) -> D2Config:
+    config = D2Config(tree, user_paths, stock_defaults(run.request), run=run, training=training)
     config.rejected, config.replaced = run.merging.rejected, run.merging.replaced
     config.missing = run.yaml.missing
     config.live = training.live if training else None
@@ -183,7 +187,9 @@ def _read_script(request: Request) -> D2Config:
 def _add_predictors(config: D2Config, training: ConfigSnapshot) -> None:
     """The models of the predictors that load this training's weights join the tree, so that they can be repaired."""
     folder = config.setting(("OUTPUT_DIR",)).value
-    for predictor in config.run.handovers.predictors_after(training) if isinstance(folder, str) else ():
+    if not isinstance(folder, str):
+        return
+    for predictor in config.run.handovers.predictors_after(training):
         weights, model = descend(predictor.tree, ("MODEL", "WEIGHTS")), predictor.tree.entries["MODEL"]
         path = weights.value if isinstance(weights, Const) else None
         is_result = isinstance(path, str) and os.path.abspath(os.path.dirname(path)) == os.path.abspath(folder)
@@ -194,6 +200,7 @@ def _add_predictors(config: D2Config, training: ConfigSnapshot) -> None:
 
 
 def read_target(request: Request) -> D2Config:
+    """The config of a YAML file, a LazyConfig or a script."""
     path = os.path.abspath(request.target)
     alone = D2Run(request, path)
     if is_yaml(path):

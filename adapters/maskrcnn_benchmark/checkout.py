@@ -27,6 +27,8 @@ _STOCK_DEFAULTS = {
 
 @dataclass
 class BenchmarkConfig(YacsConfig):
+    """A config, with the checkout of maskrcnn-benchmark that it runs in."""
+
     machine: Interpreter = field(kw_only=True)
     package: str | None = None
     validates: bool = True
@@ -99,8 +101,8 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
             "no config is merged in this script; check the YAML file itself", Location(display_path(request.target))
         )
     config.unread += program.remarks(config.used_at is not None)
-    config.own_paths = program.own_paths - {own.path for own in config.merges}
-    return next((own.path for own in config.merges if own.from_arguments), None)
+    config.own_paths = program.own_paths - {merge.path for merge in config.merges}
+    return next((merge.path for merge in config.merges if merge.from_arguments), None)
 
 
 def _launched(request: Request, package: str | None) -> BenchmarkConfig | None:
@@ -119,6 +121,7 @@ def _launched(request: Request, package: str | None) -> BenchmarkConfig | None:
 
 
 def read_target(request: Request) -> BenchmarkConfig:
+    """The config of a target, merged over the checkout's defaults."""
     program, config, merging = _start(request)
     if not is_yaml(request.target):
         path = _run_script(request, program, config, merging)

@@ -66,7 +66,8 @@ def _add_checkpoint(setup: YacsSetup, config: BenchmarkConfig, head: Count) -> N
         return
     if found and (edited := _own_weight_loading(config)):
         message = f"{name} has a head of {found[1]}; whether your own loading code leaves that out was not followed"
-        setup.unread += [Unread(message, (edited,), matters=False)] * (found[1] != head.size)
+        if found[1] != head.size:
+            setup.unread.append(Unread(message, (edited,), matters=False))
     elif found:
         setup.checkpoints.append(Checkpoint(name, head, found[1], found[0], _MISMATCH, advice, where))
 

@@ -23,13 +23,17 @@ _STOCK_COUNTS = {
 
 
 def stock_names(dataset: str) -> Names | None:
-    """Only for a file that is absent, since people put their own data under these names."""
+    """The class names of a well-known dataset.
+    Only for a file that is absent, since people put their own data under these names.
+    """
     count = next((count for pattern, count in _STOCK_COUNTS.items() if re.fullmatch(pattern, dataset)), None)
     return names_after_background(dataset, count) if count else None
 
 
 def own_names(config: BenchmarkConfig, answer: Value | Raised) -> Names | None:
-    """`answer` is the catalog's, which names the dataset's class."""
+    """The class names that the user wrote into the checkout.
+    `answer` is the catalog's, which names the dataset's class.
+    """
     factory = None if isinstance(answer, Raised) else getattr(child(answer, "factory"), "value", None)
     folder = os.path.join(config.package or "", "data", "datasets")
     with suppress(Refusal):
@@ -42,5 +46,7 @@ def own_names(config: BenchmarkConfig, answer: Value | Raised) -> Names | None:
         listed = cls.members.get("CLASSES") if isinstance(cls, Class) else None
         setting = listed and config.describe((f"{factory}.CLASSES",), listed)
         if setting and (names := [str(name) for name in items_of(setting.value) or ()]):
-            return Names(tuple(["background"] * (not is_background(names[0])) + names), setting, repairable=False)
+            return Names(
+                tuple((["background"] if not is_background(names[0]) else []) + names), setting, repairable=False
+            )
     return None

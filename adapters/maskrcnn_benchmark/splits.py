@@ -78,6 +78,7 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
 
 
 def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
+    """Add each dataset that the config names, as the checkout's catalog resolves it."""
     named = setup.dataset_names(("DATASETS", "TRAIN"), Role.TRAIN)
     if not named:
         setup.unread += [] if setup.unread else [Unread("this config names no training set; check one that does")]
@@ -102,6 +103,7 @@ def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
             elif role is not Role.TEST and isinstance(catalog, Class):
                 setup.unavailable.append(_refused(catalog, name, setting, answer))
         except UnknownValueError as gap:
-            setup.unread += [unread_labels(role, f"the labels of {name}", gap.unknown)] * (role is not Role.TEST)
+            if role is not Role.TEST:
+                setup.unread.append(unread_labels(role, f"the labels of {name}", gap.unknown))
             split = replace(split, names=own_names(config, answer))
         setup.splits.append(split)

@@ -94,7 +94,7 @@ def _tried(machine: Interpreter, dataset: Class, parser: Function, names: Names)
 
 
 def voc_loader(config: BenchmarkConfig) -> VocLoader:
-    """Raises UnknownValueError."""
+    """What the checkout's VOC dataset does with names. Raises UnknownValueError."""
     folder = os.path.join(config.package or "", "data", "datasets")
     path = find_definition(config.machine.files, folder, _CLASS) if config.package else None
     dataset = config.module_scope(path).get(_CLASS) if path else None

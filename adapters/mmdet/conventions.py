@@ -27,5 +27,5 @@ _NO_BACKGROUND_INDEX = ("RTMDet", "YOLOX", "YOLOV3", "CenterNetHead", "CornerHea
 
 
 def background_of(head_type: str) -> Background:
-    """Where a box head of that type keeps the background."""
+    """The background's place in a box head of that type."""
     return Background.NONE if head_type.startswith(_NO_BACKGROUND_INDEX) else COUNTING.background

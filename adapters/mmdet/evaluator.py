@@ -18,6 +18,7 @@ _KEYS = {Role.VALIDATION: "val_evaluator", Role.TEST: "test_evaluator"}
 
 
 def evaluators_of(dataset: Dataset, split: Split) -> Iterator[Evaluator]:
+    """The metrics of a split that read an annotation file of their own."""
     config, source = dataset.config, split.source
     if split.role not in _KEYS or not isinstance(source, CocoFile):
         return
@@ -27,8 +28,8 @@ def evaluators_of(dataset: Dataset, split: Split) -> Iterator[Evaluator]:
         if config.type_of(*metric) in kinds and isinstance(setting.value, str):
             right = os.path.join(*(str(dataset.argument(key).value or "") for key in ("data_root", "ann_file")))
             latest = max(config.rank((*dataset.address, key)) for key in ("data_root", "ann_file"))
-            own = CocoFile(config.path(setting.value), source.panoptic)
-            yield Evaluator(split.role, setting, own, source, right, config.rank(setting.address) < latest)
+            evaluated = CocoFile(config.path(setting.value), source.panoptic)
+            yield Evaluator(split.role, setting, evaluated, source, right, config.rank(setting.address) < latest)
 
 
 @rule(Stage.CONFIG)
@@ -43,8 +44,8 @@ def evaluator_file(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
     """
 
     def is_wrong(evaluator: Evaluator) -> bool:
-        own, wanted = (evidence.censuses.get(source) for source in (evaluator.source, evaluator.dataset_source))
-        return evaluator.left_behind or bool(own and own.is_missing and wanted and wanted.read)
+        evaluated, wanted = (evidence.censuses.get(source) for source in (evaluator.source, evaluator.dataset_source))
+        return evaluator.left_behind or bool(evaluated and evaluated.is_missing and wanted and wanted.read)
 
     wrong = [evaluator for evaluator in evidence.setup.evaluators if is_wrong(evaluator)]
     for first in [evaluator for evaluator in wrong if evaluator.role is Role.VALIDATION][:1]:

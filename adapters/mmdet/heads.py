@@ -201,4 +201,5 @@ def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
 
 
 def is_panoptic(dataset: Dataset) -> bool:
+    """Whether the dataset is, or derives from, COCO panoptic."""
     return "CocoPanopticDataset" in (dataset.stock_name, *dataset.stock.lineage)

@@ -24,5 +24,7 @@ class Evaluator(NamedTuple):
 
 @dataclass
 class DetSetup(MMSetup):
+    """An MMDetection set-up, with what its own rules need."""
+
     evaluators: list[Evaluator] = field(default_factory=list[Evaluator])
     classes_from: Literal["heads", "text", "nowhere"] = "heads"

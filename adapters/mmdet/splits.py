@@ -64,10 +64,10 @@ def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str
     if setup.can_find(dataset, prefix, subfolder):
         prefixes = one_or_many(prefix.value) or [None]
         for row, listing in enumerate(lists):
-            own = prefixes[min(row, len(prefixes) - 1)]
+            prefix_of_row = prefixes[min(row, len(prefixes) - 1)]
             # A prefix that is not given is not joined to data_root.
-            root = dataset.argument("data_root").value if own is not None or config.old else None
-            source = VocFiles(config.path(root, own, subfolder.value), listing)
+            root = dataset.argument("data_root").value if prefix_of_row is not None or config.old else None
+            source = VocFiles(config.path(root, prefix_of_row, subfolder.value), listing)
             yield replace(split, source=source, steps=(NamePosition(split.names.values if split.names else ()),))
 
 

@@ -193,11 +193,12 @@ def _weight_bug(request: Request, config: Config) -> Likelihood:
     release = packages.version(request, "mmseg")
     if config.old or (release and (1,) <= release < (1, 2)):
         return Likelihood.NEVER
-    for folder in packages.folders(request, "mmseg") if release is None or release >= (1,) else ():
-        with suppress(Refusal):
-            content = request.files.read(os.path.join(folder, "models", "losses", "cross_entropy_loss.py"))
-            is_released = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() in _RELEASED_LOSS_FILES
-            return Likelihood.CERTAIN if is_released else Likelihood.POSSIBLE
+    if release is None or release >= (1,):
+        for folder in packages.folders(request, "mmseg"):
+            with suppress(Refusal):
+                content = request.files.read(os.path.join(folder, "models", "losses", "cross_entropy_loss.py"))
+                is_released = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() in _RELEASED_LOSS_FILES
+                return Likelihood.CERTAIN if is_released else Likelihood.POSSIBLE
     return Likelihood.CERTAIN
 
 

@@ -46,7 +46,7 @@ def out_channels_mismatch(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
                 if odd
                 else 'one channel serves two classes; the loss stops with "its label must have at most 2 classes"'
             ],
-            [location for own in odd + narrow for location in own.out_channels.locate()],
+            [location for wrong_head in odd + narrow for location in wrong_head.out_channels.locate()],
             [_drop_out_channels(odd + narrow)],
         )
 
@@ -106,7 +106,7 @@ def ignore_index_on_loss(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
             "error",
             f"{setting} is an argument that CrossEntropyLoss does not take",
             ["building the model stops with a TypeError", f"the ignore value belongs in {head.key}"],
-            [location for _, own in wrong for location in own.locate()],
+            [location for _, wrong_setting in wrong for location in wrong_setting.locate()],
             [Repair("move it to the head", tuple(changes), is_guess)],
             spoils=Trust.IDS,
         )
@@ -166,7 +166,9 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
     """
     setup = evidence.setup
     lengths = {weights.setting.address: weights.length for weights in setup.weights}
-    for head in setup.pixel_heads if setup.weight_bug and setup.splits else ():
+    if not (setup.weight_bug and setup.splits):
+        return
+    for head in setup.pixel_heads:
         ignore, size = head.count.ignore, head.count.size
         weighted = [setting for setting in head.indexed_weights if lengths.get(setting.address) == size]
         if not weighted or ignore is None or not isinstance(ignore.value, int) or ignore.value < (size or 0):

@@ -135,7 +135,11 @@ def raw_cityscapes_ids(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         reading = evidence.reading_of(split)
         if reading is None or not (strays := strays_of(evidence, reading)) or not set(strays) <= set(range(19, 34)):
             continue
-        settings = [own.argument("seg_map_suffix") for own, _ in raw if "seg_map_suffix" not in own.stock.fixed]
+        settings = [
+            raw_dataset.argument("seg_map_suffix")
+            for raw_dataset, _ in raw
+            if "seg_map_suffix" not in raw_dataset.stock.fixed
+        ]
         changes = {s.address: s.assign(str(s.value).replace(_RAW_IDS, _TRAIN_IDS)) for s in settings}
         setting = dataset.argument("seg_map_suffix")
         yield Finding(

@@ -22,6 +22,8 @@ class PixelHead:
 
 @dataclass
 class SegSetup(MMSetup):
+    """An MMSegmentation set-up, with what its own rules need."""
+
     pixel_heads: list[PixelHead] = field(default_factory=list[PixelHead])
     cross_entropies: list[tuple[Count, Address]] = field(default_factory=list[tuple[Count, Address]])
     """Each head's uses of the framework's own CrossEntropyLoss."""

@@ -23,6 +23,7 @@ _OLD_PATH_KEYS = (("img_dir",), ("ann_dir",), ("split",))
 
 
 def mask_loader(dataset: Dataset) -> Address | None:
+    """The address of the pipeline's `LoadAnnotations` step."""
     return next((step for step in dataset.transforms() if dataset.config.type_of(*step) == "LoadAnnotations"), None)
 
 

@@ -119,8 +119,12 @@ def _belongs(tie: TiedCount, uses: list[LossCall], size: int | None, is_only_spa
     if not isinstance(tie.route, Route) or not routes:
         return is_only_space and (tie.is_target or tie.width.value == size)
     ours, key = tie.route, getattr(tie.route.source, "key", None)
-    alike = [own for own in routes if type(own.source) is type(ours.source) and getattr(own.source, "key", None) == key]
-    return any(own.steps == ours.steps or tie.width.value == size for own in alike)
+    alike = [
+        route
+        for route in routes
+        if type(route.source) is type(ours.source) and getattr(route.source, "key", None) == key
+    ]
+    return any(other_split.steps == ours.steps or tie.width.value == size for other_split in alike)
 
 
 def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only_space: bool) -> None:

@@ -34,7 +34,7 @@ def _used_indices(request: Request, setup: Setup) -> set[int] | None:
 
 
 def _name_training(setup: Setup, names: Names) -> None:
-    setup.splits = [replace(own, names=names) if own.role is Role.TRAIN else own for own in setup.splits]
+    setup.splits = [replace(split, names=names) if split.role is Role.TRAIN else split for split in setup.splits]
 
 
 def _is_nameless(request: Request, split: Split) -> bool:

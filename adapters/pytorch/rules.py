@@ -179,7 +179,9 @@ def ignored_label_encoded(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     There is no repair: replace the value by a class before encoding, and leave those pixels out of the sums.
     """
     limit, voids = class_limit(evidence), evidence.ignored | {USUAL_VOID}
-    for tie, reading in product(evidence.setup.encodings, evidence.readings) if limit else ():
+    if not limit:
+        return
+    for tie, reading in product(evidence.setup.encodings, evidence.readings):
         route, width = tie.route, tie.width.value if type(tie.width.value) is int else limit
         if not isinstance(route, Route) or route.source != reading.source or not width:
             continue
@@ -207,7 +209,9 @@ def numbered_folders(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     There is no repair: look the index up in `dataset.classes`, or pad the names with zeros.
     """
     place = evidence.setup.index_read_at
-    for reading in evidence.training[:1] if place else ():
+    if not place:
+        return
+    for reading in evidence.training[:1]:
         names = {index: category.name for index, category in sorted(reading.declared.items())}
         if not isinstance(reading.source, ClassFolders) or not all(name.isdecimal() for name in names.values()):
             continue
@@ -237,7 +241,9 @@ def folder_order_differs(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
     for reading in evidence.training[:1]:
         real = [category.name for _, category in sorted(reading.declared.items())]
         ours = [name.casefold() for name in real]
-        for order in evidence.setup.orders if isinstance(reading.source, ClassFolders) else ():
+        if not isinstance(reading.source, ClassFolders):
+            continue
+        for order in evidence.setup.orders:
             theirs = [name.casefold() for name in order.names]
             if theirs == ours or sorted(theirs) != sorted(ours):
                 continue

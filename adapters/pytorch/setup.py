@@ -42,6 +42,8 @@ class Order:
 
 @dataclass
 class TorchSetup(Setup):
+    """A plain PyTorch set-up, with what its own rules need."""
+
     widths: list[tuple[Width, Count]] = field(default_factory=list[tuple[Width, Count]])
     routes: list[tuple[Route, Split]] = field(default_factory=list[tuple[Route, Split]])
     failures: list[Failure] = field(default_factory=list[Failure])
@@ -57,7 +59,9 @@ class TorchSetup(Setup):
 def _class_uses(trace: Trace) -> list[LossCall]:
     """A binary loss counts only with one output, since more mean several labels at once. A detector's come first."""
     uses = [
-        use for use in trace.uses if use.kind != "binary" or all(getattr(own, "value", 1) == 1 for own in use.widths)
+        use
+        for use in trace.uses
+        if use.kind != "binary" or all(getattr(width, "value", 1) == 1 for width in use.widths)
     ]
     labelled = [use for use in uses if isinstance(use.route, Route)] or uses
     kind = next((use.kind for use in labelled if isinstance(use.kind, Family)), labelled[0].kind if labelled else None)
@@ -73,9 +77,9 @@ def _class_list(trace: Trace) -> ClassList | None:
     """That of the loader that shuffles. Loaders whose lists differ in length leave it open."""
     if trace.usage.tested:
         return None  # the script may keep only some of the classes
-    loaders = [own for own in trace.datasets.loaders if own.shuffles] or trace.datasets.loaders
-    lists = [own.class_list for own in loaders if own.class_list]
-    return lists[0] if len({len(own.names) for own in lists}) == 1 else None
+    loaders = [loader for loader in trace.datasets.loaders if loader.shuffles] or trace.datasets.loaders
+    lists = [loader.class_list for loader in loaders if loader.class_list]
+    return lists[0] if len({len(class_list.names) for class_list in lists}) == 1 else None
 
 
 def _orders(trace: Trace, source: object) -> list[Order]:
@@ -84,7 +88,9 @@ def _orders(trace: Trace, source: object) -> list[Order]:
         return [Order(names, name, place if isinstance(place, Span) else None, is_assigned)] if names else []
 
     lists = trace.usage.indexed_by_prediction
-    found = [own for value in lists for own in order(value, value.variable or "this list", value.origin, False)]
+    found = [
+        ordering for value in lists for ordering in order(value, value.variable or "this list", value.origin, False)
+    ]
     for folders, dataset in trace.datasets.folders:
         entry = dataset.members.entries.get("class_to_idx")
         if entry and entry.key and folders == source:
@@ -158,7 +164,7 @@ def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
     if len(trace.zoo.detectors) == 1 and trace.zoo.idle:
         family, widths, span = trace.zoo.idle[-1]
         return LossCall(family, tuple(widths), unknown, span), True
-    if len({own and own.width.holder.key for own in outputs}) != 1 or (scores := outputs[0]) is None:
+    if len({output and output.width.holder.key for output in outputs}) != 1 or (scores := outputs[0]) is None:
         return None
     use = LossCall(
         "classes", (scores.width,), unknown, scores.width.holder, on_overflow=_OWN_LOSS, per_pixel=scores.is_map
@@ -203,4 +209,5 @@ def _config(request: Request) -> ScriptConfig:
 
 
 def read(request: Request) -> TorchSetup:
+    """Read a script or notebook as far as its losses."""
     return _read(request)[1]

@@ -29,11 +29,15 @@ class Segment(NamedTuple):
 
 @dataclass
 class Annotated:
+    """The classes, and each video's segments, as the annotation files have them."""
+
     categories: list[Category] = field(default_factory=list[Category])
     videos: dict[str, list[Segment]] = field(default_factory=dict[str, list[Segment]])
 
 
 class Annotations:
+    """The annotation files that a pickle was made from."""
+
     @property
     def where(self) -> str:
         raise NotImplementedError
@@ -68,7 +72,7 @@ def class_list(path: str) -> list[tuple[int, str]]:
 
 @dataclass(frozen=True)
 class Thumos(Annotations):
-    """`offset` is what the user's parser adds to each number."""
+    """THUMOS14's text files, one for each class. `offset` is what the user's parser adds to each number."""
 
     folder: str
     split: str
@@ -99,6 +103,8 @@ class Thumos(Annotations):
 
 @dataclass(frozen=True)
 class ActivityNet(Annotations):
+    """ActivityNet's JSON file."""
+
     path: str
     subset: str
 
@@ -127,6 +133,8 @@ class ActivityNet(Annotations):
 
 @dataclass(frozen=True)
 class Charades(Annotations):
+    """The CSV file of Charades."""
+
     path: str
 
     @property

@@ -21,6 +21,8 @@ _PROBE = 7
 
 
 class RoidbRecipe(NamedTuple):
+    """How the preprocessing script made the pickle."""
+
     annotations: Annotations | None = None
     fps: float | None = None
     ambiguous_at: Span | None = None
@@ -67,8 +69,8 @@ class _Generator:
         return Symbol("util.result()", call.span)
 
     def _dump(self, call: Call) -> Value:
-        windows = (own for own in reachable(call.args[:1]) if isinstance(own, Map))
-        self._written += [own.entries["gt_classes"].value for own in windows if "gt_classes" in own.entries]
+        windows = (reached for reached in reachable(call.args[:1]) if isinstance(reached, Map))
+        self._written += [window.entries["gt_classes"].value for window in windows if "gt_classes" in window.entries]
         return Const(None)
 
     def _table(self) -> Value:
@@ -76,7 +78,7 @@ class _Generator:
 
     def with_own_changes(self) -> RoidbRecipe:
         """Takes in what the script itself adds to the parser's labels."""
-        offsets = {own.offset if isinstance(own, LabelArray) else None for own in self._written}
+        offsets = {written.offset if isinstance(written, LabelArray) else None for written in self._written}
         lists, where = self.recipe.annotations, self._trace.changed_at
         if where is None:
             return self.recipe
@@ -121,6 +123,7 @@ class _Generator:
 
 
 def read_recipe(request: Request, folders: list[str]) -> RoidbRecipe:
+    """Read the preprocessing script in one of the folders."""
     path = next(filter(os.path.isfile, (os.path.join(folder, SCRIPT) for folder in folders)), None)
     if path is None:
         return RoidbRecipe()

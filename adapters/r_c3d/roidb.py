@@ -31,7 +31,7 @@ _SHORTEST = 4  # frames; shorter segments never reach the pickle
 
 
 class Window(NamedTuple):
-    """`spans` are the segments' first and last frames in the video."""
+    """One stretch of a video in the pickle. `spans` are the segments' first and last frames in the video."""
 
     video: str
     first: float
@@ -73,7 +73,7 @@ def _window(entry: dict[Any, Any]) -> Window:
 def _is_same(span: tuple[float, float], window: Window, segment: Segment, fps: float) -> bool:
     start, end = max(segment.start * fps, window.first), segment.end * fps
     ends = (end, min(end, window.last))
-    return abs(span[0] - start) <= _TOLERANCE and any(abs(span[1] - own) <= _TOLERANCE for own in ends)
+    return abs(span[0] - start) <= _TOLERANCE and any(abs(span[1] - end) <= _TOLERANCE for end in ends)
 
 
 def _differences(census: Census, window: Window, segments: list[Segment], fps: float) -> Iterator[tuple[str, Place]]:
@@ -97,6 +97,8 @@ def _compare(census: Census, windows: list[Window], annotated: Annotated, fps: f
 
 @dataclass(frozen=True)
 class Roidb(LabelSource):
+    """The pickle that training reads its labels from."""
+
     path: str
     annotations: Annotations | None
     fps: float | None
@@ -143,7 +145,7 @@ class Roidb(LabelSource):
         census = Census(categories=tuple(annotated.categories), listed=2, read=1, problems=[problem])
         for segments in annotated.videos.values():
             for label, count in Counter(segment.label for segment in segments).items():
-                record(census.ids, label, count, next(own.place for own in segments if own.label == label))
+                record(census.ids, label, count, next(segment.place for segment in segments if segment.label == label))
         return census
 
     def _add_annotations(self, census: Census, windows: list[Window], annotations: Annotations) -> None:
@@ -168,6 +170,8 @@ class Roidb(LabelSource):
 
 @dataclass(frozen=True)
 class RelabelPickle(Rewrite):
+    """The rewrite that changes the labels in a pickle."""
+
     mapping: Mapping[Id, int]
 
     def predict(self, census: Census) -> Census:
@@ -191,6 +195,8 @@ class RelabelPickle(Rewrite):
 
 @dataclass(frozen=True)
 class RenumberLists(Rewrite):
+    """The rewrite that changes the numbers in the class lists."""
+
     files: tuple[str, ...]
     numbers: Mapping[str, int]
 

@@ -72,7 +72,7 @@ def _signs_of_age(reading: ScannedSplit) -> Iterator[str]:
     if unlisted := [label for label in reading.indices if names and label not in names]:
         yield f"the pickle has the label {listed(unlisted)}, which no class has"
     for trait, tally in traits.items():
-        if trait.startswith(LEFT_OUT) and not any(own.startswith(MISLABELLED) for own in traits):
+        if trait.startswith(LEFT_OUT) and not any(trait.startswith(MISLABELLED) for trait in traits):
             name = names[int(trait.removeprefix(LEFT_OUT))]
             yield f"{name!r} is not in the pickle, though it fits a window ({tally.places[0]})"
 

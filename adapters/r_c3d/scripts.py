@@ -48,7 +48,9 @@ def _path_of(file: Value) -> str | None:
 
 
 class Script:
-    """`cfg_from_file` and `cfg_from_list` lean on NumPy's types, so they are modelled. The defaults are read."""
+    """One of R-C3D's scripts, read up to the model.
+    `cfg_from_file` and `cfg_from_list` lean on NumPy's types, so they are modelled. The defaults are read.
+    """
 
     def __init__(self, request: Request, path: str, args: Sequence[str]) -> None:
         models: dict[str, Model] = {"easydict.EasyDict": new_node, "torch.load": self._load_weights}
@@ -117,11 +119,13 @@ class Script:
 
     @property
     def own_paths(self) -> set[str]:
-        return {self.program.path, *(os.path.normpath(own.path) for own in self.merging.files)}
+        return {self.program.path, *(os.path.normpath(file.path) for file in self.merging.files)}
 
 
 @dataclass
 class Scripts(TracedConfig):
+    """The config of the training script, with the test script's beside it."""
+
     training: Script = field(kw_only=True)
     unread: list[Unread] = field(default_factory=list[Unread])
     document: Map | None = None
@@ -148,7 +152,8 @@ def _add_testing(request: Request, config: Scripts) -> None:
         testing = Script(request, path, [word for n, value in given.items() for word in (f"--{n}", str(plain(value)))])
     except (Refusal, UnknownValueError) as error:
         reason = str(error.unknown.reason) if isinstance(error, UnknownValueError) else error
-        config.unread += [Unread(f"{TESTING} was not read: {reason}", (), matters=False)] * os.path.exists(path)
+        if os.path.exists(path):
+            config.unread.append(Unread(f"{TESTING} was not read: {reason}", (), matters=False))
         return
     config.own_paths |= testing.own_paths
     for address, entry in zip(
@@ -159,6 +164,7 @@ def _add_testing(request: Request, config: Scripts) -> None:
 
 
 def read_scripts(request: Request) -> Scripts:
+    """Read the training script, and the test script if there is one."""
     training = Script(request, *_training_command(request))
     config = Scripts(Map(), training.own_paths, training=training)
     config.unread = training.unread + training.program.remarks(isinstance(training.roidb, str))
@@ -166,13 +172,15 @@ def read_scripts(request: Request) -> Scripts:
     if (argument := training.argument("num_classes")) and argument.value is count.value:
         count.value.variable = count.value.variable or "args.num_classes"
     config.put(TRAIN_COUNT, count)
-    config.document = next((training.merging.load(own.path) for own in training.merging.files), None)
+    config.document = next((training.merging.load(file.path) for file in training.merging.files), None)
     _add_testing(request, config)
     return config
 
 
 @dataclass(frozen=True)
 class RoidbScriptEditor(ConfigEditor[Scripts]):
+    """Makes a repair's changes in R-C3D's scripts."""
+
     def to_assign(self, config: Scripts, change: Assign) -> Iterator[Edit]:
         yield from super().to_assign(config, change)
         if config.document and change.address == TRAIN_COUNT:

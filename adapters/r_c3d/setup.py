@@ -26,6 +26,8 @@ _WELL_KNOWN = {"thumos14": 20, "activitynet": 200, "charades": 157}
 
 @dataclass
 class RC3DSetup(Setup):
+    """An R-C3D set-up, with what its own rules need."""
+
     recipe: RoidbRecipe = field(default_factory=RoidbRecipe)
     test_counts: list[Setting] = field(default_factory=list[Setting])
 
@@ -39,7 +41,9 @@ def _head(config: Scripts) -> Count:
 
 
 def _add_checkpoints(setup: Setup, config: Scripts) -> None:
-    for path in config.training.loaded_weights if config.training.loads_strictly else ():
+    if not config.training.loads_strictly:
+        return
+    for path in config.training.loaded_weights:
         try:
             found = rows_of(tensor_shapes(path), "RCNN_cls_score.weight")
         except Refusal as refusal:
@@ -56,7 +60,11 @@ def _listed_names(recipe: RoidbRecipe, shift: int) -> Names | None:
         categories: list[Category] = recipe.annotations.read().categories if recipe.annotations else []
     except Refusal:
         return None
-    by_label = {own.id + shift: own.name for own in categories if isinstance(own.id, int) and own.id + shift}
+    by_label = {
+        category.id + shift: category.name
+        for category in categories
+        if isinstance(category.id, int) and category.id + shift
+    }
     if not recipe.annotations or not by_label or by_label.keys() != set(range(1, len(by_label) + 1)):
         return None
     values = ("background", *(by_label[label] for label in range(1, len(by_label) + 1)))
@@ -72,7 +80,7 @@ def _well_known_names(config: Scripts) -> Names | None:
 
 def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
     """Numbers with gaps are no fault while they fit, since they may be a part of a larger numbering."""
-    numbers = {own.id + shift for own in census.categories if isinstance(own.id, int)} - {0}
+    numbers = {category.id + shift for category in census.categories if isinstance(category.id, int)} - {0}
     size, top = setup.num_classes, max(numbers, default=0)
     if size is not None and len(numbers) < top < size:
         message = (

@@ -69,6 +69,7 @@ class DictConfig(Record):
 
 
 def as_config(value: Value, depth: int = 0) -> Value:
+    """A value with its dicts turned into OmegaConf nodes."""
     if depth > _MAX_HOPS:
         return Unknown("it is nested too deeply", value.origin)
     if isinstance(value, Map):
@@ -82,6 +83,7 @@ def as_config(value: Value, depth: int = 0) -> Value:
 
 
 def keys_of(text: str) -> Address:
+    """The address that a dotted key, such as `a.b[0]`, stands for."""
     return tuple(int(key) if re.fullmatch("[0-9]{1,18}", key) else key for key in re.split(r"[.\[\]]+", text) if key)
 
 
@@ -114,6 +116,8 @@ def update(tree: Map, address: Address, entry: Entry) -> None:
 
 
 class Interpolator:
+    """Resolves the `${...}` references of an OmegaConf tree."""
+
     def __init__(self, tree: Map, resolvers: Resolvers = STANDARD_RESOLVERS) -> None:
         self.tree, self.resolvers = tree, resolvers
         self._open: set[Address] = set()

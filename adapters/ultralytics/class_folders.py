@@ -10,11 +10,13 @@ from ...core.workspace.location import Refusal
 
 
 def folder_names(root: str) -> list[str]:
+    """The names of the folders in a folder. There are none if it cannot be listed."""
     with suppress(Refusal):
         return [name for name, is_folder in entries_in(root) if is_folder]
     return []
 
 
 def has_class_folders(path: str) -> bool:
+    """Whether a split's folder holds class folders, and not `images` and `labels`."""
     names = folder_names(os.path.join(path, "train"))
     return bool(names) and not {"images", "labels"} & set(names)

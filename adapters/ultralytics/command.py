@@ -58,7 +58,9 @@ _YOLOV5_FLAGS = (
 
 @dataclass
 class YoloCommand:
-    """`folder` is the working folder of the training run. `root` is set for YOLOv5: it is the repository's."""
+    """The options that training is started with.
+    `folder` is the working folder of the training run. `root` is set for YOLOv5: it is the repository's.
+    """
 
     options: Map
     folder: str
@@ -129,7 +131,7 @@ def _stored_datasets_dir() -> str | None:
     folders = [os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")]
     folders += [os.path.join(home, "AppData", "Roaming"), os.path.join(home, "Library", "Application Support")]
     paths = [os.path.join(folder, "Ultralytics", "settings.json") for folder in ([chosen] if chosen else folders)]
-    for path in filter(os.path.isfile, paths + [os.path.join(chosen or "", "settings.json")] * bool(chosen)):
+    for path in filter(os.path.isfile, paths + ([os.path.join(chosen or "", "settings.json")] if chosen else [])):
         with suppress(OSError, ValueError, LookupError, TypeError), open(path, encoding="utf-8") as file:
             return str(json.load(file)["datasets_dir"])
     return None
@@ -180,15 +182,15 @@ class _YoloScript:
     def _differs(self, options: Map, request: Request) -> bool:
         """From the first run. The file of a model that was trained before does not tell its task."""
         first, later = self.command, replace(self.command, options=options)
-        data = {str(getattr(own.options.get("data"), "value", "")) for own in (first, later)}
-        return len(data) > 1 or len({own.task(request) for own in (first, later)} - {None}) > 1
+        data = {str(getattr(run.options.get("data"), "value", "")) for run in (first, later)}
+        return len(data) > 1 or len({run.task(request) for run in (first, later)} - {None}) > 1
 
     def run(self, request: Request) -> None:
         self.program.run(request.args)
         command = self.command
         command.own_paths = self.program.own_paths
         command.unread += self.program.remarks(bool(self.trainings))
-        if others := tuple(call.span.locate() for call, own in self.trainings[1:] if self._differs(own, request)):
+        if others := tuple(call.span.locate() for call, other in self.trainings[1:] if self._differs(other, request)):
             message = "the script trains on several datasets or for several tasks; only the first was checked"
             command.unread.append(Unread(message, others))
         if not self.trainings:
@@ -198,6 +200,7 @@ class _YoloScript:
 
 
 def read_command(request: Request) -> YoloCommand:
+    """The training options of a target, from its script or its command line."""
     version = request.environment.version("ultralytics") or LATEST
     command = YoloCommand(Map(), request.folder, version, datasets_dir=_stored_datasets_dir())
     if is_yolov5_script(request.target):
@@ -207,7 +210,8 @@ def read_command(request: Request) -> YoloCommand:
         _YoloScript(request, command).run(request)
     else:
         has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
-        root = next(filter(is_yolov5_root, (request.folder, *[request.files.path("yolov5")] * has_flags)), None)
+        folders = [request.folder, request.files.path("yolov5")] if has_flags else [request.folder]
+        root = next(filter(is_yolov5_root, folders), None)
         is_yolov5 = has_flags or (root is not None and not request.args)
         command.options = yolov5_options(request.args) if is_yolov5 else command_options(request.args)
         command.root = (root or request.folder) if is_yolov5 else None

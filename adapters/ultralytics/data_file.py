@@ -34,7 +34,9 @@ IMAGE_SUFFIXES = tuple(f".{name}" for name in "png jpg jpeg avif bmp dng heic he
 
 @dataclass
 class DataFile(TracedConfig):
-    """`path` is that of the YAML file or, for classification, of the folder. It is Unknown if nothing names one."""
+    """A data.yaml, with the command that names it.
+    `path` is that of the YAML file or, for classification, of the folder. It is Unknown if nothing names one.
+    """
 
     command: YoloCommand = field(kw_only=True)
     paths: PathMap = field(kw_only=True)
@@ -76,6 +78,7 @@ def _find(request: Request, command: YoloCommand, given: str) -> str:
 
 
 def read_data_file(request: Request) -> DataFile:
+    """The data file that a target is or names."""
     command = read_command(request)
     config = DataFile(Map(), set(), command=command, paths=request.files.context.paths)
     try:
@@ -97,6 +100,8 @@ def read_data_file(request: Request) -> DataFile:
 
 @dataclass(frozen=True)
 class DataEditor(ConfigEditor[DataFile]):
+    """Makes a repair's changes in a data.yaml."""
+
     def to_assign(self, config: DataFile, change: Assign) -> Iterator[Edit]:
         yield from super().to_assign(config, change)
         if config.get(*change.address) is None:
@@ -109,7 +114,7 @@ class DataEditor(ConfigEditor[DataFile]):
 
 @dataclass(frozen=True)
 class Images:
-    """`places` are folders, searched at any depth, and text files of paths."""
+    """The images of one split. `places` are folders, searched at any depth, and text files of paths."""
 
     places: tuple[str, ...]
     folder: str
@@ -130,7 +135,8 @@ class Images:
                 )
                 parts = (path.replace("/", os.sep).rpartition(os.sep) for path in paths)
                 groups = (
-                    (folder, [own[2] for own in group]) for folder, group in groupby(parts, lambda own: own[0] + own[1])
+                    (folder, [part[2] for part in group])
+                    for folder, group in groupby(parts, lambda part: part[0] + part[1])
                 )
             else:
                 groups = ((os.path.join(folder, ""), names) for folder, names in visible_below(place))
@@ -156,6 +162,8 @@ class Images:
 
 @dataclass(frozen=True)
 class TextLabels(YoloLabels):
+    """The label files that belong to a split's images."""
+
     images: Images
     is_required: bool
 
@@ -184,14 +192,16 @@ def _describe(image: Image) -> Mask:
 
 @dataclass(frozen=True)
 class SemanticMasks(MaskFiles):
-    """`mask_suffix` is tried first, and then the other picture suffixes. An image without a mask is dropped."""
+    """The masks that belong to a split's images.
+    `mask_suffix` is tried first, and then the other picture suffixes. An image without a mask is dropped.
+    """
 
     pictures: Images = field(kw_only=True)
     folder_name: str = field(kw_only=True)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
         stems = list(self.pictures.beside(self.folder_name, "")[1])
-        found = (next(filter(os.path.isfile, (stem + own for own in IMAGE_SUFFIXES)), None) for stem in stems)
+        found = (next(filter(os.path.isfile, (stem + suffix for suffix in IMAGE_SUFFIXES)), None) for stem in stems)
         masks = [(path, None) for path in found if path]
         return iter(masks or [(stems[0] + self.mask_suffix, None)])
 

@@ -30,6 +30,8 @@ _MAX_CLASSES = 100_000
 
 @dataclass
 class YoloSetup(Setup):
+    """An Ultralytics or YOLOv5 set-up, with what its own rules need."""
+
     config: DataFile = field(kw_only=True)
     task: str = "detect"
     single_class: bool = False
@@ -46,6 +48,7 @@ def written_names(config: DataFile) -> dict[int, str] | None:
 
 
 def written_count(config: DataFile) -> int | None:
+    """The data file's `nc`, if it is a whole number."""
     with suppress(ValueError, TypeError, OverflowError):
         return int(float(config.setting(("nc",)).value))
     return None

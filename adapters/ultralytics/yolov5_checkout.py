@@ -6,15 +6,18 @@ import os
 
 
 def is_yolov5_root(folder: str) -> bool:
+    """Whether a folder is a checkout of YOLOv5."""
     return all(
         os.path.isfile(os.path.join(folder, *parts)) for parts in (("utils", "general.py"), ("models", "yolo.py"))
     )
 
 
 def yolov5_root(script: str) -> str | None:
+    """The checkout of YOLOv5 that a script is part of."""
     folder = os.path.dirname(os.path.abspath(script))
     return next(filter(is_yolov5_root, (folder, os.path.dirname(folder))), None)
 
 
 def is_yolov5_script(path: str) -> bool:
+    """Whether a file is one of YOLOv5's own training scripts."""
     return os.path.basename(path) == "train.py" and yolov5_root(path) is not None

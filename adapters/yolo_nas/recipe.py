@@ -27,12 +27,15 @@ _HYPER = "training_hyperparams"
 
 
 def packaged_recipes(request: Request) -> str | None:
+    """The folder of the recipes that come with super-gradients, if it is installed."""
     package = request.environment.package("super_gradients")
     return package and os.path.join(package, "recipes")
 
 
 @dataclass
 class Recipe(TracedConfig):
+    """A Hydra recipe, composed from its defaults lists."""
+
     document: Map = field(default_factory=Map)
     absent: list[str] = field(default_factory=list[str])
 
@@ -57,6 +60,7 @@ def _compose(request: Request) -> Recipe:
 
 
 def is_recipe(request: Request) -> bool:
+    """Whether a YAML target has the keys of a training recipe."""
     with suppress(Refusal):
         return bool(RECIPE_KEYS & _compose(request).tree.entries.keys())
     return any(key in request.files.text(request.target).text for key in RECIPE_KEYS)
@@ -64,6 +68,8 @@ def is_recipe(request: Request) -> bool:
 
 @dataclass(frozen=True)
 class RecipeEditor(ConfigEditor[Recipe]):
+    """Makes a repair's changes in a recipe."""
+
     def to_assign(self, config: Recipe, change: Assign) -> Iterator[Edit]:
         yield from super().to_assign(config, change)
         if not any(isinstance(key, int) for key in change.address):
@@ -78,19 +84,18 @@ class RecipeEditor(ConfigEditor[Recipe]):
 
 def _add_counts(config: Recipe, setup: nas.NasSetup) -> None:
     loss = config.followed(_HYPER, "loss")
-    holders: list[Address] = [(_HYPER, "criterion_params")] * (
-        loss.value in nas.LOSSES if isinstance(loss.value, str) else 0
-    )
+    is_by_name = isinstance(loss.value, str) and loss.value in nas.LOSSES
+    holders: list[Address] = [(_HYPER, "criterion_params")] if is_by_name else []
     node = config.get(*loss.address)
     if isinstance(node, Map):
         target = str(config.followed(*loss.address, "_target_").value).rpartition(".")[2]
-        holders += [loss.address] * (target in nas.LOSSES) + [
-            (*loss.address, own) for own in nas.LOSSES if own in node.entries
-        ]
+        if target in nas.LOSSES:
+            holders.append(loss.address)
+        holders += [(*loss.address, name) for name in nas.LOSSES if name in node.entries]
     metrics: list[Setting] = []
     at, listed = Interpolator(config.tree).follow((_HYPER, "valid_metrics_list"))
     for index, item in enumerate(listed.items if isinstance(listed, Seq) else ()):
-        for kind in (own for own in nas.METRICS if isinstance(item, Map) and own in item.entries):
+        for kind in (metric for metric in nas.METRICS if isinstance(item, Map) and metric in item.entries):
             metrics.append(config.followed(*at, index, kind, "num_cls"))
             setup.metric_names.append((config.followed(*at, index, kind, "class_names"), metrics[-1]))
     losses = [config.followed(*holder, "num_classes") for holder in holders]
@@ -108,6 +113,7 @@ def _add_dataset(config: Recipe, setup: nas.NasSetup, split: str, role: Role) ->
 
 
 def read_recipe(request: Request) -> nas.NasSetup:
+    """Read the counts and the datasets of a recipe."""
     config = _compose(request)
     setup = nas.NasSetup(RecipeEditor(request, _compose), request=request, missing=list(map(Problem, config.absent)))
     architecture = config.followed("architecture")

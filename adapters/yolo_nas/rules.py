@@ -105,7 +105,11 @@ def names_as_mapping(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
             f"{setting} is a mapping, so the classes are named {listed(pairs)}",
             ["training runs, but predictions carry these numbers as their names"],
             setting.locate(),
-            [Repair("write the names as a list", (setting.assign([pairs[key] for key in sorted(pairs)]),))] * is_clear,
+            (
+                [Repair("write the names as a list", (setting.assign([pairs[key] for key in sorted(pairs)]),))]
+                if is_clear
+                else []
+            ),
         )
 
 

@@ -69,8 +69,8 @@ class _Script:
         models: dict[str, Model] = {
             **{kind: partial(self._dataset_call, kind) for kind in nas.POSITIONS},
             **{
-                own.format(split): partial(self._loader_call, own.format(split))
-                for own in _LOADERS
+                loader.format(split): partial(self._loader_call, loader.format(split))
+                for loader in _LOADERS
                 for split in ("train", "val")
             },
             **{kind: partial(self._simple, kind, _loss_parameters(kind)) for kind in nas.LOSSES},
@@ -216,7 +216,7 @@ def _head(config: ScriptConfig, setup: nas.NasSetup, model: Value | None) -> Set
 def _named_parts(value: Value | None, kinds: tuple[str, ...]) -> list[tuple[str, Value]]:
     """A loss or metric is an object, or a dict from its name to its arguments."""
     parts = value.items if isinstance(value, Seq) and not value.lost else [value]
-    found: list[tuple[str, Value]] = [own for part in parts if (own := _unpacked(part))]
+    found: list[tuple[str, Value]] = [unpacked for part in parts if (unpacked := _unpacked(part))]
     return found + [
         (kind, given) for part in parts if isinstance(part, Map) for kind in kinds if (given := part.get(kind))
     ]
@@ -288,12 +288,15 @@ def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
         return config, setup
     training, *later = script.trainings
     _add_training(config, setup, training, script.test_metrics)
-    if others := [own.origin for own in later if _gist(script, own) != _gist(script, training)]:
+    if others := [other.origin for other in later if _gist(script, other) != _gist(script, training)]:
         where = tuple(call.locate() for call in others if isinstance(call, Span))
         setup.unread.append(Unread("the script trains more than once; only the first run was checked", where))
-    for kind, parameters in filter(None, map(_unpacked, script.datasets)) if setup.splits else ():
-        if not any(_is_same(parameters, own) for run in script.trainings for own in _datasets_of(run)):
-            nas.add_dataset(setup, Role.TEST, "test set", kind, _parameters(config, "test set", parameters))
+    if setup.splits:
+        for kind, parameters in filter(None, map(_unpacked, script.datasets)):
+            if not any(
+                _is_same(parameters, trained_on) for run in script.trainings for trained_on in _datasets_of(run)
+            ):
+                nas.add_dataset(setup, Role.TEST, "test set", kind, _parameters(config, "test set", parameters))
     return config, setup
 
 
@@ -311,4 +314,5 @@ def _config(request: Request) -> ScriptConfig:
 
 
 def read_script(request: Request) -> nas.NasSetup:
+    """Read the counts and the datasets of a training script or notebook."""
     return _read(request)[1]

@@ -62,6 +62,8 @@ Parameters = Callable[[str], Setting]
 
 
 class CocoUse(NamedTuple):
+    """A split in COCO format, with the two settings that choose among its categories."""
+
     split: Split
     ignored: Setting
     all_classes: Setting
@@ -69,6 +71,8 @@ class CocoUse(NamedTuple):
 
 @dataclass
 class NasSetup(Setup):
+    """A YOLO-NAS set-up, with what its own rules need."""
+
     request: Request = field(kw_only=True)
     folder: str | None = None
     coco: list[CocoUse] = field(default_factory=list[CocoUse])
@@ -91,6 +95,7 @@ def is_detector(architecture: object) -> bool:
 
 
 def dataset_of_loader(name: str) -> str | None:
+    """The dataset class behind one of super-gradients' named loaders."""
     if name.startswith("coco2017_") and "pose" not in name and "rescoring" not in name:
         return COCO_2017
     return TEXT if name.startswith("coco_detection_yolo_format") else ROBOFLOW if name.startswith("roboflow_") else None
@@ -147,7 +152,7 @@ def _including(setup: NasSetup, split: Split, chosen: Names, available: Sequence
 
 
 def _text_split(setup: NasSetup, split: Split, parameters: Parameters, root: str, dialect: Dialect) -> Split:
-    images, labels = (setup.path(root, _known(parameters, f"{own}_dir")) for own in ("images", "labels"))
+    images, labels = (setup.path(root, _known(parameters, f"{kind}_dir")) for kind in ("images", "labels"))
     drops = parameters("ignore_invalid_labels").value is not False and not dialect.id_is_last
     return replace(
         split,
@@ -217,6 +222,7 @@ def _split(setup: NasSetup, split: Split, kind: str, parameters: Parameters) -> 
 
 
 def add_dataset(setup: NasSetup, role: Role, key: str, kind: str | Unknown, parameters: Parameters) -> None:
+    """Add the split that a dataset of that class reads, or a note on why it cannot be read."""
     split = Split(role, key, None)
     try:
         if isinstance(kind, Unknown):

@@ -19,6 +19,7 @@ def from_repository_root(path: str) -> str:
 
 
 def places_of(finding: Finding, result: Result) -> tuple[Location, ...]:
+    """A finding's places, or else its target."""
     return finding.locations or (Location(result.target),)
 
 
@@ -35,6 +36,7 @@ def _command(level: str, title: str, message: str, at: Location) -> str:
 
 
 def github_lines(report: Report) -> Iterator[str]:
+    """A report as GitHub Actions annotations."""
     for result in report.results:
         for finding in result.findings:
             at = places_of(finding, result)[0]

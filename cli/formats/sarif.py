@@ -43,6 +43,7 @@ def _notifications(result: Result) -> list[Json]:
 
 
 def sarif(report: Report) -> Json:
+    """A report as a SARIF document."""
     results = [_result(finding, result) for result in report.results for finding in result.findings]
     used = {result["ruleId"] for result in results}
     described = [

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
-from typing import NamedTuple
 
 from ...api.results import Finding
 from ...api.showing import Overview
@@ -70,7 +70,7 @@ def _list(lines: Sequence[str], kind: str = "") -> str:
 
 def _grid(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[str]]], numbers: Sequence[int]) -> str:
     def cells(name: str, contents: Sequence[str]) -> str:
-        return "".join(_tag(name, content, "number" * (at in numbers)) for at, content in enumerate(contents))
+        return "".join(_tag(name, content, "number" if at in numbers else "") for at, content in enumerate(contents))
 
     body = "\n".join(_tag("tr", cells("td", contents), kind) for kind, contents in rows)
     return _tag("table", _tag("tr", cells("th", headings)) + body)
@@ -99,14 +99,24 @@ def _findings(overview: Overview) -> Iterator[str]:
 def _settings(overview: Overview) -> Iterator[str]:
     if overview.settings:
         rows = [
-            [_tag("code", _text(own.key)), _text(words.cell(own.value)), _text(own.location or ""), _text(own.remark)]
-            for own in overview.settings
+            [
+                _tag("code", _text(setting.key)),
+                _text(words.cell(setting.value)),
+                _text(setting.location or ""),
+                _text(setting.remark),
+            ]
+            for setting in overview.settings
         ]
         yield "<h2>Count settings</h2>" + _grid(["key", "value", "where", ""], [("", row) for row in rows], [1])
     if overview.advice:
         rows = [
-            [_text(words.audience_of(own)), _tag("code", _text(own.key)), f"<b>{own.value}</b>", _text(own.reason)]
-            for own in overview.advice
+            [
+                _text(words.audience_of(advice)),
+                _tag("code", _text(advice.key)),
+                f"<b>{advice.value}</b>",
+                _text(advice.reason),
+            ]
+            for advice in overview.advice
         ]
         yield "<h2>What to set</h2>" + _grid(["framework", "key", "value", "why"], [("", row) for row in rows], [2])
 
@@ -180,7 +190,7 @@ def _split(table: ClassTable) -> str:
     def cells(row: ClassRow) -> tuple[str, list[str]]:
         name = _name(row) + " " + _tag("span", _text(_remark(row)), "mark")
         count = words.NOTHING if row.count is None else f"{row.count:,}"
-        return "fault" * words.is_fault(row), [_text(words.id_of(row)), words.cell(row.index), name, count]
+        return ("fault" if words.is_fault(row) else ""), [_text(words.id_of(row)), words.cell(row.index), name, count]
 
     numbers = [1, 3] if any(isinstance(row.id, str) for row in table.rows) else [0, 1, 3]
     headings = ["id in the file", "index at the loss", "name", words.unit_of(table)]
@@ -195,13 +205,13 @@ def _split(table: ClassTable) -> str:
 
 def _figure(table: ClassTable, row: ClassRow, pictures: Sequence[Picture]) -> str:
     images = "".join(
-        f'<img alt="{_text(own.path)}" title="{_text(own.path)}" '
-        f'src="data:image/jpeg;base64,{b64encode(own.jpeg).decode()}">'
-        for own in pictures
+        f'<img alt="{_text(picture.path)}" title="{_text(picture.path)}" '
+        f'src="data:image/jpeg;base64,{b64encode(picture.jpeg).decode()}">'
+        for picture in pictures
     )
     caption = _text(", ".join([*([table.role.value] if table.role else []), f"id {words.id_of(row)}"]))
     remark = " " + _tag("span", _text(_remark(row)), "mark") if _remark(row) else ""
-    return _tag("figure", _tag("figcaption", caption + remark) + images, "fault" * words.is_fault(row))
+    return _tag("figure", _tag("figcaption", caption + remark) + images, "fault" if words.is_fault(row) else "")
 
 
 @dataclass
@@ -265,6 +275,7 @@ def _article(overview: Overview, progress: Progress) -> Iterator[str]:
 
 
 def page(overviews: Sequence[Overview], progress: Progress) -> str:
+    """The overviews as one HTML page that needs no other file."""
     articles = "\n".join(_tag("article", "\n".join(_article(overview, progress))) for overview in overviews)
     return f"""<!DOCTYPE html>
 <html lang="en">

@@ -120,7 +120,7 @@ def _table_lines(table: ClassTable) -> Iterator[str]:
     yield from _bold(words.title_of(table))
     if table.rows:
         yield from _grid(table)
-    for note in [*[words.totals_of(table)] * (len(table.rows) > 20), *table.notes]:
+    for note in [*([words.totals_of(table)] if len(table.rows) > 20 else []), *table.notes]:
         yield from _wrapped(note, "  = ", "    ")
 
 
@@ -158,7 +158,9 @@ def overview_lines(overview: Overview) -> Iterator[str]:
     yield from _wrapped(f"{overview.result.target} ({words.heading_of(overview)})")
     sections = [_table_lines(table) for table in overview.tables]
     if failures := words.further_failures(overview):
-        sections.append(iter([*_bold("Not read"), *(own for line in failures for own in _wrapped(line, "  ", "    "))]))
+        sections.append(
+            iter([*_bold("Not read"), *(piece for line in failures for piece in _wrapped(line, "  ", "    "))])
+        )
     if not overview.dataset_kind:
         sections.append(_settings(overview))
     if overview.result.findings:

@@ -27,14 +27,17 @@ def id_of(row: ClassRow) -> str:
 
 
 def name_of(row: ClassRow) -> str:
+    """The cell for a row's name."""
     return cell(row.name if row.name is not None else row.name_in_file)
 
 
 def is_misnamed(row: ClassRow) -> bool:
+    """Whether training and the label file call a row's id differently."""
     return row.name is not None and row.name_in_file is not None
 
 
 def mark_of(row: ClassRow) -> str:
+    """A row's mark in words."""
     return (row.mark or "").replace("-", " ")
 
 
@@ -45,11 +48,13 @@ def is_fault(row: ClassRow) -> bool:
 
 
 def title_of(table: ClassTable) -> str:
+    """The heading of one split's table."""
     role = f"{table.role.value.capitalize()} set" if table.role else "Labels" if table.source else "Classes"
     return f"{role}: {printable(display_path(table.source.where))}" if table.source else role
 
 
 def unit_of(table: ClassTable) -> str:
+    """What a table's counts are counts of, such as "pixels"."""
     return counted(2, table.source.label_noun).removeprefix("2 ") if table.source else "labels"
 
 
@@ -66,11 +71,13 @@ def totals_of(table: ClassTable) -> str:
 
 
 def heading_of(overview: Overview) -> str:
+    """The line that says what was read."""
     result = overview.result
     return "; ".join(filter(None, [overview.dataset_kind or result.framework, result.coverage]))
 
 
 def audience_of(advice: Advice) -> str:
+    """The framework, and its models, that a piece of advice is for."""
     return f"{advice.framework} ({advice.models})" if advice.models else advice.framework
 
 

@@ -23,6 +23,7 @@ def _next_step(report: Report) -> str | None:
 
 
 def show_failure(message: str) -> None:
+    """Print why a target could not be checked."""
     first, *rest = map(printable, message.split("\n"))
     show(
         "\n".join([click.style("error", fg="red", bold=True) + f": {first}", *(f"   = {line}" for line in rest)]), True
@@ -30,6 +31,7 @@ def show_failure(message: str) -> None:
 
 
 def show_report(report: Report) -> None:
+    """Print each result's findings and its verdict."""
     step = _next_step(report)
     seen: set[Finding] = set()  # a script and its data.yaml share their faults
     for result in report.results:
@@ -45,6 +47,7 @@ def show_report(report: Report) -> None:
 
 
 def show_diff(diff: str) -> None:
+    """Print a diff in colour."""
     for line in diff.split("\n")[:-1]:
         colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
         ending = "\r" if line.endswith("\r") else ""  # kept, so that the diff still applies
@@ -52,6 +55,7 @@ def show_diff(diff: str) -> None:
 
 
 def show_repairs(report: FixReport) -> None:
+    """Print what `adapt fix` did or would do."""
     for finding in report.repaired:
         assert finding.fix is not None
         verb = "fixed" if report.diff is None else "would fix"

@@ -25,7 +25,7 @@ def is_program(path: str) -> bool:
 
 
 def import_roots(request: Request, path: str) -> list[str]:
-    """Where the user's own modules are. Installed packages are libraries, even when run from their folder."""
+    """The folders of the user's own modules. Installed packages are libraries, even when run from their folder."""
     roots = [os.path.dirname(os.path.abspath(path)), request.folder, *request.environment.source_folders]
     return [root for root in dict.fromkeys(roots) if not root.endswith(("site-packages", "dist-packages"))]
 

@@ -21,6 +21,8 @@ _ABOUT_CLASSES = re.compile(r"clas|cls|label|categor|out|\bnc\b|ignore|void", re
 
 @dataclass
 class ScriptConfig(TracedConfig):
+    """The arguments of a script's calls, laid out as a config."""
+
     omitted: dict[Address, Span] = field(default_factory=dict[Address, Span])
     """For each argument that was left out, the call or dict that it could be added to."""
 
@@ -30,7 +32,9 @@ class ScriptConfig(TracedConfig):
         """Names it `owner.name`, with a number if there are several."""
         labels = (owner if number == 1 else f"{owner} #{number}" for number in range(1, 10_000))
         address = next(
-            (own, name) for own in labels if not descend(self.tree, (own, name)) and (own, name) not in self.omitted
+            (label, name)
+            for label in labels
+            if not descend(self.tree, (label, name)) and (label, name) not in self.omitted
         )
         if entry:
             setting = self.put(address, entry)
@@ -50,6 +54,8 @@ def _has_other_uses(config: ScriptConfig, entry: Entry, variable: str) -> bool:
 
 @dataclass(frozen=True)
 class ScriptEditor(ConfigEditor[ScriptConfig]):
+    """Makes a repair's changes in a script."""
+
     def to_assign(self, config: ScriptConfig, change: Assign) -> Iterator[Edit]:
         entry = config.entry(change.address)
         variable = entry.value.variable if entry and isinstance(change.value, int) else None

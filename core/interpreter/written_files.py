@@ -60,6 +60,7 @@ def _from_cell(files: Files, program: str, cell: int) -> _FromCell:
 
 
 def staged(files: Files, program: str, written: Mapping[str, Written]) -> dict[str, Staged]:
+    """The files that a program writes, by path, in the form that a view of the files takes."""
     return {
         files.real(path): _from_cell(files, program, cell) if cell else _FromCode(program, text)
         for path, (text, cell) in written.items()

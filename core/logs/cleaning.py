@@ -21,7 +21,7 @@ _USUAL_WIDTHS = (80, 100, 120)
 
 
 def letters(raw: bytes) -> bytes:
-    """Only the letters, in lower case: what is left of a message however it was wrapped or quoted."""
+    """A message's letters in lower case: what is left of it however it was wrapped or quoted."""
     raw = _COLOUR_BYTES.sub(b"", raw)
     if b"&" in raw:
         for entity in (b"amp;", b"&gt;", b"&lt;", b"&quot;", b"&#x"):

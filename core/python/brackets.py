@@ -10,6 +10,8 @@ from ..workspace.source import Span, line_starts
 
 
 class Token(NamedTuple):
+    """One token of Python source, with its offsets."""
+
     kind: int
     text: str
     start: int
@@ -25,7 +27,9 @@ class Item(NamedTuple):
 
 
 class Brackets(NamedTuple):
-    """`opening` is just after the opening bracket, and `closing` just before the closing one."""
+    """A pair of brackets and the items between them.
+    `opening` is just after the opening bracket, and `closing` just before the closing one.
+    """
 
     opening: int
     closing: int
@@ -50,6 +54,7 @@ def tokens(span: Span) -> list[Token]:
 
 
 def comments(span: Span, start: int, end: int) -> list[str]:
+    """The comments between two offsets."""
     return [token.text for token in tokens(span) if token.kind == tokenize.COMMENT and start <= token.start < end]
 
 

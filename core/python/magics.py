@@ -12,6 +12,7 @@ _CONTINUATION = re.compile(r"\\[ \t]*\r?\n")
 
 
 def system_call(command: str) -> str:
+    """The Python code that IPython runs for a `!command` line."""
     return f"get_ipython().system({command!r})"
 
 

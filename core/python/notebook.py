@@ -23,6 +23,8 @@ _MAGICS_THAT_RUN_PYTHON = ("%%time", "%%capture", "%%prun")
 
 
 class NotebookCell(NamedTuple):
+    """One code cell, with its place in the joined code and in the JSON."""
+
     number: int
     start: int  # in the joined text
     code: str
@@ -96,8 +98,8 @@ class Notebook(PythonSource):
             cell = self._cell_at(start)
             by_cell.setdefault(cell, []).append(Splice(start - cell.start, end - cell.start, text))
         rewritten = [
-            Splice(*cell.json_bounds, self._serialise(cell, apply_splices(cell.code, own)))
-            for cell, own in by_cell.items()
+            Splice(*cell.json_bounds, self._serialise(cell, apply_splices(cell.code, in_cell)))
+            for cell, in_cell in by_cell.items()
         ]
         return apply_splices(self._json, rewritten).encode(self.encoding, "surrogateescape")
 

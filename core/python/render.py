@@ -15,6 +15,7 @@ INDENT = "    "
 
 
 def is_name(key: object) -> bool:
+    """Whether a key can be written as a keyword argument or an attribute."""
     return isinstance(key, str) and key.isidentifier() and key.isascii() and not keyword.iskeyword(key)
 
 

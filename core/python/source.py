@@ -41,6 +41,7 @@ def parse(code: str) -> ast.Module:
 
 
 def parses(code: str) -> bool:
+    """Whether code is valid Python."""
     try:
         parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -112,22 +113,24 @@ class PythonSource(Source):
     def imports(self, with_members: bool = False) -> set[str]:
         """The modules named in import statements; relative ones keep their dots."""
         found: set[str] = set()
-        for node in self.statements() if "import" in self.text else ():
-            if isinstance(node, ast.Import):
-                found.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                found.add(module := "." * node.level + (node.module or ""))
-                prefix = module + "." * bool(node.module)
-                found.update(prefix + alias.name for alias in node.names if with_members)
+        if "import" in self.text:
+            for node in self.statements():
+                if isinstance(node, ast.Import):
+                    found.update(alias.name for alias in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    found.add(module := "." * node.level + (node.module or ""))
+                    prefix = module + ("." if node.module else "")
+                    found.update(prefix + alias.name for alias in node.names if with_members)
         return found
 
     def reads_key(self, key: str) -> bool:
         """Whether anything is looked up under this string, with brackets, `get` or `pop`."""
-        for node in ast.walk(self.tree) if key in self.text else ():
-            parts = node.args[:1] if isinstance(node, ast.Call) else []
-            parts += [node.slice] if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) else []
-            if any(isinstance(part, ast.Constant) and part.value == key for part in parts):
-                return True
+        if key in self.text:
+            for node in ast.walk(self.tree):
+                parts = node.args[:1] if isinstance(node, ast.Call) else []
+                parts += [node.slice] if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) else []
+                if any(isinstance(part, ast.Constant) and part.value == key for part in parts):
+                    return True
         return False
 
     def assignments(self, name: str) -> list[ast.Assign]:

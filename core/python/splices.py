@@ -286,12 +286,14 @@ def renamings(entry: Entry, keys: Sequence[str]) -> Iterator[Edit]:
     if keys[1:]:
         first, last = site.bounds
         is_bare_tuple = isinstance(site.node, ast.Tuple) and not site.text.startswith("(")
-        opening = "".join(f"dict({name}=" for name in keys[1:]) + "(" * is_bare_tuple
+        opening = "".join(f"dict({name}=" for name in keys[1:]) + ("(" if is_bare_tuple else "")
         splices += [Splice(first, first, opening), Splice(last, last, ")" * opening.count("("))]
     yield Edit(key.source, splices)
 
 
 def subscripts(variable: str, keys: Sequence[object], source: Source, as_attributes: bool) -> str:
+    """The code that reaches a nested key, such as `cfg.model["type"]`."""
+
     def step(key: object) -> str:
         return (
             f".{key}" if as_attributes and is_name(key) and not hasattr(dict, str(key)) else f"[{render(key, source)}]"
@@ -301,6 +303,7 @@ def subscripts(variable: str, keys: Sequence[object], source: Source, as_attribu
 
 
 def statement_beside(statement: NodeSpan, code: str, before: bool = False) -> Edit:
+    """The edit that adds a statement after, or before, another."""
     source, (start, end) = statement.source, statement.bounds
     indent = _indent_at(source, start)
     code = indent + code.replace("\n", "\n" + indent)
@@ -309,6 +312,7 @@ def statement_beside(statement: NodeSpan, code: str, before: bool = False) -> Ed
 
 
 def statement_at_end(source: PythonSource, code: str) -> Edit:
+    """The edit that adds a statement at the end of a file."""
     end = len(source.text)
     lead = "" if not source.text or source.text.endswith(("\n", "\r")) else "\n"
     return Edit(source, [Splice(end, end, f"{lead}{code}\n")])
@@ -327,14 +331,16 @@ def owner_of(span: Span | None, depth: int) -> str | None:
 
 def argument_text(call: NodeSpan) -> str | None:
     """A call's first argument, if it is a variable or an attribute."""
-    given = [*call.node.args, *(own.value for own in call.node.keywords)] if isinstance(call.node, ast.Call) else []
+    given = (
+        [*call.node.args, *(keyword.value for keyword in call.node.keywords)] if isinstance(call.node, ast.Call) else []
+    )
     return call.part(given[0]).text if given and isinstance(given[0], ast.Name | ast.Attribute) else None
 
 
 def assignments_beside(
     anchor: NodeSpan, owner: str | None, keys: Sequence[object], value: object, before: bool = False
 ) -> Iterator[Edit]:
-    """`owner.key = value`, next to the statement that holds `anchor`, and then next to those around it."""
+    """Edits that add `owner.key = value` next to the statement that holds `anchor`, then to those around it."""
     if not owner:
         return
     for statement in anchor.enclosing_statements():

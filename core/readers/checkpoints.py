@@ -71,7 +71,7 @@ def _pickled(file: BinaryIO, start: bytes) -> object:
 
         try:
             with zipfile.ZipFile(file) as archive:
-                member = next((own for own in archive.infolist() if own.filename.endswith("/data.pkl")), None)
+                member = next((info for info in archive.infolist() if info.filename.endswith("/data.pkl")), None)
                 if member is None or member.file_size > _MAX_HEADER:
                     raise ValueError("it is a zip file, but no checkpoint")
                 with archive.open(member) as inner:
@@ -95,7 +95,9 @@ def _read(path: str, stamp: tuple[int, int]) -> Shapes:
 
 
 def tensor_shapes(path: str) -> Shapes:
-    """Raises Refusal for a file that is missing, is damaged, or asks for foreign code."""
+    """The shape of each tensor in a checkpoint, read without torch.
+    Raises Refusal for a file that is missing, is damaged, or asks for foreign code.
+    """
     try:
         status = os.stat(path)
         return _read(os.path.abspath(path), (status.st_mtime_ns, status.st_size))

@@ -132,8 +132,8 @@ class CocoFile(LabelSource):
             if len(tally.places) < EXAMPLES:
                 found = (
                     Place(self.path, None, f"{noun} {row.id}")
-                    for row, own in zip(rows, keys, strict=True)
-                    if own == key
+                    for row, row_key in zip(rows, keys, strict=True)
+                    if row_key == key
                 )
                 tally.places += islice(found, EXAMPLES - len(tally.places))
 

@@ -12,6 +12,8 @@ from .jsonstream import Malformed, Piece
 
 
 class Segment(msgspec.Struct, gc=False):
+    """The fields that matter of an annotation or of a panoptic segment."""
+
     category_id: int | float | str | None = None
     id: Any = None
     iscrowd: Any = None
@@ -25,6 +27,8 @@ class Annotation(Segment, gc=False):
 
 
 class Posed(Annotation, gc=False):
+    """An annotation with its keypoints."""
+
     keypoints: Any = None
 
 
@@ -34,6 +38,7 @@ _ANYTHING = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 def decode_annotations(array: bytes) -> list[Annotation]:
+    """The annotations of a JSON array."""
     try:
         return _ANNOTATIONS.decode(array)
     except msgspec.DecodeError as error:
@@ -41,6 +46,7 @@ def decode_annotations(array: bytes) -> list[Annotation]:
 
 
 def decode_with_keypoints(array: bytes) -> list[Annotation]:
+    """The annotations of a JSON array, with their keypoints."""
     try:
         return list(_POSED.decode(array))
     except msgspec.DecodeError as error:
@@ -48,11 +54,13 @@ def decode_with_keypoints(array: bytes) -> list[Annotation]:
 
 
 def keypoint_count(row: Segment) -> int:
+    """How many keypoints an annotation has."""
     values: object = getattr(row, "keypoints", None)
     return len(cast("list[object]", values)) // 3 if isinstance(values, list) else 0
 
 
 def skip_elements(array: bytes) -> int:
+    """Check that a JSON array is well formed, and count its elements."""
     try:
         return len(_ANYTHING.decode(array))
     except msgspec.DecodeError as error:
@@ -60,6 +68,7 @@ def skip_elements(array: bytes) -> int:
 
 
 def load_piece(piece: Piece) -> list[Any]:
+    """The elements of a piece, by the standard parser, which also takes NaN."""
     try:
         return json.loads(f"[{piece.content.decode()}]")
     except UnicodeDecodeError as error:
@@ -85,4 +94,5 @@ def _annotation(item: object, piece: Piece) -> Annotation:
 
 
 def labelled(annotations: Sequence[Annotation], panoptic: bool) -> Sequence[Segment]:
+    """The records that carry a category id: in a panoptic file, the segments."""
     return [segment for row in annotations for segment in row.segments_info or ()] if panoptic else annotations

@@ -18,6 +18,7 @@ ByteSplice = tuple[int, int, bytes]
 
 
 def with_id(category: Category, new_id: Id) -> Category:
+    """A category under another id, with the rest of its text as it was."""
     start, end = members(category.text)["id"]
     return category._replace(id=new_id, text=category.text[:start] + json.dumps(new_id) + category.text[end:])
 

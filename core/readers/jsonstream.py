@@ -21,6 +21,8 @@ _DECODER = json.JSONDecoder(parse_float=str)  # only the extent of a value is wa
 
 
 class Malformed(ValueError):
+    """A fault in a JSON file, with its byte offset."""
+
     def __init__(self, problem: str, offset: int) -> None:
         super().__init__(problem)
         self.offset = offset
@@ -34,6 +36,8 @@ class Piece(NamedTuple):
 
 
 class JsonStream:
+    """A JSON file read piece by piece, so that its size does not matter."""
+
     def __init__(self, file: BinaryIO, piece: int = PIECE) -> None:
         self._file, self._piece = file, piece
         self._buffer = b""
@@ -154,6 +158,7 @@ class JsonStream:
 
 
 def line_at(file: BinaryIO, offset: int) -> int:
+    """The number of the line that holds a byte offset."""
     file.seek(0)
     line = 1
     while offset > 0 and (chunk := file.read(min(PIECE, offset))):

@@ -93,5 +93,6 @@ def _reason(path: str, error: OSError) -> str:
 
 
 def missing_file(path: str, error: OSError, named_by: Location | None) -> Problem:
+    """The problem of a file that could not be opened."""
     source = f" (named in {named_by})" if named_by else ""
     return Problem(f"cannot read {display_path(path)}{source}: {_reason(path, error)}", path)

@@ -67,7 +67,9 @@ def _save(original: Image, image: Image, file: BinaryIO) -> None:
 
 @dataclass(frozen=True)
 class MaskRewrite(Rewrite):
-    """`unread` sources are changed too, if they are there and have the same fault."""
+    """A change to every mask of some sources.
+    `unread` sources are changed too, if they are there and have the same fault.
+    """
 
     unread: tuple[MaskFiles, ...]
 
@@ -82,7 +84,9 @@ class MaskRewrite(Rewrite):
 
 @dataclass(frozen=True)
 class RelabelMasks(MaskRewrite):
-    """`mapping` lists every value that a mask may hold. A mask with any other is left alone."""
+    """The rewrite that changes pixel values.
+    `mapping` lists every value that a mask may hold. A mask with any other is left alone.
+    """
 
     mapping: Mapping[Id, int]
 
@@ -114,7 +118,9 @@ class RelabelMasks(MaskRewrite):
 
 @dataclass(frozen=True)
 class ColoursToIndices(MaskRewrite):
-    """With `keep_colours` the result is a palette picture, which looks as before."""
+    """The rewrite that turns colour masks into index masks.
+    With `keep_colours` the result is a palette picture, which looks as before.
+    """
 
     mapping: Mapping[Colour, int]
     keep_colours: bool

@@ -36,6 +36,8 @@ GREYED = "greyed "
 
 
 class Mask(NamedTuple):
+    """What one mask holds."""
+
     values: Mapping[Id, int]
     colours: Mapping[Colour, int]
     traits: tuple[str, ...]
@@ -71,7 +73,7 @@ _own_size_limit = _OwnSizeLimit()
 
 @contextmanager
 def open_mask(file: BinaryIO) -> Generator[Image]:
-    """Raises ValueError for anything that is not a whole picture."""
+    """Open and decode a picture. Raises ValueError for anything that is not a whole picture."""
     from PIL import Image
 
     try:
@@ -93,6 +95,7 @@ def open_mask(file: BinaryIO) -> Generator[Image]:
 
 
 def is_byte_swapped(image: Image) -> bool:
+    """Whether a 16-bit picture's byte order is not this machine's."""
     return image.mode.startswith("I;16") and image.mode.endswith("B") == (sys.byteorder == "little")
 
 
@@ -105,6 +108,7 @@ def wide_values(image: Image) -> array[int] | array[float]:
 
 
 def count_values(image: Image) -> dict[Id, int]:
+    """How many pixels have each value, in a picture of one channel."""
     if image.mode in ("L", "P", "1"):
         counts: dict[Id, int] = {value: count for value, count in enumerate(image.histogram()) if count}
         return {int(value != 0): count for value, count in counts.items()} if image.mode == "1" else counts
@@ -118,6 +122,7 @@ def count_values(image: Image) -> dict[Id, int]:
 
 
 def describe(image: Image) -> Mask:
+    """The values or colours of a mask, as they are stored."""
     traits = [JPEG] if image.format in ("JPEG", "MPO") else []
     if len(image.getbands()) == 1:
         traits += {"P": [PALETTE], "1": [ONE_BIT]}.get(image.mode, [])
@@ -128,6 +133,7 @@ def describe(image: Image) -> Mask:
 
 
 def describe_as_grey(image: Image) -> Mask:
+    """The values of a mask after Pillow's conversion to mode L."""
     if image.mode == "L":
         return describe(image)
     grey = describe(image.convert("L"))

@@ -42,7 +42,7 @@ def _in_python(text: str) -> list[object] | None:
 
 
 def read_names(path: str) -> tuple[str, ...]:
-    """Raises Refusal."""
+    """The class names in a file. Raises Refusal."""
     text, suffix = Files().text(path).text.lstrip("\ufeff"), path.rpartition(".")[2].lower()
     if suffix in ("yaml", "yml", "json"):
         names = _in_order(parse_data(text, "json" if suffix == "json" else "yaml", path))

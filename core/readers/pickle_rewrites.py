@@ -57,7 +57,9 @@ def _operand(opcode: bytes, data: bytes) -> bytes:
 def with_arrays_changed(
     content: bytes, permit: Permit, changes: Callable[[Any], Iterable[tuple[Array, list[int]]]]
 ) -> bytes:
-    """`changes` is given the loaded object, and says which of its arrays get which numbers."""
+    """A pickle's bytes with other numbers in some of its arrays.
+    `changes` is given the loaded object, and says which of its arrays get which numbers.
+    """
     file = io.BytesIO(content)
     reader: Any = _Locator(file, encoding="latin1")  # pyright: ignore[reportCallIssue]
     places: dict[int, tuple[object, bytes, int, int]] = {}

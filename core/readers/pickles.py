@@ -62,7 +62,7 @@ class _Reader(StandIns, pickle.Unpickler):
 
 
 def guarded(load: Callable[[], Any]) -> Any:
-    """Raises ValueError whatever the damage is."""
+    """Load a pickle. Raises ValueError whatever the damage is."""
     try:
         return load()
     except ValueError as error:
@@ -107,6 +107,7 @@ class Array(NamedTuple):
 
 
 def as_array(value: object) -> Array | None:
+    """The NumPy array that an unpickled stand-in describes, if it is one."""
     if not isinstance(value, Inert):
         return None
     if value.name.endswith("._reconstruct"):

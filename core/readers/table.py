@@ -28,6 +28,7 @@ _NUMBER = re.compile(r'[^\s"\xef\xbb\xbf]+')
 
 
 def cell_value(text: str) -> Id:
+    """The id in a cell: a number if it reads as one, and else its text."""
     try:
         number = float(text)
     except ValueError:
@@ -37,7 +38,9 @@ def cell_value(text: str) -> Id:
 
 @dataclass(frozen=True)
 class Table:
-    """`delimiter` None splits at any white space. Without `quoting`, a line is simply split."""
+    """A CSV file or a text list, and how its loader splits it.
+    `delimiter` None splits at any white space. Without `quoting`, a line is simply split.
+    """
 
     path: str
     delimiter: str | None = ","
@@ -73,7 +76,7 @@ class Table:
 
     def _frame_rows(self, rows: Iterator[Row]) -> Iterator[Row]:
         """If the first row is wider than the headings, as with a trailing comma, its first cells are the index."""
-        rows = (own for own in rows if len(own[1]) > 1 or own[1][0].strip())
+        rows = (row for row in rows if len(row[1]) > 1 or row[1][0].strip())
         top = list(islice(rows, self.has_heading + 1))
         extra = max(len(top[-1][1]) - len(self.headings or top[0][1]), 0) if top else 0
         yield from top[: self.has_heading]
@@ -83,7 +86,7 @@ class Table:
         """The `skipped` rows, and then each that is not blank, with the number of its last line."""
         rows = self._all_rows(self._decoded(lines) if self.as_frame else lines)
         yield from islice(rows, self.skipped)
-        filled = (own for own in rows if own[1])
+        filled = (row for row in rows if row[1])
         yield from self._frame_rows(filled) if self.as_frame else filled
 
     def cells(self, file: BinaryIO, column: Key) -> Iterator[tuple[int, int, str | None]]:
@@ -107,7 +110,9 @@ def _about(key: str, headings: Sequence[str]) -> str:
         return "it is empty"
     if headings[0] == "\ufeff" + key:
         return "a byte order mark is read as part of that heading; save the file as UTF-8 without one"
-    if len(headings) == 1 and (mark := next((own for own in ";\t,|" if key in headings[0].split(own)), None)):
+    if len(headings) == 1 and (
+        mark := next((separator for separator in ";\t,|" if key in headings[0].split(separator)), None)
+    ):
         return f"its columns are separated by {mark!r}, which is not what the script splits at"
     return f"its columns are {', '.join(map(repr, headings[:12]))}"
 
@@ -130,6 +135,8 @@ def _place(key: Key, headings: Sequence[str]) -> int:
 
 @dataclass(frozen=True)
 class Column(LabelSource):
+    """The labels in one column of a table, by heading or by position."""
+
     table: Table
     key: Key
 
@@ -170,6 +177,8 @@ class Column(LabelSource):
 
 @dataclass(frozen=True)
 class RenumberColumn(Rewrite):
+    """The rewrite that changes the ids in a column."""
+
     column: Column
     mapping: Mapping[Id, int]
 
@@ -185,7 +194,7 @@ class RenumberColumn(Rewrite):
         table = self.column.table
         if table.delimiter is None:
             return re.compile(r"\S+")
-        quoted, delimiter = r'"(?:[^"]|"")*"|' * table.quoting, re.escape(table.delimiter)
+        quoted, delimiter = (r'"(?:[^"]|"")*"|' if table.quoting else ""), re.escape(table.delimiter)
         return re.compile(rf"(?:^|(?<={delimiter}))(?:{quoted}(?:(?!{delimiter})[^\r\n])*)")
 
     def convert(self, old: BinaryIO, new: BinaryIO) -> bool:

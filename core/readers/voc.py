@@ -145,7 +145,7 @@ def _read(source: VocFiles, census: Census, path: str, named_by: Location | None
             f"{Location(display_path(path), error.lineno)}: not valid XML: {expat.ErrorString(error.code)}"
         )
     except (ValueError, LookupError) as error:
-        advice = "; training cannot read it either, so save it as UTF-8" * ("multi-byte" in str(error))
+        advice = "; training cannot read it either, so save it as UTF-8" if "multi-byte" in str(error) else ""
         census.note_problem(f"cannot read {display_path(path)}: {error}{advice}")
     else:
         census.read += 1
@@ -158,6 +158,8 @@ def _read(source: VocFiles, census: Census, path: str, named_by: Location | None
 
 @dataclass(frozen=True)
 class RenameObjects(Rewrite):
+    """The rewrite that changes class names in VOC files."""
+
     mapping: Mapping[Id, str]
 
     def predict(self, census: Census) -> Census:

@@ -35,7 +35,7 @@ class _Letters(dict[bytes, str]):
 
 def _ids_of_boxes(contents: list[bytes]) -> list[str] | None:
     """Each file's ids as letters, if every line of them all is an id and four numbers from 0 to 1."""
-    text = b"\n" + b"#\n".join([own if own[-1:] in b"\n" else own + b"\n" for own in contents])
+    text = b"\n" + b"#\n".join([content if content[-1:] in b"\n" else content + b"\n" for content in contents])
     text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
     shape = text.translate(None, _DIGITS)
     if b"\n\n" in shape:
@@ -75,15 +75,15 @@ def _add_regular(census: Census, paths: list[str], contents: list[bytes], ids: l
             number, start = number + joined.count("\0", start, position), position
             row, content = ids[number].index(letter), contents[number]
             has_blanks = content[:1].isspace() or b"\n\n" in content or b"\n\r" in content
-            line = [n for n, own in enumerate(content.splitlines()) if own][row] if has_blanks else row
+            line = [n for n, text in enumerate(content.splitlines()) if text][row] if has_blanks else row
             places.append(Place(paths[number], line + 1))
             position = joined.find(letter, position - row + len(ids[number]))
         tally = census.ids.setdefault(ord(letter) - 1, Tally())
         tally.count, tally.holders = tally.count + count, tally.holders + holders[letter]
         tally.places = [*tally.places, *places][:EXAMPLES]
     by_highest: defaultdict[str, list[str]] = defaultdict(list)
-    for own in filter(None, ids):
-        by_highest[max(own)].append(own)
+    for file_ids in filter(None, ids):
+        by_highest[max(file_ids)].append(file_ids)
     for letter, files in by_highest.items():
         _note_highest(census, ord(letter) - 1, sum(map(len, files)), len(files))
 
@@ -129,6 +129,7 @@ def _contents(census: Census, batch: Sequence[str]) -> tuple[list[str], list[byt
 
 
 def count_rows(dialect: Dialect, batch: Sequence[str]) -> Census:
+    """The census of a batch of YOLO label files."""
     census = Census()
     paths, contents = _contents(census, batch)
     census.read, census.listed = len(paths), census.listed + len(paths)
@@ -137,9 +138,9 @@ def count_rows(dialect: Dialect, batch: Sequence[str]) -> Census:
     if ids is None:
         found = [_ids_of_regular(dialect, content) for content in contents]
         for path, content in (
-            (path, content) for path, content, own in zip(paths, contents, found, strict=True) if own is None
+            (path, content) for path, content, file_ids in zip(paths, contents, found, strict=True) if file_ids is None
         ):
             _add_rows(census, path, parse_rows(dialect, content))
-        ids = [own or "" for own in found]
+        ids = [file_ids or "" for file_ids in found]
     _add_regular(census, paths, contents, ids)
     return census

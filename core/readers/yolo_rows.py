@@ -28,6 +28,8 @@ RowShapes = Literal["boxes", "boxes or polygons", "polygons", "poses"]
 
 @dataclass(frozen=True)
 class Dialect:
+    """The rows that one loader takes, and what it does with others."""
+
     shapes: RowShapes = "boxes"
     keypoints: tuple[int, int] | None = None
     """How many an object has, and how many numbers each. Unless poses are needed, such rows pass as boxes."""
@@ -52,6 +54,8 @@ class Dialect:
 
 
 class Row(NamedTuple):
+    """One row of a label file. It has no id if its first column is no whole number."""
+
     line: int
     id: int | None
     fault: str | None
@@ -117,6 +121,7 @@ def _row(dialect: Dialect, number: int, words: list[bytes], has_polygons: bool) 
 
 
 def parse_rows(dialect: Dialect, content: bytes) -> list[Row]:
+    """The rows of one label file, each with its fault if it has one."""
     lines = [
         (n, words)
         for n, line in enumerate(content.removeprefix(BYTE_ORDER_MARK).splitlines(), 1)

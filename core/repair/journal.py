@@ -27,7 +27,9 @@ _MANIFEST, _DONE = "manifest.jsonl", "done"
 
 
 class JournalRecord(NamedTuple):
-    """`original` names the saved copy; `before` and `after` are SHA-256 digests, or empty for no file."""
+    """One file that a repair changed.
+    `original` names the saved copy; `before` and `after` are SHA-256 digests, or empty for no file.
+    """
 
     path: str
     original: str
@@ -42,6 +44,7 @@ def _entries() -> list[str]:
 
 
 def was_interrupted() -> bool:
+    """Whether the journal shows a repair that stopped half-way."""
     with suppress(OSError):
         return any(not os.path.exists(os.path.join(entry, _DONE)) for entry in _entries())
     return False

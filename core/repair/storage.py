@@ -17,7 +17,7 @@ _FEW_FILES = 200
 
 
 def digest(path: str) -> str | None:
-    """None if there is no such file."""
+    """A file's SHA-256 digest, or None if there is no such file."""
     try:
         with open_regular(path) as file:
             hashed = hashlib.sha256()
@@ -29,11 +29,13 @@ def digest(path: str) -> str | None:
 
 
 def flush(file: IO[Any]) -> None:
+    """Write an open file through to the disk."""
     file.flush()
     os.fsync(file.fileno())
 
 
 def flush_all() -> None:
+    """Write all files through to the disk, where the system can."""
     if sys.platform != "win32":
         os.sync()
 
@@ -44,6 +46,7 @@ def flushes_singly(files: int) -> bool:
 
 
 def copy(source: str, destination: str, is_durable: bool = True) -> None:
+    """Copy a file's content."""
     with open_regular(source) as old, open(destination, "wb") as new:
         shutil.copyfileobj(old, new)
         if is_durable:
@@ -57,6 +60,7 @@ def scratch_path(path: str) -> str:
 
 
 def discard(path: str) -> None:
+    """Delete a file if it is there."""
     with suppress(FileNotFoundError):
         os.unlink(path)
 

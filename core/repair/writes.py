@@ -24,7 +24,9 @@ _BINARY_PROBE = 1024
 
 @dataclass(frozen=True)
 class Write:
-    """`produce` reads the old content and writes the new; False means that the file needs no change."""
+    """The change to one file.
+    `produce` reads the old content and writes the new; False means that the file needs no change.
+    """
 
     path: str
     produce: Callable[[BinaryIO, BinaryIO], bool]
@@ -67,7 +69,7 @@ def file_keys(paths: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def writes_of(project: Project) -> Iterator[Write]:
-    """One per file, however many splits or links lead to it."""
+    """A project's planned changes: one for each file, however many splits or links lead to it."""
     files, rewrites = project.files, project.rewrites
     yield from (_edit(path, files.originals[path], content) for path, content in files.edits.items())
     yield from (Write(path, lambda old, new: True, deletes=True) for path in project.deletions if os.path.isfile(path))
@@ -77,7 +79,7 @@ def writes_of(project: Project) -> Iterator[Write]:
         for key, path in file_keys(rewrite.paths()):
             if key not in seen:
                 seen.add(key)
-                yield _chain(path, [rewrite, *(own for own, keys in later[number:] if key in keys)])
+                yield _chain(path, [rewrite, *(other for other, keys in later[number:] if key in keys)])
 
 
 def preview(writes: Iterable[Write]) -> Iterator[str]:

@@ -58,7 +58,7 @@ def _copies(evidence: Evidence[Setup], categories: tuple[Category, ...]) -> list
     if (evidence.setup.num_classes or len(categories)) >= len(categories):
         return []
     originals: dict[str, Category] = {}
-    for category in sorted(categories, key=lambda own: (len(own.name), own.name != own.name.lower())):
+    for category in sorted(categories, key=lambda entry: (len(entry.name), entry.name != entry.name.lower())):
         originals.setdefault(folded(_COPY.sub("", category.name)), category)
     return [category for category in categories if category not in originals.values() and len(category.name) > 1]
 

@@ -20,7 +20,7 @@ USUAL_VOID = 255
 
 def _head_settings(setup: Setup) -> list[Setting]:
     settings = {count.ignore.address: count.ignore for count in setup.counts if count.ignore}
-    is_known = all(not own.unknown and isinstance(own.value, int | None) for own in settings.values())
+    is_known = all(not value.unknown and isinstance(value.value, int | None) for value in settings.values())
     return list(settings.values()) if is_known else []
 
 

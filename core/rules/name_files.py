@@ -26,9 +26,9 @@ def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]
         parent = os.path.dirname(source.where)
         folders = (source.where, parent, os.path.dirname(parent))
         paths += [os.path.join(folder, name) for folder in folders for name in _USUAL_FILES]
-    own = reading.split.names and reading.split.names.setting.span
+    written_at = reading.split.names and reading.split.names.setting.span
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
-        if not (own and os.path.realpath(own.source.path) == os.path.realpath(path)):
+        if not (written_at and os.path.realpath(written_at.source.path) == os.path.realpath(path)):
             try:
                 yield display_path(path), read_names(path)
             except Refusal:
@@ -39,10 +39,18 @@ def longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[s
     """A list beside the labels that begins with the names and has `needed` entries: its path, and what it adds."""
     total = len(names.values)
     found = (
-        own for reading in evidence.readings if isinstance(reading.source, YoloLabels) for own in lists_beside(reading)
+        name_list
+        for reading in evidence.readings
+        if isinstance(reading.source, YoloLabels)
+        for name_list in lists_beside(reading)
     )
     return next(
-        ((path, list(own[total:])) for path, own in found if len(own) >= needed and own[:total] == names.values), None
+        (
+            (path, list(in_file[total:]))
+            for path, in_file in found
+            if len(in_file) >= needed and in_file[:total] == names.values
+        ),
+        None,
     )
 
 

@@ -83,7 +83,11 @@ def duplicate_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 f"{names.setting} lists {quoted(repeats)} twice",
                 ["one of the two outputs is never trained, and classes after the repeat can get the wrong name"],
                 names.setting.locate(),
-                [Repair("drop the repeat", set_names(evidence.setup, names, unique), is_guess=True)] * names.repairable,
+                (
+                    [Repair("drop the repeat", set_names(evidence.setup, names, unique), is_guess=True)]
+                    if names.repairable
+                    else []
+                ),
                 spoils=Trust.NAMES,
             )
 

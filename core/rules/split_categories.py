@@ -20,16 +20,16 @@ from .spelling import folded
 
 def conformed(reading: ScannedSplit, wanted: list[Category]) -> list[Category]:
     """The file's categories with those of `wanted` in that order. What it lacks is added under a free id."""
-    own = {category.name: category for category in reading.kept}
+    by_name = {category.name: category for category in reading.kept}
     taken: set[Id] = {category.id for category in reading.census.categories} | reading.census.ids.keys()
     ordered: list[Category] = []
     for category in wanted:
-        if category.name not in own:
+        if category.name not in by_name:
             free = 1 + max((value for value in taken if isinstance(value, int)), default=0)
-            own[category.name] = with_id(category, free if category.id in taken else category.id)
-            taken.add(own[category.name].id)
-        ordered.append(own.pop(category.name))
-    queue = iter([*ordered, *own.values()])
+            by_name[category.name] = with_id(category, free if category.id in taken else category.id)
+            taken.add(by_name[category.name].id)
+        ordered.append(by_name.pop(category.name))
+    queue = iter([*ordered, *by_name.values()])
     return [next(queue) if category in reading.kept else category for category in reading.census.categories] + list(
         queue
     )

@@ -78,9 +78,9 @@ class Cache:
         now = time.time_ns()  # the change time shows even an edit that keeps the size and the date
         try:
             states = [
-                (path, own.st_size, own.st_mtime_ns, own.st_ctime_ns, own.st_ino)
+                (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
                 for path in paths
-                if (own := os.stat(path))
+                if (status := os.stat(path))
             ]
         except (OSError, ValueError):
             return None

@@ -57,6 +57,7 @@ def _notes(dataset: BareDataset, part: DatasetPart) -> Iterator[str]:
 
 
 def bare_tables(dataset: BareDataset) -> list[ClassTable]:
+    """The tables of a dataset that has no set-up."""
     if not dataset.parts:
         extra = background_entries(dataset)
         rows = [

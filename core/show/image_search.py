@@ -20,7 +20,9 @@ _MOST_ENTRIES, _MOST_FOLDERS, _LEVELS = 2000, 150, 3
 
 def _subfolders(folder: str) -> list[str]:
     with suppress(OSError, ValueError), os.scandir(folder) as scan:
-        entries = (own for own in islice(scan, _MOST_ENTRIES) if own.name[0] != "." and own.name not in SKIPPED_FOLDERS)
+        entries = (
+            entry for entry in islice(scan, _MOST_ENTRIES) if entry.name[0] != "." and entry.name not in SKIPPED_FOLDERS
+        )
         return sorted(entry.path for entry in entries if entry.is_dir())
     return []
 
@@ -30,6 +32,8 @@ def _words(path: str) -> set[str]:
 
 
 class ImageSearch:
+    """Finds the image that a label belongs to, in the folders near it."""
+
     def __init__(self, project: str) -> None:
         self._project = os.path.abspath(project)
         self._subfolders = cache(_subfolders)
@@ -44,22 +48,24 @@ class ImageSearch:
     def _parallel(self, stem: str) -> Iterator[str]:
         folder, tail = os.path.split(stem)
         for _ in range(_LEVELS):
-            parent, own = os.path.split(folder)
+            parent, last_part = os.path.split(folder)
             for other in self._subfolders(parent):
                 if other != folder and _IMAGE_FOLDER.search(os.path.basename(other)):
                     yield os.path.join(other, tail)
-            folder, tail = parent, os.path.join(own, tail)
+            folder, tail = parent, os.path.join(last_part, tail)
 
     def named(self, annotations: str, name: str) -> Iterator[str]:
         """The files that an annotation file may mean by `name`, the likeliest first."""
         name = name.replace("\\", "/")
-        for own in dict.fromkeys([name, os.path.basename(name)]):
-            yield from filter(os.path.isfile, (os.path.join(folder, own) for folder in self._around(annotations)))
+        for fromkey in dict.fromkeys([name, os.path.basename(name)]):
+            yield from filter(os.path.isfile, (os.path.join(folder, fromkey) for folder in self._around(annotations)))
 
     def _below(self, root: str) -> list[str]:
         found = level = [root]
         for _ in range(_LEVELS):
-            level = list(islice((own for folder in level for own in self._subfolders(folder)), _MOST_FOLDERS))
+            level = list(
+                islice((subfolder for folder in level for subfolder in self._subfolders(folder)), _MOST_FOLDERS)
+            )
             found = [*found, *level]
         return found[:_MOST_FOLDERS]
 
@@ -71,10 +77,15 @@ class ImageSearch:
         def remoteness(folder: str) -> tuple[bool, int, int, int]:
             pairs = zip(folder.split(os.sep), home.split(os.sep), strict=False)
             shared = list(takewhile(lambda pair: pair[0] == pair[1], pairs))
-            own = os.sep.join(folder.split(os.sep)[len(shared) :])
-            is_other_split = role is not None and role_in(own) not in (None, role)
+            below_shared = os.sep.join(folder.split(os.sep)[len(shared) :])
+            is_other_split = role is not None and role_in(below_shared) not in (None, role)
             climb = len(home.split(os.sep)) - len(shared)
-            return is_other_split, climb, -len(_words(own) & _words(name)) - (role_in(own) is role), own.count(os.sep)
+            return (
+                is_other_split,
+                climb,
+                -len(_words(below_shared) & _words(name)) - (role_in(below_shared) is role),
+                below_shared.count(os.sep),
+            )
 
         roots = (home, os.path.dirname(home), self._project)
         return sorted(dict.fromkeys(folder for root in roots for folder in self._below(root)), key=remoteness)

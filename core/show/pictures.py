@@ -30,6 +30,8 @@ _NEAREST, _BILINEAR = 0, 2
 
 
 class Picture(NamedTuple):
+    """One example as a small JPEG, with the file that it is from."""
+
     jpeg: bytes
     path: str
 
@@ -92,10 +94,10 @@ def _selection(mask: Image.Image, value: Id) -> Image.Image:
     if mask.mode == "1":
         return mask.convert("L") if value else ImageChops.invert(mask.convert("L"))
     if mask.mode in ("L", "P"):
-        return Image.frombytes("L", mask.size, mask.tobytes()).point([255 * (own == value) for own in range(256)])
+        return Image.frombytes("L", mask.size, mask.tobytes()).point([255 * (pixel == value) for pixel in range(256)])
     scale = min(_WIDE_SIDE / max(mask.size), 1)
     mask = mask.resize((max(int(mask.width * scale), 1), max(int(mask.height * scale), 1)), _NEAREST)
-    return Image.frombytes("L", mask.size, bytes(255 * (own == value) for own in wide_values(mask)))
+    return Image.frombytes("L", mask.size, bytes(255 * (pixel == value) for pixel in wide_values(mask)))
 
 
 def _overlay(photo: Image.Image | None, selection: Image.Image) -> Image.Image:
@@ -133,7 +135,7 @@ def _files(sample: Sample) -> tuple[str, str]:
 
 
 def pictures_of(tables: Sequence[ClassTable], project: str, progress: Progress) -> list[dict[Id, list[Picture]]]:
-    """For each table, by id. A picture that cannot be found or read is left out."""
+    """Example pictures for each table, by id. One that cannot be found or read is left out."""
     search, left = ImageSearch(project), _BUDGET
     each = min(max(_BUDGET // max(sum(bool(row.places) for table in tables for row in table.rows), 1), 1), EXAMPLES)
     found: list[dict[Id, list[Picture]]] = [{} for _ in tables]

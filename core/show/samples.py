@@ -80,7 +80,9 @@ def _records(path: str, wanted: str, kind: type[T]) -> Iterator[T]:
             if key == wanted:
                 for piece, decoded in stream.pieces(decode):
                     yield from decoded or ()
-                    for item in load_piece(piece) if decoded is None else ():
+                    if decoded is not None:
+                        continue
+                    for item in load_piece(piece):
                         with suppress(msgspec.ValidationError):
                             yield msgspec.convert(item, kind)
                 return

@@ -58,11 +58,11 @@ def count_settings(setup: Setup) -> list[CountSetting]:
     found: list[CountSetting] = []
     for space in (setup, *setup.others):
         found += [described(count.setting, count.size) for count in space.counts]
-        found += [described(own.setting, own.length, "the list's length") for own in space.weights]
+        found += [described(weight.setting, weight.length, "the list's length") for weight in space.weights]
         sizes = [split.names.size for split in space.splits if split.names and split.names.size]
         found += [described(size, size.value) for size in sizes if type(size.value) is int]
     # A number that is written says more than the count that was derived under the same key.
-    return list({(own.key, own.value): own for own in found}.values())
+    return list({(head_count.key, head_count.value): head_count for head_count in found}.values())
 
 
 def notes_on(census: Census, source: LabelSource) -> Iterator[str]:
@@ -106,7 +106,7 @@ def tables_of(setup: Setup, scanner: Scanner | None) -> list[ClassTable]:
         for split in sorted(space.splits, key=lambda split: list(Role).index(split.role)):
             census = scanner.census(split.source) if scanner and split.source else None
             table = _table(split, census, evidence, number)
-            is_repeat = any((own.source, own.rows) == (table.source, table.rows) for own in tables)
+            is_repeat = any((earlier.source, earlier.rows) == (table.source, table.rows) for earlier in tables)
             if split.role is not Role.TEST or (census and census.read and not is_repeat):
                 tables.append(table)
     return tables

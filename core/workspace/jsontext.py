@@ -13,6 +13,7 @@ _DECODER = json.JSONDecoder()
 
 
 def skip_space(text: str, position: int) -> int:
+    """The first position from here that is not white space."""
     match = _SPACE.match(text, position)
     return match.end() if match else position
 

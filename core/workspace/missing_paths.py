@@ -34,7 +34,7 @@ def _index_below(root: str) -> dict[str, list[str]]:
     pending = [(root, 0)]
     for folder, depth in islice(pending, _MAX_FOLDERS):  # grows as folders are found
         with suppress(OSError), os.scandir(folder) as scan:
-            for entry in sorted(islice(scan, _MAX_ENTRIES), key=lambda own: own.name):
+            for entry in sorted(islice(scan, _MAX_ENTRIES), key=lambda item: item.name):
                 index.setdefault(entry.name, []).append(folder)
                 is_wanted = (
                     depth < _LEVELS_DOWN and not entry.name.startswith(".") and entry.name not in SKIPPED_FOLDERS
@@ -51,7 +51,7 @@ def _other_folder(missing: Sequence[str], folder: str, holders: Holders) -> str 
     """The folder from which the most of these paths lead somewhere, if they were relative."""
     inside = os.path.join(folder, "")
     relative = [parts_of_path(path.removeprefix(inside)) for path in missing if path.startswith(inside)]
-    best = Counter(own for parts in relative for own in holders(parts)).most_common(2)
+    best = Counter(holder for parts in relative for holder in holders(parts)).most_common(2)
     is_bare = all(len(parts) == 1 for parts in relative)  # a lone name such as "images" fits many folders
     return best[0][0] if best and not (is_bare and best[1:] and best[1][1] == best[0][1]) else None
 
@@ -69,9 +69,10 @@ def _best_map(missing: Sequence[str], holders: Holders) -> tuple[str, str] | Non
         for cut in range(1, len(parts)):
             if found := holders(parts[cut:]):
                 is_lone_folder = cut == len(parts) - 1 and os.path.isdir(os.path.join(found[0], parts[-1]))
-                for anchor in found if len(found) == 1 or not is_lone_folder else ():
-                    if not _are_other_splits(parts[cut - 1], os.path.basename(anchor)):
-                        scores["/".join(parts[:cut]) or "/", anchor] += len(parts) - cut
+                if len(found) == 1 or not is_lone_folder:
+                    for anchor in found:
+                        if not _are_other_splits(parts[cut - 1], os.path.basename(anchor)):
+                            scores["/".join(parts[:cut]) or "/", anchor] += len(parts) - cut
                 break
     best = scores.most_common(2)
     is_tie = len(best) == 2 and best[0][1] == best[1][1] and best[0][0][0] == best[1][0][0]
@@ -91,9 +92,13 @@ class Nearby:
 
         def holders(tail: Sequence[str]) -> list[str]:
             named = [
-                own for root in (uppers[0], uppers[-1], os.getcwd()) for own in self._index(root).get(tail[0], [])[:50]
+                match
+                for root in (uppers[0], uppers[-1], os.getcwd())
+                for match in self._index(root).get(tail[0], [])[:50]
             ]
-            return [own for own in dict.fromkeys([*uppers, *named]) if os.path.exists(os.path.join(own, *tail))]
+            return [
+                fromkey for fromkey in dict.fromkeys([*uppers, *named]) if os.path.exists(os.path.join(fromkey, *tail))
+            ]
 
         other = _other_folder(missing, folder, holders) if folder == os.getcwd() else None
         if other == folder:  # they differ only in their slashes

@@ -12,7 +12,7 @@ _WINDOWS_START = re.compile(r"(?:^|(?<=/))(?:[A-Za-z]:(?=[\\/]|$)|\\\\)")
 
 
 def parts_of_path(path: str) -> list[str]:
-    """With either kind of slash. The first part of an absolute path is empty, or is its drive."""
+    """A path split at either kind of slash. The first part of an absolute path is empty, or is its drive."""
     starts = [match.start() for match in _WINDOWS_START.finditer(path)]
     text = posixpath.normpath(path[starts[-1] if starts else 0 :].replace("\\", "/"))
     return [""] if text == "/" else re.sub("^/+", "/", text).split("/")

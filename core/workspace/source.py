@@ -24,6 +24,7 @@ class Splice(NamedTuple):
 
 
 def apply_splices(text: str, splices: Iterable[Splice]) -> str:
+    """A text with the splices made."""
     pieces: list[str] = []
     position = 0
     for start, end, replacement in sorted(splices, key=lambda splice: splice[:2]):
@@ -33,10 +34,13 @@ def apply_splices(text: str, splices: Iterable[Splice]) -> str:
 
 
 def line_starts(text: str) -> list[int]:
+    """The offset at which each line starts."""
     return [0, *(match.end() for match in LINE_END.finditer(text))]
 
 
 class Source:
+    """The text of a file, with what is needed to point into it and to write it back."""
+
     def __init__(self, path: str, content: bytes, encoding: str = "utf-8") -> None:
         self.path = path
         self.encoding = encoding
@@ -77,6 +81,8 @@ class Source:
 
 
 class Edit(NamedTuple):
+    """Changes to one file."""
+
     source: Source
     splices: Sequence[Splice]
 
@@ -107,6 +113,8 @@ class Span:
 
 
 class TextSpan(Span):
+    """A stretch of a file, by its offsets."""
+
     __slots__ = ("_bounds", "_source")
 
     def __init__(self, source: Source, start: int, end: int) -> None:

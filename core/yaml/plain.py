@@ -10,7 +10,7 @@ from .reader import parse_yaml
 
 
 def parse_data(text: str, language: str, path: str | None = None) -> object:
-    """`language` is "json" or "yaml". YAML tags that would build objects are refused."""
+    """The plain data in a text. `language` is "json" or "yaml". YAML tags that would build objects are refused."""
     try:
         return json.loads(text) if language == "json" else _parse_yaml(text, path)
     except json.JSONDecodeError as error:

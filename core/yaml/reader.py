@@ -33,7 +33,7 @@ class YamlSpan(TextSpan):
 
 
 class YamlMap(Map):
-    """`overwritten` are the entries that a later one with the same key replaced."""
+    """A YAML mapping. `overwritten` are the entries that a later one with the same key replaced."""
 
     __slots__ = ("overwritten",)
 
@@ -50,7 +50,9 @@ class _Composer:
         self.yaml: Any = yaml
         # Text in another encoding must not stop the reading. It is masked one for one, so that offsets hold.
         self.unmasked = {_PRIVATE_PLANE + ord(char): char for char in _UNPRINTABLE.findall(source.text)}
-        self.loader: Any = yaml.SafeLoader(_UNPRINTABLE.sub(lambda own: chr(_PRIVATE_PLANE + ord(own[0])), source.text))
+        self.loader: Any = yaml.SafeLoader(
+            _UNPRINTABLE.sub(lambda match: chr(_PRIVATE_PLANE + ord(match[0])), source.text)
+        )
         self.anchors: dict[str, tuple[Value, int]] = {}
         self.nodes = 0
 
@@ -130,7 +132,7 @@ class _Composer:
 
     def _mapping(self, children: list[tuple[Value, YamlSpan]], span: YamlSpan) -> Map:
         result = YamlMap(None, span)
-        own: dict[Hashable, Entry] = {}
+        written: dict[Hashable, Entry] = {}
         for (key, key_span), (value, site) in zip(children[::2], children[1::2], strict=True):
             if key_span.text == "<<":
                 for merged in self._merged(value, site):
@@ -138,11 +140,11 @@ class _Composer:
                 continue
             try:
                 name = plain(key)
-                result.overwritten += [(name, own[name])] if name in own else []
+                result.overwritten += [(name, written[name])] if name in written else []
             except (UnknownValueError, TypeError):
                 raise self._refusal("a key is not a plain value", key_span.bounds[0]) from None
-            own[name] = Entry(value, site, key_span)
-        result.entries.update(own)
+            written[name] = Entry(value, site, key_span)
+        result.entries.update(written)
         return result
 
     def _merged(self, value: Value, site: Span) -> Iterator[Map]:
@@ -158,6 +160,7 @@ def _opaque(tag: str, span: Span) -> Unknown:
 
 
 def parse_yaml(source: Source) -> Value:
+    """A YAML document as values that remember where they were written."""
     if source.text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
         raise Refusal("this file is UTF-16; save it as UTF-8", Location(display_path(source.path)))
     composer = _Composer(source)
@@ -206,4 +209,5 @@ def read_mapping(files: Files, path: str, drops_zero_bytes: bool = False) -> Map
 
 
 def is_yaml(path: str) -> bool:
+    """Whether a path has a YAML suffix."""
     return path.lower().endswith((".yaml", ".yml"))

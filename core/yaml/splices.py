@@ -57,15 +57,16 @@ def _after_line(source: Source, offset: int, text: str) -> Splice:
 
 
 def replace(span: YamlSpan, value: object) -> Edit:
+    """The edit that writes another value in place of a node, in the same quotes."""
     start, end = span.bounds
-    return Edit(span.source, [span.replaced_by(" " * (start == end) + render(value, _quote_of(span)))])
+    return Edit(span.source, [span.replaced_by((" " if start == end else "") + render(value, _quote_of(span)))])
 
 
 def _appended(span: YamlSpan, texts: Sequence[str], is_map: bool) -> Splice:
     source, (start, end) = span.source, span.bounds
     if span.shape == "flow":
         position = span.parts[-1].bounds[1] if span.parts else start + 1
-        return Splice(position, position, ", " * bool(span.parts) + ", ".join(texts))
+        return Splice(position, position, (", " if span.parts else "") + ", ".join(texts))
     first = span.parts[0].bounds[0]
     lead = _indent_at(source, first) if is_map else source.text[source.line_bounds(first)[0] : first]
     return _after_line(source, end, "".join(f"\n{lead}{text}" for text in texts))
@@ -165,6 +166,7 @@ def additions(document: Map, address: Address, value: object) -> Iterator[Edit]:
 
 
 def renamings(entry: Entry, key: object) -> Iterator[Edit]:
+    """Edits that give an entry another key."""
     if isinstance(entry.key, YamlSpan):
         yield replace(entry.key, key)
 

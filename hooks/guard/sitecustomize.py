@@ -114,6 +114,7 @@ def is_tensor(value: object) -> bool:
 
 
 def is_mask(tensor: "Any") -> bool:
+    """Whether a tensor selects elements and does not number them."""
     return str(tensor.dtype) in ("torch.bool", "torch.uint8")
 
 
@@ -150,6 +151,7 @@ METHODS = (*FUNCTIONS, "scatter_", "scatter_add_", "scatter_reduce_")
 
 
 def listed(values: "Sequence[int]") -> str:
+    """Sorted values in a few words."""
     words = [str(value) for value in values]
     if len(words) > SHOWN:
         words[SHOWN - 2 : -1] = ["..."]
@@ -220,6 +222,7 @@ def place(frame: "FrameType") -> str:
 
 
 def describe(operation: str, lookup: Lookup, offending: "Any") -> str:
+    """The message for labels that an operation cannot take."""
     import linecache
 
     present: list[int] = sorted(lookup.index.cpu().unique().tolist())
@@ -513,6 +516,8 @@ class TorchFinder:
 
 
 class TorchLoader:
+    """Loads torch as its own loader would, and then installs the guard."""
+
     def __init__(self, loader: "Any", then: "Function") -> None:
         self.loader = loader
         self.then = then
@@ -547,6 +552,7 @@ def run_hidden_sitecustomize() -> None:
 
 
 def start() -> None:
+    """Arrange for the guard to be installed when torch is imported."""
     if MODULE not in sys.modules:  # else another copy of the guard came first
         # pickle and torch.compile find this module by name, and "sitecustomize" may go to the hidden one.
         sys.modules[MODULE] = sys.modules["sitecustomize"]

@@ -35,7 +35,7 @@ class Where:
 
 @dataclass(frozen=True)
 class Stretch:
-    """`rows[start:stop]`. With a negative `start` there is no `stop`."""
+    """A run of rows, `rows[start:stop]`. With a negative `start` there is no `stop`."""
 
     start: int
     stop: int | None
@@ -53,6 +53,7 @@ class Stretch:
 
 
 def stretch_of(bounds: slice) -> Stretch | None:
+    """The rows that a slice takes, or None if it is not a simple run."""
     start, stop = bounds.start or 0, bounds.stop
     is_plain = type(start) is int and type(stop) in (int, type(None)) and bounds.step in (None, 1)
     if not is_plain or (start < 0 and stop is not None) or max(abs(start), abs(stop or 0)) > 2**40:
@@ -62,6 +63,8 @@ def stretch_of(bounds: slice) -> Stretch | None:
 
 @dataclass(frozen=True)
 class Selection(Table):
+    """A table of which the script keeps only some rows."""
+
     steps: tuple[Where | Stretch, ...] = ()
 
     def split(self, lines: Iterator[str]) -> Iterator[Row]:
@@ -75,17 +78,21 @@ class Selection(Table):
 
 
 def selected(table: Table, step: Where | Stretch) -> Selection:
+    """The table, narrowed by one more step."""
     if isinstance(table, Selection):
         return replace(table, steps=(*table.steps, step))
-    return Selection(**{own.name: getattr(table, own.name) for own in fields(table)}, steps=(step,))
+    return Selection(**{field.name: getattr(table, field.name) for field in fields(table)}, steps=(step,))
 
 
 @dataclass(frozen=True)
 class SelectedColumn(Column):
+    """The label column of a Selection."""
+
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
         """The other rows were not looked at."""
         return []
 
 
 def column_of(table: Table, key: Key) -> Column:
+    """The label source for one column of a table or a selection."""
     return SelectedColumn(table, key) if isinstance(table, Selection) else Column(table, key)

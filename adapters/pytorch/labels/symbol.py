@@ -243,8 +243,8 @@ class Label(Proxy):
 
     def where(self, test: Value, chosen: Value, span: NodeSpan) -> Route:
         """`chosen` wherever `test` holds."""
-        routes = [own.route if isinstance(own, Label) else None for own in (test, chosen)]
-        if routes[0] is None or any(own and own.source != self.route.source for own in routes):
+        routes = [operand.route if isinstance(operand, Label) else None for operand in (test, chosen)]
+        if routes[0] is None or any(route and route.source != self.route.source for route in routes):
             raise UnknownValueError(Unknown("the labels are changed here in a way that is not followed", span))
         holds, other, constant = routes[0], routes[1], None if routes[1] else plain(chosen)
         return self.route.then(
@@ -295,7 +295,9 @@ def _as_truth(label: Label, span: NodeSpan) -> Label:
 
 def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
     """A whole-number type cuts fractions off, and any type but uint8 ends the wrapping around at 256."""
-    names = " ".join(str(own.name if isinstance(own, Symbol) else getattr(own, "value", "")) for own in kinds).lower()
+    names = " ".join(
+        str(kind.name if isinstance(kind, Symbol) else getattr(kind, "value", "")) for kind in kinds
+    ).lower()
     if re.search(r"\bbool", names):
         return _as_truth(label, span)
     if re.search("int|long|byte|short|chartensor", names):
@@ -305,6 +307,7 @@ def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
 
 
 def to_whole(label: Label, call: Call, dtype: str = "") -> Value:
+    """The model of a cast to an integer type."""
     return Label(label.route.as_whole(call.span, dtype, isinstance(label, TextCell)), call.span)
 
 
@@ -338,10 +341,12 @@ def _among(label: Label, call: Call) -> Value:
 
 
 def masked_fill(label: Label, call: Call, first: int = 0) -> Value:
+    """The model of `masked_fill`, whose own arguments start at position `first`."""
     return Label(label.where(call.required(first, "mask"), call.required(first + 1, "value"), call.span), call.span)
 
 
 def by_operator(op: Operator, first: int = 0) -> Callable[[Label, Call], Value]:
+    """The model of a function, such as `add`, that does what an operator does."""
     return lambda label, call: label.operate(call.frame, op, call.required(first, "other"), True, call.span) or label
 
 
@@ -362,6 +367,7 @@ def _replaced(label: Label, call: Call) -> Value:
 
 
 def clamped(label: Label, call: Call, first: int = 0) -> Value:
+    """The model of `clamp` and `clip`, whose own arguments start at position `first`."""
     low = call.plain(first, next((name for name in ("a_min", "lower") if name in call.kwargs), "min"))
     high = call.plain(first + 1, next((name for name in ("a_max", "upper") if name in call.kwargs), "max"))
     low, high = -math.inf if low is None else low, math.inf if high is None else high
@@ -443,7 +449,7 @@ def label_in(frame: Frame, value: Value) -> Label | None:
         if isinstance(value, Label):
             return value
         parts = parts_of(frame, value) or (
-            isinstance(value, Seq) and not value.lost and [Part(own) for own in value.items]
+            isinstance(value, Seq) and not value.lost and [Part(item) for item in value.items]
         )
         if not parts:
             return None

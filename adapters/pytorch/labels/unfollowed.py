@@ -56,6 +56,7 @@ class Unfollowed(Stopped):
 
 
 def is_in_place(call: Call) -> bool:
+    """Whether a call asks, or may ask, to change its receiver and not a copy."""
     given = call.kwargs.get("inplace")
     return given is not None and not (isinstance(given.value, Const) and not given.value.value)
 

@@ -47,6 +47,8 @@ class Saved(Stopped):
 
 
 class Load(NamedTuple):
+    """The loading of saved weights into one layer."""
+
     width: Width
     layer: str
     path: str | None
@@ -93,6 +95,8 @@ def _path(call: Call, position: int, name: str) -> str | None:
 
 
 class Checkpoints:
+    """Models of saving and loading weights, which note the layers that a file must fit."""
+
     def __init__(self) -> None:
         self._loads: list[Load] = []
         self._written: set[str | None] = set()
@@ -114,12 +118,16 @@ class Checkpoints:
         is_own = is_live or (call.machine.has_trained and (path is None or path in self._written))
         is_strict = getattr(call.optional(1, "strict"), "value", True) is not False
         if not is_own:  # what this run has saved has whatever width the run has
-            self._loads += [Load(own, name, path, is_strict, call.span) for name, own in _layers(module, prefix, set())]
+            self._loads += [
+                Load(layer, name, path, is_strict, call.span) for name, layer in _layers(module, prefix, set())
+            ]
         return Symbol("torch.load_state_dict()", call.span)
 
     def _real_loads(self) -> Iterator[Load]:
         """Leaves out resuming from a file that a run of this script has yet to write."""
-        return (own for own in self._loads if not own.path or own.path not in self._written or os.path.exists(own.path))
+        return (
+            load for load in self._loads if not load.path or load.path not in self._written or os.path.exists(load.path)
+        )
 
     def bind(self, width: Width, count: Count) -> tuple[Count, list[Checkpoint]]:
         found: list[Checkpoint] = []

@@ -19,6 +19,8 @@ _NO_CLASS = re.compile(r"\W*_*(un-?label+ed|void|ignored?|n/?a|none|empty|other|
 
 
 class ClassList(NamedTuple):
+    """A list of class names that the script or its dataset keeps."""
+
     key: str
     entry: Entry
     names: tuple[str, ...]
@@ -37,11 +39,13 @@ class ClassList(NamedTuple):
         found = [names, tuple(name for name in names if not _NO_CLASS.fullmatch(name))]
         if may_have_background:
             found.append(names[1:] if has_background else ("background", *names))
-        return [own for own in dict.fromkeys(found) if own]
+        return [fromkey for fromkey in dict.fromkeys(found) if fromkey]
 
 
 def listed_names(value: Value) -> tuple[str, ...] | None:
-    """From a list, or from a dict in either direction. If it starts at 1, index 0 has an empty name."""
+    """The class names that a value holds, by index.
+    From a list, or from a dict in either direction. If it starts at 1, index 0 has an empty name.
+    """
     with suppress(UnknownValueError):
         data = plain(value)
         pairs = pairs_of(data) or dict(enumerate(items_of(data) or ()))

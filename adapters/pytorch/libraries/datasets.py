@@ -64,7 +64,9 @@ def _is_given(value: Value | None) -> bool:
 
 
 def sample_of(dataset: Instance, call: Call, target: Value) -> Value:
-    """`transforms` takes the picture with its target, and `target_transform` the target alone."""
+    """What a torchvision dataset's `__getitem__` gives for that target.
+    `transforms` takes the picture with its target, and `target_transform` the target alone.
+    """
     change = dataset.members.get("target_transform")
     target = call.invoke(change, target) if change and _is_given(change) else target
     picture, both = Symbol("torch.Tensor()", call.span), dataset.members.get("transforms")
@@ -82,11 +84,11 @@ def _keep_transforms(dataset: Instance, call: Call, first: int) -> None:
 
 def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call) -> ClassFolders | None:
     _keep_transforms(dataset, Call(call.frame, call.span, call.args[:3], call.kwargs, call.rest), 1)
-    own = dataset.cls and any(
+    has_own_code = dataset.cls and any(
         isinstance(dataset.cls.find(name), Function) for name in ("find_classes", "_find_classes", "make_dataset")
     )
     try:
-        if own or _is_given(call.optional(4, "is_valid_file")):
+        if has_own_code or _is_given(call.optional(4, "is_valid_file")):
             raise UnknownValueError(Unknown("your own code chooses the classes or files", call.span))
         on_empty = crash(_EMPTY_IN_OLD if version and version < (0, 10) else _EMPTY)
         source = ClassFolders(
@@ -152,7 +154,7 @@ def _coco_api(call: Call, path: str) -> Value:
     document, api = coco_json(call, path), Instance(None, Map(), call.span)
     categories = child(document, "categories")
     by_id = (
-        Map({plain(child(own, "id") or own): Entry(own) for own in categories.items})
+        Map({plain(child(item, "id") or item): Entry(item) for item in categories.items})
         if isinstance(categories, Seq)
         else None
     )
@@ -163,7 +165,7 @@ def _coco_api(call: Call, path: str) -> Value:
 
     def load(later: Call) -> Value:
         wanted = later.plain(0, "ids")
-        return Seq([(by_id and by_id.get(own)) or unread for own in one_or_many(wanted)])
+        return Seq([(by_id and by_id.get(wanted_id)) or unread for wanted_id in one_or_many(wanted)])
 
     def annotation_ids(later: Call) -> Value:
         return (
@@ -248,8 +250,8 @@ def _subset_init(subset: Instance, call: Call) -> None:
 def _first_of(dataset: Instance, call: Call) -> Value:
     return Seq(
         [
-            any_of(call.frame, parts) if (parts := parts_of(call.frame, own)) else own
-            for own in members_of(call.frame, dataset.members.entries["tensors"].value)
+            any_of(call.frame, parts) if (parts := parts_of(call.frame, tensor)) else tensor
+            for tensor in members_of(call.frame, dataset.members.entries["tensors"].value)
         ],
         "tuple",
     )
@@ -280,7 +282,7 @@ class Loader(Proxy):
         dataset, collate = self.making.required(0, "dataset"), self.making.optional(None, "collate_fn")
         joined = dataset.members.get("datasets") if isinstance(dataset, Instance) else None
         samples = [
-            item_of(call, own) for own in (joined.items if isinstance(joined, Seq) and not joined.lost else [dataset])
+            item_of(call, part) for part in (joined.items if isinstance(joined, Seq) and not joined.lost else [dataset])
         ]
         if "Subset" in getattr(self.making.optional(3, "sampler"), "name", ""):
             samples = [_unless_chosen_by_label(call, sample) for sample in samples]
@@ -303,6 +305,8 @@ class Loader(Proxy):
 
 
 class Datasets:
+    """Models of the dataset and loader classes of torch and torchvision."""
+
     def __init__(self, torchvision_version: tuple[int, ...] | None) -> None:
         self.loaders: list[Loader] = []
         self.folders: list[tuple[LabelSource, Instance]] = []
@@ -312,13 +316,13 @@ class Datasets:
             DATASET,
             {
                 "__init__": _subset_init,
-                "__getitem__": lambda own, call: item_of(call, own.members.entries["dataset"].value),
+                "__getitem__": lambda instance, call: item_of(call, instance.members.entries["dataset"].value),
             },
         )
         coco: dict[str, Method] = {
             "__init__": _coco_init,
             "_load_target": _coco_target,
-            "__getitem__": lambda own, call: sample_of(own, call, _coco_target(own, call)),
+            "__getitem__": lambda instance, call: sample_of(instance, call, _coco_target(instance, call)),
         }
         self.classes: dict[str, Class] = {
             "ImageFolder": stock_class(
@@ -331,12 +335,15 @@ class Datasets:
             "ConcatDataset": stock_class(
                 "ConcatDataset",
                 DATASET,
-                {"__init__": lambda own, call: put(call, own, datasets=call.required(0, "datasets"))},
+                {"__init__": lambda instance, call: put(call, instance, datasets=call.required(0, "datasets"))},
             ),
             "TensorDataset": stock_class(
                 "TensorDataset",
                 DATASET,
-                {"__init__": lambda own, call: put(call, own, tensors=Seq(call.args)), "__getitem__": _first_of},
+                {
+                    "__init__": lambda instance, call: put(call, instance, tensors=Seq(call.args)),
+                    "__getitem__": _first_of,
+                },
             ),
         }
         self.models: dict[str, Model] = {

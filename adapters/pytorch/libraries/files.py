@@ -68,6 +68,8 @@ class Stems:
 
 @dataclass(frozen=True)
 class Pattern:
+    """How a script makes each label file's path from a stem."""
+
     stems: Stems
     before: str
     after: str
@@ -82,6 +84,8 @@ class Pattern:
 
 @dataclass(frozen=True)
 class NamedMasks(MaskFiles):
+    """Masks whose paths follow a Pattern."""
+
     pattern: Pattern = field(kw_only=True)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
@@ -93,6 +97,8 @@ class NamedMasks(MaskFiles):
 
 @dataclass(frozen=True)
 class NamedXml(VocFiles):
+    """VOC files whose paths follow a Pattern."""
+
     pattern: Pattern = field(kw_only=True)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
@@ -187,7 +193,8 @@ class FileModels:
         }
 
     def _marked(self, stems: Stems) -> str:
-        self._stems += [stems] * (stems not in self._stems)
+        if stems not in self._stems:
+            self._stems.append(stems)
         return f"{stems.head}\ue000{self._stems.index(stems)}\ue001{stems.tail}"
 
     def _pattern(self, call: Call) -> Pattern:
@@ -220,7 +227,7 @@ class FileModels:
     def _listing(self, call: Call, folder: str, wanted: str, wrap: Callable[[str], object]) -> Value:
         """Samples become one part for each kind. Anything else, such as class folders, is spelt out."""
         try:
-            entries = [own for own in entries_in(folder) if fnmatch.fnmatchcase(own[0], wanted)]
+            entries = [entry for entry in entries_in(folder) if fnmatch.fnmatchcase(entry[0], wanted)]
         except Refusal as refusal:
             return Unknown(str(refusal), call.span)
         samples = [name for name, is_folder in entries if not is_folder and name.lower().endswith(_SAMPLE_SUFFIXES)]

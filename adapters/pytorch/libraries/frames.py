@@ -44,6 +44,7 @@ _CHANGED = "the table is changed here in a way that is not followed"
 
 
 def first_lines(path: str) -> list[str]:
+    """The start of a text file, enough to tell its headings."""
     try:
         with open_regular(path) as file:
             return file.read(4096).decode(errors="replace").splitlines()[:3]
@@ -56,6 +57,8 @@ def _bounds(index: Value) -> slice | None:
 
 
 class State(NamedTuple):
+    """Which rows a data frame holds, and in what order."""
+
     table: Table
     order: Order = "file"
 
@@ -258,7 +261,7 @@ class Rows(Proxy):
         is_new = isinstance(old, Unrelated) or (key not in self.changed.entries and key not in self._keys())
         if isinstance(rows, Const) and rows.value == slice(None):
             return value
-        if is_new and not any(isinstance(own, Proxy) for own in (rows, value)):
+        if is_new and not any(isinstance(operand, Proxy) for operand in (rows, value)):
             return Unrelated("this column is filled by the script", span)
         if isinstance(old, Label) and not is_new:
             with suppress(UnknownValueError):
@@ -313,8 +316,9 @@ class Rows(Proxy):
         else:
             result = self.copied(_REORDERING[name])
         if is_in_place(call) and isinstance(result, Rows):
-            for key, entry in result.changed.entries.items() if name != "reset_index" else ():
-                call.machine.put(self.changed, key, entry)
+            if name != "reset_index":
+                for key, entry in result.changed.entries.items():
+                    call.machine.put(self.changed, key, entry)
         elif is_in_place(call):
             self._lose(call.frame, Unknown(_CHOSEN, call.span))
         return result

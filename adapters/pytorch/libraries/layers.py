@@ -115,7 +115,9 @@ class Scores(Proxy):
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
         rest = index.items[1:] if isinstance(index, Seq) else []
-        is_whole = all(isinstance(own, Const) and own.value in (slice(None), Ellipsis) for own in rest[:1])
+        is_whole = all(
+            isinstance(index_part, Const) and index_part.value in (slice(None), Ellipsis) for index_part in rest[:1]
+        )
         return self if is_whole else Symbol("torch.Tensor()", span)
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
@@ -157,7 +159,7 @@ class Outputs(Scores):
         return list(self.fields.values()) if count == len(self.fields) else super().unpack(count)
 
     def parts(self, frame: Frame) -> list[Part]:
-        return [Part(own) for own in self.fields.values()]
+        return [Part(value) for value in self.fields.values()]
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
         place, fields = getattr(index, "value", None), list(self.fields.values())
@@ -187,11 +189,13 @@ def _highest(call: Call) -> Value:
 
 
 def width_of(layer: Value | None) -> Width | None:
+    """The number of outputs of a modelled layer."""
     held = layer.members.get(WIDTH) if isinstance(layer, Instance) else None
     return held.value if isinstance(held, Const) else None
 
 
 def sized_by(call: Call, owner: str, position: int | None, parameter: str, default: int | None = None) -> Width:
+    """The width that one argument of a constructor sets."""
     return Width(owner, parameter, call.entry(position, parameter), call.span, default)
 
 
@@ -243,7 +247,7 @@ def _sequential_init(sequence: Instance, call: Call) -> None:
     layers = (
         {str(k): e.value for k, e in entries_of(call, 0).items()}
         if is_named
-        else {str(n): own for n, own in enumerate(call.args)}
+        else {str(n): layer for n, layer in enumerate(call.args)}
     )
     put(
         call,
@@ -295,23 +299,25 @@ def _wrapper_forward(wrapper: Instance, call: Call) -> Value:
 
 
 def module_class(name: str, forward: Method, **more: Method) -> Class:
-    return stock_class(name, MODULE, {"__init__": lambda own, call: None, "forward": forward, **more})
+    """A stand-in for a subclass of `torch.nn.Module`."""
+    return stock_class(name, MODULE, {"__init__": lambda instance, call: None, "forward": forward, **more})
 
 
 def layer_classes() -> dict[str, Class]:
+    """Stand-ins for the layers of `torch.nn`, by name."""
     classes = {
         kind: module_class(kind, partial(_sized_forward, "Conv" in kind), __init__=partial(_sized_init, kind))
         for kind in _SIZED
     }
-    classes |= {kind: module_class(kind, lambda own, call: _first(call)) for kind in _KEEP_WIDTH.split()}
+    classes |= {kind: module_class(kind, lambda instance, call: _first(call)) for kind in _KEEP_WIDTH.split()}
     for kind in _POOLS:
         classes[kind] = module_class(
             kind,
-            lambda own, call: _pooled(call, own.members.get("output_size")),
-            __init__=lambda own, call: put(call, own, output_size=call.required(0, "output_size")),
+            lambda instance, call: _pooled(call, instance.members.get("output_size")),
+            __init__=lambda instance, call: put(call, instance, output_size=call.required(0, "output_size")),
         )
-    classes |= {kind: module_class(kind, lambda own, call: _softmax(call)) for kind in ("Softmax", "LogSoftmax")}
-    classes["Flatten"] = module_class("Flatten", lambda own, call: _flatten(call))
+    classes |= {kind: module_class(kind, lambda instance, call: _softmax(call)) for kind in ("Softmax", "LogSoftmax")}
+    classes["Flatten"] = module_class("Flatten", lambda instance, call: _flatten(call))
     classes["Sequential"] = module_class(
         "Sequential",
         _sequential_forward,
@@ -326,10 +332,10 @@ def layer_classes() -> dict[str, Class]:
 
 
 MODELS: dict[str, Model] = {
-    **{f"torch.*.Module().{name}": method(lambda own, call: None) for name in _RETURN_SELF.split()},
+    **{f"torch.*.Module().{name}": method(lambda instance, call: None) for name in _RETURN_SELF.split()},
     "torch.*.Module().__call__": method(_run),
     "torch.*.Module().add_module": method(
-        lambda own, call: put(call, own, **{str(call.plain(0, "name")): call.required(1, "module")})
+        lambda instance, call: put(call, instance, **{str(call.plain(0, "name")): call.required(1, "module")})
     ),
     "torch.*.ModuleList": lambda call: Seq(
         members_of(call.frame, call.args[0]) if call.args else [], "list", call.span

@@ -64,6 +64,7 @@ def _save_hyperparameters(module: Instance, call: Call) -> None:
 
 
 def lightning_models(of_modules: Mapping[str, Model]) -> dict[str, Model]:
+    """Models of Lightning's modules and of its trainer, by dotted name."""
     models: dict[str, Model] = {}
     for package in ("lightning", "pytorch_lightning"):
         models[f"{package}.*.Trainer().fit"] = _fit

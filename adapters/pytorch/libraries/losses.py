@@ -70,6 +70,8 @@ class TiedCount:
 
 
 class OneHot(Proxy):
+    """Labels after one-hot encoding."""
+
     __slots__ = ("tie",)
 
     def __init__(self, tie: TiedCount, span: NodeSpan) -> None:
@@ -85,6 +87,8 @@ class OneHot(Proxy):
 
 
 class Metric(Proxy):
+    """A metric object that was given a class count."""
+
     __slots__ = ("tie",)
 
     def __init__(self, tie: TiedCount, span: NodeSpan) -> None:
@@ -137,6 +141,8 @@ def _detection_labels(call: Call, targets: Value) -> Value | None:
 
 
 class Losses:
+    """Models of the losses and metrics, which note where scores meet labels."""
+
     def __init__(self) -> None:
         self.uses: list[LossCall] = []
         self.ties: list[TiedCount] = []
@@ -146,7 +152,9 @@ class Losses:
         for name, (kind, function) in _TORCH.items():
             self.models[f"torch.*.{function}"] = lambda call, kind=kind: self.meet(kind, call, LossOptions(call, 2))
             self.classes[name] = module_class(
-                name, partial(self._forward, kind), __init__=lambda own, call: put(call, own, **{_MAKING: Const(call)})
+                name,
+                partial(self._forward, kind),
+                __init__=lambda instance, call: put(call, instance, **{_MAKING: Const(call)}),
             )
         for name in _TIMM:
             self.models[f"timm.*.{name}"] = lambda call: self._module(call, None, _INDEX_CRASH)
@@ -192,7 +200,9 @@ class Losses:
         return self.meet(kind, call, making and LossOptions(making, 0))
 
     def _module(self, making: Call, options: LossOptions | None, on_overflow: Effect) -> Value:
-        return making.invoke(module_class("Loss", lambda own, call: self.meet("classes", call, options, on_overflow)))
+        return making.invoke(
+            module_class("Loss", lambda instance, call: self.meet("classes", call, options, on_overflow))
+        )
 
     def _overlap_loss(self, call: Call) -> Value:
         mode = call.required(0, "mode")

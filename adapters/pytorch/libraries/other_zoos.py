@@ -17,6 +17,8 @@ _CLASSIFIER = re.compile(r"(\w+For(?:Image|Sequence)Classification)\.from_pretra
 
 
 class OtherZoos:
+    """Models of the model builders of segmentation_models_pytorch and Transformers."""
+
     def __init__(self, zoo: Zoo, losses: Losses) -> None:
         self._zoo, self._losses = zoo, losses
         self.models: dict[str, Model] = {

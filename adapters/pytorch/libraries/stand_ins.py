@@ -12,6 +12,8 @@ Method = Callable[[Instance, Call], Value | None]
 
 
 def method(run: Method) -> Model:
+    """The model of a method, from a function of the instance and the call."""
+
     def model(call: Call) -> Value:
         receiver, *rest = call.args
         if not isinstance(receiver, Instance):
@@ -28,5 +30,6 @@ def stock_class(name: str, base: str, methods: Mapping[str, Method]) -> Class:
 
 
 def put(call: Call, target: Instance, **members: Value) -> None:
+    """Set attributes on a stand-in's instance."""
     for name, value in members.items():
         call.machine.put(target.members, name, Entry(value))

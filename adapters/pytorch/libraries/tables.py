@@ -67,7 +67,9 @@ T = TypeVar("T")
 
 
 def is_sample_list(path: str) -> bool:
-    """By its first lines, so that its length plays no part. A list of class names is read as text."""
+    """Whether a text file lists samples with their labels.
+    By its first lines, so that its length plays no part. A list of class names is read as text.
+    """
     return any(_FILE_NAME.search(line) and len(re.split(r"[\s,;]+", line.strip())) > 1 for line in first_lines(path))
 
 
@@ -181,12 +183,13 @@ def _option(call: Call, position: int | None, name: str, kind: type[T], default:
 def _headings(call: Call, position: int | None, name: str) -> tuple[str, ...] | None:
     names = call.plain(position, name)
     listed = list(names) if isinstance(names, range) and not names[MAX_CLASSES:] else items_of(names)
-    if names is not None and (listed is None or not all(isinstance(own, str | int) for own in listed)):
+    if names is not None and (listed is None or not all(isinstance(listed_name, str | int) for listed_name in listed)):
         raise _not_followed(call)
     return cast("tuple[str, ...]", tuple(listed)) if listed else None
 
 
 def open_list(path: str, call: Call) -> Lines:
+    """The open file of a list of samples."""
     encoding = _option(call, None, "encoding", str, "utf-8")
     return Lines(Table(os.path.normpath(path), None, quoting=False, encoding=encoding), call.span)
 
@@ -244,8 +247,12 @@ def _read_csv(default: str) -> Model:
 
 def _split_at_random(call: Call) -> Value:
     """Either part may get any label."""
-    pieces = [own if proxy_of(own) else Symbol("sklearn.split()", call.span) for own in call.args for _ in range(2)]
-    return Seq([own.copied("random") if isinstance(own, Rows) else own for own in pieces], "list", call.span)
+    pieces = [
+        argument if proxy_of(argument) else Symbol("sklearn.split()", call.span)
+        for argument in call.args
+        for _ in range(2)
+    ]
+    return Seq([piece.copied("random") if isinstance(piece, Rows) else piece for piece in pieces], "list", call.span)
 
 
 def _label_encoder(call: Call) -> Value:

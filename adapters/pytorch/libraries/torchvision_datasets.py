@@ -16,6 +16,8 @@ from .stand_ins import put, stock_class
 
 
 class Numbering(NamedTuple):
+    """How a well-known dataset numbers its classes."""
+
     classes: int
     first: int = 0
     is_mask: bool = False
@@ -57,6 +59,8 @@ _DATASETS: dict[str, Numbering | ByArgument] = {
 
 @dataclass(frozen=True)
 class WellKnown(Literals):
+    """A use of one of torchvision's own datasets."""
+
     place: Place = field(compare=False)
     name: str
     numbering: Numbering
@@ -75,9 +79,11 @@ def _numbering(name: str, call: Call) -> Numbering:
 def _init(name: str, dataset: Instance, call: Call) -> None:
     for key in ("target_transform", "transforms"):
         put(call, dataset, **{key: (call.kwargs.get(key) or Entry(Const(None))).value})
-    further = [own for own in call.args[1:] if not isinstance(own, Const)]
+    further = [argument for argument in call.args[1:] if not isinstance(argument, Const)]
     try:
-        if len(further) > 1 or any(isinstance(own, Function) for own in further):  # its place differs among them
+        if len(further) > 1 or any(
+            isinstance(argument, Function) for argument in further
+        ):  # its place differs among them
             raise UnknownValueError(Unknown("a target_transform may be passed by position", call.span))
         numbering = _numbering(name, call)
     except UnknownValueError as gap:
@@ -99,6 +105,7 @@ def _item(dataset: Instance, call: Call) -> Value:
 
 
 def well_known_classes() -> dict[str, Class]:
+    """Stand-ins for torchvision's datasets whose numbering is known, by name."""
     return {
         name: stock_class(name, DATASET, {"__init__": partial(_init, name), "__getitem__": _item}) for name in _DATASETS
     }

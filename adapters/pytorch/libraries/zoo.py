@@ -76,9 +76,11 @@ def _auxiliary(result: Value) -> Value:
 
 
 class Zoo:
+    """Models of the model builders of torchvision and timm."""
+
     def __init__(self, layers: dict[str, Class], detects: Detects) -> None:
         self._layers, self._detects = layers, detects
-        self._part = module_class("Part", lambda own, call: Symbol("torch.Tensor()", call.span))
+        self._part = module_class("Part", lambda instance, call: Symbol("torch.Tensor()", call.span))
         self.detectors: list[Instance] = []
         self.idle: list[tuple[Family, list[Width | Unknown], NodeSpan]] = []
         """The heads of detectors that were used without targets."""
@@ -131,7 +133,9 @@ class Zoo:
         return Instance(self._layers[kind], Map({WIDTH: Entry(Const(width))}), width.holder)
 
     def _holding(self, **members: Width | Value) -> Instance:
-        held = {name: Entry(self.layer(own) if isinstance(own, Width) else own) for name, own in members.items()}
+        held = {
+            name: Entry(self.layer(member) if isinstance(member, Width) else member) for name, member in members.items()
+        }
         return Instance(self._part, Map({**held}))
 
     def sequence(self, call: Call, head: Value, place: int | str, after: int = 0) -> Value:
@@ -176,7 +180,7 @@ class Zoo:
                 return main
             lost = Unknown("the auxiliary head was replaced", later.span)
             return Outputs(
-                main, {key: _auxiliary(later.invoke(own, main)) if own else lost for key, own in layers.items()}
+                main, {key: _auxiliary(later.invoke(layer, main)) if layer else lost for key, layer in layers.items()}
             )
 
         holders: dict[str, Value] = {holder: self._holding(**{layer: width}) for _, holder, layer in further}
@@ -195,13 +199,13 @@ class Zoo:
             "num_classes",
             None if re.search("in2[12]k|in12k|dino|clip", name) else 1000,
         )
-        attribute = next((own for pattern, own in _TIMM_HEADS.items() if re.match(pattern, name)), None)
+        attribute = next((head_name for pattern, head_name in _TIMM_HEADS.items() if re.match(pattern, name)), None)
 
-        def head_of(own: Width) -> Value:
+        def head_of(head_width: Width) -> Value:
             return (
-                Symbol("torch.nn.layers()", own.holder)
-                if own.value == 0 or "features_only" in call.kwargs
-                else self.layer(own)
+                Symbol("torch.nn.layers()", head_width.holder)
+                if head_width.value == 0 or "features_only" in call.kwargs
+                else self.layer(head_width)
             )
 
         def reset(later: Call) -> Value:
@@ -212,14 +216,14 @@ class Zoo:
             )
             return Const(None)
 
-        def forward(own: Instance, later: Call) -> Value:
-            inner = _member(own, attribute or "stock head", "fc")  # newer families keep it one level down
-            if attribute is None and own.members.entries.keys() & set(_HEAD_NAMES):
+        def forward(instance: Instance, later: Call) -> Value:
+            inner = _member(instance, attribute or "stock head", "fc")  # newer families keep it one level down
+            if attribute is None and instance.members.entries.keys() & set(_HEAD_NAMES):
                 return Unknown(f"it is not known which attribute is the head of {name or 'this model'}", call.span)
             return (
-                later.invoke(inner, own)
+                later.invoke(inner, instance)
                 if isinstance(inner, Instance)
-                else self.scores(attribute or "stock head", own, later)
+                else self.scores(attribute or "stock head", instance, later)
             )
 
         model = self.model(call, forward, **{attribute or "stock head": head_of(width)}, reset_classifier=Native(reset))
@@ -277,7 +281,8 @@ class Zoo:
     def heads(self, model: Instance) -> tuple[Family, list[Width | Unknown]]:
         family: Family = plain(model.members.get("family") or Unknown("the model was changed"))
         layers = [_member(model, "roi_heads", "box_predictor", "cls_score")]
-        layers += [_member(model, "roi_heads", "mask_predictor", "mask_fcn_logits")] * family.has_masks
+        if family.has_masks:
+            layers.append(_member(model, "roi_heads", "mask_predictor", "mask_fcn_logits"))
         widths = [width_of(layer) or Unknown("its head is none of torchvision's", model.origin) for layer in layers]
         if not family.has_roi_heads:
             head = _member(model, "head", "classification_head")

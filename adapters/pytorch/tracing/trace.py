@@ -93,10 +93,12 @@ class Trace:
 
     def _missing_engine(self, name: str) -> Value | None:
         """torchvision's tutorial has its training engine downloaded. That leaves the model as it is."""
-        paths = (os.path.join(root, own) for root in self.program.machine.roots for own in (name, f"{name}.py"))
+        paths = (
+            os.path.join(root, file_name) for root in self.program.machine.roots for file_name in (name, f"{name}.py")
+        )
         if name != "engine" or any(map(os.path.exists, paths)):
             return None
-        members = Map({own: Entry(Symbol(f"engine.{own}")) for own in ("train_one_epoch", "evaluate")})
+        members = Map({function: Entry(Symbol(f"engine.{function}")) for function in ("train_one_epoch", "evaluate")})
         members.rest = Unknown("the module engine was not found")
         return Module(name, members, None)
 
@@ -105,7 +107,7 @@ class Trace:
         call = self.program.machine.outside_call()
         if len(self.zoo.detectors) != 1:
             return
-        for loader in (own for own in self.datasets.loaders if own.handed_at or not own.batches):
+        for loader in (loader for loader in self.datasets.loaders if loader.handed_at or not loader.batches):
             with suppress(UnknownValueError, Raised):
                 for batch in (part.item for part in loader.parts(call.frame) or ()):
                     self.zoo.detect(
@@ -116,7 +118,7 @@ class Trace:
         """Whether the script compares these labels with something, or gives them to code that may."""
         machine = self.program.machine
         given = (value for name, call in machine.recorded if name != "builtins.print" for value in call.values())
-        is_given = (isinstance(own, Cell) and own.source == source for own in reachable(given))
+        is_given = (isinstance(reached, Cell) and reached.source == source for reached in reachable(given))
         return source in self.usage.scored or any(is_given)
 
 

@@ -23,7 +23,7 @@ _KEEP_VALUES = (UNCHANGED | CASTS) - {"copy", "strip", "rstrip"}
 
 def _is_module(value: Value) -> bool:
     cls = value.cls if isinstance(value, Instance) else value
-    return isinstance(cls, Class) and any(getattr(own, "name", "").endswith("Module") for own in cls.lineage)
+    return isinstance(cls, Class) and any(getattr(ancestor, "name", "").endswith("Module") for ancestor in cls.lineage)
 
 
 def _nearby(call: Call) -> list[Value]:
@@ -91,7 +91,7 @@ class Watch:
     def _module_call(self, callee: Value, call: Call) -> Value:
         result = self._inside(callee, call)
         if self._depth == 0 and isinstance(callee, Instance):
-            is_loss = any(isinstance(own, Scores) for own in _nearby(call)) and len(call.values()) > 1
+            is_loss = any(isinstance(operand, Scores) for operand in _nearby(call)) and len(call.values()) > 1
             self.outputs += [] if is_loss else [_main_scores(result)]
         return result
 

@@ -19,8 +19,8 @@ from .setup import MMSetup
 def _accepts(dataset: Dataset, argument: str) -> bool:
     """Whether a constructor of the user's may take an argument that the framework's do not."""
     initialisers = [cls.members.get("__init__") for cls in dataset.own_classes]
-    own = [function for function in initialisers if isinstance(function, Function)]
-    return not dataset.stock_name or any(argument in (*f.parameters(), *f.words()) for f in own)
+    functions = [function for function in initialisers if isinstance(function, Function)]
+    return not dataset.stock_name or any(argument in (*f.parameters(), *f.words()) for f in functions)
 
 
 def _misplaced_arguments(dataset: Dataset) -> Iterator[tuple[Move, str]]:
@@ -121,7 +121,9 @@ def names_not_a_list(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
     found = [(split, fault) for dataset, split in evidence.setup.datasets if (fault := _mistyped(dataset, split))]
     for split, (setting, right, problem) in found[:1]:
         harm, written = _harm(evidence, split, setting), str(setting.value)
-        changes = {own.address: Assign(own.address, value) for _, (own, value, _) in found}
+        changes = {
+            wrong_setting.address: Assign(wrong_setting.address, value) for _, (wrong_setting, value, _) in found
+        }
         # The order that a set was written in may not be the order of the values in masks.
         is_guess = isinstance(setting.value, set) and bool(split.masks.zero_switches)
         title = "remove the comma" if pairs_of(right) else f"write {right!r}"

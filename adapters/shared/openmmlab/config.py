@@ -38,6 +38,8 @@ class Handle:
 
 @dataclass
 class Config(TracedConfig):
+    """An OpenMMLab config with its bases and options merged in."""
+
     machine: Interpreter
     registry: Registry
     paths: list[str]

@@ -77,10 +77,13 @@ class _Inherited(Proxy):
 
 
 def is_from_absent_base(value: Value | None) -> bool:
+    """Whether a value is unknown only because a base config is not there."""
     return isinstance(value, AbsentBase | _Inherited)
 
 
 class ConfigDict(Record):
+    """The model of mmengine's `ConfigDict`, whose keys are also attributes."""
+
     __slots__ = ()
     methods: ClassVar[Mapping[str, Model]] = {}
 
@@ -202,18 +205,21 @@ def _over(entry: Entry, old: Value, overrides: list[ListOverride] | None, addres
 def _inherit_items(options: Map, base: Seq, address: Address) -> Seq:
     result = Seq(list(base.items), base.kind, base.origin)
     result.lost = base.lost
-    for key, entry in options.entries.items() if not base.lost else ():
-        is_place = re.fullmatch("[0-9]{1,18}", str(key)) and int(str(key)) < len(base.items)
-        if not is_place or not isinstance(entry.value, Map):
-            example = dotted(address) + ".0.KEY=VALUE"
-            raise Refusal(f"{dotted(address)} is a list of {len(base.items)}; set a key of one item, as in {example}")
-        index = int(str(key))
-        result.items[index] = inherit(entry.value, result.items[index], None, (*address, index))
+    if not base.lost:
+        for key, entry in options.entries.items():
+            is_place = re.fullmatch("[0-9]{1,18}", str(key)) and int(str(key)) < len(base.items)
+            if not is_place or not isinstance(entry.value, Map):
+                example = dotted(address) + ".0.KEY=VALUE"
+                raise Refusal(
+                    f"{dotted(address)} is a list of {len(base.items)}; set a key of one item, as in {example}"
+                )
+            index = int(str(key))
+            result.items[index] = inherit(entry.value, result.items[index], None, (*address, index))
     return result
 
 
 def with_options(config: Map, options: Mapping[Hashable, Entry]) -> ConfigDict:
-    """`Config.merge_from_dict`: keys such as "model.decode_head.num_classes"."""
+    """The config with keys such as "model.decode_head.num_classes" set, as `Config.merge_from_dict` does."""
     nested = Map()
     for full_key, entry in options.items():
         *parents, last = str(full_key).split(".")

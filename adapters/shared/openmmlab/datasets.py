@@ -63,6 +63,8 @@ DATASET_KEYS = ("metainfo", "classes", "data_root", "ann_file", "data_prefix", "
 
 @dataclass
 class Dataset:
+    """One innermost dataset of a config, and the class that builds it."""
+
     config: Config
     toolkit: str
     role: Role
@@ -214,6 +216,7 @@ def is_bare(setting: Setting, config: Config) -> bool:
 
 
 def names_of(dataset: Dataset, notes: list[Unread]) -> Names | None:
+    """The dataset's class names. What keeps them from being read goes into `notes`."""
     setting = dataset.meta("classes")
     if setting.unknown and dataset.role is not Role.TEST:
         notes.append(replace(unread(f"the class names of {dataset.key}", setting.unknown), about="names"))
@@ -241,6 +244,7 @@ def _leaves(
 
 
 def datasets_of(config: Config, toolkit: str, validates: bool = True) -> list[Dataset]:
+    """The datasets of all splits, taken out of their wrappers."""
     found: list[Dataset] = []
     for role, name in ((Role.TRAIN, "train"), (Role.VALIDATION, "val"), (Role.TEST, "test")):
         start = ("data", name) if config.old else (f"{name}_dataloader", "dataset")

@@ -28,7 +28,9 @@ def _split_free(address: Address) -> Address:
 
 @dataclass(frozen=True)
 class MMEditor(ConfigEditor[Config]):
-    """`unrelated` are keys that look like class counts and must never change."""
+    """Makes a repair's changes in an OpenMMLab config.
+    `unrelated` are keys that look like class counts and must never change.
+    """
 
     unrelated: Collection[Address] = ()
 

@@ -62,12 +62,14 @@ def _templates(source: PythonSource) -> Iterator[Splice]:
 
 
 def config_source(request: Request, path: str) -> PythonSource:
+    """The source of a config file, ready for the interpreter."""
     source = PythonSource(path, request.files.read(path))
     source.substitutions = list(_templates(source))
     return source
 
 
 def imports_libraries(source: PythonSource) -> bool:
+    """Whether a file imports anything beyond the standard library."""
     return any(name.partition(".")[0] not in sys.stdlib_module_names for name in source.imports())
 
 
@@ -218,9 +220,9 @@ class ConfigLoader:
         loaded.shareable = loaded.shareable and base.shareable
 
     @staticmethod
-    def _finish(loaded: Loaded, own: Map) -> Loaded:
-        own.entries.pop("_deprecation_", None)
-        tree = inherit(own, loaded.tree, loaded.overrides)
+    def _finish(loaded: Loaded, variables: Map) -> Loaded:
+        variables.entries.pop("_deprecation_", None)
+        tree = inherit(variables, loaded.tree, loaded.overrides)
         assert isinstance(tree, ConfigDict)
         loaded.tree = tree
         return loaded

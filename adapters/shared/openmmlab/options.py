@@ -38,6 +38,7 @@ def parse_value(text: str) -> object:
 
 
 def parse_options(pairs: Iterable[str]) -> dict[Hashable, Entry]:
+    """The `key=value` words of `--cfg-options`, parsed as mmengine does."""
     options: dict[Hashable, Entry] = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")

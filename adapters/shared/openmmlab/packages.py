@@ -31,6 +31,8 @@ _FIRST_NEW_MAJOR = {"mmseg": 1, "mmdet": 3}
 
 @dataclass(frozen=True)
 class StockDataset:
+    """The recorded facts of one of a toolkit's dataset classes."""
+
     lineage: list[str] = field(default_factory=list[str])
     loader: str | None = None
     """The class whose code lists the samples."""
@@ -44,6 +46,8 @@ class StockDataset:
 
 @dataclass(frozen=True)
 class ToolkitFacts:
+    """The recorded facts of one release of a toolkit."""
+
     version: str
     transforms: frozenset[str]
     datasets: dict[str, StockDataset]
@@ -79,6 +83,7 @@ def folders(request: Request, package: str) -> list[str]:
 
 
 def version(request: Request, package: str) -> tuple[int, ...] | None:
+    """The release of a toolkit that training would import, if it can be told."""
     for folder in folders(request, package):
         try:
             text = request.files.text(os.path.join(folder, "version.py")).text
@@ -90,6 +95,7 @@ def version(request: Request, package: str) -> tuple[int, ...] | None:
 
 
 def is_old(toolkit: str, release: tuple[int, ...]) -> bool:
+    """Whether a release has the config layout from before mmengine."""
     return release[0] < _FIRST_NEW_MAJOR[toolkit]
 
 

@@ -117,8 +117,8 @@ def _anchors(config: Config, parent: Address) -> Iterator[tuple[NodeSpan, bool]]
     assert config.handle is not None
     section = descend(config.tree, parent[:1]) or Map()
     keys = [entry.key for _, node in walk(section) if isinstance(node, Map) for entry in node.entries.values()]
-    own = [key for key in keys if isinstance(key, NodeSpan) and config.is_own(key)]
-    last = max(own, key=lambda key: key.bounds, default=None)
+    users_keys = [key for key in keys if isinstance(key, NodeSpan) and config.is_own(key)]
+    last = max(users_keys, key=lambda key: key.bounds, default=None)
     loaded_at, used_at = config.handle.loaded_at, config.handle.used_at
     level = indentation(loaded_at.enclosing_statements()[0])
     for span, before in ((last, False), (loaded_at, False), (used_at, True)):
@@ -138,6 +138,7 @@ def _as_statements(config: Config, address: Address, value: object) -> Iterator[
 
 
 def to_assign(config: Config, change: Assign) -> Iterator[Edit]:
+    """Edits that may give a key its value, from the most natural to the most general."""
     address, value = change.address, change.value
     old, entry = descend(config.tree, address), config.entry(address)
     if old is not None:
@@ -150,6 +151,7 @@ def to_assign(config: Config, change: Assign) -> Iterator[Edit]:
 
 
 def to_remove(config: Config, change: Remove) -> Iterator[Edit]:
+    """Edits that may remove a key, from the most natural to the most general."""
     address = change.address
     if change.leaving == "nothing or None":
         yield from to_assign(config, Assign(address, None))

@@ -81,9 +81,10 @@ class Registry:
     def _import(self, name: str, written: Value | None) -> Value:
         package, *parts = name.split(".")
         origin = written.origin if written and not isinstance(written.origin, tuple) else None
-        for folder in packages.folders(self._request, package) if package in packages.TOOLKITS else ():
-            if parts[:1] == ["datasets"] and os.path.isfile(os.path.join(folder, *parts) + ".py"):
-                self._machine.import_path(os.path.join(folder, *parts), name, origin)
+        if package in packages.TOOLKITS:
+            for folder in packages.folders(self._request, package):
+                if parts[:1] == ["datasets"] and os.path.isfile(os.path.join(folder, *parts) + ".py"):
+                    self._machine.import_path(os.path.join(folder, *parts), name, origin)
         return self._machine.import_module(name, origin)
 
     def _resolve(self, name: str) -> Value | None:
@@ -93,11 +94,12 @@ class Registry:
             return None
         if parts[-1].endswith("Dataset") or self._in_table(toolkit, parts[-1]):
             return self.packaged(toolkit, parts[-1])
-        for folder in packages.folders(self._request, toolkit) if len(parts) == 3 and parts[1] != "builder" else ():
-            base = os.path.join(folder, *parts[:2])
-            if os.path.isfile(base + ".py"):
-                module = self._machine.import_path(base, name.rpartition(".")[0], None)
-                return module.members.get(parts[2]) if module else None
+        if len(parts) == 3 and parts[1] != "builder":
+            for folder in packages.folders(self._request, toolkit):
+                base = os.path.join(folder, *parts[:2])
+                if os.path.isfile(base + ".py"):
+                    module = self._machine.import_path(base, name.rpartition(".")[0], None)
+                    return module.members.get(parts[2]) if module else None
         return None
 
     @staticmethod
@@ -108,8 +110,12 @@ class Registry:
         name = type_name(written)
         if isinstance(written, Class) or name is None:
             return written if isinstance(written, Class) else None
-        own = self.registered.get(name)
-        return own if own and own not in self.stock else self.packaged(toolkit, mmyolo.DATASETS.get(name, name))
+        users_class = self.registered.get(name)
+        return (
+            users_class
+            if users_class and users_class not in self.stock
+            else self.packaged(toolkit, mmyolo.DATASETS.get(name, name))
+        )
 
     def transform_class(self, toolkit: str, written: Value | None) -> Class | None:
         name = type_name(written) or ""

@@ -19,6 +19,8 @@ from .toolkit import refuse_other_toolkit
 
 @dataclass
 class MMSetup(Setup):
+    """What the set-ups of all OpenMMLab toolkits share."""
+
     config: Config = field(kw_only=True)
     datasets: list[tuple[Dataset, Split]] = field(default_factory=list[tuple[Dataset, Split]])
 
@@ -65,9 +67,9 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
     """Nothing for a fragment. Test sets that the user has not touched are left out, as they concern other data."""
     config = setup.config
     found = datasets_of(config, toolkit, validates="--no-validate" not in request.args)
-    missing = ["model"] * (config.get("model") is None) + ["training set"] * all(
-        d.role is not Role.TRAIN for d in found
-    )
+    missing = ["model"] if config.get("model") is None else []
+    if all(dataset.role is not Role.TRAIN for dataset in found):
+        missing.append("training set")
     refuse_other_toolkit(config, request)
     setup.unread += config.unread
     setup.missing += config.missing

@@ -124,8 +124,8 @@ class _TargetReader:
             self.opened.clear()
         return Symbol("mmengine.Runner()", call.span)
 
-    def _config(self, tree: Map, loaded: Loaded, own: set[str]) -> Config:
-        config = Config(tree, own, self.machine, self.registry, loaded.paths, loaded.source, None, loaded.lazy)
+    def _config(self, tree: Map, loaded: Loaded, user_paths: set[str]) -> Config:
+        config = Config(tree, user_paths, self.machine, self.registry, loaded.paths, loaded.source, None, loaded.lazy)
         config.overrides, config.scopes = loaded.overrides, loaded.scopes
         config.missing, config.unread = loaded.missing, list(loaded.notes)
         missing = self.registry.import_modules(_custom_imports(tree))

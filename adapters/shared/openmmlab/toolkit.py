@@ -35,6 +35,7 @@ def _owners(config: Config) -> set[str]:
 
 
 def refuse_other_toolkit(config: Config, request: Request) -> None:
+    """Raise Refusal for the config of an OpenMMLab toolkit that is not served."""
     owners = _owners(config)
     if owners and not owners & set(packages.TOOLKITS):
         raise Refusal(
@@ -79,6 +80,7 @@ def _named_owners(config: Config) -> set[str]:
 
 
 def fit(toolkit: str, request: Request) -> Fit:
+    """How sure it is that a target is this toolkit's config."""
     config = read_target(request)
     refuse_other_toolkit(config, request)
     owners = _owners(config)

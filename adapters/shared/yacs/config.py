@@ -35,6 +35,8 @@ def _written(node: Value | None, address: Address) -> Iterator[Entry]:
 
 @dataclass
 class YacsConfig(TracedConfig):
+    """A yacs config, with its defaults and the merges that made it."""
+
     defaults: Map = field(default_factory=Map)
     """The framework's own keys."""
     document: Map | None = None
@@ -55,14 +57,15 @@ class YacsConfig(TracedConfig):
 
     def overridden(self, address: Address) -> list[Setting]:
         """The user's own values for a key that are replaced before training takes it, or are set too late."""
-        entries = [entry for own, entry in self.replaced if own == address]
+        entries = [entry for replaced_at, entry in self.replaced if replaced_at == address]
         entries += [*_written(self.document, address), *_written(self.live, address)]
         settings = (self.describe(address, entry.value, entry.site) for entry in entries)
         actual = self.setting(address)
         return [
-            own
-            for own in settings
-            if own.by_user and (own.span is not actual.span if own.unknown else str(own.value) != str(actual.value))
+            setting
+            for setting in settings
+            if setting.by_user
+            and (setting.span is not actual.span if setting.unknown else str(setting.value) != str(actual.value))
         ]
 
     def crash_of(self, address: Address) -> str | None:
@@ -101,6 +104,8 @@ class YacsConfig(TracedConfig):
 
 @dataclass(frozen=True)
 class YacsEditor(ConfigEditor[YacsConfig]):
+    """Makes a repair's changes in a yacs YAML file or in the script that builds the config."""
+
     def to_assign(self, config: YacsConfig, change: Assign) -> Iterator[Edit]:
         yield from super().to_assign(config, change)
         for slip in config.slips_for(change.address):
@@ -138,7 +143,7 @@ class YacsEditor(ConfigEditor[YacsConfig]):
         # The merged tree knows a section by its place in the defaults, so the file's own is looked up here.
         for depth in range(1, len(change.address)):
             for entry in _written(config.document, change.address[:depth]):
-                if sum(not isinstance(own, Map) for _, own in walk(entry.value)) == 1:
+                if sum(not isinstance(leaf, Map) for _, leaf in walk(entry.value)) == 1:
                     yield from yaml_splices.removals(entry)
         yield from super().to_remove(config, change)
 

@@ -32,6 +32,8 @@ _LISTS = (("DATASETS", "TRAIN"), ("DATASETS", "TEST"))
 
 
 class Merge(NamedTuple):
+    """One file that was merged into a config."""
+
     path: str
     call: NodeSpan
     from_arguments: bool
@@ -100,6 +102,7 @@ def _invalidate_values(machine: Interpreter, node: Map, doubt: Unknown) -> None:
 
 
 def merge(machine: Interpreter, target: Map, source: Map, address: Address = ()) -> None:
+    """Merge one node into another, as yacs does."""
     if source.rest:
         _invalidate_values(machine, target, source.rest)
     for key, entry in source.entries.items():
@@ -116,7 +119,8 @@ def merge(machine: Interpreter, target: Map, source: Map, address: Address = ())
             merge(machine, old, new, here)
             continue
         _refuse_mismatch(here, old, new)
-        machine.state(Merging).rejected += [here] * is_rejected
+        if is_rejected:
+            machine.state(Merging).rejected.append(here)
         if key == "NUM_CLASSES" and key in target.entries:
             machine.state(Merging).replaced.append((here, target.entries[key]))
         machine.put(target, key, entry._replace(value=deep_copy(new)))
@@ -130,6 +134,7 @@ def nested(address: Sequence[Hashable], entry: Entry) -> Map:
 
 
 def merge_options(machine: Interpreter, target: Map, words: Sequence[Value]) -> None:
+    """Merge a list of alternating keys and values."""
     if len(words) % 2:
         raise Refusal(f"the options after the config come in pairs of KEY VALUE, but {plain(words[-1])} is left over")
     for key, value in zip(words[::2], words[1::2], strict=True):
@@ -143,6 +148,7 @@ def trailing_options(args: Sequence[str]) -> list[Value]:
 
 
 def merge_file(call: Call, target: Map, position: int = 1) -> None:
+    """The model of `merge_from_file`."""
     merging, given = call.machine.state(Merging), call.required(position, "cfg_filename")
     if isinstance(given, Const) and not given.value:
         raise Refusal(
@@ -167,6 +173,7 @@ def _merging_method(change: Callable[[Call, Map], None]) -> Model:
 
 
 def merge_list(call: Call, target: Map, position: int = 1) -> None:
+    """The model of `merge_from_list`."""
     given = call.required(position, "cfg_list")
     if not (isinstance(given, Const) and given.value is None):
         merge_options(call.machine, target, members_of(call.frame, given))
@@ -185,6 +192,8 @@ def _allow_new(call: Call, target: Map) -> None:
 
 
 class CfgNode(Record):
+    """The model of a yacs node, whose keys are also attributes."""
+
     __slots__ = ()
     methods: ClassVar[Mapping[str, Model]] = {
         "merge_from_file": _merging_method(merge_file),
@@ -202,7 +211,9 @@ class CfgNode(Record):
         if (found := super().get(key)) or not isinstance(key, str):
             return found
         sections = ((name, entry.value) for name, entry in self.entries.items())
-        heads = (str(name) for name, own in sections if isinstance(own, Map) and "NUM_CLASSES" in own.entries)
+        heads = (
+            str(name) for name, section in sections if isinstance(section, Map) and "NUM_CLASSES" in section.entries
+        )
         return _NoSuchHead(self, key) if any(is_misspelling(key, head) for head in heads) else None
 
 
@@ -233,6 +244,7 @@ def present(value: Value | None) -> Value | None:
 
 
 def as_node(value: Value) -> Value:
+    """A value with its dicts turned into yacs nodes."""
     if not isinstance(value, Map):
         return value
     node = CfgNode({key: e._replace(value=as_node(e.value)) for key, e in value.entries.items()}, value.origin)
@@ -241,6 +253,7 @@ def as_node(value: Value) -> Value:
 
 
 def new_node(call: Call) -> Value:
+    """The model of `CfgNode(...)`."""
     options = {key: call.kwargs.pop(key) for key in ("new_allowed", "key_list") if key in call.kwargs}
     node = as_node(Map(entries_of(call, 0), call.span))
     if "new_allowed" in options and isinstance(node, Map):

@@ -99,7 +99,7 @@ def _own_members(cls: Class) -> list[Value]:
 
 
 def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None, span: NodeSpan) -> None:
-    """`owner.name = ...`, or `del owner.name` when there is no entry."""
+    """Carry out `owner.name = ...`, or `del owner.name` when there is no entry."""
     heap = frame.machine.heap
     if isinstance(owner, Proxy) and entry and owner.assign(frame, Const(name), entry.value, span):
         return

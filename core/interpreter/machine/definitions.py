@@ -17,10 +17,12 @@ _BINDINGS = {
 
 
 def define_function(frame: Frame, node: ast.FunctionDef) -> None:
+    """Carry out a `def` statement."""
     frame.bind(node.name, Entry(_decorate(frame, node, make_function(frame, node))))
 
 
 def define_class(frame: Frame, node: ast.ClassDef) -> None:
+    """Carry out a `class` statement."""
     bases = [evaluate(frame, base) for base in node.bases]
     bases = [base for base in bases if not (isinstance(base, Symbol) and base.name in ("builtins.object", "abc.ABC"))]
     body = frame.nested()

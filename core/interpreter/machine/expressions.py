@@ -53,6 +53,7 @@ _LONG_TABLE = 16  # class names and palettes are most of what a dataset's module
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
+    """The value of an expression, which is Unknown if it cannot be worked out."""
     if type(node) is ast.Constant:
         return _constant(frame, node)
     evaluator = _EVALUATORS.get(type(node))
@@ -116,7 +117,7 @@ def _renewed(row: Value) -> Value:
 def _display(frame: Frame, node: ast.List | ast.Tuple | ast.Set) -> Value:
     if known := frame.source.constants.get(node):
         return Seq(list(map(_renewed, known)), "list" if isinstance(node, ast.List) else "tuple", frame.span(node))
-    constants = [_constant(frame, own) for own in node.elts if type(own) is ast.Constant]
+    constants = [_constant(frame, element) for element in node.elts if type(element) is ast.Constant]
     items, gap = (constants, None) if len(constants) == len(node.elts) <= MAX_ITEMS else _spread(frame, node.elts)
     if len(items) >= _LONG_TABLE and not gap and not isinstance(node, ast.Set) and all(map(_is_table_row, node.elts)):
         frame.source.constants[node] = list(map(_renewed, items))
@@ -228,10 +229,10 @@ def _slice(frame: Frame, node: ast.Slice) -> Value:
 
 def _binary(frame: Frame, node: ast.BinOp) -> Value:
     left, right = evaluate(frame, node.left), evaluate(frame, node.right)
-    for own, other, name in ((left, right, "__{}__"), (right, left, "__r{}__")):
-        method = isinstance(own, Instance) and own.cls and own.cls.find(name.format(method_name(node.op)))
+    for operand, other, name in ((left, right, "__{}__"), (right, left, "__r{}__")):
+        method = isinstance(operand, Instance) and operand.cls and operand.cls.find(name.format(method_name(node.op)))
         if isinstance(method, Function):
-            return Call(frame, frame.span(node)).invoke(method, own, other)
+            return Call(frame, frame.span(node)).invoke(method, operand, other)
     return _depending_on([left, right], lambda: binary(frame, node.op, left, right, frame.span(node)))
 
 
@@ -397,6 +398,7 @@ def _comprehension(outer: Frame, node: Comprehension) -> Value:
 
 
 def make_function(frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Function:
+    """The function object of a `def` or a lambda, with its defaults evaluated."""
     signature = node.args
     positional = [*signature.posonlyargs, *signature.args]
     pairs = [
@@ -430,6 +432,7 @@ _EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
 
 
 def assign_item(frame: Frame, container: Value, index: Value, entry: Entry, span: NodeSpan) -> None:
+    """Carry out `container[index] = ...`, through `__setitem__` if the class has one."""
     setter = container.cls.find("__setitem__") if isinstance(container, Instance) and container.cls else None
     if isinstance(setter, Function | Native):
         Call(frame, span).invoke(setter, container, index, entry.value)
@@ -440,6 +443,7 @@ def assign_item(frame: Frame, container: Value, index: Value, entry: Entry, span
 
 
 def assign(frame: Frame, target: ast.expr, entry: Entry) -> None:
+    """Bind a value to the target of an assignment or a loop."""
     span = frame.span(target)
     entry = Entry(entry.value, entry.site, span)
     if isinstance(target, ast.Name):

@@ -41,7 +41,7 @@ class _EmptyGroups(Unknown):
 
 
 def empty_groups(keys: Unknown, origin: Origin) -> Map:
-    """`{key: [] for key in keys}`."""
+    """The value of `{key: [] for key in keys}` where the keys are unknown."""
     groups = Map(None, origin)
     groups.rest = _EmptyGroups(keys.reason, keys.origin)
     return groups
@@ -63,4 +63,5 @@ def group_at(container: Value, key: Value, default: Value | None = None) -> Seq 
 
 
 def is_empty_list(value: Value | None) -> bool:
+    """Whether a value is surely `[]`."""
     return isinstance(value, Seq) and value.kind == "list" and not value.items and not value.lost

@@ -58,7 +58,7 @@ def _is_frozen(value: Value) -> bool:
 
 
 def mutable_among(values: Iterable[Value | None]) -> list[Value]:
-    """Those of the values, and of their aliases, that could be changed in place."""
+    """The values, and their aliases, that could be changed in place."""
     found: dict[Value, None] = {}
     for value in values:
         if isinstance(value, Unknown):
@@ -131,7 +131,7 @@ def _directly_held(value: Value) -> Sequence[Value | None]:
 
 
 def held_by(roots: Iterable[Value]) -> Iterator[Value]:
-    """These values and all that can be reached from them, without the constants."""
+    """The values and all that can be reached from them, without the constants."""
     seen: set[Value] = set()
     pending: list[Value | None] = list(roots)
     while pending:

@@ -50,7 +50,7 @@ def _reaches_inside(template: str) -> bool:
         fields = [(name or "", spec or "") for _, name, spec, _ in string.Formatter().parse(template)]
     except ValueError:
         return False  # formatting it raises the same
-    attributes = {own for name, _ in fields for own in re.findall(r"\.([^.\[]*)", name)}
+    attributes = {attribute for name, _ in fields for attribute in re.findall(r"\.([^.\[]*)", name)}
     return bool(attributes - _PATH_PROPERTIES) or any(_reaches_inside(spec) for _, spec in fields if spec)
 
 
@@ -73,6 +73,7 @@ def _constant_method(name: str) -> Model:
 
 
 def sort_items(call: Call, items: list[Value]) -> list[Value]:
+    """The items in the order that this call of `sort` or `sorted` gives."""
     key = call.optional(None, "key")
     if key is None or (isinstance(key, Const) and key.value is None):
         ranks = [plain(item) for item in items]
@@ -239,6 +240,7 @@ def _get(call: Call) -> Value:
 
 
 def shallow_copy(value: Map) -> Map:
+    """A dict of the same class with the same entries."""
     copy = type(value)(dict(value.entries), value.origin)
     copy.rest = value.rest
     return copy

@@ -269,17 +269,17 @@ class Lazy(Seq):
         self.is_aligned = is_aligned
         self._variables = [(frame, name, value) for name in names if (value := frame.lookup(name))]
         watched = [*sources, *(value for _, _, value in self._variables)]
-        self._sources = [(own, _parts(own, 0, None)) for own in watched]
+        self._sources = [(source, _parts(source, 0, None)) for source in watched]
         return self
 
     def is_stale(self) -> bool:
         rebound = any(frame.lookup(name) is not value for frame, name, value in self._variables)
-        return rebound or any(_parts(own, 0, None) != parts for own, parts in self._sources)
+        return rebound or any(_parts(source, 0, None) != parts for source, parts in self._sources)
 
     def is_stale_at(self, index: int) -> bool:
         """Whether a loop would now find another item, or none, in this place."""
-        lists = ((own, parts) for own, parts in self._sources if self.is_aligned and isinstance(own, Seq))
-        return any(_parts(own, index, index + 1) != parts[index : index + 1] for own, parts in lists)
+        lists = ((source, parts) for source, parts in self._sources if self.is_aligned and isinstance(source, Seq))
+        return any(_parts(source, index, index + 1) != parts[index : index + 1] for source, parts in lists)
 
 
 def _parts(value: Value, start: int, end: int | None) -> list[object]:
@@ -297,7 +297,9 @@ class OpenFile(Seq):
 
     def __init__(self, source: Source, origin: Origin) -> None:
         size = len(source.text)
-        lines: list[Value] = [Const(line.text + "\n" * (line.bounds[1] < size), line) for line in source.lines()]
+        lines: list[Value] = [
+            Const(line.text + ("\n" if line.bounds[1] < size else ""), line) for line in source.lines()
+        ]
         super().__init__(lines, "iterator", origin)
         self.source = source
 

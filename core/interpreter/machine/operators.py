@@ -48,14 +48,17 @@ _ARITHMETIC = {node: getattr(operator, name) for node, name in _OPERATOR_NAMES.i
 
 
 def method_name(op: ast.AST) -> str:
+    """An operator's name as in its special method, such as "add"."""
     return _OPERATOR_NAMES[type(op)].rstrip("_")
 
 
 def too_large(span: Span) -> UnknownValueError:
+    """The error for a value that passes the limit on size."""
     return UnknownValueError(Unknown("it is larger than the limit on a value's size", span))
 
 
 def refuse_huge_format(template: str, span: Span) -> None:
+    """Raise UnknownValueError for a format whose width would fill the memory."""
     if _HUGE_WIDTH.search(template):
         raise too_large(span)
 
@@ -132,6 +135,7 @@ def members_of(frame: Frame, value: Value, any_order: bool = False) -> list[Valu
 
 
 def as_set(items: Iterable[Value], origin: Origin) -> Seq:
+    """A set of the items, without repeats."""
     distinct: dict[Hashable, Value] = {}
     for item in items:
         distinct.setdefault(key_of(item), item)
@@ -155,8 +159,8 @@ def _refuse_huge_result(op: ast.operator, left: object, right: object, span: Spa
 
 
 def _by_proxy(frame: Frame, op: ast.AST, left: Value, right: Value, span: Span) -> Value | None:
-    for own, other, is_left in ((left, right, True), (right, left, False)):
-        proxy = proxy_of(own)
+    for operand, other, is_left in ((left, right, True), (right, left, False)):
+        proxy = proxy_of(operand)
         if (
             proxy
             and isinstance(span, NodeSpan)
@@ -217,6 +221,7 @@ def binary(frame: Frame, op: ast.operator, left: Value, right: Value, span: Span
 
 
 def unary(frame: Frame, op: ast.unaryop, operand: Value, span: Span) -> Value:
+    """The result of `-x`, `+x`, `~x` or `not x`."""
     if not isinstance(op, ast.Not):
         return fold(frame, span, _ARITHMETIC[type(op)], operand)
     holds = truth(operand)
@@ -224,6 +229,7 @@ def unary(frame: Frame, op: ast.unaryop, operand: Value, span: Span) -> Value:
 
 
 def doubt_about(value: Value, span: Span) -> Unknown:
+    """The Unknown that stands for a test of this value."""
     gap = unknown_part(value)
     return Unknown(gap.reason, gap.origin or span) if gap else Unknown("this test cannot be decided", span)
 
@@ -256,6 +262,7 @@ def _contains(frame: Frame, container: Value, item: Value, span: Span) -> Value:
 
 
 def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value, span: Span) -> Value:
+    """The result of one comparison."""
     if isinstance(op, ast.Is | ast.IsNot):
         return Const(_identical(left, right, span) == isinstance(op, ast.Is), span)
     if result := _by_proxy(frame, op, left, right, span):
@@ -267,6 +274,7 @@ def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value, span: Span) 
 
 
 def get_item(frame: Frame, container: Value, index: Value, span: Span) -> Value:
+    """The value of `container[index]`."""
     if isinstance(container, Map):
         key = key_of(index)
         return container.get(key) or frame.machine.fail("KeyError", repr(key), span)
@@ -287,7 +295,7 @@ def store(frame: Frame, target: Map, key: Hashable, entry: Entry) -> None:
 
 
 def change_item(frame: Frame, container: Value, index: Value, entry: Entry | None, span: Span) -> None:
-    """`container[index] = ...`, or `del container[index]` when there is no entry."""
+    """Carry out `container[index] = ...`, or `del container[index]` when there is no entry."""
     heap = frame.machine.heap
     assigned = mutable_among([entry.value] if entry else [])
     frame.machine.doubts += bool(unknown_part(container) or unknown_part(index))

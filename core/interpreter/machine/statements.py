@@ -45,6 +45,7 @@ def _any_of(jumps: Sequence[Jump | None], doubt: Unknown) -> Jump | None:
 
 
 def run_block(frame: Frame, body: Sequence[ast.stmt]) -> Jump | None:
+    """Run statements in order. Gives the `return`, `break` or `continue` that ended them."""
     for index, node in enumerate(body):
         if jump := _RUNNERS.get(type(node), _unfollowed)(frame, node):
             return _then(frame, jump, body[index + 1 :])
@@ -62,6 +63,7 @@ def _then(frame: Frame, jump: Jump | None, rest: Sequence[ast.stmt]) -> Jump | N
 
 
 def run_function_body(frame: Frame, body: list[ast.stmt]) -> Value:
+    """Run a function's statements, and give what it returns."""
     jump = run_block(frame, body)
     values = [*(jump.values if jump else ()), *([] if jump and not jump.doubt else [Const(None)])]
     return one_of(values or [Const(None)], Unknown("the function returns different values", frame.span(body[0])))
@@ -205,7 +207,7 @@ def _lists_filled(frame: Frame, node: ast.For, parts: list[Part]) -> dict[Seq, l
                 if before is None or after is None or held is None or after[: len(before)] != before:
                     filled[target] = None
                 else:
-                    filled[target] = held + [Part(own.item, own.tag or tag) for own in after[len(before) :]]
+                    filled[target] = held + [Part(added.item, added.tag or tag) for added in after[len(before) :]]
     return {target: held for target, held in filled.items() if held}
 
 
@@ -324,7 +326,7 @@ def _guarded(frame: Frame, node: ast.Try) -> Jump | None:
         if not isinstance(outcome, Raised):
             return _then(frame, outcome, node.orelse)
         kinds = (outcome.kind, *outcome.bases)
-        handler = next((own for own in node.handlers if any(_catches(own, kind) for kind in kinds)), None)
+        handler = next((handler for handler in node.handlers if any(_catches(handler, kind) for kind in kinds)), None)
         if handler is None:
             raise outcome
         try:
@@ -360,7 +362,9 @@ def _raise(frame: Frame, node: ast.Raise) -> None:
     name = ast.unparse(kind).rpartition(".")[2] if kind else _AGAIN
     raised = Raised(name, "the program stops here", frame.span(node))
     if isinstance(cls := frame.lookup(name), Class):
-        raised.bases = [own.name.rpartition(".")[2] for own in cls.lineage if isinstance(own, Class | Symbol)]
+        raised.bases = [
+            ancestor.name.rpartition(".")[2] for ancestor in cls.lineage if isinstance(ancestor, Class | Symbol)
+        ]
     raise raised
 
 

@@ -100,6 +100,7 @@ def many(parts: Sequence[Part], origin: Origin = None) -> Seq:
 
 
 def proxy_of(value: Value) -> Proxy | None:
+    """The model object that a value is, or holds."""
     held = value.lost if isinstance(value, Seq) else value
     return held if isinstance(held, Proxy) else None
 

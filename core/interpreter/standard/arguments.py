@@ -155,6 +155,7 @@ def _default_value(call: Call, option: Call) -> Value:
 
 
 def parser_of(options: list[Call]) -> _Parser:
+    """An argparse parser that has had these `add_argument` calls."""
     parser = _Parser()
     parser.options = options
     return parser

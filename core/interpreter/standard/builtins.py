@@ -154,8 +154,10 @@ def _columns(call: Call, first: int) -> list[tuple[Value, ...]]:
     if call.rest:
         raise UnknownValueError(call.rest)
     sources = call.args[first:]
-    shared = {own: iter(members_of(call.frame, own)) for own in dict.fromkeys(sources) if _is_iterator(own)}
-    return list(zip(*(shared.get(own) or members_of(call.frame, own) for own in sources), strict=False))
+    shared = {
+        fromkey: iter(members_of(call.frame, fromkey)) for fromkey in dict.fromkeys(sources) if _is_iterator(fromkey)
+    }
+    return list(zip(*(shared.get(source) or members_of(call.frame, source) for source in sources), strict=False))
 
 
 def _is_iterator(value: Value) -> bool:

@@ -119,7 +119,7 @@ def dumped_document(call: Call, path: str) -> Value | None:
 def _dump(call: Call) -> Value:
     """The data itself is kept, so that a finding about the file can point into the script."""
     result, sink = Symbol("yaml.dump()", call.span), call.optional(1, "stream")
-    for path in (path for path, own in call.machine.written.items() if own is sink):
+    for path in (path for path, written in call.machine.written.items() if written is sink):
         call.machine.state(_Dumped)[os.path.normpath(path)] = deep_copy(call.required(0, "data"))
         call.machine.heap.invalidate(call.machine.written[path], result)
     return result

@@ -18,6 +18,7 @@ DATA_SIZE = 1_000_000
 
 
 def path_argument(call: Call, position: int = 0, name: str = "path") -> str:
+    """A call's argument as a path from the program's working folder."""
     path = call.plain(position, name, ".")
     if not isinstance(path, str | PurePath) or "\0" in str(path):
         raise UnknownValueError(Unknown("this is not a path", call.span))

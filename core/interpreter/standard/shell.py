@@ -29,6 +29,8 @@ class Written(NamedTuple):
 
 
 class ShellCommand(NamedTuple):
+    """A command that a script or notebook hands to the shell."""
+
     text: str
     folder: str
     span: Span
