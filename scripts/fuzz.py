@@ -65,7 +65,7 @@ class Hang(BaseException):
 
 def samples(scratch: Path) -> list[Sample]:
     """The examples, the cases, and the rows, which are built in `scratch`."""
-    sys.path.insert(0, str(ROOT / "tests"))
+    sys.path.insert(0, str(ROOT / "tests" / "support"))
     for name, (row, framework) in import_module("harness").ROWS.items():
         row.build(scratch / "rows" / name, framework)
     cases = [*sorted((ROOT / "tests" / "cases").rglob("case.json")), *sorted(scratch.rglob("case.json"))]

@@ -29,7 +29,7 @@ _WORTH_A_POOL = {"threads": 2, "processes": 5}  # batches
 
 def silent(description: str, done: int, total: int) -> None:
     """The progress report that shows nothing."""
-    return None
+    return
 
 
 @dataclass(frozen=True)

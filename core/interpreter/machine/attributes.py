@@ -62,8 +62,8 @@ def find_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Val
 def _instance_attribute(frame: Frame, owner: Instance, name: str, span: NodeSpan) -> Value | None:
     if name == "__dict__":
         return owner.members
-    if (own := owner.members.get(name)) or owner.cls is None:
-        return own
+    if (held := owner.members.get(name)) or owner.cls is None:
+        return held
     if name == "__class__":
         return owner.cls
     member = _bind(frame, owner.cls.find(name), owner, name, span)

@@ -14,7 +14,8 @@ from classadapt.cli.main import main
 from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, pytorch, r_c3d, ultralytics, yolo_nas
 from run_cases import ENVS, Trial
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
+ORACLES = TESTS / "real" / "oracles"
 
 TARGETS = {adapter.name: adapter.demo.target for adapter in every_adapter()}
 CASES = sorted(path.parent for path in (TESTS / "cases").rglob("case.json"))

@@ -13,7 +13,7 @@ from classadapt.core.interpreter.machine.objects import Function
 from classadapt.core.values import Symbol, plain
 from classadapt.core.workspace.environment import Environment
 from classadapt.core.workspace.files import Files
-from harness import TESTS, python_of, run_real, site_packages
+from harness import ORACLES, TESTS, python_of, run_real, site_packages
 
 pytestmark = pytest.mark.frameworks
 
@@ -32,7 +32,7 @@ def ours(path, environment, files):
 def test_every_shipped_config_reads_as_in_mmengine(tmp_path):
     paths = shipped("openmmlab")
     (tmp_path / "list.txt").write_text("\n".join(paths))
-    lines = run_real("openmmlab", TESTS / "oracles/dump_configs.py", "list.txt").splitlines()
+    lines = run_real("openmmlab", ORACLES / "dump_configs.py", "list.txt").splitlines()
     loaded = {path: text for path, line in zip(paths, lines, strict=True) if (text := json.loads(line))}
     assert (len(paths), len(loaded)) == (1638, 1629)
     environment, files = Environment(str(python_of("openmmlab"))), Files()

@@ -17,7 +17,7 @@ from classadapt.core.check.examine import Project
 from classadapt.core.evidence import Evidence
 from classadapt.core.workspace.files import Files
 from classadapt.hooks.sentinel import Options
-from harness import TESTS, run_real
+from harness import ORACLES, run_real
 from PIL import Image
 from projects import bases, box, mask, rows, voc, write
 from rows import detectron2, mmdet, mmseg, ultralytics, yolo_nas
@@ -210,7 +210,7 @@ def real(tmp_path_factory):
         folders = [root / str(seed) for seed in SEEDS]
         for seed, folder in zip(SEEDS, folders, strict=True):
             write(folder, FRAMEWORKS[framework][0](random.Random(f"{framework} {seed}")))
-        oracle = TESTS / "oracles" / "dataset_labels.py"
+        oracle = ORACLES / "dataset_labels.py"
         lines = run_real(ORACLE_ENV[framework], oracle, framework.replace("-", "_"), *folders).splitlines()
         return list(zip(folders, map(json.loads, lines), strict=True))
 

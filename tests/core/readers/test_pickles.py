@@ -11,7 +11,7 @@ import numpy
 import pytest
 from classadapt.core.readers.checkpoints import rows_of, tensor_shapes
 from classadapt.core.workspace.location import Refusal
-from harness import TESTS, adapt, checked, faults, python_of, run_real
+from harness import ORACLES, adapt, checked, faults, python_of, run_real
 from projects import write
 from rows import detectron2, maskrcnn_benchmark, r_c3d
 
@@ -28,7 +28,7 @@ class MakesFolder:
 @pytest.mark.parametrize("environment", [None, *(pytest.param(name, marks=REAL) for name in ("python2", "openmmlab"))])
 def test_a_relabelled_pickle_loads_where_it_was_written(environment, protocol, tmp_path):
     def roidb_io(*words):
-        command = [python_of(environment) if environment else sys.executable, TESTS / "oracles/roidb_io.py", *words]
+        command = [python_of(environment) if environment else sys.executable, ORACLES / "roidb_io.py", *words]
         return subprocess.run([*command, ROIDB], capture_output=True, text=True, check=True).stdout
 
     write(tmp_path, r_c3d.thumos(3, (0, 1, 2)))
@@ -101,7 +101,7 @@ def test_resuming_r_c3d_with_another_count_is_an_error(tmp_path):
 
 @REAL
 def test_every_kind_of_real_checkpoint_gives_its_shapes():
-    run_real("torch", TESTS / "oracles/save_checkpoints.py")
+    run_real("torch", ORACLES / "save_checkpoints.py")
     paths = sorted(Path().iterdir())
     assert len(paths) == 7
     for path in paths:

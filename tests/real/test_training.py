@@ -6,7 +6,7 @@ import os
 import shutil
 
 import pytest
-from harness import CASES, ROWS, TESTS, QuickTrial, python_of, run_real
+from harness import CASES, ORACLES, ROWS, TESTS, QuickTrial, python_of, run_real
 from run_cases import ORACLE_ENV, fits
 
 pytestmark = pytest.mark.frameworks
@@ -47,7 +47,7 @@ def verdicts(tmp_path_factory):
         python_of(environment)
         folders = [folder for name in NAMES if name.startswith(f"{group}/") for folder in prepare(name, root)]
         os.chdir(start)
-        oracle = TESTS / "oracles" / f"run_{environment.replace('-', '_')}.py"
+        oracle = ORACLES / f"run_{environment.replace('-', '_')}.py"
         lines = run_real(environment, oracle, *folders).splitlines()
         return {
             f"{group}/{folder.name}": (json.loads(line), json.loads((folder / "case.json").read_text()))

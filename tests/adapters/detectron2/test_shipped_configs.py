@@ -12,7 +12,7 @@ from classadapt.core.adapter import Request
 from classadapt.core.values import as_lists, plain
 from classadapt.core.workspace.environment import Environment
 from classadapt.core.workspace.files import Files
-from harness import TESTS, python_of, run_real, site_packages
+from harness import ORACLES, TESTS, python_of, run_real, site_packages
 
 pytestmark = pytest.mark.frameworks
 
@@ -23,7 +23,7 @@ def zoo():
 
 def test_every_shipped_yaml_reads_as_in_detectron2():
     paths = sorted(zoo().rglob("*.yaml"))
-    lines = run_real("detectron2", TESTS / "oracles/dump_detectron2.py", *paths).splitlines()
+    lines = run_real("detectron2", ORACLES / "dump_detectron2.py", *paths).splitlines()
     assert len(paths) == 92
     environment, files = Environment(str(python_of("detectron2"))), Files()
     for path, line in zip(paths, lines, strict=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def write(folder, files):

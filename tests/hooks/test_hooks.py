@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import TESTS, python_of
+from harness import ORACLES, TESTS, python_of
 from projects import bases, boxes, coco, folders, masks, write, yolo
 from rows import detectron2, mmseg, pytorch, ultralytics, yolo_nas
 
@@ -202,7 +202,7 @@ def runs(installed, tmp_path_factory):
         for name, mode in wanted:
             write(root / mode / name, bases() | PROJECTS[host][name][0])
         words = [f"{root / mode / name}:{mode}" for name, mode in wanted]
-        lines = run(installed(ENVIRONMENTS[host])[0], "-B", TESTS / "oracles/train_with_hook.py", host, *words)
+        lines = run(installed(ENVIRONMENTS[host])[0], "-B", ORACLES / "train_with_hook.py", host, *words)
         return dict(zip(wanted, map(json.loads, lines.splitlines()), strict=True))
 
     return train
@@ -230,7 +230,7 @@ def test_warn_logs_the_report_and_trains_on(host, runs):
 
 
 def test_two_ranks_stop_together(installed, tmp_path):
-    run(installed("torch")[0], "-B", TESTS / "oracles/train_on_two_ranks.py", tmp_path)
+    run(installed("torch")[0], "-B", ORACLES / "train_on_two_ranks.py", tmp_path)
     first, second = (json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in (0, 1))
     for rank in (first, second):
         assert ("error[ids-start-at-one]" in rank["faulty"]["error"], rank["faulty"]["losses"]) == (True, [])

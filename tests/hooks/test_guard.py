@@ -8,11 +8,11 @@ import shutil
 import subprocess
 
 import pytest
-from harness import TESTS, python_of
+from harness import ORACLES, TESTS, python_of
 
 pytestmark = pytest.mark.frameworks
 GUARD = TESTS.parent / "hooks" / "guard"
-SCENARIOS = TESTS / "oracles" / "guard_scenarios.py"
+SCENARIOS = ORACLES / "guard_scenarios.py"
 
 
 @pytest.fixture(params=["torch", "torch-old"])

@@ -10,33 +10,28 @@ import zlib
 from pathlib import Path
 
 import pytest
-from classadapt import api, configs
-from harness import TARGETS
+from classadapt import configs
+from harness import TARGETS, TESTS
 from projects import bases, boxes, encoded, mask, masks, voc, write
 from rows import mmdet, mmseg, pytorch, r_c3d, ultralytics, yolo_nas
 
-resource = pytest.importorskip("resource")
+pytest.importorskip("resource")
 EXAMPLES = Path(configs.__file__).parent
 
 
 def capped(*trials):
-    """The result for each folder and target, from this file run as a program. A pipe would block without CPU time."""
+    """The result for each folder and target, from a process of its own. A pipe would block without CPU time."""
     done = subprocess.run(
-        [sys.executable, __file__], input=json.dumps(trials), capture_output=True, text=True, timeout=120, check=False
+        [sys.executable, TESTS / "support/capped_check.py"],
+        input=json.dumps(trials),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
     )
     results = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 0, f"{trials[len(results) :][:1]}: {done.stderr[-1500:]}"
     return results
-
-
-def answer():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-    start = os.getcwd()
-    for folder, target in json.load(sys.stdin):
-        os.chdir(os.path.join(start, folder))
-        report = api.check(target, jobs=1, cache=False)
-        print(json.dumps(report.to_dict()["results"][0]), flush=True)
 
 
 def built(projects):
@@ -177,7 +172,3 @@ def test_a_pipe_is_no_empty_label_file():
     os.unlink("data/labels/train/0.txt")
     os.mkfifo("data/labels/train/0.txt")
     assert "not a regular file" in capped((".", "data.yaml"))[0]["failure"]
-
-
-if __name__ == "__main__":
-    answer()
