@@ -5,11 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import fields
 
 import msgspec
 from classadapt import api
 from classadapt.cli.main import fix
+from classadapt.core.adapter import Adapter
 from harness import TESTS, adapt
+from plugins import TREES, install, with_plugins
 from projects import write
 
 ROOT = TESTS.parent
@@ -53,32 +56,26 @@ def test_links_lead_somewhere():
 
 
 def test_the_architecture_page_names_real_paths():
-    paths = re.findall(r"`((?:core|adapters|api|cli|hooks|configs)/[\w/.]*)`", page("docs/architecture.md"))
+    paths = re.findall(
+        r"`((?:core|adapters|api|cli|hooks|configs)/[\w/.]*)`", page("docs/architecture.md") + page("docs/adapters.md")
+    )
     assert len(paths) > 15
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_example_adapter_works_through_its_entry_point(tmp_path):
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page("docs/architecture.md"), re.DOTALL))
-    ((group, points),) = msgspec.toml.decode(blocks["toml"])["project"]["entry-points"].items()
-    installed = {
-        "tagger_adapter.py": blocks["python"],
-        "tagger-1.dist-info/METADATA": "Name: tagger\nVersion: 1\n",
-        "tagger-1.dist-info/entry_points.txt": f"[{group}]\ntagger = {points['tagger']}\n",
-    }
-    write(tmp_path / "site", installed)
-    rows = "image,label\na.jpg,1\nb.jpg,2\nc.jpg,3\n"
-    write(tmp_path, {"trees.yaml": blocks["yaml"], "train.csv": rows, "val.csv": rows})
-    variables = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
-    before, fixed = (
-        subprocess.run(
-            [sys.executable, "-m", "classadapt.cli", command, "trees.yaml"], env=variables, capture_output=True
-        )
-        for command in ("check", "fix")
-    )
-    assert before.stdout.startswith(b"error[head-too-small]")
-    assert b"no fault found in all labels (tagger; num_classes 3" in fixed.stdout
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page("docs/adapters.md"), re.DOTALL))
+    points = msgspec.toml.decode(blocks["toml"])["project"]["entry-points"]
+    assert points == {"classadapt.adapters": {"tagger": "tagger_adapter:ADAPTER"}}
+    install("tagger", blocks["python"])
+    write(".", {**TREES, "trees.yaml": blocks["yaml"]})
+    assert with_plugins("check", ".").stdout.startswith("error[head-too-small]")
+    assert "no fault found in all labels (tagger; num_classes 3" in with_plugins("fix", "trees.yaml").stdout
     assert (tmp_path / "trees.yaml").read_text() == blocks["yaml"].replace("outputs: 2", "outputs: 3")
+
+
+def test_every_field_of_a_framework_s_record_is_described():
+    assert [field.name for field in fields(Adapter) if f"`{field.name}`" not in page("docs/adapters.md")] == []
 
 
 def test_the_readme_s_commands_run(tmp_path):

@@ -38,6 +38,8 @@ class Examination:
     unreadable: dict[LabelSource, Census]
     """Sources with missing or malformed files that no finding explains."""
     complete: bool
+    evidence: tuple[Evidence[Setup], ...]
+    """One for each class space of the set-up, the main one first."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -75,4 +77,4 @@ class Examiner:
         explained = [source for finding in findings for source in finding.accounts_for]
         unreadable = {s: census for s, census in censuses.items() if census.problems and s not in explained}
         complete = not setup.missing and all(evidence.is_complete for evidence in spaces)
-        return Examination(project, setup, censuses, findings, unreadable, complete)
+        return Examination(project, setup, censuses, findings, unreadable, complete, tuple(spaces))

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import CASES, ROWS, QuickTrial, checked, faults, python_of
+from harness import CASES, ROWS, QuickTrial, python_of
 
 
 def case_parameter(folder):
@@ -22,5 +22,5 @@ def test_case(folder, environment, tmp_path):
 @pytest.mark.parametrize("name", ROWS)
 def test_row(name, tmp_path):
     row, framework = ROWS[name]
-    QuickTrial(row.build(tmp_path / "row", framework), tmp_path).play(oracle=False)
-    assert set(faults(checked(row.target, *row.args))) == ({row.rule} - {None}) | set(row.also)
+    fired = QuickTrial(row.build(tmp_path / "row", framework), tmp_path).play(oracle=False)
+    assert fired == ({row.rule} - {None}) | set(row.also)

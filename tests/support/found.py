@@ -4,7 +4,9 @@ import json
 import shutil
 
 from harness import TESTS, adapt
+from rows import detectron2
 
+HIDDEN = detectron2.script(register='DatasetCatalog.register("food_train", lambda: json.load(open("x")))', test="()")
 ABC = ("ant", "bee", "cow")
 DATA = "path: {}\ntrain: images/train\nval: images/val\nnames: [ant, bee, cow]\n"
 DET = (

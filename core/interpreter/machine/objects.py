@@ -218,8 +218,8 @@ class Class(Value):
 
 def _linearise(bases: list[Value]) -> list[Value]:
     """C3, as CPython orders bases."""
-    if len(bases) == 1 and isinstance(bases[0], Class):
-        return list(bases[0].lineage)
+    if len(bases) == 1:
+        return list(bases[0].lineage) if isinstance(bases[0], Class) else bases
     lines = [list(base.lineage) if isinstance(base, Class) else [base] for base in bases] + [list(bases)]
     order: list[Value] = []
     while lines := [line for line in lines if line]:

@@ -3,12 +3,9 @@
 import json
 
 import pytest
-from found import ABC, DET, notes
+from found import ABC, DET, HIDDEN, notes
 from harness import adapt, checked, faults
 from projects import boxes, coco, folders, mask, snapshot, voc, yolo
-from rows import detectron2
-
-HIDDEN = detectron2.script(register='DatasetCatalog.register("food_train", lambda: json.load(open("x")))', test="()")
 
 
 @pytest.mark.parametrize(

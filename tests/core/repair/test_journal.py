@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import signal
 import stat
 import subprocess
 import sys
@@ -14,23 +13,11 @@ import pytest
 from classadapt.api import Refusal, fix
 from classadapt.core.repair import storage
 from harness import adapt
+from killing import is_killed_at
 from projects import FIXTURES, mask, masks, rows, snapshot, yolo
 from rows import mmseg, ultralytics
 
 FAULTY = {"config.py": mmseg.config(mmseg.TWO, 5), **masks([0, 255])}
-KILLED = """
-import os, signal, sys
-from classadapt.cli.main import main
-left = int(sys.argv.pop(1))
-def count(event, args):
-    global left
-    is_write = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir") or (event == "open" and "w" in str(args[1]))
-    left -= is_write
-    if is_write and not left:
-        os.kill(os.getpid(), signal.SIGKILL)
-sys.addaudithook(count)
-main()
-"""
 CAPPED = """
 import resource, sys
 from classadapt.cli.main import main
@@ -79,9 +66,7 @@ def test_a_command_that_is_killed_at_any_write_loses_nothing(project, command):
         if command == ("undo",):
             adapt("fix", "--unsafe", "config.py")
         words = [*command, *["--no-cache"] * (command[0] == "fix")]
-        done = subprocess.run(
-            [sys.executable, "-B", "-c", KILLED, str(write), *words], capture_output=True, check=False
-        )
+        was_killed = is_killed_at(write, words)
         now = own_files(folder)
         assert all(content in (start[name], repaired[name]) for name, content in now.items())
         if now not in (start, repaired):
@@ -90,7 +75,7 @@ def test_a_command_that_is_killed_at_any_write_loses_nothing(project, command):
         adapt("undo")
         assert own_files(folder) == start
         assert [name for name in snapshot(folder) if name.endswith(".tmp")] == []
-        if done.returncode != -signal.SIGKILL:
+        if not was_killed:
             break
     assert warnings >= 2
 
@@ -200,6 +185,16 @@ def test_the_test_set_is_relabelled_along_with_the_others(project):
     project(FAULTY, {"config.py": FAULTY["config.py"] + test_set, "test/i/a.png": b"", "test/m/a.png": mask([0, 255])})
     adapt("fix", "--unsafe", "config.py")
     assert Path("test/m/a.png").read_bytes() == Path("data/masks/val/a.png").read_bytes()
+
+
+@pytest.mark.parametrize(("name", "fixes"), [("masks", 2), ("yolo", 1)])
+def test_the_first_release_s_repairs_of_labels_are_undone(name, fixes, tmp_path):
+    """Each `after` folder is its `before` folder as commit 1054715 repaired it."""
+    fixture = FIXTURES / "journal-1" / name
+    shutil.copytree(fixture / "after", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(fixture / "journal", tmp_path / ".adapt/journal")
+    assert [adapt("undo").returncode for _ in range(fixes + 1)] == [0] * fixes + [2]
+    assert snapshot(tmp_path) == snapshot(fixture / "before") != snapshot(fixture / "after")
 
 
 def test_a_journal_of_format_1_opens(tmp_path):

@@ -1,7 +1,7 @@
 """Names and counts that stand somewhere other than where training reads them."""
 
 import pytest
-from found import DATA, notes
+from found import DATA, HIDDEN, notes
 from harness import checked, faults
 from projects import rows, yolo
 from rows import detectron2
