@@ -11,12 +11,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from classadapt.api.session import Job, Session
+from classadapt.api.session import CheckOptions, Job, Session
 from classadapt.api.targets.entry import entry_of
 from classadapt.core.check.examine import Project
 from classadapt.core.evidence import Evidence
 from classadapt.core.workspace.files import Files
-from classadapt.hooks.sentinel import Options
 from harness import ORACLES, run_real
 from PIL import Image
 from projects import bases, box, mask, rows, voc, write
@@ -184,7 +183,7 @@ FRAMEWORKS = {
 def examine(framework):
     """The training set of the project in the working folder, and the errors found."""
     arguments = Path("arguments.txt").read_text().split() if framework == "ultralytics" else []
-    session = Session(Options(framework, args=arguments, cache=False))
+    session = Session(CheckOptions(framework, args=arguments, cache=False))
     files = Files(context=session.context)
     entry = entry_of(session.request(Job(FRAMEWORKS[framework][1], session.context), files), session.choose)
     examination = session.examiner(entry).examine(Project(files))
