@@ -5,20 +5,23 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ..core import findings
 from ..core.census import Progress
 from ..core.changes import Rewrite
-from ..core.check.examine import Examination, Project
+from ..core.check.examine import Examination, Examiner, Project
 from ..core.repair import journal
-from ..core.repair.plan import plan_all
+from ..core.repair.neighbours import harm_to, reads_rewritten
+from ..core.repair.plan import Plan, plan_all
 from ..core.repair.writes import file_keys, preview, writes_of
 from ..core.scan.batches import silent
 from ..core.workspace.files import Files
 from ..core.workspace.location import Refusal
 from .reporting import public
-from .results import Finding, FixReport
+from .results import Finding, FixReport, Result
 from .session import CheckOptions, Job, PathLike, Session, Targets
 from .targets.entry import entry_of
 
@@ -29,11 +32,8 @@ if TYPE_CHECKING:
 def _meets_earlier_rewrite(examination: Examination, project: Project) -> bool:
     """Whether an earlier target's repair rewrites these labels in a way that this one's censuses do not show."""
     foreseen = {source for rewrite in project.rewrites for source in rewrite.sources}
-    censuses = [census for source, census in examination.censuses.items() if source not in foreseen]
-    if not project.rewrites or not censuses:
-        return False
-    places = {place.path for census in censuses for tally in census.ids.values() for place in tally.places}
-    return _share_a_file(places, project.rewrites)
+    censuses = {source: census for source, census in examination.censuses.items() if source not in foreseen}
+    return bool(censuses) and reads_rewritten(replace(examination, censuses=censuses), project.rewrites)
 
 
 def _share_a_file(paths: Iterable[str], rewrites: Iterable[Rewrite]) -> bool:
@@ -41,22 +41,67 @@ def _share_a_file(paths: Iterable[str], rewrites: Iterable[Rewrite]) -> bool:
     return any(key in keys for rewrite in rewrites for key, _ in file_keys(rewrite.paths()))
 
 
-def _planned(session: Session, jobs: Sequence[Job], unsafe: bool) -> tuple[Project, list[Finding]]:
-    """No label file is rewritten for two targets, which could shift its ids twice."""
-    project, repaired = Project(Files()), list[Finding]()
-    for job in jobs:
-        with suppress(Refusal):  # the check afterwards reports it
-            examiner = session.examiner(entry_of(session.request(job, project.files), session.choose))
-            examination = examiner.examine(project)
-            if examination.problems or _meets_earlier_rewrite(examination, project):
-                continue
-            steps = plan_all(examiner, examination, unsafe)
-            outcome = steps[-1][1].outcome.project if steps else project
-            new = (path for rewrite in outcome.rewrites[len(project.rewrites) :] for path in rewrite.paths())
-            if not (project.rewrites and _share_a_file(new, project.rewrites)):
-                repaired += [public(finding, examination.project.files, plan) for finding, plan in steps]
-                project = outcome
-    return project, repaired
+class _Planner:
+    """Plans the repairs of all targets, each on the outcome of those before it."""
+
+    def __init__(self, session: Session, jobs: Sequence[Job], unsafe: bool) -> None:
+        self._session, self._jobs, self._unsafe = session, jobs, unsafe
+        self._files_read: dict[Job, set[str]] = {}
+        self.project, self.repaired = Project(Files()), list[Finding]()
+        self.obstacles: dict[tuple[str, str], str] = {}
+        """Why a finding was left for another target's sake, by its own target and rule."""
+
+    def _examiner(self, job: Job, files: Files) -> Examiner:
+        return self._session.examiner(entry_of(self._session.request(job, files), self._session.choose))
+
+    def _reads(self, job: Job) -> set[str]:
+        """The configs and scripts that a target is made of."""
+        if job not in self._files_read:
+            files = Files()
+            with suppress(Refusal):
+                self._examiner(job, files).examine(Project(files))
+            self._files_read[job] = set(files.originals)
+        return self._files_read[job]
+
+    def _vetoes(self, job: Job, finding: findings.Finding, plan: Plan) -> bool:
+        before, after = plan.start.project, plan.outcome.project
+        edited = {path for path, content in after.files.edits.items() if before.files.edits.get(path) != content}
+        for other in self._jobs:
+            if other != job and (after.rewrites != before.rewrites or edited & self._reads(other)):
+                with suppress(Refusal):
+                    if harm := harm_to(self._examiner(other, before.files), finding, plan):
+                        self.obstacles[job.target, finding.rule] = harm
+                        return True
+        return False
+
+    def _plan(self, job: Job) -> None:
+        """No label file is rewritten for two targets, which could shift its ids twice."""
+        project = self.project
+        examiner = self._examiner(job, project.files)
+        examination = examiner.examine(project)
+        if examination.problems or _meets_earlier_rewrite(examination, project):
+            return
+        steps = plan_all(examiner, examination, self._unsafe, partial(self._vetoes, job))
+        outcome = steps[-1][1].outcome.project if steps else project
+        new = (path for rewrite in outcome.rewrites[len(project.rewrites) :] for path in rewrite.paths())
+        if not (project.rewrites and _share_a_file(new, project.rewrites)):
+            self.repaired += [public(finding, examination.project.files, plan) for finding, plan in steps]
+            self.project = outcome
+
+    def run(self) -> None:
+        for job in self._jobs:
+            with suppress(Refusal):  # the check afterwards reports it
+                self._plan(job)
+
+    def explained(self, result: Result) -> Result:
+        """The result without the offer of a repair that another target rules out."""
+
+        def withdrawn(finding: Finding) -> Finding:
+            if obstacle := self.obstacles.get((result.target, finding.rule)):
+                return replace(finding, fix=None, details=(*finding.details, f"not repaired, because {obstacle}"))
+            return finding
+
+        return replace(result, findings=tuple(map(withdrawn, result.findings)))
 
 
 def fix(
@@ -98,17 +143,19 @@ def fix(
     session = Session(options)
     started = time.time_ns()
     set_ups = list(session.jobs(targets))
-    project, repaired = _planned(session, set_ups, unsafe)
+    planner = _Planner(session, set_ups, unsafe)
+    planner.run()
+    project, repaired = planner.project, planner.repaired
     changed = [] if diff else journal.apply(partial(writes_of, project), started, progress or silent)
     if changed and project.rewrites:
         session.scanner.forget()
-    results = session.check_all(set_ups)
+    results = tuple(map(planner.explained, session.check_all(set_ups)))
     return FixReport(results, tuple(repaired), tuple(changed), "".join(preview(writes_of(project))) if diff else None)
 
 
 def undo(*, progress: Progress | None = None) -> tuple[str, ...]:
     """Take back the last fix made from the working folder, and return the files restored.
 
-    Raises Refusal if there is none, or if one of its files was edited since.
+    Raises Refusal if there is none, or if one of its files was edited or moved since.
     """
-    return tuple(journal.undo(progress or silent))
+    return tuple(journal.undo(progress or silent).restored)

@@ -145,6 +145,7 @@ class Session:
         path, _, function = job.target.rpartition(":")
         has_function = is_program(path) and function.isidentifier() and not os.path.exists(job.target)
         job.context.missed.clear()
+        job.context.changes.clear()
         request = Request(job.target, self._args, self._environment, files.seen_from(job.context))
         return replace(request, target=path, function=function) if has_function else request
 

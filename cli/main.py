@@ -14,7 +14,7 @@ from .. import api
 from ..adapters import framework_names
 from ..api.results import unchecked
 from ..api.rulebook import describe_rule
-from ..core.repair.journal import was_interrupted
+from ..core.repair import journal
 from ..core.workspace.wording import listed, printable
 from .explain import explain
 from .formats.text import show_failure, show_repairs, show_report
@@ -66,7 +66,7 @@ def _run(
 @click.version_option(package_name="classadapt", prog_name="adapt")
 def adapt() -> None:
     """Will every label reach the loss as the class that you meant? Find out before training."""
-    if click.get_current_context().invoked_subcommand != "undo" and was_interrupted():
+    if click.get_current_context().invoked_subcommand != "undo" and journal.was_interrupted():
         show("warning: a fix in this folder was interrupted; `adapt undo` restores every file", to_stderr=True)
 
 
@@ -135,7 +135,10 @@ def run(
 def undo() -> None:
     """Take back the last fix made from this folder."""
     with ProgressBar() as progress:
-        restored = api.undo(progress=progress)
+        restored, gone = journal.undo(progress)
+    if gone:
+        warning = f"warning: {listed(gone, 4)} had been deleted or moved since the fix, and was made again"
+        show(printable(f"{warning}; a copy that you moved elsewhere still has the repaired labels"), to_stderr=True)
     show(f"Restored {printable(listed(restored, 4))}." if restored else "Every file was already as before the fix.")
 
 

@@ -35,6 +35,8 @@ class Request:
     """The target's function that trains, if that is not the program itself."""
     rivals: tuple[Adapter, ...] = ()
     """During detection, the other frameworks that are asked about this target."""
+    deleted: tuple[str, ...] = ()
+    """The caches that the repairs planned so far would delete."""
 
     @property
     def folder(self) -> str:

@@ -43,6 +43,11 @@ class CocoFacts:
         return quoted((category.name for category in self.placeholders), 2)
 
     @property
+    def namesakes(self) -> list[Category]:
+        """The placeholders that have the name of a real class."""
+        return [entry for entry in self.placeholders if any(entry.name == real.name for real in self.classes)]
+
+    @property
     def even_unused(self) -> str:
         """A clause for the frameworks that count the placeholders too."""
         return f", even the unused {self.placeholder_names}" if self.placeholders else ""
@@ -80,10 +85,16 @@ class MaskFacts:
     classes_from_one: int | None
     """The number of classes, if the values seem to start at 1."""
     has_palette: bool
+    has_one_bit: bool = False
 
     @property
     def reason_if_255_is_ignored(self) -> str:
-        return self.pixels.reason + self.void_clause
+        return self.pixels.reason + self.void_clause + self.byte_clause
+
+    @property
+    def byte_clause(self) -> str:
+        """The warning for the frameworks that read each mask as bytes."""
+        return "; but masks are read as 8 bits here, so at most 255 classes fit" if self.pixels.value > 255 else ""
 
     @property
     def void_clause(self) -> str:

@@ -19,6 +19,8 @@ Colour = tuple[int, ...]
 Size = tuple[int, int]
 Key = TypeVar("Key")
 
+TALLIES = ("ids", "traits", "colours", "palette", "by_highest")
+"""The fields of a Census that map something to its Tally."""
 EXAMPLES = 3
 MAX_DISTINCT = 70_000
 """Of ids, colours and sizes. All 16-bit values fit; a source with more holds no class labels."""
@@ -125,6 +127,8 @@ class Census:
     traits: dict[str, Tally] = field(default_factory=dict[str, Tally])
     """Oddities of the files, such as JPEG masks or malformed rows, under keys that the reader's module names."""
     colours: dict[Colour, Tally] = field(default_factory=dict[Colour, Tally])
+    palette: dict[Colour, Tally] = field(default_factory=dict[Colour, Tally])
+    """The palette entries that masks use, each as its index followed by its colour."""
     sizes: set[Size] = field(default_factory=set[Size])
     by_highest: dict[Id, Tally] = field(default_factory=dict[Id, Tally])
     """Files and their labels, by the highest id in each. It tells what is lost when whole files are dropped."""
@@ -145,7 +149,7 @@ class Census:
 
     def absorb(self, later: Census) -> None:
         """Add the census of other files."""
-        for name in ("ids", "traits", "colours", "by_highest"):
+        for name in TALLIES:
             ours: dict[object, Tally] = getattr(self, name)
             for key, theirs in getattr(later, name).items():
                 if key in ours or len(ours) < MAX_DISTINCT:
@@ -178,11 +182,17 @@ class LabelSource:
     file_noun: ClassVar[str] = "file"
     id_noun: ClassVar[str]
     declares_names: ClassVar[bool] = False
+    is_on_disk: ClassVar[bool] = True
 
     @property
     def where(self) -> str:
         """The file or folder to name in a message."""
         raise NotImplementedError
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        """Every file or folder that it consists of, where `where` is only the first."""
+        return (self.where,)
 
     @property
     def names_in(self) -> str:
@@ -192,6 +202,14 @@ class LabelSource:
     def scan(self, work: BatchRunner) -> Census:
         """Read every label, and count them. Trouble with a file goes into the census, and is not raised."""
         raise NotImplementedError
+
+    def parts(self) -> list[LabelSource]:
+        """One source for each dataset that it joins, to be shown apart."""
+        return [self]
+
+    def unlisted(self) -> list[str]:
+        """The label files that lie among its own, and are no part of it."""
+        return []
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
         """The changes that give the files other ids. Empty if the format, or these files, cannot be rewritten."""

@@ -14,7 +14,20 @@ from .python import splices
 from .python.source import NodeSpan
 from .space import CannotEdit
 from .tree import TracedConfig
-from .values import Address, Outside, UnknownValueError, as_lists, descend, dotted, items_of, pairs_of, plain, walk
+from .values import (
+    Address,
+    Length,
+    Outside,
+    Sum,
+    UnknownValueError,
+    as_lists,
+    descend,
+    dotted,
+    items_of,
+    pairs_of,
+    plain,
+    walk,
+)
 from .workspace.files import Files
 from .workspace.location import Refusal
 from .workspace.source import Edit, Source, Splice
@@ -43,6 +56,20 @@ def _differences(old: object, new: object, address: Address = ()) -> Iterator[Ad
         yield from _differences(before.get(key, _ABSENT), after.get(key, _ABSENT), (*address, key))
     if not before and not after and old != new:
         yield address
+
+
+def _counted_list(config: TracedConfig, address: Address) -> Length | None:
+    """The `len(NAMES)` that a value is or is made of, where the user wrote both the call and the list."""
+    value = descend(config.tree, address)
+    terms = value.terms if isinstance(value, Sum) else [value]
+    lengths = (term for term in terms if isinstance(term, Length))
+    return next((term for term in lengths if config.is_own(term.origin) and config.is_own(term.of.origin)), None)
+
+
+def _still_counts(before: TracedConfig, after: TracedConfig, address: Address) -> bool:
+    """A number in place of `len(NAMES)` would leave the names wrong, and hide that."""
+    is_gone = descend(after.tree, address) is None
+    return is_gone or not _counted_list(before, address) or _counted_list(after, address) is not None
 
 
 def within(address: Address, parent: Address) -> bool:
@@ -104,6 +131,10 @@ class ConfigEditor(Generic[C]):
     def may_change(self, config: C, address: Address, meant: list[Address]) -> bool:
         """Whether an edit that is `meant` for some keys may also change the value at `address`."""
         return any(within(address, goal) or within(goal, address) for goal in meant)
+
+    def harms_other_uses(self, before: C, after: C) -> bool:
+        """Whether an edit has changed something outside the config's tree."""
+        return False
 
     def is_done(self, config: C, change: ConfigChange) -> bool:
         """Whether the config already is as the change asks."""
@@ -177,6 +208,12 @@ class ConfigEditor(Generic[C]):
         options = self.to_assign(config, change) if isinstance(change, Assign) else self.to_remove(config, change)
         if edited := self._first_sound(files, config, options, [change], meant):
             return edited
+        if counted := _counted_list(config, change.address):
+            name = counted.of.variable or "that list"
+            raise CannotEdit(
+                f"{dotted(change.address)} is the length of {name}, which would then name the wrong classes; "
+                f"give {name} one name for each index, in their order"
+            )
         raise CannotEdit(f"no edit of your own files changes {dotted(change.address)} and nothing else")
 
     def _first_sound(
@@ -196,8 +233,8 @@ class ConfigEditor(Generic[C]):
             except (Refusal, UnicodeError):
                 continue
             changed = _differences(_value_at(before, ()), _value_at(after, ()))
-            if all(self.is_done(after, goal) for goal in goals) and all(
-                self.may_change(before, a, meant) for a in changed
-            ):
+            is_met = all(self.is_done(after, goal) and _still_counts(before, after, goal.address) for goal in goals)
+            is_alone = all(self.may_change(before, address, meant) for address in changed)
+            if is_met and is_alone and not self.harms_other_uses(before, after):
                 return edited
         return None

@@ -112,5 +112,7 @@ class SplitEffects:
     """The model predicts an index that this split's file lacks. Commonly that is scored as a miss."""
     extra_class: Effect | None = None
     """This split uses a class that the training set lacks. Commonly it is never matched."""
+    repeated_ids: Effect | None = None
+    """Two annotations of its file have one id. Commonly nothing looks at their ids."""
     other_names: Effect | None = None
     """Its names are not the first training set's, to the letter. Commonly nothing compares them."""

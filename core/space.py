@@ -83,6 +83,8 @@ class Count:
     ineffective_keys: tuple[Setting, ...] = ()
     """Keys that the user set to the same end, but that this model never reads."""
     shrinking_is_guess: bool = False
+    least: tuple[int, str] | None = None
+    """The smallest value that the rest of the program works with, and what to do first to go below it."""
     fixed_because: str | None = None
     """What to do instead, if merely giving it another value would not work."""
     verb: str = "predicts"
@@ -227,6 +229,8 @@ class Split:
     expression: LabelExpression | None = None
     name_files: tuple[str, ...] = ()
     """Where a labelling tool may have left its own list of names."""
+    given_names: tuple[str, tuple[str, ...]] | None = None
+    """The file that the user gave with `--names`, and its names, to be compared with those that training uses."""
 
     def __str__(self) -> str:
         return f"the {self.role.value} set ({self.key})"
@@ -338,6 +342,8 @@ class Setup:
     """The configs that training needs and that are not there. What they would supply is unknown."""
     ids_are_pinned: bool = False
     """Something else depends on the ids as they are, so no repair may renumber the label files."""
+    spare_outputs_may_be_used: bool = False
+    """Code that was not read may use outputs that no label does, so to take them away is a guess."""
     others: tuple[Setup, ...] = ()
     """Further class spaces of the same model, each judged on its own, such as a panoptic model's stuff."""
 

@@ -35,6 +35,7 @@ class Cause(Enum):
     SAMPLES = auto()  # it stands for a dataset's samples, or for a part of each
     ATTRIBUTE_NOT_FOLLOWED = auto()  # the attribute `subject` has no model
     NO_SUCH_ATTRIBUTE = auto()  # the program would stop on the attribute `subject`
+    FALLBACK_IMPORT = auto()  # it depends on which of several libraries is installed
 
 
 class Reason(NamedTuple):
@@ -98,15 +99,17 @@ class Sum(Const):
 class Unknown(Value):
     """A value that reading could not work out, with the `reason` in the user's terms.
 
-    `aliases` are known values that this one may be, or be part of: a write through it may change them.
+    `aliases` are known values that this one may be, or be part of: a write through it may change them. If it has
+    `options`, it is certainly one of those.
     """
 
-    __slots__ = ("aliases", "reason")
+    __slots__ = ("aliases", "options", "reason")
 
     def __init__(self, reason: Reason | str, origin: Origin = None, aliases: Sequence[Value] = ()) -> None:
         super().__init__(origin)
         self.reason = Reason(reason) if isinstance(reason, str) else reason
         self.aliases = aliases
+        self.options: Sequence[Value] = ()
 
 
 class Symbol(Unknown):

@@ -3,10 +3,13 @@
 # Usage: make_envs.sh [NAME...]     (default: all). Needs micromamba.
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
-(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics yolo-nas torch torch-old python2 browser
+(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics ultralytics-old yolo-nas torch torch-libraries \
+  torch-libraries-old torch-old python2 browser
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
+# A small environment that takes torch from another one.
+on_top_of() { "$0" "$1" >/dev/null && "$envs/$1/bin/python" -m venv --clear --system-site-packages "$env"; }
 
 for name; do
   env=$envs/$name
@@ -25,6 +28,9 @@ for name; do
     ultralytics)
       conda_install python=3.11 "pytorch=*=cpu*"
       pip_install ultralytics==8.4.190 ;;
+    ultralytics-old)
+      on_top_of ultralytics
+      pip_install ultralytics==8.3.40 ;;
     yolo-nas)
       conda_install python=3.10 "pytorch=2.1.*=cpu*" numpy=1.23
       pip_install super-gradients==3.7.1 numpy==1.23.0 "opencv-python<4.11" "opencv-python-headless<4.11" \
@@ -33,6 +39,13 @@ for name; do
       conda_install python=3.11 "pytorch=*=cpu*"
       pip_install pycocotools pyyaml pandas safetensors
       pip_install --no-deps timm ;;
+    torch-libraries)  # the libraries that training scripts are read with models of
+      on_top_of torch
+      pip_install "pandas>=3,<4" opencv-python-headless "albumentations>=2,<3" lightning torchmetrics scikit-learn \
+        segmentation-models-pytorch "transformers>=5,<6" ;;
+    torch-libraries-old)
+      on_top_of torch
+      pip_install "pandas>=2,<3" scikit-learn ;;
     torch-old)  # R-C3D's stack: a CUDA wheel, which also runs on the CPU
       micromamba create -q -y -p "$env" -c conda-forge python=3.7 pip
       pip_install torch==1.1.0 torchvision==0.3.0 "pillow<7" ;;

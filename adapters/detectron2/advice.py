@@ -21,6 +21,9 @@ def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
             yield Suggestion(*facts.objects)
         case MaskFacts():
             grey = "; first save the palette masks as mode L" if facts.has_palette else ""
+            grey += (
+                "; first save the 1-bit masks as mode L with 0 and 1, or 1 is read as 255" if facts.has_one_bit else ""
+            )
             yield Suggestion(facts.pixels.value, facts.reason_if_255_is_ignored + grey, key=_SEMANTIC_KEY)
         case ClassListFacts():
             yield Suggestion(*facts.objects)

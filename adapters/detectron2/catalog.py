@@ -14,6 +14,8 @@ from ...core.interpreter.modelling import (
     Model,
     Native,
     Record,
+    allowing,
+    allowing_any,
     key_of,
     map_mutator,
     models_in,
@@ -29,6 +31,7 @@ from ...core.workspace.source import Span
 
 _FILE_NAMES = "names in the file"
 _MAY_LOAD = ("detectron2.data", "detectron2.evaluation", "detectron2.engine.Default")
+_PANOPTIC_PATHS = "image_root panoptic_root panoptic_json sem_seg_root instances_json"
 CONFLICT = "conflict"
 """A Metadata keeps a second, different value for a key under (CONFLICT, key)."""
 
@@ -311,14 +314,14 @@ def library(machine: Interpreter, voc_names: Callable[[], Value]) -> Library:
     """The two catalogs, and the functions that register datasets in them."""
     catalogs = {"DatasetCatalog": machine.state(Catalog), "MetadataCatalog": machine.state(MetadataCatalog)}
     models: dict[str, Model] = {
-        "load_coco_json": _load_coco_json,
+        "load_coco_json": allowing("image_root dataset_name extra_annotation_keys", _load_coco_json, 1),
         "load_sem_seg": _load_sem_seg,
         "load_voc_instances": _load_voc_instances,
-        "register_coco_instances": _register_coco_instances,
-        "register_pascal_voc": _register_pascal_voc,
-        "register_coco_panoptic_separated": _register_panoptic_separated,
-        "register_coco_panoptic": _register_other,
-        "register_lvis_instances": _register_other,
+        "register_coco_instances": allowing("json_file image_root", _register_coco_instances, 2),
+        "register_pascal_voc": allowing("dirname split year", _register_pascal_voc, 1),
+        "register_coco_panoptic_separated": allowing(_PANOPTIC_PATHS, _register_panoptic_separated, 2),
+        "register_coco_panoptic": allowing_any(_register_other),
+        "register_lvis_instances": allowing_any(_register_other),
     }
 
     def resolve(name: str) -> Value | None:
@@ -339,7 +342,8 @@ def labels_of(machine: Interpreter, entry: Entry) -> Labels | Unknown:
     if isinstance(entry.value, Unknown):
         return entry.value
     opaque = Unknown("they are made by your own function, which is not run", entry.value.origin or entry.site)
-    with machine.using(Library(models=dict.fromkeys(_OPENERS, lambda call: Symbol("builtins.open()", call.span)))):
+    unopened = allowing_any(lambda call: Symbol("builtins.open()", call.span))
+    with machine.using(Library(models=dict.fromkeys(_OPENERS, unopened))):
         result = machine.tentatively(lambda: _untouched(machine.outside_call().invoke(entry.value), opaque, entry))
     return result if isinstance(result, Labels | Unknown) else opaque
 

@@ -5,14 +5,24 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ...core.interpreter.modelling import Call, Function, Instance, Library, Model, deep_copy, get_attribute, models_in
+from ...core.interpreter.modelling import (
+    Call,
+    Function,
+    Instance,
+    Library,
+    Model,
+    allowing,
+    deep_copy,
+    get_attribute,
+    models_in,
+)
 from ...core.interpreter.program import Program
 from ...core.python.source import NodeSpan
 from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, descend, one_or_many, plain
 from ..shared.yacs.node import Merge, Merging
 from . import catalog
 from .catalog import Catalog, Labels, Records
-from .mappers import keeps_labels
+from .mappers import LABEL_WORDS, keeps_labels
 
 _TRAINING_SETS = (("DATASETS", "TRAIN"), ("dataloader", "train", "dataset", "names"))
 _LOADER = "detectron2.data.loader()"
@@ -70,6 +80,15 @@ class _NamedRecords(Records):
     names: Value
 
 
+def _note_own_steps(call: Call) -> None:
+    """A trainer's own step has each batch before the model does."""
+    trainer = call.optional(0)
+    methods = trainer.cls.methods() if isinstance(trainer, Instance) and trainer.cls else {}
+    for name in ("run_step", "before_step"):
+        if name in methods and methods[name].words() & LABEL_WORDS:
+            call.machine.note_gap(Unknown(f"your own {name} may change them", methods[name].origin))
+
+
 class Handovers:
     """The calls that were given a config, in their order. Its `library` models them."""
 
@@ -84,7 +103,7 @@ class Handovers:
         self.lost_config: Unknown | None = None
         models: dict[str, Model] = {
             "DefaultTrainer": self._trainer,
-            "DefaultTrainer().__init__": self._trainer,
+            "DefaultTrainer().__init__": allowing("self cfg", self._trainer, 0),
             "build_model": self._model,
             "build_detection_train_loader": self._loader,
             "build_train_loader": self._loader,
@@ -117,6 +136,8 @@ class Handovers:
     def _trainer(self, call: Call) -> Value:
         if handover := self._taken(call):
             handover.has_trainer = True
+            call.machine.mark_training()
+            _note_own_steps(call)
             loader = self._own_loader(call, handover)
             self.trainers.append(handover.fed_by(loader) if loader else self._load(handover))
         else:
@@ -147,6 +168,9 @@ class Handovers:
         return Symbol("detectron2.modeling.build_model()", call.span)
 
     def _loader(self, call: Call) -> Value:
+        call.allow("sampler total_batch_size aspect_ratio_grouping num_workers prefetch_factor persistent_workers")
+        call.allow("pin_memory drop_last single_gpu_batch_size seed")
+        call.machine.mark_training()
         handover, dataset = self._taken(call), call.optional(None, "dataset")
         if handover is None:
             self._note_lost(call)
@@ -167,6 +191,7 @@ class Handovers:
 
     def _records(self, call: Call) -> Value:
         self._datasets.may_all_be_loaded = True
+        call.allow("filter_empty min_keypoints proposal_files check_consistency", 1)
         records = _NamedRecords(Labels(), call.span)
         records.names = call.required(0, "names")
         return records

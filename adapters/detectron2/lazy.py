@@ -14,6 +14,8 @@ from ...core.interpreter.modelling import (
     Module,
     Native,
     Raised,
+    allowing,
+    allowing_any,
     members_of,
     path_argument,
 )
@@ -33,7 +35,7 @@ def _lazy_call(call: Call) -> Value:
         node.rest = later.rest
         return as_config(node)
 
-    return Native(build)
+    return Native(allowing_any(build))
 
 
 def apply_overrides(tree: Map, words: Iterable[tuple[str, Origin]]) -> None:
@@ -58,7 +60,7 @@ class LazyLoader:
             "detectron2.*.LazyConfig.apply_overrides": self._apply_overrides,
             **dict.fromkeys(
                 ("omegaconf.*.OmegaConf.create", "omegaconf.*.DictConfig"),
-                lambda call: as_config(call.optional(0, "content") or Map(None, call.span)),
+                allowing("flags", lambda call: as_config(call.optional(0, "content") or Map(None, call.span))),
             ),
         }
         self.library = Library(models=models, intercept=self._import)

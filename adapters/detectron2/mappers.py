@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ...core.interpreter.modelling import Class, Function, Instance
+from ...core.interpreter.modelling import Class, Function, Instance, strings_in
 from ...core.interpreter.program import Program
-from ...core.values import Const, Symbol, Value
+from ...core.values import Const, Map, Symbol, Unknown, Value, child, descend
 
-_LABEL_WORDS = frozenset({"category_id", "gt_classes", "sem_seg"})
+LABEL_WORDS = frozenset({"category_id", "gt_classes", "sem_seg"})
 
 
 def _user_code(program: Program, mapper: Value) -> tuple[list[Class], list[Function]]:
@@ -15,6 +15,8 @@ def _user_code(program: Program, mapper: Value) -> tuple[list[Class], list[Funct
     values = [mapper, *(entry.value for scope in scopes for entry in scope.entries.values())]
     classes = [value for value in (*values, getattr(mapper, "cls", None)) if isinstance(value, Class)]
     values += [entry.value for cls in classes for entry in cls.members.entries.values()]
+    beside = (value.closure.scope.entries.values() for value in values if isinstance(value, Function))
+    values += [entry.value for entries in list(beside)[:1] for entry in entries]  # a config's own functions
     return classes, [value for value in values if isinstance(value, Function)]
 
 
@@ -26,5 +28,19 @@ def keeps_labels(program: Program, mapper: Value | None) -> bool:
     if name.startswith("detectron2."):
         return True
     classes, functions = _user_code(program, mapper)
-    is_users = isinstance(mapper, Function | Instance) or any(name == f"{cls.name}()" for cls in classes)
-    return is_users and not any(function.words() & _LABEL_WORDS for function in functions)
+    is_users = isinstance(mapper, Function | Instance | Class) or any(name == f"{cls.name}()" for cls in classes)
+    words = {word for function in functions for word in function.words()}.union(strings_in(mapper))
+    return is_users and words.isdisjoint(LABEL_WORDS)
+
+
+def lazy_mapper_doubt(program: Program, tree: Map) -> Unknown | None:
+    """Why the training loader of a LazyConfig may change the labels, if it may."""
+    loader = descend(tree, ("dataloader", "train"))
+    mapper = child(loader, "mapper")
+    mapper = None if isinstance(mapper, Map) and "_target_" not in mapper.entries else mapper
+    target = child(mapper, "_target_") if isinstance(mapper, Map) else mapper
+    if isinstance(target, Const) and isinstance(target.value, str):
+        target = Symbol(target.value) if target.origin else None  # without an origin, it is from the table of the zoo
+    if not isinstance(loader, Map) or "mapper" not in loader.entries or keeps_labels(program, target):
+        return None
+    return Unknown("your own mapper may change them", mapper and mapper.origin)

@@ -13,6 +13,7 @@ from ...core.interpreter.modelling import (
     Library,
     Model,
     Raised,
+    allowing,
     deep_copy,
     members_of,
     models_in,
@@ -90,8 +91,8 @@ class D2Run:
             "get_cfg": lambda call: self.new_config(),
             "CfgNode": new_node,
             "get_config_file": lambda call: Const(zoo_path(self.request, call.plain(0, "config_path")), call.span),
-            "model_zoo.get_config": self._zoo_config,
-            "default_argument_parser": lambda call: parser_with(call, _ARGUMENTS),
+            "model_zoo.get_config": allowing("trained", self._zoo_config, 1),
+            "default_argument_parser": allowing("epilog", lambda call: parser_with(call, _ARGUMENTS)),
             "launch": self._launch,
             "build_detection_test_loader": lambda call: self._evaluate(call, 1),
             "COCOEvaluator": lambda call: self._evaluate(call, 0),
@@ -132,6 +133,7 @@ class D2Run:
         self.lazy_loads.append((Merge(path, call.span, isinstance(call.required(0, "filename").origin, Outside)), tree))
 
     def _launch(self, call: Call) -> Value:
+        call.allow("num_gpus_per_machine num_machines machine_rank dist_url args timeout", 1)
         given = call.optional(5, "args")
         return call.invoke(call.required(0, "main_func"), *(members_of(call.frame, given) if given else ()))
 
@@ -140,9 +142,11 @@ class D2Run:
         for loaded, tree in reversed(self.lazy_loads):
             if not self.handovers.trainers and descend(tree, ("dataloader", "train")) is given:
                 self.handovers.trainers.append(ConfigSnapshot(tree, call.span, [loaded]))
+                call.machine.mark_training()
         return Symbol("detectron2.instance()", call.span)
 
     def _evaluate(self, call: Call, position: int) -> Value:
+        call.allow_any()  # only the dataset's name is of concern, since no loss is computed
         self.datasets.may_all_be_loaded = True
         if isinstance(name := call.optional(position, "dataset_name"), Const) and isinstance(name.value, str):
             self.evaluated.append(name.value)

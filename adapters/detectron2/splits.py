@@ -14,11 +14,13 @@ from ...core.values import Entry, Map, Unknown, Value, items_of
 from ...core.workspace.location import display_path
 from .catalog import CONFLICT
 from .conventions import ends_in_background
+from .mappers import lazy_mapper_doubt
 from .registration import RegisteredDataset
 from .setup import D2Setup, Preset
 from .target import D2Config
 
 _UNDECLARED = crash('loading stops with "KeyError: Encountered category_id=... but this id does not exist"')
+_REPEATED_IDS = crash('loading stops with "Annotation ids in ... are not unique"')
 _UNLISTED = crash('loading stops with "ValueError: ... is not in list"')
 _DIFFER = crash("training stops with \"Datasets have different metadata 'thing_classes'\"")
 _GAP = crash(
@@ -60,8 +62,9 @@ def _note_other_names(setup: D2Setup, dataset: RegisteredDataset, names: Names, 
 
 def _coco_split(setup: D2Setup, dataset: RegisteredDataset, split: Split, source: CocoFile, is_mapped: bool) -> Split:
     source = replace(source, keypoints=setup.keypoints is not None)
+    repeated_ids = None if "minival" in source.path else _REPEATED_IDS  # that one public file is let through
     if not is_mapped:
-        return replace(split, source=source)
+        return replace(split, source=source, on=SplitEffects(repeated_ids=repeated_ids))
     step, census = CategoryPosition(None, sort_by_id=True), setup.run.request.census(source) or Census()
     in_file = [category.name for category in step.kept(census)]
     if census.read and split.names:
@@ -73,7 +76,7 @@ def _coco_split(setup: D2Setup, dataset: RegisteredDataset, split: Split, source
         on = SplitEffects(unlisted_label=_UNDECLARED, other_names=_DIFFER)
     else:
         on = SplitEffects(unlisted_label=_UNDECLARED, missing_class=_GAP)
-    return replace(split, source=source, steps=(step,), on=on)
+    return replace(split, source=source, steps=(step,), on=replace(on, repeated_ids=repeated_ids))
 
 
 def _voc_split(
@@ -113,8 +116,9 @@ def _reads_masks_itself(setup: D2Setup) -> bool:
 def _as_loaded(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "stuff"]) -> RegisteredDataset:
     """The dataset with its labels made unknown, where the user's own code stands between them and the loss."""
     training = setup.config.training if isinstance(setup.config, D2Config) else None
-    if training and training.mapper_doubt and dataset.role is Role.TRAIN:
-        dataset = dataset._replace(labels=training.mapper_doubt, metadata=Map())
+    doubt = (training and training.mapper_doubt) or lazy_mapper_doubt(setup.run.program, setup.config.tree)
+    if doubt and dataset.role is Role.TRAIN:
+        dataset = dataset._replace(labels=doubt, metadata=Map())
     if kind == "stuff" and _reads_masks_itself(setup):
         dataset = dataset._replace(labels=Unknown("your own code opens the masks"))
     return dataset

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import glob
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...core.adapter import Request
-from ...core.interpreter.program import imports
+from ...core.interpreter.program import imports, program_source
 from ...core.python.source import NodeSpan
 from ...core.space import Unread
-from ...core.values import Address, Const, Map, Outside, descend
+from ...core.values import Address, Const, Map, Outside, descend, walk
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import is_yaml, read_mapping
@@ -25,6 +24,7 @@ from .lazy import apply_overrides
 from .session import D2Run, stock_defaults
 
 _MAX_SCRIPTS = 6
+_LOADS_A_CONFIG = ("merge_from_file", "LazyConfig", "default_argument_parser")
 _TWO_STAGE = ("GeneralizedRCNN", "PanopticFPN", "SemanticSegmentor")
 
 
@@ -65,6 +65,11 @@ class D2Config(YacsConfig):
         return super().crash_of(address)
 
 
+def _uses_any(request: Request, path: str, names: tuple[str, ...]) -> bool:
+    content = request.files.read(path)
+    return any(name.encode() in content for name in names) and program_source(request, path).uses_any(names)
+
+
 def _scripts_for(request: Request) -> list[str]:
     """The programs around a config that might train it: the usual names first, and of those the nearest."""
     around = sorted(folders_around(request), key=len, reverse=True)
@@ -73,7 +78,7 @@ def _scripts_for(request: Request) -> list[str]:
     found: list[str] = []
     for path in sorted(paths, key=lambda path: [word not in os.path.basename(path) for word in ("train_net", "train")]):
         with suppress(Refusal):
-            loads = re.search(rb"merge_from_file|LazyConfig\.load|default_argument_parser", request.files.read(path))
+            loads = _uses_any(request, path, _LOADS_A_CONFIG)
             if loads and path != os.path.abspath(request.target) and imports(request, "detectron2", path):
                 found.append(path)
     return found[:_MAX_SCRIPTS]
@@ -199,17 +204,23 @@ def _add_predictors(config: D2Config, training: ConfigSnapshot) -> None:
             config.predictors[name] = predictor.call
 
 
+def _is_script(request: Request, path: str) -> bool:
+    source = program_source(request, path)
+    engines = (name for name in source.imports(with_members=True) if name.startswith("detectron2.engine"))
+    return any(engines) or source.uses_any(("get_cfg",))
+
+
 def read_target(request: Request) -> D2Config:
     """The config of a YAML file, a LazyConfig or a script."""
     path = os.path.abspath(request.target)
     alone = D2Run(request, path)
     if is_yaml(path):
-        if "_target_" in request.files.text(path).text:
+        if any("_target_" in address[-1:] for address, _ in walk(read_mapping(request.files, path))):
             return _read_config(request, alone, alone.lazy.load(path))
         tree = alone.new_config()
         merge(alone.machine, tree, alone.yaml.load(path))
         return _read_config(request, alone, tree)
-    if path.endswith(".py") and not re.search(rb"\bget_cfg\b|\bdetectron2\.engine\b", request.files.read(path)):
+    if path.endswith(".py") and not _is_script(request, path):
         tree = alone.lazy.load(path)
         if not alone.made and not alone.handovers.trainings() and tree.entries.keys() & {"model", "dataloader"}:
             return _read_config(request, alone, tree)

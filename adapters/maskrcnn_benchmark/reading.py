@@ -19,7 +19,7 @@ def read(request: Request) -> YacsSetup:
         YacsEditor(request, read_target), config=config, background=COUNTING.background, unread=list(config.unread)
     )
     if add_heads(setup, config):
-        add_splits(setup, config)
+        add_splits(request, setup, config)
     return setup
 
 

@@ -6,17 +6,20 @@ import difflib
 import os
 from dataclasses import replace
 
+from ...core.adapter import Request
 from ...core.effects import SplitEffects, crash
 from ...core.interpreter.modelling import Class, Function, Raised, get_attribute
-from ...core.numbering import CategoryPosition, NamePosition, Shift
+from ...core.numbering import NamePosition
 from ...core.readers.coco import CocoFile
 from ...core.readers.voc import VocFiles
 from ...core.space import Role, Setting, Split, Unread, unread_labels
 from ...core.values import Const, Map, Unknown, UnknownValueError, Value, descend, plain
 from ...core.workspace.location import Problem, Refusal, display_path
 from ...core.workspace.wording import quoted
+from ..shared.heads import LAST_ANNOTATION_WINS
 from ..shared.yacs.setup import Fault, YacsSetup
 from .checkout import BenchmarkConfig
+from .coco import coco_steps
 from .names import own_names, stock_names
 from .voc import voc_loader
 
@@ -53,16 +56,16 @@ def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Fault
     return Fault(f"{setting} names {name!r}, which {where} cannot give", details, setting.locate())
 
 
-def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
+def _split(request: Request, config: BenchmarkConfig, split: Split, answer: Value) -> Split:
     def given(*address: str) -> str:
         return str(plain(descend(answer, address) or Unknown(f"the catalog gives no {address[-1]}", answer.origin)))
 
     is_training, factory = split.role is Role.TRAIN, given("factory")
     if factory == "COCODataset":
         source = CocoFile(config.machine.path(given("args", "ann_file")), needs_iscrowd=True)
-        steps = (CategoryPosition(None), Shift(1))
+        steps = coco_steps(config, None if split.role is Role.TEST else request.census(source))
         split = split if os.path.exists(source.path) else replace(split, names=stock_names(split.key))
-        on = SplitEffects(unlisted_label=_KEY_ERROR, missing_class=None if is_training else _GAP)
+        on = SplitEffects(_KEY_ERROR, missing_class=None if is_training else _GAP, repeated_ids=LAST_ANNOTATION_WINS)
         return replace(split, source=source, steps=steps, on=on)
     if factory != "PascalVOCDataset":
         raise UnknownValueError(Unknown(f"{factory} has a format of its own", answer.origin))
@@ -77,7 +80,7 @@ def _split(config: BenchmarkConfig, split: Split, answer: Value) -> Split:
     return replace(split, names=loader.names, source=files, steps=(NamePosition(loader.names.values),), on=on)
 
 
-def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
+def add_splits(request: Request, setup: YacsSetup, config: BenchmarkConfig) -> None:
     """Add each dataset that the config names, as the checkout's catalog resolves it."""
     named = setup.dataset_names(("DATASETS", "TRAIN"), Role.TRAIN)
     if not named:
@@ -99,7 +102,7 @@ def add_splits(setup: YacsSetup, config: BenchmarkConfig) -> None:
             if isinstance(catalog, Unknown):
                 raise UnknownValueError(catalog)
             if not isinstance(answer, Raised):
-                split = _split(config, split, answer)
+                split = _split(request, config, split, answer)
             elif role is not Role.TEST and isinstance(catalog, Class):
                 setup.unavailable.append(_refused(catalog, name, setting, answer))
         except UnknownValueError as gap:

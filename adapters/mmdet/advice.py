@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, PanopticFacts, Suggestion, VocFacts
+from ...core.workspace.wording import listed
 
 
 def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
@@ -13,6 +14,9 @@ def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
         case CocoFacts():
             without = f", without the unused {facts.placeholder_names}" if facts.placeholders else ""
             reason = f"no background; list the names in metainfo classes, in the file's order{without}"
+            if facts.namesakes:
+                ids = listed(category.id for category in facts.namesakes)
+                reason = f"first remove or rename category {ids}: a name selects every category that has it"
             yield Suggestion(len(facts.classes), reason)
         case PanopticFacts():
             yield Suggestion(facts.things, "the categories with isthing", key="num_things_classes")

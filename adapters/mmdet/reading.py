@@ -10,6 +10,7 @@ from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
 from ..shared.openmmlab.target import read_target
 from .evaluator import evaluator_file
 from .heads import add_heads, unrelated_keys
+from .semantic import add_semantic_branch
 from .setup import DetSetup
 from .splits import add_splits
 
@@ -23,6 +24,7 @@ def read(request: Request) -> DetSetup:
     datasets = trainable_datasets(setup, request, "mmdet")
     add_heads(setup, datasets)
     add_splits(setup, datasets)
+    add_semantic_branch(setup, datasets)
     note_unused_count(setup)
     return setup
 

@@ -29,6 +29,7 @@ _COCO_LOADERS = (
     *_KEEP_ALL,
 )
 _XML_LOADERS = ("XMLDataset", "WIDERFaceDataset")
+_REPEATED_IDS = crash('loading stops with "Annotation ids in ... are not unique"')
 _GAP_CRASH = crash('validation stops with "IndexError: list index out of range" once the last class is predicted')
 
 
@@ -50,10 +51,12 @@ def _coco_splits(dataset: Dataset, split: Split, files: list[str]) -> Iterator[S
     step = CategoryPosition(keep, sort_by_id=dataset.stock.loader == "Objects365V1Dataset")
     on = SplitEffects(
         unlisted_label=crash("loading the dataset stops with a KeyError") if panoptic else None,
+        repeated_ids=None if panoptic else _REPEATED_IDS,
         missing_class=_GAP_CRASH if config.old and dataset.role is Role.VALIDATION else None,
     )
     for path in files:
-        yield replace(split, source=CocoFile(path, panoptic), steps=(step,), has_stuff=panoptic, on=on)
+        source = CocoFile(path, panoptic, least_side=0 if panoptic else 1)
+        yield replace(split, source=source, steps=(step,), has_stuff=panoptic, on=on)
 
 
 def _xml_splits(setup: DetSetup, dataset: Dataset, split: Split, lists: list[str]) -> Iterator[Split]:

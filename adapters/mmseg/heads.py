@@ -164,6 +164,14 @@ def _add_weights(setup: SegSetup, head: _Head, loss: _Loss, count: Count) -> Set
     return weights if is_averaged and head.is_stock_cross_entropy(loss) else None
 
 
+def _add_focal_weights(setup: SegSetup, head: _Head, count: Count) -> None:
+    """FocalLoss takes one `alpha` for all classes, or a list with one for each."""
+    for loss in (loss for loss in head.losses if loss.kind == "FocalLoss" and not count.single_output_is_binary):
+        alpha = head.config.setting((*loss.address, "alpha"))
+        if len(weights := items_of(alpha.value) or ()) > 1:
+            setup.weights.append(Weights(alpha, len(weights), (count,), crash("FocalLoss stops at the first step")))
+
+
 def _add_pixel_head(setup: SegSetup, head: _Head, count: Count, indexed_weights: tuple[Setting, ...]) -> None:
     out_channels = head.setting("out_channels")
     if out_channels.value == count.setting.value != 1 and not count.setting.unknown:
@@ -184,6 +192,7 @@ def _add_head(setup: SegSetup, head: _Head) -> None:
         setup.background = Background.AFTER_LAST
     count = _count_of(setup, head, setting, ignore)
     setup.counts.append(count)
+    _add_focal_weights(setup, head, count)
     indexed_weights = [_add_weights(setup, head, loss, count) for loss in head.losses]
     if head.scores_pixels:
         _add_pixel_head(setup, head, count, tuple(filter(None, indexed_weights)))

@@ -14,7 +14,8 @@ from ...core.advice import (
     TableFacts,
     VocFacts,
 )
-from ...core.census import Category
+from ...core.census import Category, Id
+from ...core.numbering import id_order
 from ...core.workspace.wording import listed
 
 _RCNN, _DENSE, _PLAIN = "R-CNN, SSD", "RetinaNet, FCOS", "cross-entropy"
@@ -43,6 +44,15 @@ def _for_categories(categories: Sequence[Category]) -> Iterator[Suggestion]:
     return _for_raw_ids(ids) if len(ids) == len(categories) else _for_names(len(categories))
 
 
+def _ignoring(voids: frozenset[Id]) -> str:
+    """A loss ignores one value."""
+    if not voids:
+        return ""
+    *others, kept = sorted(voids, key=lambda value: (value == 255, id_order(value)))
+    merge = f"first turn {listed(others)} into {kept}, and " if others else ""
+    return f"; {merge}pass ignore_index={kept}"
+
+
 def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
     """The count for each kind of model that can learn from the dataset."""
     match facts:
@@ -51,8 +61,7 @@ def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
         case VocFacts():
             yield from _for_names(facts.objects.value)
         case MaskFacts():
-            ignore = f"; pass ignore_index={listed(facts.voids)}" if facts.voids else ""
-            yield Suggestion(facts.pixels.value, facts.pixels.reason + ignore, _PLAIN)
+            yield Suggestion(facts.pixels.value, facts.pixels.reason + _ignoring(facts.voids), _PLAIN)
         case FolderFacts() | TableFacts():
             yield Suggestion(*facts.classes, _PLAIN)
         case ClassListFacts():

@@ -20,6 +20,7 @@ COUNTING = Counting(
 
 SURPLUS = unused_outputs("training runs, with outputs that no label uses")
 CROSS_ENTROPY_OVERFLOW = replace(TARGET_OUT_OF_BOUNDS, cited=Cited.FIRST_TOO_HIGH)
+MISSING_LABEL = crash("pandas makes it a missing value (NaN), so training stops when that sample is drawn")
 BINARY_OVERFLOW = Overflow(
     Effect(
         Outcome.MISLEARNT,

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 from ...core.effects import Overflow
 from ...core.interpreter.script_config import ScriptConfig
 from ...core.space import Count, Setting, Setup, Weights, unread
-from ...core.values import Seq, Unknown
+from ...core.values import Const, Seq, Unknown, Value, unknown_part
 from ..shared.heads import WRONG_WEIGHT_COUNT
 from .conventions import BINARY_OVERFLOW, CROSS_ENTROPY_OVERFLOW, SURPLUS, Family
 from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
+from .labels.vectors import Vector
 from .libraries.layers import Width
 from .libraries.losses import LossCall, LossOptions, TiedCount
+from .spaces import layers_of
 from .tracing.trace import Trace
 
 _BINARY = "one output with this loss tells two classes apart; for more, use CrossEntropyLoss and one output for each"
@@ -36,17 +38,29 @@ def _ignore_value(config: ScriptConfig, use: LossCall) -> Setting | None:
     options = use.options
     if options is None or use.kind != "classes":
         return None
-    entry = options.call.entry(None if options.first is None else options.first + 2, "ignore_index")
+    entry = options.call.entry(options.ignore_at, "ignore_index")
     return config.argument(_owner(options), "ignore_index", entry, options.call.span, options.ignored)
 
 
-def _weights(config: ScriptConfig, use: LossCall, count: Count) -> Iterator[Weights]:
+def _add_weights(setup: Setup, config: ScriptConfig, use: LossCall, count: Count) -> None:
     options = use.options
-    if options and options.first is not None and use.kind == "classes":
-        entry = options.call.entry(options.first, "weight")
-        if entry and isinstance(entry.value, Seq) and not entry.value.lost:
-            setting = config.argument(_owner(options), "weight", entry, options.call.span)
-            yield Weights(setting, len(entry.value.items), (count,), WRONG_WEIGHT_COUNT)
+    if not options or options.weight_at is None or use.kind != "classes":
+        return
+    entry = options.call.entry(options.weight_at, "weight")
+    if entry is None or isinstance(given := entry.value, Const):
+        return
+    length = given.length.value if isinstance(given, Vector) else None if unknown_part(given) else _length(given)
+    if length is None:
+        gap = in_plain_words(unknown_part(given) or Unknown("it is no list", entry.site))
+        setup.unread.append(unread("the number of class weights", Unknown(gap.reason, entry.site)))
+        return
+    written = entry._replace(value=given.items) if isinstance(given, Vector) and given.items else entry
+    setting = config.argument(_owner(options), "weight", written, options.call.span)
+    setup.weights.append(Weights(setting, length, (count,), WRONG_WEIGHT_COUNT))
+
+
+def _length(given: Value) -> int | None:
+    return len(given.items) if isinstance(given, Seq) else None
 
 
 def _setting(config: ScriptConfig, width: Width) -> Setting:
@@ -69,20 +83,48 @@ def _note_unknown_counts(setup: Setup) -> None:
 
 
 def _note_unknown_widths(setup: Setup, uses: list[LossCall]) -> None:
-    """A loss that was followed once has no gap, whatever another run of the same line saw."""
-    followed = {use.span.key for use in uses if all(isinstance(width, Width) for width in use.widths)}
-    widths = (width for use in uses if use.span.key not in followed for width in use.widths)
+    widths = (width for use in uses for width in use.widths)
     if gap := next((width for width in widths if isinstance(width, Unknown)), None):
         what = "the width of a further output" if setup.counts else "the width of the model's output"
         setup.unread.append(unread(what, in_plain_words(gap)))
 
 
+def _is_one_number(first: Value, second: Value) -> bool:
+    return first is second or (first.origin is not None and _key(first) == _key(second))
+
+
+def _key(value: Value) -> object:
+    return getattr(value.origin, "key", value.origin)
+
+
+def _with_other_uses(trace: Trace, width: Width, count: Count) -> Count:
+    """The count with what the rest of the script needs of its layer, which a repair must not take away."""
+    usage = trace.usage
+    for layer, taken, span in usage.next_inputs:
+        if layer == width.key and not (width.entry and _is_one_number(taken.value, width.entry.value)):
+            reason = (
+                f"a layer of this width also feeds the one at {span.locate()}, so give the head a number of its own"
+            )
+            count = replace(count, fixed_because=count.fixed_because or reason)
+    if need := usage.least_widths.get(width.key):
+        count = replace(count, least=(need[0], f"{need[1].locate()} asks for the top {need[0]}; lower that first"))
+    if conflict := next((tie for tie in conflicts(trace) if tie.layer and tie.layer.key == width.key), None):
+        count = replace(count, on_mismatch=conflict.on_overflow)
+    return replace(count, shrinking_is_guess=True) if width.key in usage.relied_on else count
+
+
+def conflicts(trace: Trace) -> list[TiedCount]:
+    """The counts outside the model that are given a layer's scores, and have another number."""
+    ties = (tie for tie in trace.losses.ties if tie.layer and {type(tie.layer.value), type(tie.width.value)} == {int})
+    return [tie for tie in ties if tie.layer and tie.layer.value != tie.width.value]
+
+
 def _add_count(setup: Setup, trace: Trace, config: ScriptConfig, use: LossCall, width: Width, count: Count) -> Count:
-    count, checkpoints = trace.checkpoints.bind(width, count)
+    count, checkpoints = trace.checkpoints.bind(width, _with_other_uses(trace, width, count))
     setup.counts.append(count)
     known = {checkpoint.name for checkpoint in setup.checkpoints}
     setup.checkpoints += [checkpoint for checkpoint in checkpoints if checkpoint.name not in known]
-    setup.weights += _weights(config, use, count)
+    _add_weights(setup, config, use, count)
     return count
 
 
@@ -94,7 +136,7 @@ def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossC
     for use in sorted(uses, key=lambda use: getattr(use.widths[0], "is_auxiliary", False)):
         making = use.options and use.options.call.span.key
         for number, width in enumerate(use.widths):
-            if not isinstance(width, Width) or (layer := width.holder.key, making) in found:
+            if not isinstance(width, Width) or (layer := width.key, making) in found:
                 continue
             sizes[layer] = sizes.get(layer) or _setting(config, width)
             ignores[making] = ignores.get(making) or _ignore_value(config, use)
@@ -115,6 +157,8 @@ def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossC
 
 def _belongs(tie: TiedCount, uses: list[LossCall], size: int | None, is_only_space: bool) -> bool:
     """It is given the labels that the loss gets; or, where that cannot be told, it has the head's number."""
+    if tie.layer:
+        return tie.layer.key in layers_of(uses)
     routes = [use.route for use in uses if isinstance(use.route, Route)]
     if not isinstance(tie.route, Route) or not routes:
         return is_only_space and (tie.is_target or tie.width.value == size)
@@ -133,11 +177,12 @@ def add_ties(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCa
     if not setup.counts or uses[0].kind != "classes":
         return
     ties = sorted(trace.losses.ties, key=lambda tie: (tie.is_target, isinstance(tie.route, Route)))
-    for tie in {tie.width.holder.key: tie for tie in ties}.values():
+    for tie in {tie.width.key: tie for tie in ties}.values():
         # Each gets its setting, tied or not, so that an edit finds it under the same key after the head has changed.
         setting = _setting(config, tie.width)
         if type(tie.width.value) is int and _belongs(tie, uses, size, is_only_space):
             # One that equals the head must move with it. Any other may have a place for a void label.
-            is_free = not tie.is_target and tie.width.value != size
-            overflow = Overflow(tie.on_overflow)
-            setup.counts.append(Count(setting, overflow, SURPLUS, may_be_larger=is_free, verb="is set for"))
+            is_free = not (tie.is_target or tie.layer) and tie.width.value != size
+            count = Count(setting, Overflow(tie.on_overflow), SURPLUS, may_be_larger=is_free, verb="is set for")
+            on_mismatch = tie.on_overflow if tie in conflicts(trace) else None
+            setup.counts.append(replace(count, on_mismatch=on_mismatch, fixed_because=tie.width.fixed_because))

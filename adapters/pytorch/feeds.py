@@ -13,6 +13,7 @@ from .labels.routes import Op, Route
 from .labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
 from .libraries.datasets import Loader
 from .libraries.losses import LossCall, checked
+from .spaces import layers_of
 from .tracing.trace import Trace, labels_of
 
 _PICTURES = ("torch.Tensor", "torchvision.transforms", "numpy.array")
@@ -41,6 +42,8 @@ class _Feeds:
     """The loaders that a script has drawn from, beside the routes that reached a loss."""
 
     def __init__(self, trace: Trace, uses: list[LossCall]) -> None:
+        self._layers = layers_of(uses)
+        self._elsewhere = [use.route for use in trace.uses if isinstance(use.route, Route) and use not in uses]
         self._trace, self._call = trace, trace.program.machine.outside_call()
         self._loaders = [(loader, labels_of(self._call, loader)) for loader in trace.datasets.loaders if loader.batches]
         followed = [use.route for use in uses if isinstance(use.route, Route)]
@@ -50,10 +53,12 @@ class _Feeds:
     def _loaders_of(self, route: Route) -> list[tuple[Loader, dict[Place, Route]]]:
         return [(loader, found) for loader, found in self._loaders if _starts_among(route, found.values())]
 
+    def _is_shuffled(self, route: Route) -> bool:
+        return any(loader.shuffles for loader, _ in self._loaders_of(route))
+
     def trained_route(self) -> Route:
         """The route from a loader that shuffles, or else the first."""
-        shuffled = (route for route in self.routes if any(loader.shuffles for loader, _ in self._loaders_of(route)))
-        return next(shuffled, self.routes[0])
+        return next(filter(self._is_shuffled, self.routes), self.routes[0])
 
     def reaching_a_loss(self, trained: Route) -> Iterator[LoaderLabels]:
         mates = [route for _, found in self._loaders_of(trained) for route in found.values()]
@@ -76,12 +81,20 @@ class _Feeds:
         route = found.get(place)
         if route is None:
             return _lost_labels(loader, place, bool(found))
-        if any(known.source == route.source for known in self.routes):
+        if any(known.source == route.source for known in (*self.routes, *self._elsewhere)):
             return None
+        layers = self._trace.usage.scored_by.get(route.source)
+        if layers and layers.isdisjoint(self._layers) and self._elsewhere:
+            return None  # another head's predictions are compared with them
         if self._trace.is_scored(route.source):
+            if not layers and self._trains_on_other_files():
+                return Unknown("it is not known which head they are compared with", loader.making.span)
             return checked(self._call, replace(route, ops=route.ops + rest))
         self.unused.append(_unused(loader, route))
         return None
+
+    def _trains_on_other_files(self) -> bool:
+        return bool({route.source.where for route in self._elsewhere} - {route.source.where for route in self.routes})
 
     def handed_over(self) -> Iterator[Unknown]:
         for loader in self._trace.datasets.loaders:
@@ -90,9 +103,8 @@ class _Feeds:
 
 
 def _first_lost(uses: list[LossCall]) -> list[Unknown]:
-    """The gap of the first loss whose labels were never followed."""
-    known = {use.span.key for use in uses if isinstance(use.route, Route)}
-    return [use.route for use in uses if isinstance(use.route, Unknown) and use.span.key not in known][:1]
+    """The first gap among the labels of some losses, in any run of their lines."""
+    return [use.route for use in uses if isinstance(use.route, Unknown)][:1]
 
 
 def feeds_of(trace: Trace, uses: list[LossCall]) -> tuple[list[LoaderLabels], list[Unread]]:

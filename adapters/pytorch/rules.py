@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
 
-from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
+from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.folders import ClassFolders
-from ...core.readers.masks import PALETTE, MaskFiles
-from ...core.readers.table import DECIMAL_CELL
-from ...core.rules.ids import class_limit
-from ...core.rules.ignore import USUAL_VOID
 from ...core.workspace.location import Location, display_path
-from ...core.workspace.wording import listed, quoted
-from .labels.routes import Route
+from ...core.workspace.wording import quoted
+from .mask_rules import MASK_RULES
 from .setup import TorchSetup
+from .table_rules import TABLE_RULES
 
 
 @rule(Stage.CONFIG)
@@ -63,141 +59,6 @@ def count_with_pretrained_weights(evidence: Evidence[TorchSetup]) -> Iterator[Fi
                 spoils=Trust.COUNTS,
             )
             return
-
-
-@rule(Stage.FILES)
-def label_not_convertible(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
-    """The script's own code cannot turn a label into an index: a lookup lacks it, or it is no number.
-
-    Training stops when that sample is drawn. A heading that is read as a row is a common cause, and so is
-    `int("1.0")`.
-
-    There is no repair: correct the row, or the lookup.
-    """
-    for split, ids, error, span in evidence.setup.failures:
-        if reading := evidence.reading_of(split):
-            tally = reading.tally(ids)
-            yield Finding(
-                "error",
-                f"the script cannot make an index of the label {quoted(ids)}",
-                [
-                    f"it is in {found_in(tally, reading.source)}",
-                    f"training stops with a {error} when that sample is drawn",
-                ],
-                [*([span.locate()] if span else []), *(place.locate() for place in tally.places)],
-                subject=split.key,
-                spoils=Trust.COVERAGE,
-            )
-    for reading in evidence.readings:
-        span, tally = evidence.setup.parsed_at.get(reading.source), reading.census.traits.get(DECIMAL_CELL)
-        if span and tally:
-            yield Finding(
-                "error",
-                f"{tally.places[0]} writes its label as a decimal, which int() does not take",
-                [
-                    f"such rows: {found_in(tally, reading.source)}",
-                    "training stops with a ValueError when that sample is drawn",
-                    "write whole numbers, or convert with int(float(...))",
-                ],
-                [span.locate(), tally.places[0].locate()],
-                subject=f"{reading.split.key} row",
-            )
-
-
-def _pixel_values(reading: ScannedSplit) -> list[int]:
-    return sorted(value for value in reading.census.ids if isinstance(value, int))
-
-
-def _scaled_away(route: Route, reading: ScannedSplit, limit: int | None) -> Finding | None:
-    classes = [value for value in _pixel_values(reading) if value < (limit or 255)]
-    scaling = next((op for op in route.ops if op.shift is None), None)
-    if len(classes) < 2 or not scaling or len({reading.indices[value] for value in classes}) > 1:
-        return None
-    return Finding(
-        "error",
-        f"the loader turns the mask values {listed(classes)} all into {reading.indices[classes[0]]}",
-        [
-            "training runs without a message, and learns one class",
-            "read masks with np.array or PILToTensor, which do not divide by 255",
-        ],
-        [scaling.span.locate()],
-        spoils=Trust.IDS,
-    )
-
-
-def _is_mixed_by_resizing(route: Route, reading: ScannedSplit) -> bool:
-    may_be_palette = PALETTE in reading.census.traits or not isinstance(reading.source, MaskFiles)
-    if may_be_palette and route.smoothed_on_picture:
-        return False  # Pillow never mixes those
-    values = _pixel_values(reading)
-    return bool(values) and values[-1] - values[0] > 1 and all(op.shift is not None for op in route.ops)
-
-
-def _mixed(route: Route, reading: ScannedSplit, limit: int | None) -> Finding | None:
-    if not route.smoothed_at or not _is_mixed_by_resizing(route, reading):
-        return None
-    values = _pixel_values(reading)
-    is_stray = values[-1] >= (limit or 256)
-    return Finding(
-        "error" if is_stray else "warning",
-        f"this resize mixes the mask values {listed(values)}, and invents others between them",
-        [
-            "training stops on them" if is_stray else "training runs, but edges are learnt as the classes in between",
-            "resize masks by the nearest neighbour",
-        ],
-        [route.smoothed_at.locate()],
-    )
-
-
-@rule(Stage.VALUES, needs=Trust.IDS)
-def mask_values_changed(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
-    """The loader treats a mask as a picture, and so changes its class indices.
-
-    `ToTensor` divides by 255, so that after `.long()` every class is 0. A resize by any method but the nearest
-    neighbour's invents values between those of two classes, along every edge.
-
-    There is no repair: use `PILToTensor` or `np.array`, and `InterpolationMode.NEAREST`.
-    """
-    limit = class_limit(evidence)
-    for route, split in evidence.setup.routes:
-        reading = evidence.reading_of(split)
-        if (
-            reading
-            and route.is_mask
-            and (finding := _scaled_away(route, reading, limit) or _mixed(route, reading, limit))
-        ):
-            yield finding
-            return
-
-
-@rule(Stage.IGNORE, needs=Trust.IDS)
-def ignored_label_encoded(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
-    """The value for "unlabelled" reaches `one_hot`, usually in a Dice loss beside the cross-entropy.
-
-    `ignore_index` applies to its own loss alone. `one_hot` has no such option, and stops.
-
-    There is no repair: replace the value by a class before encoding, and leave those pixels out of the sums.
-    """
-    limit, voids = class_limit(evidence), evidence.ignored | {USUAL_VOID}
-    if not limit:
-        return
-    for tie, reading in product(evidence.setup.encodings, evidence.readings):
-        route, width = tie.route, tie.width.value if type(tie.width.value) is int else limit
-        if not isinstance(route, Route) or route.source != reading.source or not width:
-            continue
-        for raw, index in reading.indices.items():
-            if index in voids and index not in range(width) and route.gives(raw, index):
-                yield Finding(
-                    "error",
-                    f"{index} marks what is unlabelled, but it reaches one_hot, which ignores nothing",
-                    [
-                        f"it is in {found_in(reading.tally([raw]), reading.source)}",
-                        "training stops in one_hot, whatever the loss's ignore_index is",
-                        f"encode labels.masked_fill(labels == {index}, 0), and multiply that by labels != {index}",
-                    ],
-                    [tie.width.holder.locate()],
-                )
-                return
 
 
 @rule(Stage.NAMES, needs=Trust.NAMES)
@@ -262,12 +123,31 @@ def folder_order_differs(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
             return
 
 
+@rule(Stage.LOSSES, needs=Trust.COUNTS)
+def count_differs_from_head(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """A metric, or a model's own loss, is set for one number of classes and gets the scores of a head with another.
+
+    It stops at the first batch, whatever the labels are.
+
+    There is no repair, since nothing shows which number is meant: write the same one in both places.
+    """
+    for tie in evidence.setup.conflicts[:1]:
+        assert tie.layer is not None
+        width, head = tie.width, tie.layer
+        yield Finding(
+            "error",
+            f"{width.owner}.{width.parameter} is {width.value}, but it gets the {head.value} outputs of {head.owner}",
+            [tie.on_overflow.text, "write the same number in both places"],
+            [width.holder.locate(), head.holder.locate()],
+        )
+
+
 RULES = (
     head_not_replaced,
     count_with_pretrained_weights,
-    label_not_convertible,
-    mask_values_changed,
-    ignored_label_encoded,
+    *TABLE_RULES,
+    *MASK_RULES,
     numbered_folders,
     folder_order_differs,
+    count_differs_from_head,
 )

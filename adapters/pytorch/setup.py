@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
-from ...core.census import LabelSource
+from ...core.census import Census, LabelSource
 from ...core.effects import crash
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
 from ...core.values import Map, Unknown, Value
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
+from ..shared.heads import LAST_ANNOTATION_WINS
 from .conventions import COUNTING, Family
-from .counts import add_heads, add_ties
-from .feeds import feeds_of
+from .counts import add_heads, add_ties, conflicts
+from .feeds import LoaderLabels, feeds_of
 from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
 from .libraries.class_lists import ClassList, counted_list, listed_names
@@ -22,7 +23,8 @@ from .libraries.layers import Width
 from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown
 from .names import name_by_counted_list, name_by_head, name_by_list
-from .splits import Failure, split_of
+from .spaces import class_spaces, other_losses
+from .splits import Failure, doubt_about_reading, split_of
 from .tracing.trace import Trace
 
 _RUN = "; `adapt run` can check them as training runs"
@@ -51,26 +53,13 @@ class TorchSetup(Setup):
     """Where the script calls `int` on the text of a cell."""
     encodings: list[TiedCount] = field(default_factory=list[TiedCount])
     """Each call of `one_hot`."""
+    measured: list[TiedCount] = field(default_factory=list[TiedCount])
+    """Each metric that is given labels."""
+    conflicts: list[TiedCount] = field(default_factory=list[TiedCount])
+    """The counts outside the model that differ from the head whose scores they get."""
     orders: list[Order] = field(default_factory=list[Order])
     index_read_at: Span | None = None
     """Where a predicted index is taken as a number, if it is never looked up in a list."""
-
-
-def _class_uses(trace: Trace) -> list[LossCall]:
-    """A binary loss counts only with one output, since more mean several labels at once. A detector's come first."""
-    uses = [
-        use
-        for use in trace.uses
-        if use.kind != "binary" or all(getattr(width, "value", 1) == 1 for width in use.widths)
-    ]
-    labelled = [use for use in uses if isinstance(use.route, Route)] or uses
-    kind = next((use.kind for use in labelled if isinstance(use.kind, Family)), labelled[0].kind if labelled else None)
-    return [use for use in uses if use.kind == kind]
-
-
-def _task_of(use: LossCall) -> object:
-    """Two heads that learn two columns are two class spaces."""
-    return getattr(use.route.source, "key", None) if isinstance(use.route, Route) else None
 
 
 def _class_list(trace: Trace) -> ClassList | None:
@@ -98,25 +87,64 @@ def _orders(trace: Trace, source: object) -> list[Order]:
     return found
 
 
+def _readable(request: Request, feed: LoaderLabels) -> LoaderLabels:
+    census = request.census(feed.route.source) if isinstance(feed.route, Route) else None
+    gap = census and isinstance(feed.route, Route) and doubt_about_reading(feed.route, census)
+    return feed._replace(route=gap) if gap else feed
+
+
+def _relies_on_numbers(trace: Trace, request: Request, route: Route) -> list[Route]:
+    """The script's other lookups and tests of these labels, which work with the numbers as they are."""
+    on_route = {op.span.key for use in trace.uses if isinstance(use.route, Route) for op in use.route.ops}
+    others = [other for other in trace.usage.by_value if other.source.where == route.source.where]
+    others = [other for other in others if other.ops[-1].span.key not in on_route]
+    others = [other for other in others if getattr(other.source, "key", None) == getattr(route.source, "key", None)]
+    ids = (request.census(route.source) or Census()).ids if others else ()
+    return [other for other in others if len({repr(other.outcome_of(raw)) for raw in ids} | {"None"}) > 2]
+
+
+def _split_for(request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, feed: LoaderLabels) -> Split:
+    route = feed.route
+    assert isinstance(route, Route)
+    is_binary = any(count.single_output_is_binary for count in setup.counts)
+    split, failure = split_of(request, config, feed, setup.first_index, is_binary)
+    if route.source.where in trace.usage.fetched_by_id:
+        split = replace(split, on=replace(split.on, repeated_ids=LAST_ANNOTATION_WINS))
+    if reliant := _relies_on_numbers(trace, request, route):
+        setup.ids_are_pinned = True
+        if route.site and any(op.span.key == route.site.key for other in reliant for op in other.ops):
+            split = replace(split, expression=None)
+    split = _with_trained_names(setup, split, route)
+    setup.failures += [failure._replace(split=split)] if failure else []
+    if parsing := next((op for op in route.ops if op.parses), None):
+        setup.parsed_at[route.source] = parsing.span
+    if isinstance(route.source, WellKnown) and split.role is Role.TRAIN:
+        setup.unread.append(Unread(f"the labels of {split.key} were not read; its number of classes is known"))
+    return split
+
+
+def _with_trained_names(setup: TorchSetup, split: Split, route: Route) -> Split:
+    """A split that numbers its own values, and lacks only the last classes, agrees with training."""
+    trained = setup.splits[0].names if setup.splits else None
+    if trained and split.names and split.names.values == trained.values[: len(split.names.values)]:
+        return replace(split, names=trained) if any(op.table for op in route.ops) else split
+    return split
+
+
 def _add_splits(
     request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, uses: list[LossCall]
 ) -> list[Route | None]:
     """Returns the route of each."""
-    feeds, notes = feeds_of(trace, uses)
+    found, notes = feeds_of(trace, uses)
+    feeds = [_readable(request, feed) for feed in found]
     setup.unread += notes
     for feed in feeds:
         if isinstance(feed.route, Unknown):
             note = unread_labels(feed.role, f"the {feed.role.value} labels", in_plain_words(feed.route))
             setup.splits.append(Split(feed.role, "the script", None))
             setup.unread.append(replace(note, message=note.message + _RUN, cause=f"{note.cause}{_RUN}"))
-            continue
-        split, failure = split_of(request, config, feed, setup.first_index, uses[0].kind == "binary")
-        setup.splits.append(split)
-        setup.failures += filter(None, [failure])
-        if feed.route.ops and feed.route.ops[0].parses:
-            setup.parsed_at[feed.route.source] = feed.route.ops[0].span
-        if isinstance(feed.route.source, WellKnown) and split.role is Role.TRAIN:
-            setup.unread.append(Unread(f"the labels of {split.key} were not read; its number of classes is known"))
+        else:
+            setup.splits.append(_split_for(request, trace, config, setup, feed))
     return [feed.route if isinstance(feed.route, Route) else None for feed in feeds]
 
 
@@ -129,7 +157,7 @@ def _add_names(
     request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, use: LossCall, is_only: bool
 ) -> None:
     """From the dataset's own list, the list that the head counts, or else the head."""
-    is_one_head = len({width.holder.key for width, _ in setup.widths if not width.is_auxiliary}) == 1
+    is_one_head = len({width.key for width, _ in setup.widths if not width.is_auxiliary}) == 1
     written = _class_list(trace) if is_only and (is_one_head or isinstance(use.kind, Family)) else None
     if written and not written.is_stock:
         name_by_list(request, config, setup, use, written)
@@ -141,8 +169,10 @@ def _add_names(
 
 def _add_facts_for_rules(trace: Trace, setup: TorchSetup, routes: list[Route | None]) -> None:
     setup.routes = [(route, split) for route, split in zip(routes, setup.splits, strict=True) if route]
-    setup.ids_are_pinned = any(op.skips for route, _ in setup.routes for op in route.ops)
-    setup.encodings = trace.losses.encodings
+    setup.ids_are_pinned |= any(op.skips for route, _ in setup.routes for op in route.ops)
+    setup.encodings, setup.measured = trace.losses.encodings, trace.losses.measured
+    layers = {width.key for width, _ in setup.widths}
+    setup.conflicts = [tie for tie in conflicts(trace) if tie.layer and tie.layer.key in layers]
     setup.orders = _orders(trace, setup.splits[0].source)
     setup.index_read_at = None if trace.usage.indexed_by_prediction else trace.usage.prediction_read_at
 
@@ -164,12 +194,12 @@ def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
     if len(trace.zoo.detectors) == 1 and trace.zoo.idle:
         family, widths, span = trace.zoo.idle[-1]
         return LossCall(family, tuple(widths), unknown, span), True
-    if len({output and output.width.holder.key for output in outputs}) != 1 or (scores := outputs[0]) is None:
+    if len({output and output.width.key for output in outputs}) != 1 or (scores := outputs[0]) is None:
         return None
     use = LossCall(
         "classes", (scores.width,), unknown, scores.width.holder, on_overflow=_OWN_LOSS, per_pixel=scores.is_map
     )
-    return use, scores.width.holder.key in trace.usage.class_outputs and scores.width.value != 1
+    return use, scores.width.key in trace.usage.class_outputs and scores.width.value != 1
 
 
 def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> TorchSetup:
@@ -191,16 +221,14 @@ def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> Torch
 
 def _read(request: Request) -> tuple[ScriptConfig, TorchSetup]:
     trace = Trace(request)
-    config, uses = ScriptConfig(Map(), trace.program.own_paths), _class_uses(trace)
-    tasks = list(dict.fromkeys(_task_of(use) for use in uses if isinstance(use.route, Route))) or [None]
-    groups = [
-        [use for use in uses if _task_of(use) == task or (isinstance(use.route, Unknown) and task == tasks[0])]
-        for task in tasks
-    ]
-    spaces = [_space(request, trace, config, group, len(tasks) == 1) for group in groups if group]
+    config, groups = ScriptConfig(Map(), trace.program.own_paths, numbers=trace.numbers), class_spaces(trace)
+    spaces = [_space(request, trace, config, group, len(groups) == 1) for group in groups]
     main = spaces[0] if spaces else _without_loss(request, trace, config)
     main.others = tuple(spaces[1:])
-    main.unread += trace.program.remarks(bool(trace.uses))
+    main.unread += [*(other_losses(trace) if spaces else ()), *trace.program.remarks(bool(trace.uses))]
+    if any(part.matters for space in spaces for part in space.unread):  # what was not read may use spare outputs
+        for space in spaces:
+            space.spare_outputs_may_be_used = True
     return config, main
 
 

@@ -11,15 +11,18 @@ from ...core.census import Census, Id
 from ...core.effects import SplitEffects, crash
 from ...core.interpreter.script_config import ScriptConfig
 from ...core.numbering import NamePosition, Select, Shift, Step
-from ...core.python.source import NodeSpan
 from ...core.python.syntax import operand_before_literal
+from ...core.readers.mask_decoders import NOT_KNOWN
+from ...core.readers.table import cell_value, other_spellings
 from ...core.space import LabelExpression, Names, Setting, Split
-from ...core.values import Entry, Seq, Value
+from ...core.values import Entry, Seq, Unknown, Value
 from ...core.workspace.location import display_path
 from ..shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
+from .conventions import MISSING_LABEL
 from .feeds import LoaderLabels
-from .labels.routes import CONVERSION_ERRORS, Route, Skipped
-from .labels.symbol import names_of
+from .labels.cells import is_missing
+from .labels.lookups import names_of
+from .labels.routes import CONVERSION_ERRORS, MissingValueError, Op, Route, Skipped
 from .libraries.torchvision_datasets import WellKnown
 
 
@@ -28,8 +31,9 @@ class Failure(NamedTuple):
 
     split: Split
     ids: list[Id]
-    error: str
-    span: NodeSpan | None
+    error: Exception
+    op: Op | None
+    """The step that is most likely at fault."""
 
 
 def _expression(config: ScriptConfig, route: Route) -> LabelExpression | None:
@@ -61,7 +65,7 @@ def _is_skipped(route: Route, raw: Id) -> bool:
 
 def _sole_table(route: Route) -> tuple[Value, dict[str, int]] | None:
     """The one list or dict that the labels are looked up in, and the index that each name ends with."""
-    lookups = [op for op in route.ops if op.shift is None and not op.skips]
+    lookups = [op for op in route.ops if op.table]
     found = names_of(lookups[0].table) if len(lookups) == 1 and lookups[0].table else None
     offset = sum(op.shift or 0 for op in route.ops)
     return found and (found[0], {name: index + offset for name, index in found[1].items()})
@@ -76,12 +80,18 @@ def _names_in(config: ScriptConfig, written: Value, index_of: dict[str, int], fi
     return Names(values, setting, repairable=isinstance(written, Seq) and len(written.items) == len(values))
 
 
+def _is_as_listed(route: Route, raw: Id, index_of: dict[str, int]) -> bool:
+    """Whether nothing on the route but the lookup decides what becomes of this name."""
+    outcome = route.outcome_of(raw)
+    return outcome == index_of[raw] if isinstance(raw, str) and raw in index_of else is_missing(outcome)
+
+
 def _named(config: ScriptConfig, split: Split, route: Route, first_index: int, ids: list[Id]) -> Split | None:
     """The split for labels that are names, looked up once in a list or dict of the script's."""
     if (table := _sole_table(route)) is None:
         return None
     (written, index_of), skipped = table, {raw for raw in ids if _is_skipped(route, raw)}
-    if min(index_of.values()) < 0 or skipped & index_of.keys():
+    if min(index_of.values()) < 0 or not all(_is_as_listed(route, raw, index_of) for raw in ids):
         return None
     names, error = (
         _names_in(config, written, index_of, first_index),
@@ -90,12 +100,15 @@ def _named(config: ScriptConfig, split: Split, route: Route, first_index: int, i
     split = replace(split, names=names, steps=(NamePosition(names.values),))
     if any(op.skips for op in route.ops) and skipped == set(ids) - index_of.keys():
         return split
-    stop = crash(f"training stops with a {error} when that sample is drawn")
+    gives_nan = any(isinstance(route.outcome_of(raw), float) for raw in ids if raw not in index_of)
+    stop = MISSING_LABEL if gives_nan else crash(f"training stops with a {error} when that sample is drawn")
     return replace(split, on=replace(split.on, unlisted_label=stop))
 
 
 def _index(value: object, is_binary: bool) -> int | None:
     """Binary losses take any number from 0 to 1. The others cut a fraction off, or have already."""
+    if isinstance(value, float) and is_missing(value):
+        raise MissingValueError
     if not isinstance(value, int | float) or not math.isfinite(value):
         raise TypeError(f"{value!r} is no number")
     return math.ceil(value) if is_binary else int(value)
@@ -129,8 +142,19 @@ def _step(route: Route, ids: list[Id], table: dict[Id, Id]) -> Step:
 
 def _failure(split: Split, route: Route, failed: dict[Id, Exception], census: Census) -> Failure | None:
     in_use = [raw for raw in failed if raw in census.ids]
-    span = next((op.span for op in sorted(route.ops, key=lambda op: op.table is None)), None)
-    return Failure(split, in_use, type(failed[in_use[0]]).__name__, span) if in_use else None
+    op = min(route.ops, key=lambda op: op.table is None, default=None)
+    return Failure(split, in_use, failed[in_use[0]], op) if in_use else None
+
+
+def doubt_about_reading(route: Route, census: Census) -> Unknown | None:
+    """Why the ids that the scan found may not be those that the script gets."""
+    if tally := census.traits.get(NOT_KNOWN):
+        return Unknown(f"the values that this decoder makes of {tally.places[0]} are not known", route.opened_at)
+    for text, tally in other_spellings(census).items():
+        if repr(route.outcome_of(text)) != repr(route.outcome_of(cell_value(text))):
+            reason = f"{tally.places[0]} writes a number as {text!r}, which the script tells from its other spellings"
+            return Unknown(reason, route.opened_at)
+    return None
 
 
 def _unnumbered(config: ScriptConfig, feed: LoaderLabels, route: Route) -> Split:

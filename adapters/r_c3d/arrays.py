@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...core.interpreter.modelling import Call, Library, Native, Proxy
+from ...core.interpreter.modelling import Call, Library, Native, Proxy, allowing
 from ...core.python.syntax import COMPARISONS, Operator
 from ...core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.source import Span
@@ -37,7 +37,7 @@ class LabelArray(Proxy):
         return self
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        return Native(lambda call: self) if name in ("astype", "copy") else None
+        return Native(allowing("dtype copy", lambda call: self, 0)) if name in ("astype", "copy") else None
 
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
         self.trace.changed_at = span
@@ -98,12 +98,14 @@ def numpy_library(trace: ArrayHistory) -> Library:
     """The NumPy functions through which labels pass on their way into and out of the pickle."""
 
     def array(call: Call) -> Value:
+        call.allow("dtype copy", 1)
         given = call.required(0, "object")
         if isinstance(given, Segments):
             return given.copy()
         return given if isinstance(given, LabelArray) else Symbol("numpy.array()", call.span)
 
     def blank(call: Call) -> Value:
+        call.allow("shape dtype", 0)
         return Segments(trace, Unknown("no label is put there", call.span))
 
     return Library(models={"numpy.array": array, "numpy.asarray": array, "numpy.empty": blank, "numpy.zeros": blank})

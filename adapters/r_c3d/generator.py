@@ -8,7 +8,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.adapter import Request
-from ...core.interpreter.modelling import Call, Library, Model, Module, Native, OpenFile, Sink, path_argument, reachable
+from ...core.interpreter.modelling import (
+    Call,
+    Library,
+    Model,
+    Module,
+    Native,
+    OpenFile,
+    Sink,
+    allowing,
+    allowing_any,
+    path_argument,
+    reachable,
+)
 from ...core.interpreter.program import Program
 from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, plain
 from ...core.workspace.location import Refusal
@@ -46,7 +58,7 @@ class _Generator:
         self.recipe = RoidbRecipe()
         self._trace = ArrayHistory()
         self._written: list[Value] = []
-        pickle = Library(("cPickle", "h5py"), dict.fromkeys(("pickle.dump", "cPickle.dump"), self._dump))
+        pickle = Library(("cPickle", "h5py"), dict.fromkeys(("pickle.dump", "cPickle.dump"), allowing_any(self._dump)))
         self.program = Program(request, [numpy_library(self._trace), pickle], path)
         machine = self.program.machine
         machine.folder = os.path.dirname(path)
@@ -57,9 +69,9 @@ class _Generator:
             "generate_segment": self._segments,
             "generate_classes": self._nothing,
         }
-        members = Map({**self._real, **{name: Entry(Native(model)) for name, model in parsers.items()}})
+        members = Map({**self._real, **{name: Entry(Native(allowing_any(model))) for name, model in parsers.items()}})
         files: dict[str, Model] = {
-            "builtins.open": lambda call: _Json(path_argument(call, 0, "file")),
+            "builtins.open": allowing("mode", lambda call: _Json(path_argument(call, 0, "file")), 1),
             "json.load": lambda call: call.required(0),
             "os.listdir": self._nothing,
         }
@@ -127,7 +139,9 @@ def read_recipe(request: Request, folders: list[str]) -> RoidbRecipe:
     path = next(filter(os.path.isfile, (os.path.join(folder, SCRIPT) for folder in folders)), None)
     if path is None:
         return RoidbRecipe()
-    generator = _Generator(request, os.path.abspath(path))
+    # The script ran earlier, by itself: what it writes is on disk, and is no change that training makes.
+    earlier = request.files.seen_from(replace(request.files.context, changes={}))
+    generator = _Generator(replace(request, files=earlier), os.path.abspath(path))
     with suppress(Refusal):
         generator.program.run([])
     fps = generator.program.scope.get("FPS")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...core.adapter import Request
-from ...core.interpreter.modelling import Function, Library, Native
+from ...core.interpreter.modelling import Function, Library, Native, allowing_any
 from ...core.interpreter.program import Program
 from ...core.values import Entry, Map, Seq, Symbol, Unknown, descend
 from ...core.workspace.location import Refusal, display_path
@@ -26,7 +26,9 @@ def label_shift(request: Request, root: str) -> int | Unknown:
         function = program.scope.get("get_minibatch")
         if not isinstance(function, Function):
             return Unknown(f"{display_path(path)} has no get_minibatch")
-        program.scope.entries["_get_video_blob"] = Entry(Native(lambda call: Symbol("numpy.ndarray()", call.span)))
+        program.scope.entries["_get_video_blob"] = Entry(
+            Native(allowing_any(lambda call: Symbol("numpy.ndarray()", call.span)))
+        )
         blobs = machine.tentatively(lambda: machine.outside_call().invoke(function, Seq([window])))
     except Refusal as refusal:
         return Unknown(str(refusal))

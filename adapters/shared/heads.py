@@ -34,3 +34,8 @@ def names_after_background(dataset: str, classes: int) -> Names:
     """Stand-in names for a well-known dataset of which only the number of classes is kept, background first."""
     values = ("background", *(f"class {number}" for number in range(1, classes + 1)))
     return Names(values, Setting((dataset,), values), stock=True, repairable=False)
+
+
+LAST_ANNOTATION_WINS = Effect(
+    Outcome.MISLEARNT, "training runs, but pycocotools keeps one annotation for each id, so images get another's labels"
+)

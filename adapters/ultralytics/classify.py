@@ -12,11 +12,12 @@ from ...core.evidence import Evidence, ScannedSplit, Stage, rule
 from ...core.findings import Finding
 from ...core.numbering import Select
 from ...core.readers.folders import ClassFolders
-from ...core.rules.spelling import is_misspelling
+from ...core.rules.spelling import is_near
 from ...core.space import Count, Names, Role, Setting, Setup, Split
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import counted, quoted
 from ..shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
+from . import releases
 from .class_folders import folder_names
 from .command import YoloCommand
 from .conventions import NO_SURPLUS
@@ -36,7 +37,7 @@ def _validation_split(training: ClassFolders, folder: str) -> Split:
 def add_class_folders(setup: Setup, command: YoloCommand, root: str, single_class: bool) -> None:
     """Add the splits of a classification dataset. Without `train`, the trainer splits the folder itself."""
     training = os.path.join(root, "train") if os.path.isdir(os.path.join(root, "train")) else root
-    source = ClassFolders(training, IMAGE_SUFFIXES, matched_by_name=command.version >= (8, 4) and not command.root)
+    source = ClassFolders(training, IMAGE_SUFFIXES, matched_by_name=command.has(releases.MATCHES_FOLDERS_BY_NAME))
     setup.splits.append(Split(Role.TRAIN, display_path(training), None, source))
     if classes := len(folder_names(training)):
         overflow = Overflow(TARGET_OUT_OF_BOUNDS_IN_VALIDATION)
@@ -56,7 +57,7 @@ def _skipped_folders(reading: ScannedSplit) -> list[Category]:
 
 
 def _unknown_classes(reading: ScannedSplit, skipped: list[Category], trained: Sequence[str]) -> Finding:
-    near = [name for name in trained if any(is_misspelling(name, category.name) for category in skipped)]
+    near = [name for name in trained if any(is_near(name, category.name) for category in skipped)]
     total, path = reading.tally(category.id for category in skipped).count, display_path(reading.source.where)
     advice = f"the training set spells it {quoted(near)}" if near else "add the class to the training set, or remove it"
     return Finding(

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import PurePath
+from typing import Literal
 
 from ...core.adapter import Request
 from ...core.interpreter.modelling import (
+    Bound,
     Call,
+    Function,
     Instance,
     Library,
     Model,
     Native,
+    allowing_any,
     dumped_document,
     entries_of,
     models_in,
@@ -24,14 +28,27 @@ from ...core.interpreter.modelling import (
 )
 from ...core.interpreter.program import Program, is_program
 from ...core.space import Unread
-from ...core.values import Const, Entry, Map, Outside, Symbol, Unknown, UnknownValueError, Value, plain
+from ...core.values import Const, Entry, Map, Outside, Symbol, Unknown, UnknownValueError, Value, pairs_of, plain
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Source
+from ...core.yaml.plain import parse_data
 from ...core.yaml.reader import parse_yaml, read_mapping
 from ..shared.omegaconf import override_value
+from . import releases
 from .yolov5_checkout import is_yolov5_root, is_yolov5_script, yolov5_root
 
-LATEST = (8, 4, 190)
+_HARMLESS_OPTIONS = (
+    "mode epochs time patience batch imgsz save save_period cache device workers project name exist_ok pretrained "
+    "cls_remap optimizer verbose seed deterministic rect cos_lr close_mosaic resume amp fraction profile freeze "
+    "multi_scale compile channels_last overlap_mask mask_ratio dropout val split save_json save_hybrid conf iou "
+    "half quantize dnn plots nms source vid_stride stream_buffer visualize augment agnostic_nms retina_masks embed "
+    "save_frames save_txt save_conf save_crop show_labels show_conf show_boxes line_width format keras optimize int8 "
+    "dynamic simplify opset workspace lr0 lrf momentum weight_decay warmup_epochs warmup_momentum warmup_bias_lr dis "
+    "box cls cls_pw dfl pose kobj rle angle dlog dgrad dlam nbs hsv_h hsv_s hsv_v degrees translate scale shear "
+    "perspective flipud fliplr bgr mosaic mixup cutmix copy_paste copy_paste_mode auto_augment erasing crop_fraction "
+    "tracker label_smoothing save_dir augmentations end2end max_det show"
+)
+_LABEL_STATE = frozenset({"labels", "cls", "dataset", "data", "names", "nc", "train_loader", "test_loader", "classes"})
 _SUFFIXES = {
     "-sem": "semantic",
     "-seg": "segment",
@@ -65,14 +82,17 @@ class YoloCommand:
     options: Map
     folder: str
     version: tuple[int, ...]
+    is_version_known: bool = False
     root: str | None = None
     datasets_dir: str | None = None
     document: Value | None = None
     """The data file's content, if the script itself writes it."""
-    writes_files: bool = False
-    """The script writes files before it trains, and they may be the labels."""
     own_paths: set[str] = field(default_factory=set[str])
     unread: list[Unread] = field(default_factory=list[Unread])
+
+    def has(self, change: releases.Version) -> bool:
+        """Whether training has what came with that release. YOLOv5 has none of it."""
+        return self.version >= change and not self.root
 
     def option(self, name: str) -> object:
         """Raises UnknownValueError."""
@@ -126,15 +146,38 @@ def command_options(args: Sequence[str]) -> Map:
     return options
 
 
-def _stored_datasets_dir() -> str | None:
-    home, chosen = os.path.expanduser("~"), os.environ.get("YOLO_CONFIG_DIR")
+def _settings_folders() -> list[str]:
+    if chosen := os.environ.get("YOLO_CONFIG_DIR"):
+        return [os.path.join(chosen, "Ultralytics"), chosen]
+    home = os.path.expanduser("~")
     folders = [os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")]
     folders += [os.path.join(home, "AppData", "Roaming"), os.path.join(home, "Library", "Application Support")]
-    paths = [os.path.join(folder, "Ultralytics", "settings.json") for folder in ([chosen] if chosen else folders)]
-    for path in filter(os.path.isfile, paths + ([os.path.join(chosen or "", "settings.json")] if chosen else [])):
-        with suppress(OSError, ValueError, LookupError, TypeError), open(path, encoding="utf-8") as file:
-            return str(json.load(file)["datasets_dir"])
+    return [os.path.join(folder, "Ultralytics") for folder in folders]
+
+
+def _stored_datasets_dir(request: Request, version: releases.Version) -> str | None:
+    """The settings file changed from YAML to JSON somewhere in 8.2."""
+    kinds: list[Literal["json", "yaml"]] = ["json"] if version >= (8, 2) else []
+    if version < (8, 3):
+        kinds.append("yaml")
+    for kind, folder in product(kinds, _settings_folders()):
+        with suppress(Refusal, KeyError):
+            text = request.files.text(os.path.join(folder, f"settings.{kind}")).text
+            return str((pairs_of(parse_data(text, kind)) or {})["datasets_dir"])
     return None
+
+
+def _add_callback(call: Call) -> Value:
+    """A callback gets the trainer, and with it the datasets."""
+    function = call.required(1, "func")
+    code = function.function if isinstance(function, Bound) else function
+    is_harmless = (
+        not code.changed_attributes() & _LABEL_STATE if isinstance(code, Function) else isinstance(code, Symbol)
+    )
+    call.allow("event")
+    if not is_harmless:
+        call.machine.note_gap(Unknown("this callback may change them", call.span))
+    return Const(None)
 
 
 class _YoloScript:
@@ -146,28 +189,35 @@ class _YoloScript:
         self.program = Program(request, [Library(("ultralytics", "roboflow"), models_in(["ultralytics"], models))])
 
     def _settings(self, call: Call) -> Value:
+        call.allow_any()
         if entry := entries_of(call, 0).get("datasets_dir"):
             self.command.datasets_dir = call.machine.path(str(plain(entry.value)))
         return Const(None)
 
     def _model(self, making: Call) -> Value:
         given = {name: entry for place, name in enumerate(("model", "task")) if (entry := making.entry(place, name))}
+        making.allow("verbose", 2)
         model = Instance(None, Map(), making.span)
         methods: dict[str, Model] = {
             "train": lambda call: self._train(call, given),
             "load": lambda call: model,
-            "to": lambda call: model,
+            "to": allowing_any(lambda call: model),
+            "add_callback": _add_callback,
         }
         model.members.entries.update((name, Entry(Native(method))) for name, method in methods.items())
         model.members.rest = Symbol("ultralytics.YOLO()", making.span)
         return model
 
     def _train(self, call: Call, given: dict[str, Entry]) -> Value:
+        call.allow(f"data task model single_cls classes cfg {_HARMLESS_OPTIONS}")
+        if call.args:
+            call.machine.note_gap(Unknown("a trainer of your own is not followed", call.span))
+        call.machine.mark_training()
         options = Map({**call.kwargs, **given})
         if not self.trainings:
             command = self.command
             command.options, command.folder = options, call.machine.folder
-            command.options.rest, command.writes_files = call.rest, call.machine.writes_blindly
+            command.options.rest = call.rest
             with suppress(UnknownValueError):
                 path = call.machine.path(str(command.option("data")))
                 command.document = dumped_document(call, path)
@@ -201,8 +251,10 @@ class _YoloScript:
 
 def read_command(request: Request) -> YoloCommand:
     """The training options of a target, from its script or its command line."""
-    version = request.environment.version("ultralytics") or LATEST
-    command = YoloCommand(Map(), request.folder, version, datasets_dir=_stored_datasets_dir())
+    installed = request.environment.version("ultralytics")
+    version = installed or releases.LATEST
+    command = YoloCommand(Map(), request.folder, version, bool(installed))
+    command.datasets_dir = _stored_datasets_dir(request, version)
     if is_yolov5_script(request.target):
         command.options, command.root = yolov5_options(request.args, request.target), yolov5_root(request.target)
         command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))

@@ -11,6 +11,7 @@ from ...core.numbering import Step, indices
 from ...core.space import Background
 from ...core.workspace.wording import counted
 from ..shared.heads import ON_GPU
+from . import releases
 
 COUNTING = Counting(
     "nc",
@@ -33,7 +34,7 @@ def box_overflow(version: tuple[int, ...], is_yolov5: bool) -> Overflow:
     if is_yolov5:
         stop = crash('training stops with "Label class {index} exceeds nc={size}"')
         return Overflow(IMAGE_DROPPED, unless=(When.NONE_IS_NEGATIVE, stop))
-    if version < (8, 3):
+    if version < releases.DROPS_ID_EQUAL_TO_COUNT:
         stop = crash('training stops with "index {size} is out of bounds"' + ON_GPU)
         return Overflow(IMAGE_DROPPED, unless=(When.ANY_IS_COUNT, stop))
     return Overflow(IMAGE_DROPPED)
@@ -45,12 +46,13 @@ class TextScreening:
 
     overflow: Overflow
     passes_large_ids: bool = False
-    """YOLOv5 asserts on them in the training set alone."""
+    """YOLOv5 asserts on them in the training set alone. Its validation meets them in the loss."""
 
     def effect_on(self, census: Census, classes: int) -> Effect | None:
         beyond = {key: tally for key, tally in census.ids.items() if isinstance(key, int) and key not in range(classes)}
         if beyond and (effect := self.overflow.effect_of(list(beyond), classes)).outcome is Outcome.CRASH:
-            return Effect(Outcome.DROPPED, "those objects can never be matched") if self.passes_large_ids else effect
+            stop = f'the first validation stops with "index {max(beyond)} is out of bounds"{ON_GPU}'
+            return crash(stop) if self.passes_large_ids else effect
         return _images_dropped(census, classes, sum(tally.count for tally in beyond.values()))
 
 

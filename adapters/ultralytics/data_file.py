@@ -5,11 +5,13 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ...core.adapter import Request
+from ...core.census import LabelSource
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
 from ...core.python import splices
@@ -24,6 +26,7 @@ from ...core.workspace.paths import PathMap
 from ...core.workspace.source import Edit
 from ...core.yaml import splices as yaml_splices
 from ...core.yaml.reader import is_yaml, read_mapping
+from . import releases
 from .command import YoloCommand, read_command
 
 if TYPE_CHECKING:
@@ -52,7 +55,7 @@ class DataFile(TracedConfig):
         stored = os.path.join(command.datasets_dir or os.path.join(command.folder, "datasets"), given or "")
         if not given or os.path.isabs(given) or here != os.path.join(command.folder, given):
             return here
-        is_old = command.version < (8, 3)
+        is_old = command.version < releases.PATH_STARTS_AT_WORKING_FOLDER
         return stored if is_old or (not os.path.exists(here) and os.path.exists(stored)) else here
 
     def places(self, key: str) -> tuple[str, ...]:
@@ -112,6 +115,11 @@ class DataEditor(ConfigEditor[DataFile]):
         return address[0] in ("nc", "names") or super().may_change(config, address, meant)
 
 
+def _beside(images: str, folder_name: str) -> str:
+    parts = os.path.join(images, "").rsplit(f"{os.sep}images{os.sep}", 1)
+    return os.path.normpath(f"{os.sep}{folder_name}{os.sep}".join(parts))
+
+
 @dataclass(frozen=True)
 class Images:
     """The images of one split. `places` are folders, searched at any depth, and text files of paths."""
@@ -156,8 +164,15 @@ class Images:
 
     def label_folder(self, folder_name: str) -> str:
         """Without listing anything, so it is the place itself for a text file."""
-        place, old = os.path.join(self.places[0], ""), f"{os.sep}images{os.sep}"
-        return os.path.normpath(f"{os.sep}{folder_name}{os.sep}".join(place.rsplit(old, 1)))
+        return _beside(self.places[0], folder_name)
+
+    def label_folders(self, folder_name: str) -> tuple[str, ...]:
+        """The folder of labels for each place, and for each folder of images that a text file names."""
+        folders = [place for place in self.places if not os.path.isfile(place)]
+        with suppress(Refusal):
+            lists = replace(self, places=tuple(filter(os.path.isfile, self.places)))
+            folders += [os.path.join(self.folder, folder) for folder, _ in lists._groups()]
+        return tuple(dict.fromkeys(_beside(folder, folder_name) for folder in folders)) or self.places
 
 
 @dataclass(frozen=True)
@@ -170,6 +185,13 @@ class TextLabels(YoloLabels):
     @property
     def where(self) -> str:
         return self.images.label_folder("labels") if os.path.isdir(self.images.places[0]) else self.images.places[0]
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        return self.images.label_folders("labels")
+
+    def parts(self) -> list[LabelSource]:
+        return [replace(self, images=replace(self.images, places=(place,))) for place in self.images.places]
 
     def files(self) -> tuple[int, Iterator[str]]:
         return self.images.beside("labels", ".txt")
@@ -198,6 +220,10 @@ class SemanticMasks(MaskFiles):
 
     pictures: Images = field(kw_only=True)
     folder_name: str = field(kw_only=True)
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        return self.pictures.label_folders(self.folder_name)
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
         stems = list(self.pictures.beside(self.folder_name, "")[1])

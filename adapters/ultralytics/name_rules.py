@@ -10,7 +10,7 @@ from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.rules.renumbering import renumber
 from ...core.space import Setting
-from ...core.values import Const, items_of, walk
+from ...core.values import Address, Const, items_of, walk
 from ...core.workspace.source import UNDECODED
 from ...core.workspace.wording import counted, listed, quoted
 from ...core.yaml.reader import YamlMap, YamlSpan
@@ -23,10 +23,25 @@ def _used(evidence: Evidence[YoloSetup]) -> set[int]:
     return {index for reading in evidence.with_tests for index in reading.indices.values() if index is not None} - {255}
 
 
+def _as_typed(evidence: Evidence[YoloSetup], names: dict[int, str]) -> dict[int, str]:
+    """The names that YAML reads as something else, as the user typed them."""
+    changed = (pair for pair in _changed_by_yaml(evidence) if str(pair[0][-1]).lstrip("-").isdecimal())
+    return {int(str(address[-1])): span.text for address, span, _ in changed if int(str(address[-1])) in names}
+
+
+def _changed_by_yaml(evidence: Evidence[YoloSetup]) -> list[tuple[Address, YamlSpan, str]]:
+    return [
+        (address, node.origin, str(node.value))
+        for address, node in walk(evidence.setup.config.get("names") or Const(None), ("names",))
+        if len(address) == 2 and isinstance(node, Const) and not isinstance(node.value, str)
+        if isinstance(node.origin, YamlSpan) and node.origin.text not in ("", str(node.value))
+    ]
+
+
 def _renumbered_keys(evidence: Evidence[YoloSetup], names: dict[int, str]) -> list[Repair]:
     """The labels show whether they follow the keys, or the names' places."""
     keys, used = sorted(names), _used(evidence)
-    change = Assign(("names",), {keys.index(key): name for key, name in names.items()})
+    change = Assign(("names",), {keys.index(key): name for key, name in (names | _as_typed(evidence, names)).items()})
     title = f"number the names 0 to {len(keys) - 1}"
     if evidence.setup.single_class:
         return [Repair(title, (change,))]
@@ -131,14 +146,7 @@ def name_changed_by_yaml(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
 
     Safe repair: put it in quotes.
     """
-    config = evidence.setup.config
-    changed = [
-        (address, node.origin, str(node.value))
-        for address, node in walk(config.get("names") or Const(None), ("names",))
-        if len(address) == 2 and isinstance(node, Const) and not isinstance(node.value, str)
-        if isinstance(node.origin, YamlSpan) and node.origin.text not in ("", str(node.value))
-    ]
-    if changed:
+    if changed := _changed_by_yaml(evidence):
         yield Finding(
             "warning",
             "in names, YAML reads " + listed(f"{span.text} as {name}" for _, span, name in changed),
@@ -197,19 +205,20 @@ def name_repeated(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
 def nc_differs_from_names(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
     """The data file has both `nc` and `names`, and they do not agree.
 
-    Training stops with "'names' length ... and 'nc: ...' must match". YOLOv5 ignores `nc`, and `nc` in a model file
-    or a checkpoint is always overridden, so neither is a fault.
+    Training stops with "'names' length ... and 'nc: ...' must match". YOLOv5 ignores `nc` from 7.0 on, and `nc` in a
+    model file or a checkpoint is always overridden, so neither is a fault.
 
     Safe repair, if every label fits the names: set `nc`.
     """
     config = evidence.setup.config
     names, count, setting = written_names(config), written_count(config), config.setting(("nc",))
-    if names and count not in (None, len(names)) and not config.command.root:
+    if names and count not in (None, len(names)) and evidence.setup.needs_count:
+        message = f"\"'names' length {len(names)} and 'nc: {count}' must match\""
         repair = Repair(f"set nc to {len(names)}", (setting.assign(len(names)),), is_guess=not evidence.all_read)
         yield Finding(
             "error",
             f"nc is {count}, but names has {counted(len(names), 'entry')}",
-            [f"training stops with \"'names' length {len(names)} and 'nc: {count}' must match\""],
+            ["training stops on an assertion" if config.command.root else f"training stops with {message}"],
             [*setting.locate(), *config.setting(("names",)).locate()],
             [repair] if Trust.COVERAGE in evidence.trusted else [],
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,15 +14,19 @@ from ...core.effects import Effect, Outcome, Overflow, crash
 from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding
 from ...core.numbering import CastToByte, Lookup
+from ...core.readers.yolo_counting import TOLERATED
 from ...core.readers.yolo_rows import FRACTION, NOT_A_POLYGON, Dialect, RowShapes
 from ...core.space import Count, MaskOptions, Names, Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ...core.values import Unknown, UnknownValueError, items_of, pairs_of
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.wording import counted
+from . import releases
+from .caches import StaleCache, stale_caches
 from .classify import add_class_folders
 from .command import YoloCommand
 from .conventions import IGNORE, IMAGE_DROPPED, NO_SURPLUS, MaskScreening, TextScreening, box_overflow
 from .data_file import DataEditor, DataFile, Images, SemanticMasks, TextLabels, read_data_file
+from .yolov5_checkout import asserts_count
 
 _SPLITS = {"train": Role.TRAIN, "val": Role.VALIDATION, "test": Role.TEST}
 _SHAPES: dict[str, RowShapes] = {"pose": "poses", "segment": "polygons", "obb": "polygons"}
@@ -35,6 +40,9 @@ class YoloSetup(Setup):
     config: DataFile = field(kw_only=True)
     task: str = "detect"
     single_class: bool = False
+    needs_count: bool = True
+    """Whether `nc`, where it is written, must be the number of names."""
+    stale_caches: list[StaleCache] = field(default_factory=list[StaleCache])
 
 
 def written_names(config: DataFile) -> dict[int, str] | None:
@@ -54,12 +62,12 @@ def written_count(config: DataFile) -> int | None:
     return None
 
 
-def _names(config: DataFile) -> Names | None:
+def _names(config: DataFile, needs_count: bool) -> Names | None:
     setting, size, written = config.setting(("names",)), config.setting(("nc",)), written_names(config)
     if written:
         ordered = [written[key] for key in sorted(written)]
         values = tuple(written.get(index, "") for index in range(len(written))) if min(written) < 0 else tuple(ordered)
-        return Names(values, setting, size=size if size.written and not config.command.root else None)
+        return Names(values, setting, size=size if size.written and needs_count else None)
     count = written_count(config)
     if setting.value is None and not setting.unknown and count and 0 < count < _MAX_CLASSES:
         return Names(tuple(f"class_{index}" for index in range(count)), setting, size=size)
@@ -79,25 +87,47 @@ def keypoints_of(config: DataFile) -> tuple[int, int] | None:
 def _row_rules(setup: YoloSetup) -> tuple[Dialect, dict[str, Effect]]:
     """The rows that this task and release accept, and what becomes of the others."""
     command = setup.config.command
-    is_current = command.version >= (8, 4) and not command.root
-    shapes = _SHAPES.get(setup.task, "boxes or polygons")
+    is_lenient = command.version > releases.LAST_KNOWN_STRICT and not command.root
     dialect = Dialect(
-        shapes, keypoints_of(setup.config), True, is_current, checks_coordinates=True, drops_whole_file=True
+        _SHAPES.get(setup.task, "boxes or polygons"),
+        keypoints_of(setup.config) if is_lenient or setup.task == "pose" else None,
+        takes_decimal_ids=True,
+        takes_byte_order_mark=command.has(releases.TAKES_BYTE_ORDER_MARK),
+        checks_coordinates=True,
+        drops_whole_file=True,
+        leeway=0.01 if command.has(releases.ALLOWS_ONE_PER_CENT) else 0,
+        takes_lines_of_spaces=is_lenient,
     )
     effects = {
         "": IMAGE_DROPPED,
         NOT_A_POLYGON: crash('training stops: the task "requires equal numbers of boxes and segments"'),
     }
-    if not is_current:
+    if not command.has(releases.DROPS_FRACTIONAL_ID):
         effects[FRACTION] = Effect(Outcome.MISLEARNT, "training runs, and cuts the id down to a whole number")
     return dialect, effects
 
 
+def _version_notes(command: YoloCommand, census: Census) -> Iterator[Unread]:
+    """The notes on rows that some releases take and others do not, where it is not known which this one is."""
+    for oddity, since in releases.TOLERATED_FROM.items():
+        tally = census.traits.get(TOLERATED + oddity)
+        if tally is None or (command.is_version_known and command.version >= since):
+            continue
+        fact = (
+            f"{tally.places[0]} {oddity}, which Ultralytics {releases.written(since)} takes and older releases do not"
+        )
+        if command.is_version_known:
+            yield Unread(f"{fact}; what {releases.written(command.version)} does with it is not known")
+        else:
+            yield Unread(f"{fact}; the newest was assumed, so pass --python to be sure", matters=False)
+
+
 def _all_to_zero(config: DataFile, census: Census) -> Lookup:
-    """What `single_cls` does. Before 8.3 it comes after the check of the ids."""
-    command = config.command
-    limit = len(written_names(config) or ()) if command.version < (8, 3) and not command.root else None
-    return Lookup({raw: 0 for raw in census.ids if isinstance(raw, int) and 0 <= raw <= (limit or raw)})
+    """What `single_cls` does. In older releases it comes after the check of the ids."""
+    command, highest = config.command, math.inf
+    if not command.root and command.version < releases.SINGLE_CLASS_SKIPS_CHECK:
+        highest = len(written_names(config) or ()) - command.has(releases.DROPS_ID_EQUAL_TO_COUNT)
+    return Lookup({raw: 0 for raw in census.ids if isinstance(raw, int) and 0 <= raw <= highest})
 
 
 def _text_split(setup: YoloSetup, split: Split, images: Images, request: Request) -> Split:
@@ -145,8 +175,13 @@ def _add_labels(setup: YoloSetup, request: Request, split: Split, images: Images
     split = _mask_split(setup, split, images, masks) if masks else _text_split(setup, split, images, request)
     setup.splits.append(split)
     setup.caches += filter(os.path.isfile, _caches(split, images, request))
-    census = request.census(split.source) if split.source and split.role is Role.VALIDATION else None
-    if census and not census.read and census.complete:
+    census = request.census(split.source) if split.source and split.role is not Role.TEST else None
+    if census is None:
+        return
+    setup.unread += _version_notes(setup.config.command, census)
+    if setup.config.command.root:
+        setup.stale_caches += stale_caches(request, setup.caches, setup.stale_caches)
+    if split.role is Role.VALIDATION and not census.read and census.complete:
         setup.unread.append(Unread(f"no image of {split.key} has a label file, so validation will score nothing"))
 
 
@@ -175,9 +210,8 @@ def read(request: Request) -> YoloSetup:
     config = read_data_file(request)
     command = config.command
     setup = YoloSetup(DataEditor(request, read_data_file), config=config, unread=list(command.unread))
-    setup.ids_are_pinned = command.writes_files or "classes" in command.options.entries
-    if command.writes_files:
-        setup.unread.append(Unread("the script writes files before it trains; the labels were read as they are now"))
+    setup.needs_count = command.root is None or asserts_count(request, command.root)
+    setup.ids_are_pinned = "classes" in command.options.entries
     try:
         if isinstance(config.path, Unknown):
             raise UnknownValueError(config.path)
@@ -226,7 +260,7 @@ def _add_head(setup: YoloSetup, names: Names, has_masks: bool) -> Names:
 
 
 def _add_dataset(setup: YoloSetup, request: Request) -> None:
-    config, names = setup.config, _names(setup.config)
+    config, names = setup.config, _names(setup.config, setup.needs_count)
     _require_names(setup, names)
     masks = _mask_folder(config) if setup.task == "semantic" else None
     names = names and _add_head(setup, names, bool(masks))

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
+
+from ...core.adapter import Request
+from ...core.interpreter.program import program_source
+from ...core.workspace.location import Refusal
 
 
 def is_yolov5_root(folder: str) -> bool:
@@ -21,3 +26,10 @@ def yolov5_root(script: str) -> str | None:
 def is_yolov5_script(path: str) -> bool:
     """Whether a file is one of YOLOv5's own training scripts."""
     return os.path.basename(path) == "train.py" and yolov5_root(path) is not None
+
+
+def asserts_count(request: Request, root: str) -> bool:
+    """Whether the checkout's train.py stops unless `nc` is the number of names, as up to YOLOv5 6 and in YOLOv7."""
+    with suppress(Refusal):
+        return program_source(request, os.path.join(root, "train.py")).asserts_equal("len(names)", "nc")
+    return False

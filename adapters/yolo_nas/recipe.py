@@ -13,7 +13,7 @@ from ...core.changes import Assign
 from ...core.editor import ConfigEditor
 from ...core.space import Role, Setting, Unread, unread
 from ...core.tree import TracedConfig
-from ...core.values import Address, Map, Seq, Unknown
+from ...core.values import Address, Map, Seq, Unknown, walk
 from ...core.workspace.location import Problem, Refusal
 from ...core.workspace.source import Edit
 from ...core.yaml import splices
@@ -63,7 +63,11 @@ def is_recipe(request: Request) -> bool:
     """Whether a YAML target has the keys of a training recipe."""
     with suppress(Refusal):
         return bool(RECIPE_KEYS & _compose(request).tree.entries.keys())
-    return any(key in request.files.text(request.target).text for key in RECIPE_KEYS)
+    with suppress(Refusal):
+        document = read_mapping(request.files, request.target)
+        bases = {address[-1] for address, _ in walk(document.get("defaults") or Map()) if address}
+        return bool(RECIPE_KEYS & {*document.entries, *bases})
+    return False
 
 
 @dataclass(frozen=True)

@@ -127,4 +127,24 @@ def metric_names_length(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
             )
 
 
-RULES = (ignored_id_in_use, class_list_differs_from_file, names_as_mapping, metric_names_length)
+@rule(Stage.CONFIG)
+def class_in_wrong_column(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
+    """A dataset's transforms leave each target as x1, y1, x2, y2, class, and the loss reads the first as the class.
+
+    Training stops on a coordinate that is no class index, or learns coordinates as classes.
+
+    There is no repair: end the list with `DetectionTargetsFormatTransform(output_format="LABEL_CXCYWH")`.
+    """
+    for key, place in evidence.setup.wrong_formats[:1]:
+        yield Finding(
+            "error",
+            f"the transforms of {key} leave the class in the last column, and the loss takes x1 for it",
+            [
+                'training stops with "index ... is out of bounds"',
+                'end the list with DetectionTargetsFormatTransform(output_format="LABEL_CXCYWH")',
+            ],
+            [place.locate()],
+        )
+
+
+RULES = (class_in_wrong_column, ignored_id_in_use, class_list_differs_from_file, names_as_mapping, metric_names_length)

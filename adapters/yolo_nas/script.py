@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...core.adapter import Request
-from ...core.interpreter.modelling import Call, Instance, Library, Model, Native, deep_copy, models_in
+from ...core.interpreter.modelling import Call, Instance, Library, Model, Native, allowing_any, deep_copy, models_in
 from ...core.interpreter.program import Program
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.numbering import CategoryPosition
@@ -30,6 +30,23 @@ _LOADERS = (
     *("coco_detection_yolo_format_{}", "roboflow_{}_yolox", "coco2017_{}"),
     *(f"coco2017_{{}}_{model}" for model in ("yolo_nas", "ppyoloe", "yolox")),
 )
+_MODEL_OPTIONS = (
+    "strict_load checkpoint_path pretrained_weights load_backbone download_required_code checkpoint_num_classes "
+    "num_input_channels"
+)
+_DATASET_OPTIONS = (
+    "data_dir input_dim transforms max_num_samples cache cache_dir cache_annotations ignore_empty_annotations "
+    "class_inclusion_list all_classes_list class_ids_to_ignore with_crowd tight_box_rotation verbose show_all_warnings "
+    "download label_file_ext"
+)
+_PART_OPTIONS = (
+    "use_static_assigner reg_max use_varifocal_loss classification_loss_weight iou_loss_weight dfl_loss_weight "
+    "use_batched_assignment use_l1 center_sampling_radius iou_type iou_weight obj_weight cls_weight cls_pos_weight "
+    "dynamic_ks_bias sync_num_fgs obj_loss_fix post_prediction_callback normalize_targets iou_thres recall_thres "
+    "score_thres top_k_predictions dist_sync_on_step accumulate_on_cpu calc_best_score_thresholds "
+    "include_classwise_ap class_names state_dict_prefix"
+)
+_TRAIN_OPTIONS = "test_loaders additional_configs_to_log"
 _BY_HAND = Unknown("it is none of super-gradients' own detection datasets")
 
 
@@ -40,7 +57,9 @@ def _part(kind: str, given: Map, span: Span) -> Instance:
     return Instance(None, members, span)
 
 
-def _arguments(call: Call, names: tuple[str, ...]) -> Map:
+def _arguments(call: Call, names: tuple[str, ...], harmless: str) -> Map:
+    """A call's arguments by name. Those that are neither among `names` nor `harmless` are left over."""
+    call.allow(harmless)
     given = Map(
         {**{name: entry for place, name in enumerate(names) if (entry := call.entry(place, name))}, **call.kwargs},
         call.span,
@@ -81,17 +100,17 @@ class _Script:
             "Trainer().test": self._test,
         }
         models = models_in(["super_gradients"], models)
-        models["torch.*.DataLoader"] = lambda call: self._loader(call.required(0, "dataset"), call)
+        models["torch.*.DataLoader"] = self._torch_loader
         self.program = Program(request, [Library(("super_gradients", "roboflow", "hydra", "omegaconf"), models)])
 
     def empty_setup(self, folder: str) -> nas.NasSetup:
         return nas.NasSetup(ScriptEditor(self.request, _config), request=self.request, folder=folder)
 
     def _simple(self, kind: str, leading: tuple[str, ...], call: Call) -> Value:
-        return _part(kind, _arguments(call, leading), call.span)
+        return _part(kind, _arguments(call, leading, _PART_OPTIONS), call.span)
 
     def _model(self, call: Call) -> Value:
-        given = _arguments(call, ("model_name", "arch_params", "num_classes"))
+        given = _arguments(call, ("model_name", "arch_params", "num_classes"), _MODEL_OPTIONS)
         model = _part("models.get", given, call.span)
 
         def replace_head(later: Call) -> Value:
@@ -100,7 +119,7 @@ class _Script:
             return Const(None)
 
         methods: dict[str, Model] = {
-            **dict.fromkeys(("to", "cuda", "cpu", "train", "eval"), lambda call: model),
+            **dict.fromkeys(("to", "cuda", "cpu", "train", "eval"), allowing_any(lambda call: model)),
             "replace_head": replace_head,
         }
         model.members.entries.update((name, Entry(Native(method))) for name, method in methods.items())
@@ -121,12 +140,20 @@ class _Script:
         return dataset
 
     def _dataset_call(self, kind: str, call: Call) -> Value:
-        return self._dataset(kind, _arguments(call, nas.POSITIONS[kind]), call)
+        return self._dataset(kind, _arguments(call, nas.POSITIONS[kind], _DATASET_OPTIONS), call)
 
     def _loader(self, dataset: Value, call: Call) -> Value:
         loader = _part("DataLoader", Map({"dataset": Entry(dataset)}), call.span)
         loader.members.entries["dataset"] = Entry(dataset)
         return loader
+
+    def _torch_loader(self, call: Call) -> Value:
+        call.allow("batch_size shuffle sampler batch_sampler num_workers", 1)
+        call.allow("pin_memory drop_last timeout worker_init_fn generator prefetch_factor persistent_workers")
+        collate = call.optional(6, "collate_fn")
+        if collate and not isinstance(collate, Const) and not _is_stock(collate):
+            return self._loader(Unknown("its collate_fn may change them", call.span), call)
+        return self._loader(call.required(0, "dataset"), call)
 
     def _defaults(self, kind: str, name: str) -> Map:
         """A named loader merges the user's keys over those of a packaged file."""
@@ -155,6 +182,7 @@ class _Script:
         return self._loader(self._dataset(kind, given, call), call)
 
     def _loader_call(self, name: str, call: Call) -> Value:
+        call.allow("dataloader_params", 1)
         return self._named_loader(name, call.optional(0, "dataset_params"), call)
 
     def _get_loader(self, call: Call) -> Value:
@@ -167,12 +195,16 @@ class _Script:
         )
 
     def _test(self, call: Call) -> Value:
+        call.allow_any()  # no loss is computed for training
         if self.trainings and "test_metrics_list" in call.kwargs:
             self.test_metrics.append(deep_copy(call.kwargs["test_metrics_list"].value))
         return Symbol("super_gradients.results()", call.span)
 
     def _train(self, call: Call) -> Value:
-        given = deep_copy(_arguments(call, ("model", "training_params", "train_loader", "valid_loader")))
+        given = deep_copy(
+            _arguments(call, ("model", "training_params", "train_loader", "valid_loader"), _TRAIN_OPTIONS)
+        )
+        call.machine.mark_training()
         assert isinstance(given, Map)
         self.folder = self.folder if self.trainings else call.machine.folder
         self.trainings.append(given)
@@ -257,6 +289,28 @@ def _add_counts(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_m
             setup.unread.append(unread(name, value))
 
 
+def _is_stock(value: Value) -> bool:
+    """Whether it is an object of super-gradients' own, or a dict that names one."""
+    return isinstance(value, Map) or getattr(value, "name", "").startswith("super_gradients.")
+
+
+def _doubt_about_transforms(parameters: Map) -> Unknown | None:
+    entry = parameters.entries.get("transforms")
+    steps = entry.value.items if entry and isinstance(entry.value, Seq) and not entry.value.lost else None
+    if entry is None or isinstance(entry.value, Const) or (steps is not None and all(map(_is_stock, steps))):
+        return None
+    return Unknown("a transform of your own may change them", entry.site or parameters.origin)
+
+
+def _wrong_target_format(parameters: Map) -> Span | None:
+    """The list of transforms, if none of them puts the class first, where the losses read it."""
+    steps = parameters.get("transforms")
+    if not isinstance(steps, Seq) or not steps.items or not isinstance(steps.origin, Span):
+        return None
+    names = (str(name) for step in steps.items for name in getattr(step, "entries", [getattr(step, "name", "")]))
+    return None if any("TargetsFormat" in name for name in names) else steps.origin
+
+
 def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_metrics: list[Value | None]) -> None:
     _add_counts(config, setup, training, test_metrics)
     if not setup.counts and not isinstance(training.get("model"), Unknown):
@@ -265,7 +319,10 @@ def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test
         loader = _unpacked(given := training.get(key))
         dataset = loader[1].get("dataset") if loader else given
         kind, parameters = _unpacked(dataset) or (dataset if isinstance(dataset, Unknown) else _BY_HAND, Map())
+        kind = _doubt_about_transforms(parameters) or kind
         nas.add_dataset(setup, role, key, kind, _parameters(config, key, parameters))
+        if isinstance(kind, str) and (place := _wrong_target_format(parameters)):
+            setup.wrong_formats.append((key, place))
 
 
 def _gist(script: _Script, training: Map) -> object:

@@ -12,6 +12,7 @@ from ...core.census import Id
 from ...core.effects import Effect, Outcome, SplitEffects, crash
 from ...core.numbering import CategoryPosition, NamePosition, Select
 from ...core.python.source import NodeSpan
+from ...core.python.syntax import is_comprehension_or_call
 from ...core.readers.coco import CocoFile
 from ...core.readers.listing import listing_of
 from ...core.readers.voc import VocFiles
@@ -19,6 +20,7 @@ from ...core.readers.yolo import YoloLabels
 from ...core.readers.yolo_rows import Dialect
 from ...core.space import Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import Unknown, UnknownValueError, items_of, pairs_of
+from ...core.workspace.source import Span
 from ..shared.heads import unless_whole
 from .conventions import VALIDATION_STOPS, RowScreening, counts_of
 
@@ -78,6 +80,8 @@ class NasSetup(Setup):
     coco: list[CocoUse] = field(default_factory=list[CocoUse])
     inclusions: list[tuple[Setting, Sequence[str]]] = field(default_factory=list[tuple[Setting, Sequence[str]]])
     """Each inclusion list, with the names that it chooses from."""
+    wrong_formats: list[tuple[str, Span]] = field(default_factory=list[tuple[str, Span]])
+    """The loaders whose transforms leave the class in the last column, each with that list."""
     metric_names: list[tuple[Setting, Setting]] = field(default_factory=list[tuple[Setting, Setting]])
 
     def path(self, *parts: str) -> str:
@@ -131,9 +135,7 @@ def _names(setting: Setting, is_repairable: bool = True) -> Names | None:
         raise UnknownValueError(setting.unknown)
     items = items_of(setting.value) or list(pairs_of(setting.value) or ())
     # To write a list over code that reads or works out the names would cut them off from their source.
-    is_computed = isinstance(setting.span, NodeSpan) and (
-        " for " in setting.span.text or setting.span.text.endswith(")")
-    )
+    is_computed = isinstance(setting.span, NodeSpan) and is_comprehension_or_call(setting.span)
     is_repairable = is_repairable and setting.by_user and not (is_computed and isinstance(setting.value, list))
     return (
         Names(tuple(map(str, items)), setting, stock=not setting.by_user, repairable=is_repairable) if items else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,11 +17,11 @@ from ...core.interpreter.modelling import Library, ShellCommand, written_files
 from ...core.interpreter.program import Program, is_program, program_source
 from ...core.interpreter.written_files import staged
 from ...core.space import Unread
-from ...core.workspace.files import Files, real_path
+from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal, display_path
 
 Choose = Callable[[Request], Choice]
-_SHELL_SIGNS = ("get_ipython()", "os.system(", "subprocess.")
+_SHELL_NAMES = ("get_ipython", "system", "subprocess")
 
 
 class EntryPoint(NamedTuple):
@@ -72,27 +72,12 @@ def first_set_up(requests: Iterable[Request], choose: Choose) -> EntryPoint:
     raise refusal
 
 
-def _changed_files(command: Command) -> Iterator[str]:
-    program = os.path.basename(command.words[0])
-    is_in_place = program in ("sed", "perl") and any(word.startswith("-i") for word in command.words)
-    changed = list(command.outputs)
-    if is_in_place or program in ("cp", "mv", "tee"):
-        changed.append(command.words[-1])
-    return (real_path(os.path.join(command.folder, path)) for path in changed)
-
-
-def _remarks(entry: EntryPoint, lines: list[tuple[ShellCommand, Command]]) -> Iterator[Unread]:
-    for line, command in lines:
-        for path in _changed_files(command):
-            if path in entry.request.files.originals:
-                yield Unread(
-                    f"a shell line changes {display_path(path)}, which was read as it is now", (line.span.locate(),)
-                )
-
-
 def _staging(request: Request, line: ShellCommand) -> Request:
     written = staged(request.files, os.path.abspath(request.target), line.written)
-    return replace(request, files=request.files.seen_from(replace(request.files.context, staged=written)))
+    context = replace(request.files.context, staged=written, changes={})
+    for change in line.changes:
+        context.note_change(change)
+    return replace(request, files=request.files.seen_from(context))
 
 
 class _Run(NamedTuple):
@@ -112,7 +97,7 @@ class _Run(NamedTuple):
 
 def _apart(request: Request) -> Request:
     """For a reading whose missing files are of no concern."""
-    return replace(request, files=request.files.seen_from(replace(request.files.context, missed=[])))
+    return replace(request, files=request.files.seen_from(replace(request.files.context, missed=[], changes={})))
 
 
 def _entry_of_run(request: Request, run: _Run, runs: list[_Run], choose: Choose) -> EntryPoint:
@@ -142,7 +127,10 @@ def _by_priority(runs: list[_Run]) -> list[_Run | None]:
 
 def _with_shell_lines(request: Request, choose: Choose) -> EntryPoint:
     program = Program(_apart(request), [Library(adapter.packages) for adapter in every_adapter()])
-    program.run(request.args)
+    try:
+        program.run(request.args)
+    except Refusal:  # its framework may know it without reading it, and says so itself if not
+        return EntryPoint(request, *choose(request))
     lines = [
         (line, command)
         for line in program.machine.commands
@@ -154,9 +142,7 @@ def _with_shell_lines(request: Request, choose: Choose) -> EntryPoint:
     for run in _by_priority(runs):
         try:
             entry = _entry_of_run(request, run, runs, choose) if run else EntryPoint(itself, *choose(itself))
-            is_found = _is_set_up(entry)
-            entry = entry._replace(remarks=(*entry.remarks, *_remarks(entry, lines)))
-            if is_found:
+            if _is_set_up(entry):
                 return entry
             outcomes.append(entry)
         except Refusal as refusal:
@@ -166,13 +152,14 @@ def _with_shell_lines(request: Request, choose: Choose) -> EntryPoint:
     return outcomes[0]
 
 
+def _may_start_programs(request: Request) -> bool:
+    with suppress(Refusal):
+        return program_source(request, request.target).uses_any(_SHELL_NAMES)
+    return False
+
+
 def entry_of(request: Request, choose: Choose) -> EntryPoint:
     """The set-up that a target trains: the target itself, or what a notebook or launcher script starts."""
-    if is_program(request.target):
-        code = ""
-        with suppress(Refusal):
-            code = program_source(request, request.target).code
-        is_launcher = "get_ipython()" in code or ("train" in code and any(sign in code for sign in _SHELL_SIGNS))
-        if is_launcher:
-            return _with_shell_lines(request, choose)
+    if is_program(request.target) and _may_start_programs(request):
+        return _with_shell_lines(request, choose)
     return EntryPoint(request, *choose(request))

@@ -16,6 +16,7 @@ from ..space import Setup, Unread
 from ..workspace.files import Files
 from ..workspace.location import Problem
 from .overrides import Overrides
+from .remade import note_remade_files
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ class Examiner:
             return self.scanner.census(source, project.rewrites) if self.scanner else None
 
         project = replace(project, files=project.files.seen_from(self.request.files.context))
-        setup = self.adapter.read(replace(self.request, files=project.files, census=census_of))
+        request = replace(self.request, files=project.files, census=census_of, deleted=project.deletions)
+        setup = self.adapter.read(request)
+        note_remade_files(setup, project.files, census_of)
         self.given.apply(setup, census_of)
         setup.unread += self.remarks
         spaces = [Evidence(space, census_of) for space in (setup, *setup.others)]

@@ -60,7 +60,8 @@ class Overrides:
             is_hidden = split.source is None and (split.names is None or split.names.stock)
             if is_hidden or (split.names is None and split.source and not split.source.declares_names):
                 return replace(split, names=names)
-            return replace(split, name_files=(self.names_file, *split.name_files))
+            given = display_path(self.names_file), self.names
+            return replace(split, name_files=(self.names_file, *split.name_files), given_names=given)
 
         setup.splits[:] = list(map(named, setup.splits)) or [Split(Role.TRAIN, "--names", names)]
         setup.unread[:] = [part for part in setup.unread if part.about != "names"]
@@ -71,8 +72,10 @@ class Overrides:
         }
         splits = [split for split in setup.splits if split.role not in replaced]
         for role, source, kind in self.labels:
-            split = self._split_for(setup, role or Role.TRAIN, source, kind)
-            splits.append(_by_name(setup, split, census_of(source)))
+            split, census = self._split_for(setup, role or Role.TRAIN, source, kind), census_of(source)
+            if role is Role.TEST and census:  # training never opens it, so nothing else would say so
+                setup.missing += census.problems
+            splits.append(_by_name(setup, split, census))
         setup.splits[:] = sorted(splits, key=lambda split: list(Role).index(split.role))
         setup.unread[:] = [part for part in setup.unread if part.about not in replaced]
         setup.ids_are_pinned, setup.fills = True, []
@@ -82,6 +85,7 @@ class Overrides:
         old = next(iter(setup.with_role(role) or setup.splits), Split(Role.TRAIN, "", None))
         where, manner = display_path(source.where), "its ids were taken as written"
         split = Split(role, f"--labels {where}", old.names, source, name_files=old.name_files[:1] if self.names else ())
+        split = replace(split, given_names=old.given_names)
         if _numbering_applies(old, source):
             split = replace(split, steps=old.steps, masks=MaskOptions(old.masks.zero_switches))
             manner += ", then numbered as the framework's stock loader does"

@@ -12,6 +12,8 @@ from ..workspace.files import Files
 
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+|@)|\{(\w+|@)(?::?-([^}]*)|:(\d+))?\})")
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)(#)""")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*['"]?(\w+)['"]?""")
 _PREFIXES = frozenset({"env", "export", "time", "nohup", "sudo", "exec", "then", "do", "srun", "set"})
 
 
@@ -24,9 +26,24 @@ class Command(NamedTuple):
     """The files that its output is sent to."""
 
 
+def _without_comment(line: str) -> str:
+    """A `#` begins a comment only at the start of a word, and outside quotes."""
+    found = next((match for match in _QUOTED_OR_COMMENT.finditer(line) if match.group(1)), None)
+    return line[: found.start()] if found else line
+
+
+def _lines(text: str) -> Iterator[str]:
+    """The lines that hold commands: joined where they are continued, and without the text of here-documents."""
+    lines = iter(re.sub(r"\\[ \t]*\r?\n", " ", text).splitlines())
+    for line in map(_without_comment, lines):
+        if document := _HERE_DOCUMENT.search(line):
+            next((later for later in lines if later.strip() == document.group(1)), None)
+        yield _HERE_DOCUMENT.sub("", line)
+
+
 def _tokens(line: str) -> list[str]:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|<>")
-    lexer.whitespace_split = True
+    lexer.whitespace_split, lexer.commenters = True, ""
     lexer.escape = "" if re.search(r"\w\\\w|:\\", line) else lexer.escape  # Windows paths
     try:
         return list(lexer)
@@ -92,7 +109,7 @@ def _drop_prefixes(words: list[str], variables: dict[str, str]) -> None:
 def commands_in(text: str, folder: str, files: Files, arguments: Sequence[str] = ()) -> Iterator[Command]:
     """The commands of a shell text. Conditions are passed over, so every one counts. `arguments` are a script's."""
     variables = {str(number): word for number, word in enumerate(arguments, 1)}
-    for line in re.sub(r"\\[ \t]*\r?\n", " ", text).splitlines():
+    for line in _lines(text):
         for tokens in _simple_commands(line):
             words, outputs = _words_and_outputs(tokens, variables, arguments)
             _drop_prefixes(words, variables)

@@ -8,7 +8,9 @@ A model is a function from a `Call` to a traced value. Models go into a `Library
 
     Program(request, [Library(["tagger"], {"tagger.*.train": note_training})]).run(request.args)
 
-Models that must tell each other something keep it in `call.machine.state(SomeClass)`.
+A model allows; it does not ignore. An argument that it neither asks for nor names in `call.allow` makes its result
+unknown or, if it has none, the reading incomplete. Models that must tell each other something keep it in
+`call.machine.state(SomeClass)`.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ from .machine.library import Dispatch, Library, models_in
 from .machine.methods import entries_of, map_mutator, shallow_copy
 from .machine.objects import (
     BinaryFile,
+    Bound,
     Call,
     Class,
     DefaultMap,
@@ -36,6 +39,9 @@ from .machine.objects import (
     Raised,
     Record,
     Sink,
+    allowing,
+    allowing_any,
+    strings_in,
 )
 from .machine.operators import key_of, members_of, store
 from .machine.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
@@ -50,6 +56,7 @@ __all__ = [
     "MAX_DEPTH",
     "STANDARD_MODELS",
     "BinaryFile",
+    "Bound",
     "Call",
     "Class",
     "CocoDocument",
@@ -73,6 +80,8 @@ __all__ = [
     "Record",
     "ShellCommand",
     "Sink",
+    "allowing",
+    "allowing_any",
     "any_of",
     "coco_document",
     "deep_copy",
@@ -93,6 +102,7 @@ __all__ = [
     "read_source",
     "shallow_copy",
     "store",
+    "strings_in",
     "written_files",
     "written_text",
 ]

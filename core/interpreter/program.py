@@ -9,7 +9,7 @@ from contextlib import suppress
 from ..adapter import Request
 from ..python.notebook import Notebook, read_program
 from ..python.source import PythonSource
-from ..space import Unread
+from ..space import Unread, unread
 from ..values import Map
 from ..workspace.location import Refusal
 from .machine.interpreter import Interpreter
@@ -69,6 +69,11 @@ def imports(request: Request, package: str, path: str | None = None) -> bool:
     return any(package in level for level in imported_packages(request, path))
 
 
+def gaps_of(machine: Interpreter) -> list[Unread]:
+    """The notes on the calls that a reading could not show to be harmless."""
+    return [unread("the way of the labels", gap) for gap in machine.gaps.values()]
+
+
 class Program:
     """A script or notebook with the machine that reads it.
 
@@ -100,7 +105,7 @@ class Program:
 
     def remarks(self, has_trained: bool) -> list[Unread]:
         """The notes on what kept the reading from seeing all of the program."""
-        found: list[Unread] = []
+        found = gaps_of(self.machine)
         if self.stop and not has_trained:
             found.append(Unread("the script stops before it trains", (self.stop.span.locate(),)))
         if isinstance(self.source, Notebook) and self.source.skipped:

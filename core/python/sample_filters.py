@@ -47,3 +47,31 @@ def _quantified(tree: ast.AST) -> set[ast.AST]:
 def chooses_images(test: NodeSpan) -> bool:
     """Whether it is inside `any(...)` or `all(...)`, by which a loader keeps or leaves out an image with its boxes."""
     return test.node in _quantified(test.source.tree)
+
+
+def _is_only_skip(body: list[ast.stmt]) -> bool:
+    return all(isinstance(step, ast.Continue | ast.Pass | ast.Raise) or _is_message(step) for step in body)
+
+
+def _adds_sample(body: list[ast.stmt]) -> bool:
+    calls = (node for step in body for node in ast.walk(step) if isinstance(node, ast.Attribute))
+    return any(node.attr == "append" for node in calls)
+
+
+def _filters_of(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.If):
+        keeps = _adds_sample(node.body) and _is_only_skip(node.orelse)
+        return [node.test] if keeps or _is_only_skip(node.body) else []
+    if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("any", "all"):
+        return [node]
+    return node.ifs if isinstance(node, ast.comprehension) else [node.test] if isinstance(node, ast.Assert) else []
+
+
+@lru_cache(maxsize=16)
+def _filtering(tree: ast.AST) -> set[ast.AST]:
+    return {part for node in ast.walk(tree) for test in _filters_of(node) for part in ast.walk(test)}
+
+
+def only_filters(test: NodeSpan) -> bool:
+    """Whether all that depends on a test is whether a sample is kept."""
+    return test.node in _filtering(test.source.tree)

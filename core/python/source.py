@@ -7,7 +7,7 @@ import io
 import re
 import tokenize
 import warnings
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from ..values import Value
@@ -123,6 +123,16 @@ class PythonSource(Source):
                     found.update(prefix + alias.name for alias in node.names if with_members)
         return found
 
+    def uses_any(self, names: Collection[str]) -> bool:
+        """Whether its code has one of these names as a variable, an attribute or a part of an import."""
+        if not any(name in self.code for name in names):
+            return False
+        for node in ast.walk(self.tree):
+            spelt = (getattr(node, field, None) for field in ("id", "attr", "module", "name"))
+            if any(part in names for text in spelt if isinstance(text, str) for part in text.split(".")):
+                return True
+        return False
+
     def reads_key(self, key: str) -> bool:
         """Whether anything is looked up under this string, with brackets, `get` or `pop`."""
         if key in self.text:
@@ -132,6 +142,11 @@ class PythonSource(Source):
                 if any(isinstance(part, ast.Constant) and part.value == key for part in parts):
                     return True
         return False
+
+    def asserts_equal(self, first: str, second: str) -> bool:
+        """Whether it has the statement `assert first == second`, with the two either way round."""
+        tests = (node.test for node in self.statements() if isinstance(node, ast.Assert))
+        return any(ast.unparse(test) in (f"{first} == {second}", f"{second} == {first}") for test in tests)
 
     def assignments(self, name: str) -> list[ast.Assign]:
         """The top-level statements `name = ...`."""

@@ -52,6 +52,29 @@ def method_called(span: NodeSpan) -> str | None:
     return function.attr if isinstance(function, ast.Attribute) else None
 
 
+def function_called(span: NodeSpan) -> str:
+    """The last name before the parentheses of a call, for a message."""
+    function = span.node.func if isinstance(span.node, ast.Call) else None
+    return getattr(function, "attr", None) or getattr(function, "id", "the call")
+
+
+def keyword_is_true(span: NodeSpan, name: str) -> bool:
+    """Whether a call is written with `name=` and anything but False."""
+    keywords = span.node.keywords if isinstance(span.node, ast.Call) else []
+    return any(keyword.arg == name and getattr(keyword.value, "value", True) is not False for keyword in keywords)
+
+
+def receiver_of(span: NodeSpan) -> NodeSpan | None:
+    """The `value` of a call `value.name(...)`."""
+    function = span.node.func if isinstance(span.node, ast.Call) else None
+    return span.part(function.value) if isinstance(function, ast.Attribute) else None
+
+
+def is_comprehension_or_call(span: NodeSpan) -> bool:
+    """Whether a value is worked out, and not written down item by item."""
+    return isinstance(span.node, ast.Call | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp)
+
+
 def ends_with_spread(span: NodeSpan) -> bool:
     """Whether a call's last positional argument is `*values`."""
     return isinstance(span.node, ast.Call) and bool(span.node.args) and isinstance(span.node.args[-1], ast.Starred)

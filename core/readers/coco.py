@@ -17,6 +17,7 @@ from ..workspace.jsontext import elements
 from ..workspace.location import Location, Problem, display_path
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
+from .repeats import Repeats
 
 if TYPE_CHECKING:
     from ..changes import Rewrite
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # Traits. KEYPOINTS is followed by their number.
-NO_ISCROWD, KEYPOINTS = "no iscrowd", "keypoints "
+NO_ISCROWD, KEYPOINTS, REPEATED_ID = "no iscrowd", "keypoints ", "repeated id"
+CROWD, TOO_SMALL = "marked as a crowd or to be ignored", "too small a box"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class CocoFile(LabelSource):
     needs_iscrowd: bool = False
     """Also note the annotations that lack this field."""
     with_crowds: bool = False
+    least_side: float = 0
+    """The loader drops a box with a shorter side. If that is a whole pixel, it also drops one whose `area` is 0."""
 
     label_noun = "annotation"
     holder_noun = "annotation"
@@ -99,22 +103,42 @@ class CocoFile(LabelSource):
             raise Malformed('it has no "categories"', 0)
 
     def _count(self, stream: JsonStream, census: Census, report: Callable[[int], None]) -> None:
-        from .coco_records import annotations_in, decode_annotations, decode_with_keypoints, labelled
+        from .coco_records import annotations_in, decode_annotations, decode_with_boxes, decode_with_keypoints, labelled
 
-        census.ids = {}
-        for piece, decoded in stream.pieces(decode_with_keypoints if self.keypoints else decode_annotations):
+        census.ids, repeats, are_numbers = {}, Repeats(), True
+        decode = (
+            decode_with_keypoints if self.keypoints else decode_with_boxes if self.least_side else decode_annotations
+        )
+        for piece, decoded in stream.pieces(decode):
             rows = labelled(annotations_in(piece, decoded), self.panoptic)
-            if self.needs_iscrowd:
-                lacking = [row for row in rows if row.iscrowd is None]
-                self._tally(census.traits, lacking, [NO_ISCROWD] * len(lacking))
-            rows = self._targets(rows)
-            self._tally(census.ids, rows, [row.category_id for row in rows])
-            if self.keypoints:
-                self._tally_keypoints(census, rows)
+            if rows and not self.panoptic:
+                repeats.add([row.id for row in rows])
+                are_numbers &= type(rows[0].id) is int
+            self._count_rows(census, rows)
             report(stream.offset)
+        copies, first = repeats.surplus()
+        if copies:
+            place = Place(self.path, None, f"the id {first}" if are_numbers else "")
+            census.traits[REPEATED_ID] = Tally(copies, copies, [place])
 
-    def _targets(self, rows: Sequence[Segment]) -> Sequence[Segment]:
-        return rows if self.panoptic or self.with_crowds else [row for row in rows if not (row.iscrowd or row.ignore)]
+    def _count_rows(self, census: Census, rows: Sequence[Segment]) -> None:
+        from .coco_records import too_small
+
+        if self.needs_iscrowd:
+            lacking = [row for row in rows if row.iscrowd is None]
+            self._tally(census.traits, lacking, [NO_ISCROWD] * len(lacking))
+        if not (self.panoptic or self.with_crowds):
+            rows = self._without(census, rows, [row for row in rows if row.iscrowd or row.ignore], CROWD)
+        if self.least_side:
+            rows = self._without(census, rows, too_small(rows, self.least_side, self.least_side >= 1), TOO_SMALL)
+        self._tally(census.ids, rows, [row.category_id for row in rows])
+        if self.keypoints:
+            self._tally_keypoints(census, rows)
+
+    def _without(self, census: Census, rows: Sequence[Segment], dropped: list[Segment], why: str) -> Sequence[Segment]:
+        self._tally(census.traits, dropped, [why] * len(dropped))
+        places = set(map(id, dropped))
+        return [row for row in rows if id(row) not in places] if dropped else rows
 
     def _tally_keypoints(self, census: Census, rows: Sequence[Segment]) -> None:
         from .coco_records import keypoint_count

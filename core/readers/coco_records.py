@@ -1,4 +1,4 @@
-"""The few fields of a COCO annotation that bear on classes. Geometry is skipped, never built."""
+"""The few fields of a COCO annotation that bear on classes. Polygons are skipped, never built."""
 
 from __future__ import annotations
 
@@ -26,13 +26,21 @@ class Annotation(Segment, gc=False):
     segments_info: list[Segment] | None = None
 
 
-class Posed(Annotation, gc=False):
+class Boxed(Annotation, gc=False):
+    """An annotation with its box."""
+
+    bbox: Any = None
+    area: Any = None
+
+
+class Posed(Boxed, gc=False):
     """An annotation with its keypoints."""
 
     keypoints: Any = None
 
 
 _POSED = msgspec.json.Decoder(list[Posed])
+_BOXED = msgspec.json.Decoder(list[Boxed])
 _ANNOTATIONS = msgspec.json.Decoder(list[Annotation])
 _ANYTHING = msgspec.json.Decoder(list[msgspec.Raw])
 
@@ -43,6 +51,33 @@ def decode_annotations(array: bytes) -> list[Annotation]:
         return _ANNOTATIONS.decode(array)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
+
+
+def decode_with_boxes(array: bytes) -> list[Annotation]:
+    """The annotations of a JSON array, with their boxes."""
+    try:
+        return list(_BOXED.decode(array))
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+
+
+def _is_too_small(row: Any, least_side: float, needs_area: bool) -> bool:
+    try:
+        return row.bbox[2] < least_side or row.bbox[3] < least_side or (needs_area and row.area <= 0)
+    except (TypeError, LookupError):
+        return False  # no box of the usual form, which is no matter of classes
+
+
+def too_small(rows: Sequence[Any], least_side: float, needs_area: bool) -> list[Segment]:
+    """The annotations whose box has a side below `least_side`, or whose `area` is not above 0 where that is needed."""
+    try:  # without a call for each, where all are well formed
+        return [
+            row
+            for row in rows
+            if row.bbox[2] < least_side or row.bbox[3] < least_side or (needs_area and row.area <= 0)
+        ]
+    except (TypeError, LookupError):
+        return [row for row in rows if _is_too_small(row, least_side, needs_area)]
 
 
 def decode_with_keypoints(array: bytes) -> list[Annotation]:
@@ -87,7 +122,7 @@ def _annotation(item: object, piece: Piece) -> Annotation:
     category, segments = fields.get("category_id"), fields.get("segments_info")
     category = category if isinstance(category, int | float | str | None) else json.dumps(category)
     annotation = Posed(category, fields.get("id"), fields.get("iscrowd"), fields.get("ignore"))
-    annotation.keypoints = fields.get("keypoints")
+    annotation.keypoints, annotation.bbox, annotation.area = map(fields.get, ("keypoints", "bbox", "area"))
     if isinstance(segments, list):
         annotation.segments_info = [_annotation(segment, piece) for segment in cast("list[object]", segments)]
     return annotation

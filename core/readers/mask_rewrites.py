@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from PIL.TiffImagePlugin import TiffImageFile
 
 _LOSSLESS_TIFF = ("raw", "tiff_lzw", "tiff_adobe_deflate", "tiff_deflate", "packbits")
-_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
+# The tags that describe how the pixels are laid out and stored, or that point at other places in the file.
+_STRUCTURE_TAGS = frozenset(
+    {254, 255, 256, 257, 258, 259, 262, 266, 273, 277, 278, 279, 280, 281, 284, 317, 320, 322, 323, 324, 325, 330}
+    | {338, 339, 340, 341, 347, 530, 531, 532, 34665, 34675, 34853}
+)
 
 
 def _png_options(original: PngImageFile, image: Image) -> dict[str, Any]:
@@ -38,15 +42,15 @@ def _tiff_options(original: TiffImageFile) -> dict[str, Any]:
     from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
     tags = ImageFileDirectory_v2()
-    for tag in _GEOTIFF_TAGS:
-        if tag in original.tag_v2:
+    for tag in original.tag_v2:
+        if tag not in _STRUCTURE_TAGS:
             tags[tag], tags.tagtype[tag] = original.tag_v2[tag], original.tag_v2.tagtype[tag]
     compression = original.info.get("compression")
     return {"tiffinfo": tags, "compression": compression if compression in _LOSSLESS_TIFF else "tiff_lzw"}
 
 
 def _save(original: Image, image: Image, file: BinaryIO) -> None:
-    """Write without loss, with the original's text, resolution and map position; then read back, to be sure."""
+    """Write without loss, with the original's text, tags and resolution; then read back, to be sure."""
     from PIL import PngImagePlugin, TiffImagePlugin
 
     kept = ("dpi", "exif", *(("icc_profile", "transparency") if image.mode == original.mode else ()))
@@ -91,7 +95,8 @@ class RelabelMasks(MaskRewrite):
     mapping: Mapping[Id, int]
 
     def predict(self, census: Census) -> Census:
-        return replace(census, ids=regrouped(census.ids.items(), self.mapping))
+        by_highest = regrouped(census.by_highest.items(), self.mapping)
+        return replace(census, ids=regrouped(census.ids.items(), self.mapping), by_highest=by_highest, palette={})
 
     def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
         with open_mask(old) as original:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
@@ -17,6 +18,7 @@ from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular, real_path
 from ..workspace.location import Location, Problem, Refusal, display_path
 from .listing import files_below, files_in, listed_lines, missing_file
+from .near_misses import names_in
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -31,6 +33,8 @@ FORMATS = ("PNG", "TIFF", "JPEG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
 
 # Traits. A mask with several channels has CHANNELS followed by its mode.
 JPEG, PALETTE, ONE_BIT, MANY_COLOURS, CHANNELS = "jpeg", "palette", "one-bit", "many-colours", "channels "
+STORED_MODE = "stored mode"
+"""The key in an open PNG's `info` for the layout of its pixels in the file, such as "P;4"."""
 GREYED = "greyed "
 """Followed by the mode that a mask had before the loader turned it into grey levels."""
 
@@ -42,6 +46,8 @@ class Mask(NamedTuple):
     colours: Mapping[Colour, int]
     traits: tuple[str, ...]
     size: Size
+    palette: Mapping[int, Colour] = MappingProxyType({})
+    """The colour of each value that a palette picture uses."""
 
 
 class _OwnSizeLimit:
@@ -80,6 +86,8 @@ def open_mask(file: BinaryIO) -> Generator[Image]:
         with _own_size_limit, (image := Image.open(file, formats=FORMATS)):
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.format == "PNG" and image.tile:
+                image.info[STORED_MODE] = str(image.tile[0][3])
             image.load()
             yield image
     except Image.DecompressionBombError:
@@ -126,7 +134,12 @@ def describe(image: Image) -> Mask:
     traits = [JPEG] if image.format in ("JPEG", "MPO") else []
     if len(image.getbands()) == 1:
         traits += {"P": [PALETTE], "1": [ONE_BIT]}.get(image.mode, [])
-        return Mask(count_values(image), {}, tuple(traits), image.size)
+        values = count_values(image)
+        levels = (image.getpalette() or []) if image.mode == "P" else []
+        palette = {
+            index: tuple(levels[3 * index : 3 * index + 3]) for index in range(len(levels) // 3) if index in values
+        }
+        return Mask(values, {}, tuple(traits), image.size, palette)
     colours = cast("list[tuple[int, Colour]] | None", image.convert("RGBA").getcolors(MAX_COLOURS))
     traits += [CHANNELS + image.mode, *([] if colours else [MANY_COLOURS])]
     return Mask({}, {colour: count for count, colour in colours or ()}, tuple(traits), image.size)
@@ -224,6 +237,12 @@ class MaskFiles(LabelSource):
         is_plain = all(trait == PALETTE for trait in census.traits)
         return [RelabelMasks((self,), (), mapping)] if is_plain and min(mapping.values(), default=0) >= 0 else []
 
+    def unlisted(self) -> list[str]:
+        listed = {path for path, _ in self.files()}
+        folders = sorted({os.path.dirname(path) for path in listed} - {self.images})
+        paths = (os.path.join(folder, name) for folder in folders for name in names_in(folder))
+        return sorted(path for path in paths if path.endswith(self.mask_suffix) and path not in listed)
+
     def _why_empty(self) -> str:
         if self.paired_only:
             return f"no image in {display_path(self.images)} has a mask in {display_path(self.masks)}"
@@ -277,6 +296,10 @@ def _add(census: Census, place: Place, mask: Mask | Problem) -> None:
         record(census.ids, value, count, place)
     for colour, count in mask.colours.items():
         record(census.colours, colour, count, place)
+    for index, colour in mask.palette.items():
+        record(census.palette, (index, *colour), 1, place)
+    if numbers := [value for value in mask.values if isinstance(value, int)]:
+        record(census.by_highest, max(numbers), 1, place)
     for trait in mask.traits:
         record(census.traits, trait, 1, place)
     if len(census.sizes) < MAX_DISTINCT:

@@ -21,6 +21,7 @@ from .yolo import YoloLabels
 from .yolo_rows import Dialect
 
 _SAMPLE = 2000
+_TITLE_LINES = 8
 _MOST_MASK_VALUES = 48
 _LABEL_HEADING = re.compile(r"(label|class|target|category|y)(e?s|[_ ]?(id|idx|index|name))?", re.IGNORECASE)
 _NOT_LABELS = re.compile(r"(classes|class_names|readme.*|train|val|valid|test|notes)\.txt", re.IGNORECASE)
@@ -46,14 +47,22 @@ class LabelFolder(YoloLabels):
         return len(names), (os.path.join(self.folder, name) for name in names)
 
 
+def _heading_row(lines: list[str]) -> int:
+    """The first line that names a label column. Spreadsheets put titles, blank rows and `sep=,` above it."""
+    rows = (re.split(r"[\t;,]", line) for line in lines)
+    return next((at for at, row in enumerate(rows) if any(_LABEL_HEADING.fullmatch(c.strip(' "')) for c in row)), 0)
+
+
 def _column(path: str) -> tuple[LabelSource, str]:
     """The one with a label's heading, or else the last."""
-    lines = [line.lstrip("\ufeff") for _, line in islice(listed_lines(path, loose=True), 2)] or [""]
+    numbered = list(islice(listed_lines(path, loose=True), _TITLE_LINES)) or [(1, "")]
+    start = _heading_row([line.lstrip("\ufeff") for _, line in numbered])
+    lines = [line.lstrip("\ufeff") for _, line in numbered[start : start + 2]]
     table = Table(path, next((mark for mark in "\t;," if mark in lines[0]), None))
     first, second = ([row for _, row in table.split(iter(lines))] * 2 or [[], []])[:2]
     heading = next((cell for cell in first if _LABEL_HEADING.fullmatch(cell.strip())), None)
     is_titled = bool(first) and isinstance(cell_value(first[-1]), str) and not isinstance(cell_value(second[-1]), str)
-    table = Table(path, table.delimiter, has_heading=bool(heading) or is_titled)
+    table = Table(path, table.delimiter, skipped=numbered[start][0] - 1, has_heading=bool(heading) or is_titled)
     return Column(table, heading or -1), f"a table, by its {f'column {heading!r}' if heading else 'last column'}"
 
 

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
-from ..census import Census, Id, LabelSource, Place, record, regrouped
+from ..census import Census, Id, LabelSource, Place, Tally, record, regrouped
 from ..changes import Rewrite
 from ..scan.batches import BatchRunner
 from ..workspace.files import MEGABYTE, open_regular
@@ -23,17 +23,25 @@ Key = str | int
 Row = tuple[int, list[str]]
 SHORT_ROW = "this row has no label column"
 DECIMAL_CELL = "a whole number written as a decimal"
+_SPELT = "spelt "
 _LONGEST_CELL = 100 * MEGABYTE
 _NUMBER = re.compile(r'[^\s"\xef\xbb\xbf]+')
 
 
 def cell_value(text: str) -> Id:
-    """The id in a cell: a number if it reads as one, and else its text."""
+    """The id in a cell: a number if it reads as one, and else its text, with any spaces that it has."""
     try:
         number = float(text)
     except ValueError:
-        return text.strip()
-    return int(number) if number.is_integer() else number if number == number else "nan"
+        return text
+    if number != number or "_" in text or not text.isascii():
+        return text
+    return int(number) if number.is_integer() else number
+
+
+def other_spellings(census: Census) -> dict[str, Tally]:
+    """The cells of a column that hold a number in another form than its plainest, such as `01`."""
+    return {trait.removeprefix(_SPELT): tally for trait, tally in census.traits.items() if trait.startswith(_SPELT)}
 
 
 @dataclass(frozen=True)
@@ -56,13 +64,21 @@ class Table:
     """Spaces after a delimiter are left out."""
     as_frame: bool = False
     """Every byte must decode, a line of spaces is blank, and cells beyond the headings are taken from the left."""
+    strips: Literal["cells", "lines", "line ends", "nothing"] = "cells"
+    """The white space that is taken off, where lines are simply split. Any but "cells" leaves it inside a row."""
+
+    def _stripped(self, line: str) -> str:
+        if self.strips in ("cells", "lines") or not line.strip():
+            return line.strip()
+        bare = line.rstrip("\r\n")
+        return bare if self.strips == "line ends" or bare == line else bare + "\n"
 
     def _all_rows(self, lines: Iterator[str]) -> Iterator[Row]:
         if self.quoting and self.delimiter:
             csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))  # a cell may hold a run-length mask
             reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.trims)
             return ((reader.line_num, row) for row in reader)
-        stripped = enumerate(map(str.strip, lines), 1)
+        stripped = enumerate(map(self._stripped, lines), 1)
         return ((number, line.split(self.delimiter) if line else []) for number, line in stripped)
 
     def _decoded(self, lines: Iterator[str]) -> Iterator[str]:
@@ -86,7 +102,8 @@ class Table:
         """The `skipped` rows, and then each that is not blank, with the number of its last line."""
         rows = self._all_rows(self._decoded(lines) if self.as_frame else lines)
         yield from islice(rows, self.skipped)
-        filled = (row for row in rows if row[1])
+        # A spreadsheet saves an empty row as its delimiters alone, which only a loader takes for a row.
+        filled = (row for row in rows if (any(row[1]) if self.strips == "cells" else row[1]))
         yield from self._frame_rows(filled) if self.as_frame else filled
 
     def cells(self, file: BinaryIO, column: Key) -> Iterator[tuple[int, int, str | None]]:
@@ -148,6 +165,13 @@ class Column(LabelSource):
     def where(self) -> str:
         return self.table.path
 
+    def _count(self, census: Census, text: str, place: Place) -> None:
+        record(census.ids, value := cell_value(text), 1, place)
+        if not isinstance(value, str) and text != str(value):
+            record(census.traits, _SPELT + text, 1, place)
+            if not self.table.as_frame and type(value) is int and set(text) & set(".eE"):
+                record(census.traits, DECIMAL_CELL, 1, place)
+
     def scan(self, work: BatchRunner) -> Census:
         census, path = Census(listed=1, read=1), self.table.path
         try:
@@ -156,9 +180,7 @@ class Column(LabelSource):
                     if text is None:
                         record(census.traits, SHORT_ROW, 1, Place(path, number))
                         continue
-                    record(census.ids, value := cell_value(text), 1, Place(path, number))
-                    if not (self.table.as_frame or text.isdigit()) and type(value) is int and set(text) & set(".eE"):
-                        record(census.traits, DECIMAL_CELL, 1, Place(path, number))
+                    self._count(census, text.strip() if self.table.strips == "cells" else text, Place(path, number))
         except OSError as error:
             return Census(listed=1, problems=[missing_file(path, error, None)])
         except (ValueError, LookupError, TypeError, csv.Error) as error:
@@ -185,7 +207,8 @@ class RenumberColumn(Rewrite):
     is_shareable = False
 
     def predict(self, census: Census) -> Census:
-        return replace(census, ids=regrouped(census.ids.items(), self.mapping))
+        traits = {trait: tally for trait, tally in census.traits.items() if not trait.startswith(_SPELT)}
+        return replace(census, ids=regrouped(census.ids.items(), self.mapping), traits=traits)
 
     def paths(self) -> list[str]:
         return [self.column.where]

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import BinaryIO
 
-from ..census import Census, Id, LabelSource, regrouped
+from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
 from ..scan.batches import BatchRunner, Reader
 from ..workspace.location import Problem, Refusal, display_path
-from .yolo_counting import BAD_ROW, SPOILT, count_rows
+from .near_misses import has_rows, names_in, near_misses
+from .yolo_counting import BAD_ROW, SPOILT, TOLERATED, count_rows
 from .yolo_rows import DECIMAL_ID, Dialect
 
+MISSED = "missed"
+"""The trait of a label file that the loader does not find. The `item` of its place is the path that it looks for."""
 _FIRST_WORD = re.compile(rb"^((?:\xef\xbb\xbf)?[ \t]*)(\S+)")
 
 
@@ -48,11 +51,24 @@ class YoloLabels(LabelSource):
         census = work.gather(self.where, reader, chain(first, paths), total)
         if not census.listed and (problem := self.without_labels(first[0] if first else self.where)):
             census.note_problem(problem)
+        for wanted, found in self.missed(census.listed < total):
+            record(census.traits, MISSED, 1, Place(found, None, wanted))
         return census
+
+    def missed(self, are_some_absent: bool) -> Iterable[tuple[str, str]]:
+        """The label files that the loader looks for in vain, each with the file that was meant for it."""
+        return near_misses(self.files()[1]) if are_some_absent else ()
+
+    def unlisted(self) -> list[str]:
+        listed = set(self.files()[1])
+        folders = sorted({os.path.dirname(path) for path in listed})
+        paths = (os.path.join(folder, name) for folder in folders for name in names_in(folder) if name.endswith(".txt"))
+        return sorted(path for path in paths if path not in listed and has_rows(path))
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
         """Not beside rows that cannot be read, which would keep their old ids."""
-        is_sound = census.traits.keys() <= {SPOILT, BAD_ROW + DECIMAL_ID}
+        faults = {trait for trait in census.traits if not trait.startswith(TOLERATED)}
+        is_sound = faults <= {SPOILT, BAD_ROW + DECIMAL_ID}
         return [RenumberRows((self,), mapping)] if is_sound and not self.dialect.id_is_last else []
 
 

@@ -16,6 +16,8 @@ from .yolo_rows import Dialect, Row, parse_rows, regular_rows
 
 # Traits. BAD_ROW is followed by the fault. SPOILT counts the sound rows of files that have a bad one.
 BAD_ROW, SPOILT = "this row ", "spoilt"
+TOLERATED = "tolerated: "
+"""Followed by what only some loaders take in a row."""
 NEGATIVE = -1
 """The key in `Census.by_highest` of the files that have a negative id."""
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)  # a pipe must not block
@@ -93,6 +95,8 @@ def _add_rows(census: Census, path: str, rows: list[Row]) -> None:
     first_lines = {key: row.line for row in reversed(rows) for key in (row.id, row.fault)}
     for value, count in Counter(ids).items():
         record(census.ids, value, count, Place(path, first_lines[value]))
+    for oddity, line in {row.tolerated: row.line for row in reversed(rows) if row.tolerated}.items():
+        record(census.traits, TOLERATED + oddity, 1, Place(path, line))
     faults = Counter(row.fault for row in rows if row.fault)
     for fault, count in faults.items():
         record(census.traits, BAD_ROW + fault, count, Place(path, first_lines[fault]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +20,10 @@ OUT_OF_RANGE = "has coordinates outside 0 to 1, such as pixels"
 MIXED = "is a box in a file that also has polygons"
 NOT_A_POLYGON = "is a box, but this task needs polygons"
 COLUMNS = "has the wrong number of columns"
+SPACES = "holds nothing but spaces"
+# What only some loaders take, beside MARKED and SPACES.
+SLIGHTLY_OUTSIDE = "has a coordinate just outside 0 to 1"
+WITH_KEYPOINTS = "has keypoints, which this task does not use"
 
 _UNIT = rb"(?:0(?:\.\d*)?|1(?:\.0*)?)"
 
@@ -38,6 +43,9 @@ class Dialect:
     checks_coordinates: bool = False
     drops_whole_file: bool = False
     id_is_last: bool = False
+    leeway: float = 0.01
+    """How far a coordinate may lie outside 0 to 1. A width or a height is never below 0."""
+    takes_lines_of_spaces: bool = True
 
     @property
     def pose_columns(self) -> int | None:
@@ -59,6 +67,8 @@ class Row(NamedTuple):
     line: int
     id: int | None
     fault: str | None
+    tolerated: str | None = None
+    """What this loader takes in it, and another would not."""
 
 
 @cache
@@ -85,24 +95,36 @@ def _column_fault(dialect: Dialect, columns: int, has_polygons: bool) -> str | N
     return None if columns >= 5 and columns % 2 == 1 else COLUMNS
 
 
-def _checked_coordinates(dialect: Dialect, numbers: list[float]) -> list[float]:
-    """The numbers of a well-formed row that must lie between 0 and 1: of a polygon, those of its box."""
-    if dialect.shapes == "poses" and dialect.keypoints:
-        step = dialect.keypoints[1]
-        return numbers[5::step] + numbers[6::step]
+def _box_of(numbers: list[float]) -> list[float]:
+    """Centre, width and height. A polygon is checked by its box."""
     if len(numbers) == 5:
         return numbers[1:]
     axes = numbers[1::2], numbers[2::2]
-    return [value for axis in axes for value in ((min(axis) + max(axis)) / 2, max(axis) - min(axis))]
+    return [*((min(axis) + max(axis)) / 2 for axis in axes), *(max(axis) - min(axis) for axis in axes)]
 
 
-def _shape_fault(dialect: Dialect, numbers: list[float], has_polygons: bool) -> str | None:
-    if len(numbers) == dialect.pose_columns and dialect.shapes != "poses":
-        numbers = numbers[:5]
+def _overshoot(dialect: Dialect, numbers: list[float]) -> float:
+    """How far a well-formed row's coordinates lie outside 0 to 1. A pose's box is only checked from below."""
+    if dialect.shapes == "poses" and dialect.keypoints:
+        box, step = numbers[1:5], dialect.keypoints[1]
+        upper, lower = numbers[5::step] + numbers[6::step], numbers[1:]
+    else:
+        box = upper = lower = _box_of(numbers)
+    if min(box[2:]) < 0 or any(value != value for value in numbers):
+        return math.inf
+    return max(round(max(upper) - 1, 7), round(-min(lower), 7), 0)  # the loader has single precision
+
+
+def _judged(dialect: Dialect, numbers: list[float], has_polygons: bool) -> tuple[str | None, str | None]:
+    """The fault in a row's shape, and what is only tolerated in it."""
+    has_keypoints = len(numbers) == dialect.pose_columns and dialect.shapes != "poses"
+    numbers = numbers[:5] if has_keypoints else numbers
     if fault := _column_fault(dialect, len(numbers), has_polygons):
-        return fault
-    is_inside = all(-0.01 <= value <= 1.01 for value in _checked_coordinates(dialect, numbers))
-    return OUT_OF_RANGE if dialect.checks_coordinates and not is_inside else None
+        return fault, None
+    overshoot = _overshoot(dialect, numbers) if dialect.checks_coordinates else 0
+    if overshoot > dialect.leeway:
+        return OUT_OF_RANGE, None
+    return None, WITH_KEYPOINTS if has_keypoints else SLIGHTLY_OUTSIDE if overshoot else None
 
 
 def _row(dialect: Dialect, number: int, words: list[bytes], has_polygons: bool) -> Row:
@@ -115,9 +137,8 @@ def _row(dialect: Dialect, number: int, words: list[bytes], has_polygons: bool) 
     if not numbers[0].is_integer():
         return Row(number, None, FRACTION)
     is_decimal = not dialect.takes_decimal_ids and not words[0].lstrip(b"+-").isdigit()
-    return Row(
-        number, int(numbers[0]), _shape_fault(dialect, numbers, has_polygons) or (DECIMAL_ID if is_decimal else None)
-    )
+    fault, tolerated = _judged(dialect, numbers, has_polygons)
+    return Row(number, int(numbers[0]), fault or (DECIMAL_ID if is_decimal else None), tolerated)
 
 
 def parse_rows(dialect: Dialect, content: bytes) -> list[Row]:
@@ -129,6 +150,16 @@ def parse_rows(dialect: Dialect, content: bytes) -> list[Row]:
     ]
     has_polygons = any(len(words) > 6 and len(words) % 2 and len(words) != dialect.pose_columns for _, words in lines)
     rows = [_row(dialect, number, words, has_polygons) for number, words in lines]
-    if rows and content.startswith(BYTE_ORDER_MARK) and not dialect.takes_byte_order_mark:
-        rows[0] = rows[0]._replace(fault=MARKED)
-    return rows
+    if rows and content.startswith(BYTE_ORDER_MARK):
+        rows[0] = (
+            rows[0]._replace(tolerated=MARKED) if dialect.takes_byte_order_mark else rows[0]._replace(fault=MARKED)
+        )
+    return rows + (_lines_of_spaces(dialect, content, rows[0].line, rows[-1].line) if rows else [])
+
+
+def _lines_of_spaces(dialect: Dialect, content: bytes, first: int, last: int) -> list[Row]:
+    """Only those between rows, since a loader strips both ends of the file."""
+    numbers = [n for n, line in enumerate(content.splitlines(), 1) if first < n < last and line.isspace()]
+    if dialect.takes_lines_of_spaces:
+        return [Row(number, None, None, SPACES) for number in numbers]
+    return [Row(number, None, SPACES) for number in numbers]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import shutil
@@ -23,6 +24,7 @@ FORMAT = 1
 FOLDER = ".adapt"
 _JOURNAL = os.path.join(FOLDER, "journal")
 _BLOCK = 4096
+_MOST_SEARCHED = 200
 _MANIFEST, _DONE = "manifest.jsonl", "done"
 
 
@@ -123,7 +125,7 @@ def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durabl
         os.unlink(original)
         os.unlink(original + ".new")
         return None
-    if not status.st_mode & stat.S_IWUSR:
+    if not status.st_mode & stat.S_IWUSR or not os.access(os.path.dirname(write.path) or ".", os.W_OK):
         raise Refusal(f"{name} is read-only; no file was changed")
     after = None if write.deletes else storage.digest(original + ".new")
     return JournalRecord(name, str(number), storage.digest(original) or "", after or "")
@@ -206,6 +208,28 @@ def _needs_restoring(entry: str, limit: int | None) -> bytearray:
     return flags
 
 
+def _moved_copy(gone: list[JournalRecord], records: Iterable[JournalRecord]) -> tuple[str, str] | None:
+    """A file that is gone, and its place in a neighbouring folder, where it still has its repaired content."""
+    known = {os.path.abspath(record.path) for record in records}
+    for record in gone[:_MOST_SEARCHED]:
+        parts = [glob.escape(part) for part in os.path.abspath(record.path).split(os.sep)]
+        for level in (-2, -3):  # labels/train/a.txt and train/labels/a.txt
+            for path in glob.glob(os.sep.join([*parts[:level], "*", *parts[level + 1 :]])):
+                if path not in known and os.path.isfile(path) and storage.digest(path) == record.after:
+                    return record.path, path
+    return None
+
+
+def _refuse_moved(entry: str, gone: list[JournalRecord]) -> None:
+    """A moved file would keep its new labels, beside others that got their old ones back."""
+    if moved := _moved_copy(gone, _records(entry)):
+        old, new = moved
+        raise Refusal(
+            f"{old} was moved to {display_path(new)} after the fix, so nothing was restored. Move it back, run "
+            f"`adapt undo` again, and then move it once more"
+        )
+
+
 def _restore(entry: str, progress: Progress, limit: int | None = None) -> list[str]:
     """Of the first `limit` files, or of all. Everything is verified before anything is written."""
     flags, restored = _needs_restoring(entry, limit), list[str]()
@@ -226,13 +250,23 @@ def _restore(entry: str, progress: Progress, limit: int | None = None) -> list[s
     return restored
 
 
-def undo(progress: Progress) -> list[str]:
-    """Take back the last fix, and return the files restored."""
+class Undone(NamedTuple):
+    """The files that an undo has restored. Those that were `gone` had been deleted or moved since the fix."""
+
+    restored: list[str]
+    gone: list[str]
+
+
+def undo(progress: Progress) -> Undone:
+    """Take back the last fix."""
     try:
         if _entries():
             with _session():
                 for entry in _entries()[-1:]:
-                    return _restore(entry, progress)
+                    gone = [record for record in _records(entry) if record.after and not os.path.lexists(record.path)]
+                    if gone:
+                        _refuse_moved(entry, gone)
+                    return Undone(_restore(entry, progress), [record.path for record in gone])
     except OSError as error:
         problem = f"cannot restore {display_path(error.filename or FOLDER)}: {describe_os_error(error)}"
         raise Refusal(f"{problem}; mend that and run `adapt undo` again") from None

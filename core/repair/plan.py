@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Plan(NamedTuple):
         edited = [display_path(path) for path, content in after.items() if before.get(path) != content]
         steps = "; then ".join(repair.title for repair in self.repairs)
         only_edits = not any(isinstance(change, Rewrite) for repair in self.repairs for change in repair.changes)
-        return f"{steps}, in {listed(edited)}" if edited and only_edits else steps
+        return f"{steps}, in {listed(edited, len(edited))}" if edited and only_edits else steps
 
 
 class Rejected(Exception):
@@ -91,6 +92,8 @@ def _apply(examiner: Examiner, now: Examination, repair: Repair) -> Examination:
     rewrites = _once_per_file(now.setup, [change for change in repair.changes if isinstance(change, Rewrite)])
     if rewrites and now.setup.ids_are_pinned:
         raise Rejected("your own code or options may rely on these labels as they are")
+    if rewrites and (gap := next((part for part in now.setup.unread if part.matters), None)):
+        raise Rejected(f"label files are only rewritten after a complete reading, and {gap.message}")
     edits = [change for change in repair.changes if not isinstance(change, Rewrite)]
     try:
         files = now.setup.editor.edit(now.project.files, edits) if edits else now.project.files
@@ -110,7 +113,8 @@ def _refuse_lost_sight(start: Examination, after: Examination) -> None:
         raise Rejected(f"then {gaps[-1].message}")
 
 
-def _new_or_worse(start: Examination, after: Examination) -> list[Finding]:
+def new_or_worse(start: Examination, after: Examination) -> list[Finding]:
+    """The faults that a change has brought about or made graver."""
     rank = {fault.identity: SEVERITIES.index(fault.severity) for fault in start.faults}
     return [f for f in after.faults if SEVERITIES.index(f.severity) < rank.get(f.identity, len(SEVERITIES))]
 
@@ -122,7 +126,7 @@ def _follow(
     if any(fault.identity == finding.identity for fault in after.faults):
         raise Rejected("the fault would remain")
     _refuse_lost_sight(start, after)
-    new = _new_or_worse(start, after)
+    new = new_or_worse(start, after)
     if not new:
         return Plan((repair,), start, after)
     if not depth:
@@ -133,22 +137,26 @@ def _follow(
     return Plan((repair, *rest.repairs), start, rest.outcome)
 
 
-def plan_all(examiner: Examiner, start: Examination, unsafe: bool) -> list[tuple[Finding, Plan]]:
+Veto = Callable[[Finding, Plan], bool]
+"""Whether a plan that suits its own target must be left out, for the sake of another."""
+
+
+def plan_all(examiner: Examiner, start: Examination, unsafe: bool, veto: Veto) -> list[tuple[Finding, Plan]]:
     """Repair one finding after another, each on the outcome of the last. Every step leaves one fault fewer."""
     steps: list[tuple[Finding, Plan]] = []
     now = start
-    while step := _next_step(examiner, now, unsafe):
+    while step := _next_step(examiner, now, unsafe, veto):
         steps.append(step)
         now = step[1].outcome
     return steps
 
 
-def _next_step(examiner: Examiner, now: Examination, unsafe: bool) -> tuple[Finding, Plan] | None:
+def _next_step(examiner: Examiner, now: Examination, unsafe: bool, veto: Veto) -> tuple[Finding, Plan] | None:
     for finding in now.faults:
         try:
             plan = plan_repair(examiner, now, finding)
         except Rejected:
             continue
-        if plan.safe or unsafe:
+        if (plan.safe or unsafe) and not veto(finding, plan):
             return finding, plan
     return None

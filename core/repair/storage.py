@@ -61,7 +61,7 @@ def scratch_path(path: str) -> str:
 
 def discard(path: str) -> None:
     """Delete a file if it is there."""
-    with suppress(FileNotFoundError):
+    if os.path.lexists(path):  # on a read-only disk, even deleting what is not there fails
         os.unlink(path)
 
 
@@ -78,6 +78,8 @@ def replace_file(path: str, content_path: str, is_durable: bool = True) -> None:
                     os.chown(scratch, status.st_uid, status.st_gid)
             shutil.copymode(path, scratch)
         os.replace(scratch, path)
+    except OSError as error:  # a full disk names no file, and the scratch file is not the user's
+        raise OSError(error.errno, error.strerror, path) from None
     finally:
         discard(scratch)
 

@@ -20,6 +20,7 @@ from ..workspace.location import Refusal, display_path
 
 MAX_DIFFS = 20
 _BINARY_PROBE = 1024
+_LONGEST_LINE = 500  # of a longer one, such as a whole JSON file, a diff shows nothing
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _diff(name: str, old: BinaryIO, new: BinaryIO) -> Iterator[str]:
     old.seek(0)
     before, after = ([line.decode("utf-8", "replace") for line in file] for file in (old, new))
     lines = list(difflib.unified_diff(before, after, f"a/{name}", f"b/{name}"))
-    if any(len(line) > 10_000 for line in lines):
+    if any(len(line) > _LONGEST_LINE for line in lines):
         yield f"Would rewrite {name}\n"
         return
     yield from (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -16,6 +16,7 @@ from . import (
     folders,
     ids,
     ignore,
+    lost_labels,
     masks,
     name_files,
     names,
@@ -29,6 +30,8 @@ from .waivers import unless_waived
 
 SHARED_RULES: tuple[Rule, ...] = (
     rows.malformed_row,
+    lost_labels.label_file_not_found,
+    lost_labels.repeated_annotation_id,
     folders.folder_root_too_high,
     folders.stray_folder,
     masks.multichannel_masks,
@@ -48,7 +51,9 @@ SHARED_RULES: tuple[Rule, ...] = (
     splits.split_names_differ,
     splits.split_categories_differ,
     masks.binary_mask_255,
+    masks.binary_masks_differ,
     masks.grey_level_masks,
+    masks.palettes_differ,
     ignore.ignore_value_mismatch,
     ignore.padding_not_ignored,
     ignore.class_ignored,
@@ -62,6 +67,9 @@ SHARED_RULES: tuple[Rule, ...] = (
     weights.class_weight_length,
     name_files.names_differ_beside_labels,
     checkpoints.checkpoint_head_differs,
+    lost_labels.no_label_reaches_loss,
+    lost_labels.one_id_for_all,
+    lost_labels.boxes_without_area,
     notes.labels_left_out,
     notes.coco_names_on_other_data,
     notes.class_without_labels,
@@ -79,7 +87,9 @@ def diagnose(
     rules = sorted([*framework_rules, *SHARED_RULES], key=lambda rule: rule.stage)
     findings: list[Finding] = []
     for (number, evidence), rule in product(enumerate(spaces), rules):
-        if rule.name in ignored or rule.needs not in evidence.trusted:
+        # A further space that is a plain Setup has nothing for the adapter's own rules to look at.
+        is_meant = rule in SHARED_RULES or type(evidence.setup) is type(spaces[0].setup)
+        if rule.name in ignored or rule.needs not in evidence.trusted or not is_meant:
             continue
         for found in list(rule.check(evidence)):
             if finding := unless_waived(replace(found, rule=rule.name, subject="+" * number + found.subject)):

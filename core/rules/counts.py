@@ -141,6 +141,7 @@ def _remedy(
 ) -> tuple[list[Repair], list[str]]:
     """The repair, if there may be one, and the advice that stands in for it."""
     advice = [mismatch.head.fixed_because for mismatch in mismatches if mismatch.head.fixed_because][:1]
+    advice += [m.head.least[1] for m in mismatches if m.head.least and m.wanted < m.head.least[0]][:1]
     if Trust.COVERAGE not in evidence.trusted:
         wanted = mismatches[0].wanted
         return [], [f"settle the labels that have no name first; for the present names the count is {wanted}", *advice]
@@ -160,7 +161,8 @@ def _report(
     if is_guess:
         remedy = f"set {names.setting.key}" if names.repairable else "give the dataset your own"
         details.append(f"these are the dataset type's built-in names; if your classes differ, {remedy}")
-    is_guess = is_guess or any(m.size > m.wanted and m.head.shrinking_is_guess for m in mismatches)
+    shrunk = [mismatch.head for mismatch in mismatches if mismatch.size > mismatch.wanted]
+    is_guess |= any(head.shrinking_is_guess or evidence.setup.spare_outputs_may_be_used for head in shrunk)
     repairs, advice = _remedy(evidence, names, mismatches, is_guess)
     settings, locations = _settings_involved(mismatches)
     stop = _crash(evidence, mismatches)

@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import permutations
 
 from ..census import Census, Colour, Id, Tally, combined
 from ..changes import Repair
 from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import DropZero, indices
-from ..readers.mask_rewrites import ColoursToIndices, RelabelMasks
+from ..readers.mask_decoders import HIGH_BYTE
+from ..readers.mask_rewrites import ColoursToIndices, MaskRewrite, RelabelMasks
 from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
 from ..space import Role, Setup, Split
 from ..values import pairs_of
 from ..workspace.wording import counted, listed
 from .ids import class_limit, strays_of
+from .reach import with_reach
 
 _WHITE = (255, 65535)
+_LIGHT = 16
 
 
 def _test_masks(evidence: Evidence[Setup], has_fault: Callable[[ScannedSplit], object]) -> tuple[MaskFiles, ...]:
     """Each set is judged as a whole: in a sound one, a mask of background and void alone looks black and white."""
     tests = (reading for reading in evidence.with_tests if reading.split.role is Role.TEST and has_fault(reading))
     return tuple(reading.source for reading in tests if isinstance(reading.source, MaskFiles))
+
+
+def _mask_repair(evidence: Evidence[Setup], title: str, rewrite: MaskRewrite) -> Repair:
+    return Repair(with_reach(title, evidence, [*rewrite.sources, *rewrite.unread]), (rewrite,))
 
 
 def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None:
@@ -57,10 +67,10 @@ def _colour_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit], col
     if palette := _shared_palette(readings, colours):
         for keep_colours in (True, False):
             rewrite = ColoursToIndices(sources, tests, palette, keep_colours)
-            yield Repair("rewrite the masks with each colour's place in the palette", (rewrite,))
+            yield _mask_repair(evidence, "write each colour's place in the palette into the masks", rewrite)
     if all(colour[0] == colour[1] == colour[2] for colour in colours):
         rewrite = ColoursToIndices(sources, tests, {colour: colour[0] for colour in colours}, False)
-        yield Repair("rewrite the masks with one of their equal channels", (rewrite,))
+        yield _mask_repair(evidence, "keep one of the equal channels of the masks", rewrite)
 
 
 def _colour_advice(palette: tuple[Colour, ...], colours: list[Colour]) -> Iterator[str]:
@@ -150,17 +160,22 @@ def palette_read_as_grey(evidence: Evidence[Setup]) -> Iterator[Finding]:
             return
 
 
-def _white_of(reading: ScannedSplit) -> Id:
-    """The foreground value, if the split's masks are black and white."""
+def _white_of(reading: ScannedSplit, is_binary: bool = False) -> Id:
+    """The foreground value, if the split's masks are black and white. With two classes, any light grey will do."""
     others = reading.census.ids.keys() - {0}
-    is_mask = isinstance(reading.source, MaskFiles) and reading.indices.get(next(iter(others), 0)) != 1
-    return next(iter(others)) if is_mask and len(others) == 1 and others <= set(_WHITE) else None
+    white = next(iter(others)) if len(others) == 1 and isinstance(reading.source, MaskFiles) else None
+    is_light = white in _WHITE or (is_binary and isinstance(white, int) and white >= _LIGHT)
+    return white if is_light and reading.indices.get(white) != 1 else None
+
+
+def _foreground(evidence: Evidence[Setup], reading: ScannedSplit) -> Id:
+    return _white_of(reading, class_limit(evidence) == 2)
 
 
 def _black_and_white(evidence: Evidence[Setup]) -> list[ScannedSplit]:
     """The splits whose masks are black and white, unless the training masks show that white is a void."""
     limit = class_limit(evidence)
-    readings = [reading for reading in evidence.readings if _white_of(reading) and reading.census.complete]
+    readings = [reading for reading in evidence.readings if _foreground(evidence, reading) and reading.census.complete]
     # Where training masks hold real classes, a split of background and void alone is possible.
     others = [reading for reading in evidence.training if reading not in readings]
     is_void = any(255 in reading.indices.values() or limit not in (1, 2) for reading in others)
@@ -177,15 +192,16 @@ def _white_effect(evidence: Evidence[Setup], index: int | None) -> str:
 def _white_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit]) -> list[Repair]:
     if class_limit(evidence) not in (1, 2) or not evidence.all_read:
         return []
-    white = _white_of(readings[0])
+    white_of = partial(_foreground, evidence)
+    white = white_of(readings[0])
     if table := readings[0].split.masks.value_map:
         change = table.assign({**(pairs_of(table.value) or {}), white: 1})
         return [Repair(f"map {white} to 1 in {table.key}", (change,), is_guess=True)]
-    if any(trait.startswith(GREYED) for reading in readings for trait in reading.census.traits):
+    if any(trait.startswith(GREYED) or trait == HIGH_BYTE for r in readings for trait in r.census.traits):
         return []
-    mapping: dict[Id, int] = {0: 0, **dict.fromkeys(map(_white_of, readings), 1)}
-    rewrite = RelabelMasks(tuple(reading.source for reading in readings), _test_masks(evidence, _white_of), mapping)
-    return [Repair(f"rewrite {white} to 1 in the masks", (rewrite,))]
+    mapping: dict[Id, int] = {0: 0, **dict.fromkeys(map(white_of, readings), 1)}
+    rewrite = RelabelMasks(tuple(reading.source for reading in readings), _test_masks(evidence, white_of), mapping)
+    return [_mask_repair(evidence, f"rewrite {white} to 1 in the masks", rewrite)]
 
 
 @rule(Stage.VALUES, needs=Trust.IDS)
@@ -199,7 +215,7 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     if not (readings := _black_and_white(evidence)):
         return
-    white, repairs = _white_of(readings[0]), _white_repairs(evidence, readings)
+    white, repairs = _foreground(evidence, readings[0]), _white_repairs(evidence, readings)
     tally = readings[0].tally([white])
     details = [
         f"{counted(tally.count, 'pixel')} of {white} in {found_in(tally, readings[0].source)}",
@@ -208,7 +224,74 @@ def binary_mask_255(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if not repairs:
         details.append("save each pixel as its class index: 0, 1, 2 and so on")
     message = f"the masks of {listed(r.split for r in readings)} hold only 0 and {white}, and {white} is no class"
+    if count := evidence.setup.main_count:
+        details.insert(1, f"{count.setting} is {count.size}")
     yield Finding("error", message, details, [place.locate() for place in tally.places], repairs, spoils=Trust.IDS)
+
+
+@rule(Stage.VALUES, needs=Trust.IDS)
+def binary_masks_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """With two classes, some masks mark the foreground with 1 and the others with 255.
+
+    255 is the usual ignore value, so training runs and never sees the foreground of those masks. The sign is that no
+    mask has both values: an ignored border would lie beside a 1.
+
+    There is no repair: save all masks with 0 and 1.
+    """
+    for reading in evidence.readings if class_limit(evidence) == 2 else ():
+        census, ones = reading.census, reading.census.ids.get(1)
+        is_apart = ones is not None and census.by_highest.get(1, Tally()).holders == ones.holders
+        if is_apart and ones and census.ids.keys() == {0, 1, 255} and reading.indices[255] in evidence.ignored:
+            whites = census.ids[255]
+            yield Finding(
+                "warning",
+                f"the masks of {reading.split} hold either 0 and 1, or 0 and 255, but never both 1 and 255",
+                [
+                    f"255 is in {found_in(whites, reading.source)}",
+                    f"1 is in {found_in(ones, reading.source)}",
+                    "training runs, and ignores 255: if that is the foreground, those masks teach only background",
+                    "save all masks with 0 and 1",
+                ],
+                [place.locate() for place in whites.places],
+            )
+            return
+
+
+def _moved_colour(entries: dict[Colour, Tally]) -> tuple[Colour, Colour] | None:
+    """Two palette entries with one colour, of which the second has an index that elsewhere has another colour."""
+    by_colour: dict[Colour, list[Colour]] = {}
+    for entry in entries:
+        by_colour.setdefault(entry[1:], []).append(entry)
+    colours_at = Counter(entry[0] for entry in entries)
+    pairs = (pair for group in by_colour.values() for pair in permutations(group[:8], 2))
+    return next((pair for pair in pairs if colours_at[pair[1][0]] > 1), None)
+
+
+@rule(Stage.VALUES, needs=Trust.IDS)
+def palettes_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """One colour has different indices in different palette masks.
+
+    An editor that saves only the colours in use does that. The masks look alike, but training reads the indices, and
+    so learns one class under another's name.
+
+    There is no repair: save all masks with one palette.
+    """
+    entries: dict[Colour, Tally] = {}
+    for reading in evidence.readings:
+        entries |= {entry: tally for entry, tally in reading.census.palette.items() if entry not in entries}
+    if pair := _moved_colour(entries):
+        (first, *colour), (second, *_) = pair
+        places = [entries[entry].places[0] for entry in pair]
+        yield Finding(
+            "warning",
+            f"the colour {tuple(colour)} has the index {first} in {places[0]}, but {second} in {places[1]}",
+            [
+                f"training reads indices, so it learns that colour as both {evidence.name_of(first)} and "
+                f"{evidence.name_of(second)}",
+                "save all masks with one palette",
+            ],
+            [place.locate() for place in places],
+        )
 
 
 def _grey_levels(readings: list[ScannedSplit], classes: int) -> list[int]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice, zip_longest
 
+from ..census import LabelSource
 from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..readers.masks import MaskFiles
@@ -13,19 +15,13 @@ from ..readers.name_lists import read_names
 from ..readers.yolo import YoloLabels
 from ..space import Names, Setup
 from ..workspace.location import Location, Refusal, display_path
-from .spelling import is_background, is_misspelling
+from .spelling import is_background, is_near
 
 _USUAL_FILES = ("classes.txt", "classes.names", "obj.names", "class_names.txt", "data.yaml", "dataset.yaml")
 _PLACEHOLDER = re.compile(r"(class)?\d*")
 
 
-def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The class lists near a split's labels, with their paths, the nearest first."""
-    source, paths = reading.source, list(reading.split.name_files)
-    if isinstance(source, YoloLabels | MaskFiles):
-        parent = os.path.dirname(source.where)
-        folders = (source.where, parent, os.path.dirname(parent))
-        paths += [os.path.join(folder, name) for folder in folders for name in _USUAL_FILES]
+def _lists_in(reading: ScannedSplit, paths: list[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
     written_at = reading.split.names and reading.split.names.setting.span
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
         if not (written_at and os.path.realpath(written_at.source.path) == os.path.realpath(path)):
@@ -33,6 +29,26 @@ def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]
                 yield display_path(path), read_names(path)
             except Refusal:
                 continue
+
+
+def nearest_lists(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """For each folder of a split's labels, the class list that goes with it, and its path."""
+    source = reading.source
+    for number, place in enumerate(source.places):
+        paths = list(reading.split.name_files) if number == 0 else []
+        yield from islice(_lists_in(reading, paths + _usual_paths(source, place)), 1)
+
+
+def _usual_paths(source: LabelSource, place: str) -> list[str]:
+    parent = os.path.dirname(place)
+    folders = (place, parent, os.path.dirname(parent)) if isinstance(source, YoloLabels | MaskFiles) else ()
+    return [os.path.join(folder, name) for folder in folders for name in _USUAL_FILES]
+
+
+def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The class lists near a split's labels, with their paths, the nearest first."""
+    usual = [path for place in reading.source.places for path in _usual_paths(reading.source, place)]
+    return _lists_in(reading, [*reading.split.name_files, *usual])
 
 
 def longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[str, list[str]] | None:
@@ -58,22 +74,26 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def _paired(reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
+def _paired(
+    reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...], is_given: bool
+) -> list[tuple[str, str]]:
     """The two lists' names for each class that they can be compared on."""
-    if isinstance(reading.source, YoloLabels):
+    if isinstance(reading.source, YoloLabels) and not is_given:
         shared = range(min(len(ours), len(theirs)))
         return [(ours[index], theirs[index]) for index in shared if reading.indices.get(index) == index]
-    # A list for masks may or may not have the background, so only another order is evidence.
     mine, other = ([name for name in names if not is_background(name)] for names in (ours, theirs))
+    if is_given:
+        return list(zip_longest(mine, other, fillvalue="nothing"))
+    # A list that merely lies near masks may be for something else, so only another order is evidence.
     return list(zip(mine, other, strict=True)) if sorted(mine) == sorted(other) else []
 
 
-def _clashes(reading: ScannedSplit, ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[str, str]]:
+def _clashes(pairs: list[tuple[str, str]], ours: tuple[str, ...]) -> list[tuple[str, str]]:
     return [
         (one, two)
-        for one, two in _paired(reading, ours, theirs)
+        for one, two in pairs
         if _bare(one) != _bare(two) and not any(_PLACEHOLDER.fullmatch(_bare(name)) for name in (one, two))
-        if two in ours or not is_misspelling(one, two)
+        if two in ours or not is_near(one, two)
     ]
 
 
@@ -88,10 +108,11 @@ def names_differ_beside_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """
     for reading in evidence.readings:
         names = reading.split.names
-        if names is None or names.stock or not names.repairable:
+        given = reading.split.given_names
+        if names is None or (not given and (names.stock or not names.repairable)):
             continue
-        for path, theirs in lists_beside(reading):
-            if clashes := _clashes(reading, names.values, theirs):
+        for path, theirs in [given] if given else nearest_lists(reading):
+            if clashes := _clashes(_paired(reading, names.values, theirs, bool(given)), names.values):
                 yield Finding(
                     "warning",
                     f"the classes in {names.setting} are not those of {path}",
@@ -103,4 +124,3 @@ def names_differ_beside_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
                     [*names.setting.locate(), Location(path)],
                 )
                 return
-            break  # the nearest list is the one that goes with these labels

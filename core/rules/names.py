@@ -16,7 +16,7 @@ from ..space import Names, Role, Setting, Setup, Split
 from ..values import items_of
 from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, listed, quoted
-from .spelling import could_be_siblings, folded, is_background, is_misspelling
+from .spelling import could_be_siblings, folded, is_background, is_misspelling, is_near
 
 
 def _in_new_order(items: Sequence[object], old: Sequence[str], new: Sequence[str]) -> list[object] | None:
@@ -98,7 +98,7 @@ def _slips(evidence: Evidence[Setup], reading: ScannedSplit, names: Names) -> di
     declared = set(names.values)
     known = evidence.setup.well_known_names
     for found, tally in uses.items():
-        near = [] if found in declared else [name for name in names.values if is_misspelling(found, name)]
+        near = [] if found in declared else [name for name in names.values if is_near(found, name)]
         for name in sorted(near, key=lambda name: (folded(name) != folded(found), name in uses)):
             both_occur = any(other.uses_by_name.get(name, Tally()).count for other in evidence.readings)
             distinct = both_occur and (
@@ -171,7 +171,8 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
     both are in use.
 
     Safe repair, if the files agree with each other: copy their spelling into the class list. Unsafe repair, for XML
-    files that disagree: correct the files.
+    files that disagree: correct the files. Only case, spaces and two swapped letters are repaired: `house` and `horse`
+    may both be classes.
     """
     found = [
         (reading, names, slips) for reading, names in _named(evidence) if (slips := _slips(evidence, reading, names))
@@ -188,8 +189,11 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
         details += lines
         locations += places
     details.append(_slip_effect(first, slips.values()))
-    repairs = list(_spelling_repairs(evidence, names, slips)) if names.repairable else []
-    if not repairs:
+    doubtful = [spelling for spelling, name in slips.items() if not is_misspelling(spelling, name)]
+    repairs = list(_spelling_repairs(evidence, names, slips)) if names.repairable and not doubtful else []
+    if doubtful:
+        details.append(f"if {quoted(doubtful)} is a slip, use one spelling everywhere; if it is a class, list it too")
+    elif not repairs:
         details.append("use one spelling in the class list and in every file")
     yield Finding(
         "error",

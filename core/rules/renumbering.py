@@ -10,8 +10,7 @@ from ..changes import Repair, Rewrite
 from ..evidence import Evidence, ScannedSplit
 from ..numbering import indices
 from ..space import Setup
-from ..workspace.location import display_path
-from ..workspace.wording import listed
+from .reach import with_reach
 
 
 def _joined(rewrites: list[Rewrite]) -> tuple[Rewrite, ...]:
@@ -30,8 +29,9 @@ def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], i
     for reading in readings:
         mapping.update(_mapping(evidence, reading, new_index))
     rewrites = [reading.source.renumbering(reading.census, mapping) for reading in readings]
-    where = listed((display_path(path) for r in readings for path in (r.source.names_in, r.source.where)), 3)
-    return [Repair(f"{title} in {where}", _joined(list(chain(*rewrites))))] if all(rewrites) else []
+    if not all(rewrites):
+        return []
+    return [Repair(with_reach(title, evidence, [r.source for r in readings]), _joined(list(chain(*rewrites))))]
 
 
 def _mapping(evidence: Evidence[Setup], reading: ScannedSplit, new_index: Callable[[int], int]) -> dict[Id, int]:

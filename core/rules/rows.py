@@ -19,6 +19,8 @@ from .ids import screened_out, with_strays
 from .name_files import longer_list
 from .renumbering import renumber
 
+_REMOVED = "a name was removed from the middle of the list"
+
 
 def _effect(reading: ScannedSplit, fault: str) -> Iterator[str]:
     source, spoilt = reading.source, reading.census.traits.get(SPOILT)
@@ -82,7 +84,8 @@ def _addition(evidence: Evidence[Setup], names: Names, beyond: list[int], tally:
     if not is_run or len({place.path for place in tally.places}) < 2:
         return None
     added = [f"class_{value}" for value in beyond]
-    return _Addition(added, f"add {quoted(added)} to {names.setting.key}, for you to rename", is_guess=True)
+    title = f"add {quoted(added)} to {names.setting.key}, for you to rename; that is wrong if {_REMOVED}"
+    return _Addition(added, title, is_guess=True)
 
 
 def _extension(evidence: Evidence[Setup], names: Names, addition: _Addition) -> list[Repair]:
@@ -113,6 +116,7 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     Safe repair, if a `classes.txt` beside the labels begins with your names and covers the ids: add its other names.
     Unsafe repair, if the ids continue without a gap, in two or more files, and 0 is in use: add placeholder names.
+    A name that was removed from the middle of the list looks the same, and placeholders would then hide the shift.
     """
     found = with_strays(evidence, (reading for reading in evidence.readings if isinstance(reading.source, YoloLabels)))
     names, beyond = evidence.names, _ids_past_the_list(found)
@@ -130,6 +134,7 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
             f"{counted(tally.count, 'row')} in {found_in(tally, found[0][0].source)}",
             *_effects_past_the_list(evidence, beyond, total),
             *([] if repairs else ["add the missing names to the end of the list"]),
+            *([f"if {_REMOVED}, the later classes have wrong names too: put it back"] if addition.is_guess else []),
         ],
         [*names.setting.locate(), *(place.locate() for place in tally.places)],
         repairs,

@@ -69,6 +69,11 @@ def _in_turn(readings: list[ScannedSplit], first: int) -> dict[int, int]:
     return new if declared != list(new.values()) else {}
 
 
+def _title(new: dict[int, int], first: int) -> str:
+    moves = listed((f"{old} to {number}" for old, number in new.items() if old != number), 6)
+    return f"number the classes {first} to {max(new.values())} ({moves})"
+
+
 @rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
 def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The classes are declared with gaps in their ids, and those ids reach the loss as they are.
@@ -96,7 +101,7 @@ def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
                     count.effect_of(beyond, count.size).text,
                 ],
                 [Location(path), *count.setting.locate()],
-                renumber(evidence, f"number the classes {first} to {max(new.values())}", lambda i: new.get(i, i)),
+                renumber(evidence, _title(new, first), lambda index: new.get(index, index)),
                 spoils=Trust.NAMES | Trust.IDS,
             )
             return

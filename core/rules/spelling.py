@@ -19,7 +19,7 @@ def is_background(name: str) -> bool:
     return bool(_BACKGROUND.fullmatch(name))
 
 
-def is_misspelling(first: str, second: str) -> bool:
+def is_near(first: str, second: str) -> bool:
     """Whether two names are equal once folded, or are one edit or one swap of neighbours apart."""
     short, long = sorted((folded(first), folded(second)), key=len)
     if short == long:
@@ -31,6 +31,16 @@ def is_misspelling(first: str, second: str) -> bool:
         return short[at:] == long[at + 1 :]
     swapped = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
     return swapped or short[at + 1 :] == long[at + 1 :]
+
+
+def is_misspelling(first: str, second: str) -> bool:
+    """Whether two names are equal once folded, or have two neighbouring letters swapped.
+
+    Other near names, such as `house` and `horse` or `speed_30` and `speed_03`, may both be real classes.
+    """
+    ours, theirs = folded(first), folded(second)
+    differing = [one for one, other in zip(ours, theirs, strict=False) if one != other]
+    return is_near(first, second) and sorted(ours) == sorted(theirs) and all(map(str.isalpha, differing))
 
 
 def could_be_siblings(first: str, second: str) -> bool:

@@ -12,16 +12,15 @@ from contextlib import suppress
 from dataclasses import fields
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from ..census import Category, Census, Place, Tally, class_name
+from ..census import TALLIES, Category, Census, Place, Tally, class_name
 from ..workspace.files import open_regular
 
 if TYPE_CHECKING:
     from .batches import Reader
 
 _KEPT_SECONDS = 30 * 24 * 3600
-_TALLIES = ("ids", "traits", "colours", "by_highest")
 # A file that changed within one tick of its file system's clock could change again without a trace.
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
@@ -41,7 +40,7 @@ def _code_stamp() -> str:
 def _encoded(census: Census) -> str:
     """Only a complete census is stored, so it has no problems to encode."""
     stored = {field.name: getattr(census, field.name) for field in fields(census)}
-    for name in _TALLIES:  # JSON's keys are strings, and ids are not
+    for name in TALLIES:  # JSON's keys are strings, and ids are not
         stored[name] = [[key, tally.count, tally.holders, tally.places] for key, tally in stored[name].items()]
     categories = [item._replace(name=getattr(item.name, "value", item.name)) for item in census.categories]
     return json.dumps({**stored, "categories": categories, "sizes": sorted(census.sizes), "alternative": None})
@@ -49,9 +48,11 @@ def _encoded(census: Census) -> str:
 
 def _decoded(text: str) -> Census:
     stored = json.loads(text)
-    for name in _TALLIES:
+    for name in TALLIES:
         stored[name] = {
-            tuple(key) if name == "colours" else key: Tally(count, holders, [Place(*place) for place in places])
+            tuple(cast("list[int]", key)) if isinstance(key, list) else key: Tally(
+                count, holders, [Place(*place) for place in places]
+            )
             for key, count, holders, places in stored[name]
         }
     stored["categories"] = tuple(Category(raw, class_name(name), *rest) for raw, name, *rest in stored["categories"])

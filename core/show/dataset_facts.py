@@ -18,6 +18,7 @@ from ..advice import (
     YoloFacts,
 )
 from ..census import Category, Id
+from ..readers.masks import ONE_BIT, PALETTE
 from ..rules.spelling import is_background
 from ..workspace.wording import counted, listed, quoted
 from .dataset import BareDataset, Kind
@@ -125,8 +126,8 @@ def _masks(dataset: BareDataset) -> MaskFacts | None:
     if count is None:
         return None
     from_one = (len(dataset.names) or count.value - 1) if count.starts_at_one else None
-    has_palette = any("palette" in part.census.traits for part in dataset.parts)
-    return MaskFacts(count.needed, frozenset(void_values(dataset)), from_one, has_palette)
+    traits = {trait for part in dataset.parts for trait in part.census.traits}
+    return MaskFacts(count.needed, frozenset(void_values(dataset)), from_one, PALETTE in traits, ONE_BIT in traits)
 
 
 def _coco(dataset: BareDataset) -> CocoFacts | None:

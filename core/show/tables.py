@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from ..census import Census, LabelSource
@@ -98,12 +98,17 @@ def _table(split: Split, census: Census | None, evidence: Evidence[Setup], space
     return ClassTable(split.role, split.source, rows, tuple(notes), space)
 
 
+def _apart(splits: list[Split]) -> Iterator[Split]:
+    for split in splits:
+        yield from (replace(split, source=part) for part in split.source.parts()) if split.source else [split]
+
+
 def tables_of(setup: Setup, scanner: Scanner | None) -> list[ClassTable]:
     """One table for each split. A test set is left out if it is absent or only repeats another split."""
     tables: list[ClassTable] = []
     for number, space in enumerate((setup, *setup.others)):
         evidence = Evidence(space, lambda source: scanner.census(source) if scanner else None)
-        for split in sorted(space.splits, key=lambda split: list(Role).index(split.role)):
+        for split in sorted(_apart(space.splits), key=lambda split: list(Role).index(split.role)):
             census = scanner.census(split.source) if scanner and split.source else None
             table = _table(split, census, evidence, number)
             is_repeat = any((earlier.source, earlier.rows) == (table.source, table.rows) for earlier in tables)

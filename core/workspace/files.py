@@ -9,6 +9,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Protocol
 
+from .file_changes import FileChange
 from .location import Location, Problem, Refusal, display_path
 from .paths import PathMap
 from .source import Source
@@ -55,12 +56,19 @@ class Staged(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class RunContext:
-    """How one training run sees the disk. `missed` gathers the files that its program looked for in vain."""
+    """How one training run sees the disk.
+
+    `missed` gathers the files that its program looked for in vain, and `changes` those that it changes first.
+    """
 
     folder: str = field(default_factory=os.getcwd)
     paths: PathMap = field(default_factory=PathMap)
     staged: Mapping[str, Staged] = field(default_factory=dict[str, Staged])
     missed: list[str] = field(default_factory=list[str])
+    changes: dict[tuple[str, str], FileChange] = field(default_factory=dict[tuple[str, str], FileChange])
+
+    def note_change(self, change: FileChange) -> None:
+        self.changes.setdefault((change.pattern, change.extent), change)
 
 
 class Files:

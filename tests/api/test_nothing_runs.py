@@ -252,7 +252,7 @@ def fixed(target):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("target", ["config.py", "train.ipynb"])
 def test_names_written_into_python(project, name, target):
-    names, config = ("apple", name, "corn"), mmdet.config(("apple", name + "x", "corn"))
+    names, config = ("apple", name, "corn"), mmdet.config(("apple", name + " ", "corn"))
     cells = (f"%%writefile config.py\n{config}", "!python tools/train.py config.py")
     project(boxes(names), {target: config if target == "config.py" else notebook(*cells)})
     fixed(target)

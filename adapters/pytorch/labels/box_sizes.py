@@ -1,8 +1,12 @@
-"""The numbers of a box. Loaders pass over degenerate boxes, and the box that stands for all is not one of those."""
+"""The numbers of a box. Loaders pass over degenerate boxes, and the box that stands for all is not one of those.
+
+A test of a box's size that does more than that, such as choosing a label, is not decided.
+"""
 
 from __future__ import annotations
 
 from ....core.interpreter.modelling import Frame, Proxy
+from ....core.python.sample_filters import only_filters
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
 from ....core.values import Const, Origin, Symbol, Value
@@ -26,7 +30,7 @@ class Extent(Proxy):
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
         return self
 
-    def unpack(self, count: int) -> list[Value]:
+    def unpack(self, frame: Frame, count: int) -> list[Value]:
         return [self] * count
 
     def _is_larger_than(self, other: Value) -> bool:
@@ -37,6 +41,6 @@ class Extent(Proxy):
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         if op in ("+", "-", "*") and isinstance(other, Extent):
             return Extent(span, op == "+")
-        if op not in _IF_LARGER or not self._is_larger_than(other):
+        if op not in _IF_LARGER or not self._is_larger_than(other) or not only_filters(span):
             return None
         return Const(_IF_LARGER[op] if is_left or op in ("==", "!=") else not _IF_LARGER[op], span)

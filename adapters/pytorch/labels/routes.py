@@ -15,7 +15,8 @@ from ....core.scan.batches import BatchRunner
 from ....core.values import Map
 from ....core.workspace.files import open_regular
 from ....core.workspace.location import Refusal
-from .selection import BLANKS
+from ....core.workspace.source import Span
+from .cells import is_missing
 
 CONVERSION_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError)
 NARROW_TYPES = {"uint8": range(256), "int8": range(-128, 128), "uint16": range(2**16), "int16": range(-(2**15), 2**15)}
@@ -23,6 +24,22 @@ NARROW_TYPES = {"uint8": range(256), "int8": range(-128, 128), "uint16": range(2
 
 class Skipped(Exception):
     """The script passes over the samples with this label."""
+
+
+class MissingValueError(ValueError):
+    """A label is NaN where a number is needed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Filling:
+    """A value that a transform writes into a mask. It stands in for an id, from that step on."""
+
+    value: int
+    span: NodeSpan
+    below_size: tuple[int, int] | None = None
+    """Set for padding, which only reaches a mask that is narrower or lower than this."""
+    is_size_known: bool = True
+    """Whether the masks still have the size of their files there."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,7 @@ class Literals(LabelSource):
 
     label_noun = "label"
     id_noun = "label"
+    is_on_disk = False
 
     @property
     def where(self) -> str:
@@ -53,14 +71,16 @@ class Op:
     `shift` is set if it only adds a number, and `table` if it is a lookup.
     """
 
-    apply: Callable[[Any, Id], Any]
+    apply: Callable[[Any, Any], Any]
     """Gets the value so far, and the id in the file."""
     span: NodeSpan
     shift: int | None = None
     table: Map | None = None
     operand: object = None
     skips: bool = False
-    fills: bool = False
+    ranks: bool = False
+    """Its `table` is not the script's: it numbers the values that a column has."""
+    filling: Filling | None = None
     parses: bool = False
     """It is `int` of a cell's text, which takes no decimal point."""
 
@@ -81,39 +101,49 @@ class Route:
     is_mask: bool = False
     in_bytes: bool | None = False
     """Whether its type is uint8, in which 0 - 1 is 255. None while it has the type of its files."""
+    opened_at: Span | None = None
+    is_reshaped: bool = False
+    """Whether a mask may have another size than its file."""
+    load: Callable[[Id], object] | None = None
+    """Gives the value that the script gets for an id, where that is not the id itself."""
+    is_single: bool = False
+    """Whether it is one cell, so that an index or `replace` works on its text, and not on a column."""
+    categories: tuple[object, ...] | None = None
+    """Those of a categorical column, which stay when rows are dropped."""
 
     def then(self, op: Op) -> Route:
         site = op.span if can_be_added_to(op.span) else None
         keeps_site = op.skips or (op.shift == 0 and (self.site is not None or self.is_mask))
-        return replace(self, ops=(*self.ops, op), site=self.site if keeps_site else site)
+        return replace(self, ops=(*self.ops, op), site=self.site if keeps_site else site, categories=None)
 
-    def value_of(self, raw: Id) -> Any:
+    def filled(self, filling: Filling) -> Route:
+        return self.then(Op(lambda value, raw: value, filling.span, shift=0, filling=filling))
+
+    def value_of(self, raw: Id | Filling) -> Any:
         """Raises what the script would."""
-        value = raw
-        for op in self.ops:
+        if isinstance(raw, Filling):
+            value, ops = raw.value, self.ops[[op.filling for op in self.ops].index(raw) :]
+        else:
+            value, ops = self.load(raw) if self.load else raw, self.ops
+        for op in ops:
             value = op.apply(value, raw)
         return value
 
-    def gives(self, raw: Id, value: object) -> bool:
+    def outcome_of(self, raw: Id | Filling) -> Any:
+        """The value, or None if the script would raise or pass over it."""
         with suppress(Skipped, *CONVERSION_ERRORS):
-            return self.value_of(raw) == value
-        return False
-
-    def is_present(self, raw: Id) -> bool:
-        """As pandas sees it: a blank cell stays blank, and so does what a `map` lacks."""
-        try:
-            return self.value_of(raw) not in (*BLANKS, None)
-        except (Skipped, *CONVERSION_ERRORS):
-            return False
+            return self.value_of(raw)
+        return None
 
     @property
     def steps(self) -> tuple[object, ...]:
         """The places at which its values are changed."""
-        return tuple(op.span.key for op in self.ops if op.shift != 0)
+        return tuple((op.span.key, op.shift, repr(op.operand)) for op in self.ops if op.shift != 0)
 
     @property
     def signature(self) -> tuple[object, ...]:
-        return self.source, self.steps, self.smoothed_at is None
+        fillings = tuple((op.span.key, op.filling.value) for op in self.ops if op.filling)
+        return self.source, self.steps, self.smoothed_at is None, fillings
 
     def _mode_of_files(self) -> str | None:
         """Pillow's mode of the first mask, if the labels still have the type of their files."""
@@ -127,7 +157,8 @@ class Route:
         return None
 
     def holds_bytes(self) -> bool:
-        return bool(self.in_bytes) or self._mode_of_files() in ("L", "P")
+        modes = ("L", "P", "1") if getattr(self.source, "decoder", "pillow") != "pillow" else ("L", "P")
+        return bool(self.in_bytes) or self._mode_of_files() in modes
 
     def has_channels(self) -> bool:
         """Whether its files are colour pictures, whatever it has been cast to."""
@@ -139,6 +170,9 @@ class Route:
         limits = NARROW_TYPES.get(dtype)
 
         def cast(value: Any, raw: Id) -> int:
+            if is_missing(value):
+                raise MissingValueError
+            value = float(value) if parses and isinstance(value, str) else value  # a rule reports a decimal point
             return limits[(int(value) - limits.start) % len(limits)] if limits else int(value)
 
         return replace(self.then(Op(cast, span, shift=0, parses=parses)), in_bytes=dtype == "uint8")

@@ -11,9 +11,6 @@ from ....core.census import Census, Id
 from ....core.changes import Rewrite
 from ....core.readers.table import Column, Key, Row, Table, cell_value
 
-BLANKS: tuple[Id, ...] = ("", "nan", "NA", "N/A", "n/a", "null", "NULL", "None", "<NA>", "#N/A", "#NA")
-"""What pandas reads as a missing value."""
-
 
 @dataclass(frozen=True)
 class Where:
@@ -82,6 +79,11 @@ def selected(table: Table, step: Where | Stretch) -> Selection:
     if isinstance(table, Selection):
         return replace(table, steps=(*table.steps, step))
     return Selection(**{field.name: getattr(table, field.name) for field in fields(table)}, steps=(step,))
+
+
+def unselected(table: Table) -> Table:
+    """The table with all its rows."""
+    return Table(**{field.name: getattr(table, field.name) for field in fields(Table)})
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,21 +14,20 @@ from typing import Any
 from ....core.census import Id, LabelSource
 from ....core.interpreter.modelling import (
     Call,
-    DefaultMap,
     Frame,
     Model,
     Native,
     Part,
-    Positions,
     Proxy,
+    allowing_any,
     any_of,
     parts_of,
 )
 from ....core.python.sample_filters import chooses_images, guarded_variable
 from ....core.python.source import NodeSpan
-from ....core.python.syntax import Operator
+from ....core.python.syntax import Operator, function_called, index_of, is_slice
 from ....core.readers.masks import MaskFiles
-from ....core.readers.voc import VocFiles
+from ....core.readers.table import Column
 from ....core.values import (
     Cause,
     Const,
@@ -47,9 +46,13 @@ from ....core.values import (
     traced,
 )
 from ....core.workspace.source import Span
+from .cells import MISSING, is_missing
+from .lookups import MAX_CLASSES, in_order, item_of_list, lookup, ranking
 from .routes import CONVERSION_ERRORS, Op, Route, Skipped
+from .text import TEXT_METHODS, after_index, after_method, on_text
 from .unfollowed import IN_COLOUR, Stopped, Unfollowed, is_in_place, passed_on
-from .usage import Usage
+from .usage import Meeting, Usage
+from .vectors import Vector
 
 _ARITHMETIC: dict[Operator, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -73,7 +76,7 @@ _TESTS: dict[Operator, Callable[[Any, Any], Any]] = {
 }
 UNCHANGED = frozenset(
     "cuda cpu detach clone copy contiguous view reshape flatten ravel squeeze unsqueeze permute transpose numpy item "
-    "tolist to_list to_numpy float double half view_as reset_index pin_memory crop flip strip rstrip requires_grad_ "
+    "tolist to_list to_numpy float double half view_as reset_index pin_memory flip requires_grad_ "
     "squeeze_ unsqueeze_".split()
 )
 """Methods that move or reshape values, and change none."""
@@ -86,20 +89,7 @@ _SPELLINGS = {
     "uint16": "uint16|ushort",
     "int16": "int16|short|shorttensor",
 }
-MAX_CLASSES = 20_000
 A_LABEL = Reason("it is one of the dataset's labels", Cause.SAMPLES)
-
-
-def _lookup(table: Map, span: NodeSpan) -> Op:
-    """Cells are text, so a key may be the number's text."""
-    pairs: dict[object, object] = plain(table)
-    default = plain(table.factory) if isinstance(table, DefaultMap) else None
-
-    def look_up(value: Any, raw: Id) -> Any:
-        key = value if value in pairs else str(value)
-        return pairs.get(key, default) if isinstance(table, DefaultMap) else pairs[key]
-
-    return Op(look_up, span, table=table)
 
 
 class Cell(Map):
@@ -146,20 +136,30 @@ class Label(Proxy):
         try:
             for raw in census.ids:
                 with suppress(Skipped):
-                    values[route.value_of(raw)] = None
+                    value = route.value_of(raw)
+                    values[MISSING if is_missing(value) else value] = None
             return list(values)
         except CONVERSION_ERRORS:
             raise UnknownValueError(
                 Unknown("it is counted from labels that cannot all be converted", call.span)
             ) from None
 
-    def ranked(self, call: Call, by_value: bool = True) -> Label:
-        values = self.distinct(call)
-        values = in_order(values) if by_value else values
-        return self.then(_lookup(Map({value: Entry(Const(rank)) for rank, value in enumerate(values)}), call.span))
+    def present(self, call: Call) -> list[Any]:
+        """The distinct values but a missing one."""
+        return [value for value in self.distinct(call) if not is_missing(value)]
+
+    def _as(self, **changes: Any) -> Label:
+        return Label(replace(self.route, **changes), self.origin if isinstance(self.origin, Span) else None)
+
+    def single(self) -> Label:
+        """Any one of its values."""
+        with suppress(UnknownValueError):
+            if isinstance(self.route.source, Column) and not self.route.is_single:
+                return self._as(is_single=True)
+        return self
 
     def parts(self, frame: Frame) -> list[Part]:
-        return [Part(self)]
+        return [Part(self.single())]
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
         places = index.items if isinstance(index, Seq) else [index]
@@ -167,7 +167,14 @@ class Label(Proxy):
             return Stopped("it is a selection that depends on the labels", span)
         if any(type(getattr(place, "value", None)) is int for place in places) and self._has_channels():
             return Stopped(IN_COLOUR, span)  # one channel, and the scan counts whole colours
-        return self
+        if isinstance(index, Const) and isinstance(index.value, int | slice) and self.route.is_single:
+            return Label(after_index(self.route, plain(index), span), span)
+        if self.route.is_mask:
+            self._note_crop(frame)
+        return self if is_slice(index_of(span)) else self.single()
+
+    def _note_crop(self, frame: Frame) -> None:
+        frame.machine.put(self.cell, "route", Entry(Const(replace(self.route, is_reshaped=True))))
 
     def _has_channels(self) -> bool:
         with suppress(UnknownValueError):
@@ -176,8 +183,18 @@ class Label(Proxy):
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
         if isinstance(container, Seq) and not container.lost:
-            container = Map({place: Entry(item) for place, item in enumerate(container.items)})
-        return self.then(_lookup(container, span)) if isinstance(container, Map) else None
+            return self._by_value(frame, item_of_list(container, span))
+        if isinstance(container, Map):
+            return self._by_value(frame, lookup(container, span))
+        if isinstance(container, Symbol) and container.name.startswith(("torch.", "numpy.")):
+            gap = Unknown("they are used as indices into a tensor whose size is not known", span)
+            frame.machine.state(Usage).meetings.append(Meeting(gap))
+        return None
+
+    def _by_value(self, frame: Frame, op: Op) -> Label:
+        result = self.then(op)
+        frame.machine.state(Usage).by_value.append(result.route)
+        return result
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         function = _ARITHMETIC.get(op) or _TESTS.get(op)
@@ -185,7 +202,7 @@ class Label(Proxy):
             theirs = other.route
             return self.then(Op(lambda value, raw: function(value, theirs.value_of(raw)), span))
         if function is None or isinstance(other, Unknown):
-            self.note_scored(frame)
+            self.note_scored(frame, other)
             return Stopped("this operation on them is not followed", span)
         operand = plain(other)
 
@@ -204,7 +221,10 @@ class Label(Proxy):
         if source.declares_names and chooses_images(span):
             usage.note_filter(source, span)
         guard = guarded_variable(span) if is_left and not self.route.is_mask else None
-        return self._guard(frame, apply, *guard, span) if guard else self.then(Op(apply, span, operand=operand))
+        if guard:
+            return self._guard(frame, apply, *guard, span)
+        test = Op(apply, span, operand=operand)
+        return self.then(test) if self.route.is_mask else self._by_value(frame, test)
 
     def _computed(
         self, op: Operator, apply: Callable[[Any, Id], Any], operand: object, is_left: bool, span: NodeSpan
@@ -230,8 +250,11 @@ class Label(Proxy):
         frame.machine.state(Usage).note_filter(self.route.source, span)
         return Const(kept, span)
 
-    def note_scored(self, frame: Frame) -> None:
-        frame.machine.state(Usage).scored.add(self.cell.source)
+    def note_scored(self, frame: Frame, against: Value | None = None) -> None:
+        usage = frame.machine.state(Usage)
+        usage.scored.add(self.cell.source)
+        if layer := getattr(against, "layer", None):
+            usage.scored_by.setdefault(self.cell.source, set()).add(layer)
 
     def become(self, frame: Frame, new: Value) -> None:
         """An edit in place. No expression gives the result, so a repair has none to add to."""
@@ -259,34 +282,70 @@ class Label(Proxy):
         return True
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        if name in ("values", "data", "iloc", "loc", "cat", "str", "text", "T"):
+        if name in ("values", "data", "iloc", "loc", "cat", "text", "T"):
             return self
-        if name == "codes":
-            return self.ranked(Call(frame, span))
-        if name in _WIDENING and self.route.in_bytes is not False:
-            return Native(lambda call: Label(replace(self.route, in_bytes=False), call.span))
-        if name in UNCHANGED:
-            return Native(lambda call: Label(self.route, call.span) if name in ("copy", "clone") else self)
-        if name.removesuffix("_") in _METHODS:
-            return Native(lambda call: self._call_method(name, call))
+        if name == "str":
+            return ColumnText(self, span)
+        if name in ("codes", "categories") and (categories := self.route.categories) is not None:
+            return self.then(ranking(categories, span, -1)) if name == "codes" else traced(list(categories), span)
         if name in ("eq", "ne", "equal"):
             self.note_scored(frame)
-        return Unfollowed(name, span, self.become)
+        model = self._method(name)
+        return Native(model) if model else Unfollowed(name, span, self.become)
+
+    def _method(self, name: str) -> Model | None:
+        if name in TEXT_METHODS and self.route.is_single:
+            return lambda call: Label(after_method(self.route, name, call, of_column=False), call.span)
+        if name in _WIDENING and self.route.in_bytes is not False:
+            return allowing_any(lambda call: Label(replace(self.route, in_bytes=False), call.span))
+        if name in UNCHANGED:
+            return allowing_any(lambda call: Label(self.route, call.span) if name in ("copy", "clone") else self)
+        return partial(self._call_method, name) if name.removesuffix("_") in _METHODS else None
 
     def _call_method(self, name: str, call: Call) -> Value:
         try:
             result = _METHODS[name.removesuffix("_")](self, call)
         except UnknownValueError as gap:
             result = Stopped(gap.unknown.reason, gap.unknown.origin or call.span)
+        call.allow("inplace")
+        if argument := call.left_over():  # before the label itself is changed
+            call.allow_any()
+            result = Stopped(f"{argument} of {name}() is not followed", call.span)
         if name.endswith("_") or is_in_place(call):
             self.become(call.frame, result)
         return result
 
 
-class TextCell(Label):
-    """A cell as `csv` or `split` gives it, before anything has made a number of it."""
+class ColumnText(Proxy):
+    """The `.str` of a column."""
 
-    __slots__ = ()
+    __slots__ = ("column",)
+
+    def __init__(self, column: Label, span: NodeSpan) -> None:
+        super().__init__("this use of .str is not followed", span)
+        self.column = column
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
+        is_plain = isinstance(index, Const) and isinstance(index.value, int | slice)
+        return Label(after_index(self.column.route, plain(index), span), span) if is_plain else None
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name not in TEXT_METHODS:
+            return Stopped(f"str.{name} is not followed", span)
+        return Native(lambda call: Label(after_method(self.column.route, name, call, of_column=True), call.span))
+
+
+def as_text(label: Label, span: NodeSpan) -> Label:
+    """The model of `str`."""
+    return Label(on_text(label.route, str, span, keeps_numbers=True), span)
+
+
+def as_float(label: Label, span: NodeSpan) -> Label:
+    """The model of a cast to a float type, which also parses text."""
+    route = replace(label.route, in_bytes=False)
+    if route.load:
+        route = replace(route.then(Op(lambda value, raw: float(value), span, shift=0, operand=float)), site=route.site)
+    return Label(route, span)
 
 
 def _as_truth(label: Label, span: NodeSpan) -> Label:
@@ -303,35 +362,49 @@ def cast_to(label: Label, kinds: list[Value], span: NodeSpan) -> Label:
     if re.search("int|long|byte|short|chartensor", names):
         narrow = (dtype for dtype, spellings in _SPELLINGS.items() if re.search(rf"\b({spellings})\b", names))
         return Label(label.route.as_whole(span, next(narrow, "")), span)
-    return Label(replace(label.route, in_bytes=False), span) if re.search("float|double", names) else label
+    if re.search(r"\bstr", names):
+        return as_text(label, span)
+    return as_float(label, span) if re.search("float|double", names) else label
 
 
 def to_whole(label: Label, call: Call, dtype: str = "") -> Value:
     """The model of a cast to an integer type."""
-    return Label(label.route.as_whole(call.span, dtype, isinstance(label, TextCell)), call.span)
+    source = label.route.source
+    is_as_read = all(op.shift == 0 and op.operand is not float for op in label.route.ops)
+    is_text = isinstance(source, Column) and not source.table.as_frame and is_as_read
+    parses = is_text and function_called(call.span) == "int"
+    return Label(label.route.as_whole(call.span, dtype, parses), call.span)
 
 
-def in_order(values: Iterable[Any]) -> list[Any]:
-    """Numbers, then text."""
-    return sorted(values, key=lambda value: (isinstance(value, str), value))
+def categorical(label: Label, call: Call, given: Value | None = None) -> Label:
+    """The model of making a column categorical, with the `given` categories or else its sorted values."""
+    values = plain(given) if given and not isinstance(given, Const) else in_order(label.present(call))
+    return Label(replace(label.route, categories=tuple(values), is_single=False), call.span)
 
 
-def _cast(label: Label, call: Call) -> Value:
+def _as_type(label: Label, call: Call) -> Value:
+    call.allow("copy non_blocking order")
+    kind = call.required(0, "dtype")
+    name = kind.name if isinstance(kind, Symbol) else plain(kind)
+    if name == "category":
+        return categorical(label, call)
+    if not re.search("(?i)bool|int|long|byte|short|char|str|float|double|half|object", str(name)):
+        raise UnknownValueError(Unknown("a cast to this type is not followed", call.span))
+    return cast_to(label, [kind], call.span)
+
+
+def _moved_to(label: Label, call: Call) -> Value:
+    call.allow("device dtype non_blocking copy memory_format", 0)
     return cast_to(label, call.values(), call.span)
 
 
 def _filled(label: Label, call: Call) -> Value:
-    route, filling = label.route, plain(call.required(0, "value"))
-    fill = Op(lambda value, raw: route.value_of(raw) if route.is_present(raw) else filling, call.span, fills=True)
-    return Label(replace(route, ops=()).then(fill), call.span)
+    filling = plain(call.required(0, "value"))
+    return label.then(Op(lambda value, raw: filling if is_missing(value) else value, call.span, operand=filling))
 
 
 def _presence(wanted: bool) -> Callable[[Label, Call], Value]:
-    def model(label: Label, call: Call) -> Value:
-        route = label.route
-        return Label(Route(route.source, (Op(lambda value, raw: route.is_present(raw) == wanted, call.span),)), None)
-
-    return model
+    return lambda label, call: label.then(Op(lambda value, raw: is_missing(value) != wanted, call.span))
 
 
 def _among(label: Label, call: Call) -> Value:
@@ -351,10 +424,12 @@ def by_operator(op: Operator, first: int = 0) -> Callable[[Label, Call], Value]:
 
 
 def _mapped(label: Label, call: Call) -> Value:
-    given = call.required(0, "arg")
-    return (
-        (label.as_key(call.frame, given, call.span) or label) if isinstance(given, Map) else call.invoke(given, label)
-    )
+    """A dict gives a missing value for what it lacks."""
+    given = call.optional(None, "func") or call.required(0, "arg")
+    if isinstance(given, Map):
+        return label.then(lookup(given, call.span, MISSING))
+    result = call.invoke(given, label.single())
+    return Label(replace(result.route, is_single=False), call.span) if isinstance(result, Label) else result
 
 
 def _replaced(label: Label, call: Call) -> Value:
@@ -374,41 +449,47 @@ def clamped(label: Label, call: Call, first: int = 0) -> Value:
     return label.then(Op(lambda value, raw: min(max(value, low), high), call.span))
 
 
-def _lowered(label: Label, call: Call) -> Value:
-    route = label.route
-    if isinstance(route.source, VocFiles) and not route.ops:
-        return Label(replace(route, source=replace(route.source, lowers_names=True)), call.span)
-    return label.then(Op(lambda value, raw: str(value).lower(), call.span))
-
-
 def _converted(label: Label, call: Call) -> Value:
     route, mode = label.route, call.plain(0, "mode")
-    if not isinstance(route.source, MaskFiles) or mode not in ("L", "P"):
+    if not isinstance(route.source, MaskFiles) or mode not in ("L", "P") or not route.is_picture:
         return Stopped(IN_COLOUR, call.span)
     return (
         Label(replace(route, source=replace(route.source, as_grey=True), in_bytes=True), call.span)
         if mode == "L"
         else label
+        if route.holds_bytes()
+        else Stopped(IN_COLOUR, call.span)
     )
 
 
-def resized(label: Label, call: Call, method: Value | None) -> Label:
+def resized(label: Label, call: Call, method: Value | None) -> Value:
     """Any method but the nearest neighbour's mixes the values of two classes."""
+    if type(method) is Unknown:
+        return Stopped("it is not known by which method they are resized", call.span)
     name = method.name if isinstance(method, Symbol) else getattr(method, "value", None)
-    is_nearest = "nearest" in str(name).lower() or name == 0 or type(method) is Unknown
-    return (
-        label
-        if is_nearest
-        else Label(replace(label.route, smoothed_at=call.span, smoothed_on_picture=label.route.is_picture), call.span)
-    )
+    route = replace(label.route, is_reshaped=True)
+    if "nearest" not in str(name).lower() and name != 0:
+        route = replace(route, smoothed_at=call.span, smoothed_on_picture=route.is_picture)
+    return Label(route, call.span)
 
 
-def _reduced(reduce: Callable[[list[Any]], object]) -> Callable[[Label, Call], Value]:
+def cropped(label: Label, call: Call) -> Value:
+    """The model of a step that only takes a part of a mask."""
+    return Label(replace(label.route, is_reshaped=True), call.span)
+
+
+def _counted(label: Label, call: Call) -> Value:
+    call.allow("normalize sort ascending")
+    return Vector(Const(len(label.route.categories or label.present(call))), call.span)
+
+
+def _reduced(reduce: Callable[[list[Any]], object], with_missing: bool = False) -> Callable[[Label, Call], Value]:
     def model(label: Label, call: Call) -> Value:
         if call.values() or label.route.is_mask:  # of one mask, which is not all of them
+            call.allow_any()
             return Symbol("torch.Tensor()", call.span)
         try:
-            return traced(reduce(label.distinct(call)), call.span)
+            return traced(reduce(label.distinct(call) if with_missing else label.present(call)), call.span)
         except (TypeError, ValueError):
             return Unknown("the labels are not all numbers", call.span)
 
@@ -416,7 +497,8 @@ def _reduced(reduce: Callable[[list[Any]], object]) -> Callable[[Label, Call], V
 
 
 _METHODS: dict[str, Callable[[Label, Call], Value]] = {
-    **dict.fromkeys(CASTS, _cast),
+    "to": _moved_to,
+    **dict.fromkeys(("type", "astype"), _as_type),
     **dict.fromkeys(_WHOLE, to_whole),
     "byte": partial(to_whole, dtype="uint8"),
     "short": partial(to_whole, dtype="int16"),
@@ -433,10 +515,11 @@ _METHODS: dict[str, Callable[[Label, Call], Value]] = {
     "replace": _replaced,
     "clamp": clamped,
     "clip": clamped,
-    "lower": _lowered,
+    "crop": cropped,
+    "value_counts": _counted,
     "convert": _converted,
     "resize": lambda label, call: resized(label, call, call.optional(1, "resample")),
-    "unique": _reduced(list),
+    "unique": _reduced(list, with_missing=True),
     "nunique": _reduced(len),
     "max": _reduced(max),
     "min": _reduced(min),
@@ -464,17 +547,7 @@ def on_labels(change: Callable[[Label, Call], Value], otherwise: Model | None = 
         given = call.optional(0, name)
         if label := given and label_in(call.frame, given):
             return change(label, call)
+        call.allow_any()  # it is not on a label's way
         return otherwise(call) if otherwise else passed_on(given, call.span)
 
     return model
-
-
-def names_of(table: Map) -> tuple[Value, dict[str, int]] | None:
-    """The list or dict as the user wrote it, if it gives each name an index of its own."""
-    pairs: dict[Any, Any] = plain(table)
-    is_named = all(
-        isinstance(name, str) and type(index) is int and 0 <= index < MAX_CLASSES for name, index in pairs.items()
-    )
-    if not pairs or not is_named or isinstance(table, DefaultMap) or len(set(pairs.values())) < len(pairs):
-        return None
-    return table.of if isinstance(table, Positions) else table, pairs

@@ -31,7 +31,7 @@ class Stopped(Proxy):
     def call(self, call: Call) -> Value | None:
         return self
 
-    def unpack(self, count: int) -> list[Value] | None:
+    def unpack(self, frame: Frame, count: int) -> list[Value] | None:
         return [self for _ in range(count)]
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:

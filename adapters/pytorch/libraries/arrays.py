@@ -16,22 +16,26 @@ from ....core.interpreter.modelling import (
     Model,
     Part,
     Proxy,
+    allowing,
+    allowing_any,
     any_of,
     many,
+    members_of,
     parts_of,
     proxy_of,
 )
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
-from ....core.values import Const, Seq, Symbol, Unknown, Value, plain, traced
+from ....core.values import Const, Entry, Seq, Symbol, Unknown, Value, plain, traced
+from ..labels.lookups import in_order
 from ..labels.routes import NARROW_TYPES, Literals, Op, Route
 from ..labels.symbol import (
     Label,
-    TextCell,
+    as_float,
+    as_text,
     by_operator,
     cast_to,
     clamped,
-    in_order,
     label_in,
     masked_fill,
     on_labels,
@@ -39,6 +43,7 @@ from ..labels.symbol import (
     to_whole,
 )
 from ..labels.unfollowed import SAMPLE_NUMBER, Stopped, passed_on
+from ..labels.vectors import SizedArrays, Vector
 from .tables import Lines
 
 _MAKE_ARRAY = (
@@ -50,7 +55,7 @@ _MAKE_FLOAT = "torch.Tensor torch.FloatTensor numpy.float32 numpy.float64"
 _RESHAPE = (
     "torch.stack torch.cat torch.squeeze torch.unsqueeze torch.flatten torch.flip torch.rot90 torch.autograd.Variable "
     "numpy.squeeze numpy.expand_dims numpy.stack numpy.concatenate numpy.flip numpy.fliplr numpy.flipud numpy.rot90 "
-    "numpy.transpose cv2.flip PIL.Image.fromarray"
+    "numpy.transpose cv2.flip"
 )
 
 
@@ -58,6 +63,7 @@ def _lifted(name: str, symbolic: Callable[[Call, list[Part]], Value]) -> Model:
     """The built-in function, and what it does to a list of unknown length."""
 
     def model(call: Call) -> Value:
+        call.allow("key reverse start", 1)
         parts = parts_of(call.frame, call.args[0]) if call.args else None
         return STANDARD_MODELS[f"builtins.{name}"](call) if parts is None else symbolic(call, parts)
 
@@ -105,6 +111,7 @@ def _transposed(call: Call) -> Value | None:
 
 
 def _zip(call: Call) -> Value:
+    call.allow_any()
     if transposed := _transposed(call):
         return transposed
     columns = [parts_of(call.frame, argument) for argument in call.args]
@@ -119,7 +126,7 @@ def _zip(call: Call) -> Value:
 
 
 def _map(call: Call) -> Value:
-    parts = parts_of(call.frame, call.args[1]) if len(call.args) == 2 else None
+    parts = parts_of(call.frame, call.required(1)) if len(call.args) == 2 else None
     if parts is None:
         return STANDARD_MODELS["builtins.map"](call)
     return many([Part(call.invoke(call.args[0], part.item), part.tag) for part in parts], call.span)
@@ -154,6 +161,8 @@ class Length(Proxy):
 
 def _len(call: Call) -> Value:
     held = proxy_of(call.required(0))
+    if isinstance(held, Vector):
+        return held.length
     return Length(held, call.span) if isinstance(held, Many) else STANDARD_MODELS["builtins.len"](call)
 
 
@@ -162,30 +171,70 @@ def _literals(numbers: list[int], call: Call) -> Label:
     return Label(Route(Literals(tuple(sorted(set(numbers))), place)), call.span)
 
 
+def _sized_array(call: Call) -> Value:
+    """A tally or a confusion matrix has one place for each class, and labels index it."""
+    shape = call.args[0].items if call.args and isinstance(call.args[0], Seq) else call.args
+    sizes = {getattr(size, "value", None) for size in shape}
+    if not 0 < len(shape) <= 2 or len(sizes) > 1 or type(sizes.pop()) is not int:
+        return Symbol("torch.Tensor()", call.span)
+    written = call.entry(0) if shape is call.args else Entry(shape[0])
+    vector = Vector(Const(plain(shape[0])), call.span, written)
+    call.machine.state(SizedArrays).append(vector)
+    return vector
+
+
 def _constant(value: int | None) -> Model:
     """`torch.ones(n, dtype=torch.int64)` is how a dataset with one class gives its labels."""
 
     def model(call: Call) -> Value:
         number = call.plain(1, "fill_value") if value is None else value
         kind = getattr(call.optional(None, "dtype"), "name", "")
-        if type(number) is not int or not kind.startswith("torch.") or not ("int" in kind or "long" in kind):
-            return Symbol("torch.Tensor()", call.span)
+        sized = Symbol("torch.Tensor()", call.span) if value is None else _sized_array(call)
+        is_whole = kind.startswith("torch.") and ("int" in kind or "long" in kind)
+        is_tally = isinstance(sized, Vector) and sized.length.value > 1 and len(call.args) == 2
+        if type(number) is not int or is_tally or not (is_whole or (value is None and not kind)):
+            return sized
         return _literals([number], call)
 
-    return model
+    return allowing_any(model)
+
+
+def _bin_count(label: Label, call: Call) -> Value:
+    call.allow("weights", 1)
+    values = [value for value in label.present(call) if isinstance(value, int | float)]
+    return Vector(Const(max(int(max(values, default=-1)) + 1, call.plain(2, "minlength", 0))), call.span)
+
+
+def _class_weights(call: Call) -> Value:
+    call.allow("class_weight classes y sample_weight", 0)
+    return Vector(Const(len(members_of(call.frame, call.required(1, "classes"), any_order=True))), call.span)
+
+
+def _elementwise(call: Call) -> Value:
+    given = call.required(0)
+    if isinstance(given, Vector):
+        return Vector(given.length, call.span)
+    return Stopped("this function is not followed", call.span) if isinstance(given, Label) else passed_on(given, None)
 
 
 def _array(label: Label, call: Call) -> Value:
-    copy = Label(replace(label.route, is_picture=False), call.span)
-    return cast_to(copy, call.values()[1:], call.span)
+    call.allow("device copy requires_grad pin_memory order")
+    copy = Label(replace(label.route, is_picture=False, is_single=False), call.span)
+    kind = call.optional(1, "dtype")
+    if type(kind) is Unknown:
+        return Stopped("the type that they are cast to is not known", call.span)
+    return cast_to(copy, [kind] if kind else [], call.span)
 
 
 def _numbers(call: Call) -> Value:
-    """A short list of numbers, such as class weights, stays a list."""
+    """A short list of whole numbers stays a list, and one of fractions, such as class weights, keeps its length."""
     given = call.optional(0, "data")
     is_plain = isinstance(given, Seq) and not given.lost and all(isinstance(item, Const) for item in given.items)
-    if given and is_plain:
+    if isinstance(given, Vector):
         return given
+    if isinstance(given, Seq) and is_plain:
+        has_fractions = any(isinstance(plain(item), float) for item in given.items)
+        return Vector(Const(len(given.items)), call.span, items=given) if has_fractions else given
     numbers: list[Any] = [getattr(part.item, "value", None) for part in (given and parts_of(call.frame, given)) or ()]
     if numbers and all(type(number) is int for number in numbers):
         return _literals(numbers, call)
@@ -203,6 +252,7 @@ def _threshold(label: Label, call: Call) -> Value:
 
 
 def _put_mask(label: Label, call: Call) -> Value:
+    call.allow_any()  # any other form makes the labels unknown
     if len(call.args) == 3 and isinstance(call.args[2], Const):
         label.assign(call.frame, call.args[1], call.args[2], call.span)
     else:
@@ -219,6 +269,7 @@ def _limited(choose: Callable[[Any, Any], Any]) -> Model:
 
 
 def _where(call: Call) -> Value:
+    call.allow_any()  # any other form is not followed
     if len(call.args) == 1 and isinstance(call.args[0], Label):
         return Stopped("it is a selection that depends on the labels", call.span)
     if len(call.args) != 3 or not isinstance(test := call.args[0], Label):
@@ -238,6 +289,7 @@ def _shuffle(call: Call) -> Value:
 
 def _progress_bar(call: Call) -> Value:
     """Scripts also call the bar's own methods, which a plain list would not have."""
+    call.allow_any()
     given = call.optional(0, "iterable")
     parts = parts_of(call.frame, given) if given else None
     return many(parts, call.span) if parts else given or Symbol("tqdm.tqdm()", call.span)
@@ -248,15 +300,13 @@ MODELS: dict[str, Model] = {
     "builtins.enumerate": _lifted("enumerate", _numbered),
     "builtins.next": _lifted("next", _next),
     "builtins.set": _lifted("set", _distinct(lambda values, call: traced(set(values), call.span))),
-    "builtins.max": _lifted("max", _distinct(lambda values, call: traced(max(values, key=float), call.span))),
+    "builtins.max": _lifted("max", _distinct(lambda values, call: traced(max(values), call.span))),
     "builtins.zip": _zip,
     "builtins.map": _map,
     "builtins.int": _scalar("int", to_whole),
     "builtins.len": _len,
-    "builtins.float": _scalar(
-        "float", lambda label, call: Label(label.route, call.span) if isinstance(label, TextCell) else label
-    ),
-    "builtins.str": _scalar("str", lambda label, call: label),
+    "builtins.float": _scalar("float", lambda label, call: as_float(label, call.span)),
+    "builtins.str": _scalar("str", lambda label, call: as_text(label, call.span)),
     **dict.fromkeys(_MAKE_ARRAY.split(), on_labels(_array, _numbers, "data")),
     **dict.fromkeys(_MAKE_WHOLE.split(), on_labels(to_whole, _numbers)),
     **{f"numpy.{dtype}": on_labels(partial(to_whole, dtype=dtype)) for dtype in NARROW_TYPES},
@@ -274,13 +324,20 @@ MODELS: dict[str, Model] = {
     "numpy.maximum": _limited(max),
     "torch.masked_fill": on_labels(lambda label, call: masked_fill(label, call, 1)),
     "cv2.threshold": on_labels(_threshold),
-    **dict.fromkeys(_RESHAPE.split(), on_labels(lambda label, call: label)),
+    **dict.fromkeys(_RESHAPE.split(), allowing_any(on_labels(lambda label, call: label))),
+    "PIL.Image.fromarray": on_labels(lambda label, call: Label(replace(label.route, is_picture=True), call.span)),
+    **dict.fromkeys(("numpy.bincount", "torch.bincount"), on_labels(_bin_count)),
+    "sklearn.*.compute_class_weight": _class_weights,
+    **{f"{package}.{name}": allowing_any(_elementwise) for package in ("numpy", "torch") for name in ("sqrt", "log")},
+    **dict.fromkeys(("numpy.zeros", "numpy.ones", "numpy.eye", "torch.eye"), allowing_any(_sized_array)),
     **dict.fromkeys(("numpy.clip", "torch.clamp"), on_labels(lambda label, call: clamped(label, call, 1))),
     **dict.fromkeys(("numpy.where", "torch.where"), _where),
     **dict.fromkeys(("random.shuffle", "numpy.random.shuffle"), _shuffle),
     **dict.fromkeys(("tqdm.tqdm", "tqdm.*.tqdm", "tqdm.*.tqdm_notebook", "rich.progress.track"), _progress_bar),
     "numpy.unique": on_labels(lambda label, call: traced(in_order(label.distinct(call)), call.span)),
-    "cv2.resize": on_labels(lambda label, call: resized(label, call, call.optional(5, "interpolation"))),
+    "cv2.resize": allowing(
+        "dsize dst fx fy", on_labels(lambda label, call: resized(label, call, call.optional(5, "interpolation"))), 1
+    ),
     "torch.ones": _constant(1),
     "torch.zeros": _constant(0),
     "torch.full": _constant(None),

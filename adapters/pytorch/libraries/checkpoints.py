@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ....core.effects import crash
-from ....core.interpreter.modelling import Call, Frame, Instance, Model, Native, path_argument
+from ....core.interpreter.modelling import Call, Frame, Instance, Model, Native, allowing_any, path_argument
 from ....core.python.source import NodeSpan
 from ....core.readers.checkpoints import tensor_shapes
 from ....core.space import Checkpoint, Count
@@ -101,9 +101,9 @@ class Checkpoints:
         self._loads: list[Load] = []
         self._written: set[str | None] = set()
         self.models: dict[str, Model] = {
-            "torch.load": lambda call: Saved(_path(call, 0, "f"), "", call.span),
-            "safetensors.*.load_file": lambda call: Saved(_path(call, 0, "filename"), "", call.span),
-            "torch.save": self._save,
+            "torch.load": allowing_any(lambda call: Saved(_path(call, 0, "f"), "", call.span)),
+            "safetensors.*.load_file": allowing_any(lambda call: Saved(_path(call, 0, "filename"), "", call.span)),
+            "torch.save": allowing_any(self._save),
             "torch.*.Module().load_state_dict": method(self._load),
         }
 
@@ -112,6 +112,7 @@ class Checkpoints:
         return Const(None)
 
     def _load(self, module: Instance, call: Call) -> Value:
+        call.allow("assign", 2)
         state = call.required(0, "state_dict")
         path, prefix = (state.path, state.prefix) if isinstance(state, Saved) else (None, "")
         is_live = isinstance(state, Symbol) and "().state_dict()" in state.name
@@ -132,7 +133,7 @@ class Checkpoints:
     def bind(self, width: Width, count: Count) -> tuple[Count, list[Checkpoint]]:
         found: list[Checkpoint] = []
         for load in self._real_loads():
-            is_same = load.width.holder.key == width.holder.key
+            is_same = load.width.key == width.key
             if not is_same and not _places(load.width) & _places(width):
                 continue
             rows, where = load.saved_rows(), load.span.locate()

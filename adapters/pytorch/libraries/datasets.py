@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from ....core.census import LabelSource
 from ....core.effects import crash
@@ -19,6 +20,7 @@ from ....core.interpreter.modelling import (
     Native,
     Part,
     Proxy,
+    allowing,
     any_of,
     coco_document,
     get_attribute,
@@ -52,6 +54,7 @@ from ..labels.unfollowed import SAMPLE_NUMBER
 from ..labels.usage import Usage
 from .class_lists import class_list_of
 from .stand_ins import Method, put, stock_class
+from .transforms import with_targets
 
 DATASET = "torch.utils.data.Dataset"
 _IMAGES = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
@@ -70,11 +73,9 @@ def sample_of(dataset: Instance, call: Call, target: Value) -> Value:
     change = dataset.members.get("target_transform")
     target = call.invoke(change, target) if change and _is_given(change) else target
     picture, both = Symbol("torch.Tensor()", call.span), dataset.members.get("transforms")
-    return (
-        call.invoke(both, picture, target)
-        if both and _is_given(both) and not isinstance(both, Symbol)
-        else Seq([picture, target], "tuple")
-    )
+    if isinstance(both, Symbol):
+        return Seq(with_targets(both, [picture, target], call), "tuple")
+    return call.invoke(both, picture, target) if both and _is_given(both) else Seq([picture, target], "tuple")
 
 
 def _keep_transforms(dataset: Instance, call: Call, first: int) -> None:
@@ -84,6 +85,7 @@ def _keep_transforms(dataset: Instance, call: Call, first: int) -> None:
 
 def _folder_init(version: tuple[int, ...] | None, dataset: Instance, call: Call) -> ClassFolders | None:
     _keep_transforms(dataset, Call(call.frame, call.span, call.args[:3], call.kwargs, call.rest), 1)
+    call.allow("loader is_valid_file allow_empty", 3)
     has_own_code = dataset.cls and any(
         isinstance(dataset.cls.find(name), Function) for name in ("find_classes", "_find_classes", "make_dataset")
     )
@@ -129,7 +131,8 @@ def _folder_item(dataset: Instance, call: Call) -> Value:
 
 
 def _annotations(path: str, span: NodeSpan) -> Seq:
-    annotation = Map({"category_id": Entry(Label(Route(CocoFile(os.path.normpath(path)), site=None), span))}, span)
+    source = CocoFile(os.path.normpath(path))
+    annotation = Map({"category_id": Entry(Label(Route(source, site=None), span))}, span)
     annotation.entries.update((name, Entry(Extent(span))) for name in ("bbox", "area"))
     fields = ("id", "segmentation", "keypoints")
     annotation.entries.update((name, Entry(Symbol("pycocotools.field()", span))) for name in fields)
@@ -161,6 +164,7 @@ def _coco_api(call: Call, path: str) -> Value:
     unread = Unknown("the annotation file was not read", call.span)
 
     def ids(later: Call) -> Value:
+        later.allow_any()
         return unread if by_id is None or later.values() else traced(list(by_id.entries), later.span)
 
     def load(later: Call) -> Value:
@@ -168,6 +172,7 @@ def _coco_api(call: Call, path: str) -> Value:
         return Seq([(by_id and by_id.get(wanted_id)) or unread for wanted_id in one_or_many(wanted)])
 
     def annotation_ids(later: Call) -> Value:
+        later.allow("imgIds catIds areaRng iscrowd", 0)
         return (
             Unknown("only some categories are chosen", later.span)
             if later.optional(1, "catIds")
@@ -176,6 +181,7 @@ def _coco_api(call: Call, path: str) -> Value:
 
     def annotations(later: Call) -> Value:
         given = later.required(0, "ids")
+        later.machine.state(Usage).fetched_by_id.add(os.path.normpath(path))
         return given if type(given) is Unknown else _annotations(path, later.span)
 
     methods: dict[str, Model] = {
@@ -190,6 +196,7 @@ def _coco_api(call: Call, path: str) -> Value:
 
 
 def _coco_init(dataset: Instance, call: Call) -> None:
+    call.allow("root")
     _keep_transforms(dataset, call, 2)
     try:
         put(call, dataset, coco=_coco_api(call, path_argument(call, 1, "annFile")))
@@ -213,6 +220,7 @@ def item_of(call: Call, dataset: Value) -> Value:
 
 
 def _wrapped_for_v2(call: Call) -> Value:
+    call.allow("target_keys", 1)
     inner, wrapper = call.required(0, "dataset"), Instance(None, Map(), call.span)
 
     def item(later: Call) -> Value:
@@ -242,9 +250,14 @@ def _unless_chosen_by_label(call: Call, sample: Value) -> Value:
 
 
 def _subset_init(subset: Instance, call: Call) -> None:
+    call.allow("indices", 1)
     inner = call.required(0, "dataset")
     sample = _unless_chosen_by_label(call, item_of(call, inner))
     put(call, subset, dataset=sample if type(sample) is Unknown else inner)
+
+
+def _keep_tensors(dataset: Instance, call: Call) -> None:
+    put(call, dataset, tensors=Seq([call.required(position) for position in range(len(call.args))]))
 
 
 def _first_of(dataset: Instance, call: Call) -> Value:
@@ -267,6 +280,9 @@ class Loader(Proxy):
 
     def __init__(self, making: Call) -> None:
         super().__init__("it is a DataLoader", making.span)
+        making.allow("dataset batch_size shuffle sampler batch_sampler num_workers collate_fn pin_memory drop_last", 0)
+        making.allow("timeout worker_init_fn multiprocessing_context generator prefetch_factor persistent_workers")
+        making.allow("pin_memory_device in_order")
         self.making, self.batches = making, list[Value]()
         self.handed_at: NodeSpan | None = None
         self.class_list = class_list_of(making.optional(0, "dataset"))
@@ -279,13 +295,15 @@ class Loader(Proxy):
 
     def draw(self, frame: Frame) -> list[Value]:
         call = Call(frame, self.making.span)
-        dataset, collate = self.making.required(0, "dataset"), self.making.optional(None, "collate_fn")
+        dataset, collate = self.making.required(0, "dataset"), self.making.optional(6, "collate_fn")
         joined = dataset.members.get("datasets") if isinstance(dataset, Instance) else None
         samples = [
             item_of(call, part) for part in (joined.items if isinstance(joined, Seq) and not joined.lost else [dataset])
         ]
         if "Subset" in getattr(self.making.optional(3, "sampler"), "name", ""):
             samples = [_unless_chosen_by_label(call, sample) for sample in samples]
+        if isinstance(collate, Unknown) and not getattr(collate, "name", "").endswith("default_collate"):
+            raise UnknownValueError(Unknown(collate.reason.after("its collate_fn is not followed: "), self.origin))
         if collate and _is_given(collate) and not isinstance(collate, Unknown):
             return [call.invoke(collate, many([Part(sample)], call.span)) for sample in samples]
         return samples
@@ -341,7 +359,7 @@ class Datasets:
                 "TensorDataset",
                 DATASET,
                 {
-                    "__init__": lambda instance, call: put(call, instance, tensors=Seq(call.args)),
+                    "__init__": _keep_tensors,
                     "__getitem__": _first_of,
                 },
             ),
@@ -350,9 +368,7 @@ class Datasets:
             **dict.fromkeys(("json.load", "json.loads"), _load_json),
             "torch.*.DataLoader": self._loader,
             "torch.*.Dataset().__init__": lambda call: Const(None),
-            "torch.*.random_split": lambda call: Seq(
-                [self._part_of(call, subset) for _ in members_of(call.frame, call.required(1, "lengths"))]
-            ),
+            "torch.*.random_split": allowing("generator", partial(self._random_split, subset), 2),
             "torchvision.*.wrap_dataset_for_transforms_v2": _wrapped_for_v2,
             "pycocotools.*.COCO": lambda call: _coco_api(call, path_argument(call, 0, "annotation_file")),
         }
@@ -361,8 +377,9 @@ class Datasets:
         if source := _folder_init(self._version, dataset, call):
             self.folders.append((source, dataset))
 
-    def _part_of(self, call: Call, subset: Class) -> Value:
-        return Instance(subset, Map({"dataset": Entry(call.required(0, "dataset"))}), call.span)
+    def _random_split(self, subset: Class, call: Call) -> Value:
+        dataset, lengths = call.required(0, "dataset"), members_of(call.frame, call.required(1, "lengths"))
+        return Seq([Instance(subset, Map({"dataset": Entry(dataset)}), call.span) for _ in lengths])
 
     def _loader(self, call: Call) -> Value:
         self.loaders.append(Loader(call))

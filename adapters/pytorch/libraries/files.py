@@ -7,9 +7,10 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import PurePath
+from typing import TYPE_CHECKING, Literal
 
 from ....core.census import Id
 from ....core.interpreter.modelling import (
@@ -21,13 +22,19 @@ from ....core.interpreter.modelling import (
     Native,
     Part,
     Proxy,
+    allowing,
     many,
     path_argument,
 )
 from ....core.python.source import NodeSpan
 from ....core.readers.folders import ClassFolders
 from ....core.readers.listing import entries_in, listed_lines
-from ....core.readers.masks import PICTURE_SUFFIXES, MaskFiles
+from ....core.readers.mask_decoders import (
+    describe_as_opencv_grey,
+    describe_as_torchvision,
+    describe_as_torchvision_grey,
+)
+from ....core.readers.masks import PICTURE_SUFFIXES, Mask, MaskFiles
 from ....core.readers.voc import VocFiles
 from ....core.values import Cause, Const, Reason, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ....core.workspace.location import Location, Refusal, display_path
@@ -37,6 +44,10 @@ from ..labels.symbol import Label
 from .frames import first_lines
 from .tables import is_sample_list, open_list
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Decoder = Literal["pillow", "opencv", "torchvision"]
 _MARKER = re.compile("\ue000(\\d+)\ue001")
 _SAMPLE_SUFFIXES = (*PICTURE_SUFFIXES, ".xml", ".npy", ".npz", ".wav", ".dcm")
 _SPLIT_LIST = re.compile(r"(train|val|test)\w*\.txt$", re.IGNORECASE)
@@ -87,9 +98,15 @@ class NamedMasks(MaskFiles):
     """Masks whose paths follow a Pattern."""
 
     pattern: Pattern = field(kw_only=True)
+    decoder: Decoder = "pillow"
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
         return self.pattern.paths()
+
+    def describer(self) -> Callable[[Image], Mask]:
+        if self.decoder == "torchvision":
+            return describe_as_torchvision_grey if self.as_grey else describe_as_torchvision
+        return describe_as_opencv_grey if self.decoder == "opencv" else super().describer()
 
     def with_other_suffixes(self) -> MaskFiles | None:
         return None
@@ -119,7 +136,7 @@ class Xml(Proxy):
 
     def _text(self, span: Span) -> Value:
         is_name = self.tags == ("object", "name")
-        return Label(Route(self.source), span) if is_name else Symbol("xml.text()", span)
+        return Label(Route(self.source, is_single=True), span) if is_name else Symbol("xml.text()", span)
 
     def truth(self) -> bool | None:
         return True if self.tags in ((), ("object",)) else None
@@ -180,11 +197,11 @@ class FileModels:
             "os.listdir": lambda call: self._listing(call, path_argument(call), "*", str),
             "pathlib.Path.iterdir": lambda call: self._glob_in(call, "*"),
             "pathlib.Path.glob": lambda call: self._glob_in(call, call.plain(1, "pattern")),
-            **dict.fromkeys(("glob.glob", "glob.iglob"), lambda call: self._glob(call, call.plain(0, "pathname"), str)),
+            **dict.fromkeys(("glob.glob", "glob.iglob"), allowing("recursive", self._search)),
             **{f"os.path.{name}": self._test(getattr(os.path, name)) for name in ("exists", "isfile", "isdir")},
             **{f"pathlib.Path.is_{kind}": self._test(getattr(os.path, f"is{kind}")) for kind in ("file", "dir")},
             "pathlib.Path.exists": self._test(os.path.exists),
-            "PIL.Image.open": lambda call: self._mask(call, is_picture=True),
+            "PIL.Image.open": allowing("mode formats", lambda call: self._mask(call, "pillow"), 1),
             **dict.fromkeys(("torchvision.*.read_image", "torchvision.*.decode_image"), self._read_image),
             "cv2.imread": self._imread,
             **dict.fromkeys(
@@ -242,6 +259,9 @@ class FileModels:
             return Unknown("a search through several folders is not followed", call.span)
         return self._listing(call, call.machine.path(folder), wanted, lambda name: wrap(os.path.join(folder, name)))
 
+    def _search(self, call: Call) -> Value:
+        return self._glob(call, call.plain(0, "pathname"), str)
+
     def _glob_in(self, call: Call, pattern: object) -> Value:
         return self._glob(call, os.path.join(str(call.plain(0)), str(pattern)), PurePath)
 
@@ -258,6 +278,7 @@ class FileModels:
 
     def _open(self, call: Call) -> Value:
         path = path_argument(call, 0, "file")
+        call.allow("mode buffering encoding errors newline", 1)
         if _MARKER.search(path):
             return Const(path, call.span)  # it is handed to a parser, which takes a path as well
         is_text = not re.search("[wax+b]", str(call.plain(1, "mode", "r")))
@@ -265,16 +286,19 @@ class FileModels:
             self._text(call, path) if is_text and not path.lower().endswith((".json", ".yaml", ".yml")) else None
         ) or STANDARD_MODELS["builtins.open"](call)
 
-    def _mask(self, call: Call, is_picture: bool = False, as_grey: bool = False) -> Value:
+    def _mask(self, call: Call, decoder: Decoder, as_grey: bool = False) -> Value:
         pattern = self._pattern(call)
-        source = NamedMasks(pattern.folder, pattern.after, pattern.stems.place, "", as_grey=as_grey, pattern=pattern)
-        return Label(Route(source, is_picture=is_picture, is_mask=True, in_bytes=as_grey or None), call.span)
+        source = NamedMasks(
+            pattern.folder, pattern.after, pattern.stems.place, "", as_grey=as_grey, pattern=pattern, decoder=decoder
+        )
+        route = Route(source, is_picture=decoder == "pillow", is_mask=True, in_bytes=as_grey or None)
+        return Label(replace(route, opened_at=call.span), call.span)
 
     def _read_image(self, call: Call) -> Value:
         mode = call.optional(1, "mode")
         name = str(mode.name if isinstance(mode, Symbol) else plain(mode) if mode else "UNCHANGED")
         return (
-            self._mask(call, as_grey=name.endswith("GRAY"))
+            self._mask(call, "torchvision", as_grey=name.endswith("GRAY"))
             if name.endswith(("GRAY", "UNCHANGED"))
             else Symbol("torch.Tensor()", call.span)
         )
@@ -282,7 +306,11 @@ class FileModels:
     def _imread(self, call: Call) -> Value:
         flag = call.optional(1, "flags")
         is_grey = getattr(flag, "value", None) == 0 or getattr(flag, "name", "").endswith("GRAYSCALE")
-        return self._mask(call, as_grey=True) if is_grey else Unknown("OpenCV may expand it to colour", call.span)
+        return (
+            self._mask(call, "opencv", as_grey=True)
+            if is_grey
+            else Unknown("OpenCV may expand it to colour", call.span)
+        )
 
     def _parse_xml(self, call: Call) -> Value:
         pattern = self._pattern(call)
@@ -305,7 +333,8 @@ class StemList(Proxy):
         return Many([Part(self.line)]).item(frame, index, span)
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        return Native(lambda call: self)
+        is_kept = name in ("read", "readlines", "splitlines", "split", "strip", "rstrip", "close", "sort", "copy")
+        return Native(lambda call: self) if is_kept else None
 
 
 def _value_by_folder(parts: Sequence[Part]) -> dict[str, object] | None:

@@ -12,13 +12,15 @@ from ....core.census import Id
 from ....core.interpreter.modelling import Call, Frame, Native, Part, Proxy, many
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import COMPARISONS, first_of_tuple, index_of, is_slice, operator_of
-from ....core.readers.table import Column, Key, Table, cell_value
+from ....core.readers.table import Column, Key, Table
 from ....core.values import Cause, Const, Entry, Map, Reason, Seq, Unknown, UnknownValueError, Value, one_or_many, plain
 from ....core.workspace.files import open_regular
 from ....core.workspace.source import Span
-from ..labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
-from ..labels.selection import BLANKS, Selection, Stretch, Where, column_of, selected, stretch_of
-from ..labels.symbol import A_LABEL, MAX_CLASSES, Label, TextCell, label_in
+from ..labels.cells import Typing, is_missing, loader_of
+from ..labels.lookups import MAX_CLASSES
+from ..labels.routes import Op, Route
+from ..labels.selection import Selection, Stretch, Where, column_of, selected, stretch_of, unselected
+from ..labels.symbol import A_LABEL, Label, label_in
 from ..labels.unfollowed import Stopped, Unfollowed, is_in_place
 
 
@@ -37,6 +39,14 @@ _REORDERING: dict[str, Order | None] = {
     "sort_index": "other",
     "drop_duplicates": "other",
 }
+_HARMLESS = {
+    "copy": "deep",
+    "sample": "n frac replace weights random_state",
+    "sort_values": "by ascending kind na_position",
+    "sort_index": "ascending kind",
+    "drop_duplicates": "subset keep",
+}
+_ROW_NUMBERS = "\0row numbers"
 _STATE = ("rows",)  # no column has a tuple for its name
 _CHOSEN = "the rows are chosen in a way that is not followed"
 _SEVERAL_COLUMNS = "a choice of several columns is not followed"
@@ -57,10 +67,18 @@ def _bounds(index: Value) -> slice | None:
 
 
 class State(NamedTuple):
-    """Which rows a data frame holds, and in what order."""
+    """Which rows a data frame holds, in what order, and how its cells were typed."""
 
     table: Table
     order: Order = "file"
+    typing: Typing = Typing()
+    inserted: int = 0
+    """The columns that `reset_index` has put in front."""
+
+
+def typed(table: Table, typing: Typing) -> Map:
+    """The changes of a table that was only just read."""
+    return Map({_STATE: Entry(Const(State(table, typing=typing)))})
 
 
 class Unrelated(Stopped):
@@ -113,7 +131,7 @@ class Series(Label):
             return self._in(self.rows.filtered(frame, index, span), span)
         if bounds := _bounds(index):
             return self._in(self.rows.sliced(bounds, span), span)
-        return Label(self.route, span)
+        return Label(replace(self.route, is_single=True), span)
 
 
 class Rows(Proxy):
@@ -127,7 +145,7 @@ class Rows(Proxy):
     def __init__(
         self, table: Table, origin: Span | None, changed: Map | None = None, is_row: bool = False, indexer: str = ""
     ) -> None:
-        self.changed = changed or Map({_STATE: Entry(Const(State(table)))})
+        self.changed = changed or typed(table, Typing())
         self.first_table, self.is_row, self.indexer = table, is_row, indexer
         super().__init__(Reason("it is a row of a table", Cause.SAMPLES), origin, [self.changed])
 
@@ -145,13 +163,15 @@ class Rows(Proxy):
     def _view(self, is_row: bool = False, indexer: str = "") -> Rows:
         return Rows(self.table, self.origin if isinstance(self.origin, Span) else None, self.changed, is_row, indexer)
 
-    def copied(self, order: Order | None = None, step: Where | Stretch | None = None) -> Rows:
+    def copied(self, order: Order | None = None, step: Where | Stretch | None = None, inserts: int = 0) -> Rows:
         table = selected(self.table, step) if step else self.table
         copy = self._view(self.is_row, self.indexer if self.indexer == "values" else "")
         changed = Map({key: Entry(_moved(entry.value, table)) for key, entry in self.changed.entries.items()})
         changed.rest = self.changed.rest
         with suppress(UnknownValueError):
-            changed.entries[_STATE] = Entry(Const(State(table, order or self._state.order)))
+            old = self._state
+            state = old._replace(table=table, order=order or old.order, inserted=old.inserted + inserts)
+            changed.entries[_STATE] = Entry(Const(state))
         copy.changed, copy.aliases = changed, [changed]
         return copy
 
@@ -164,15 +184,28 @@ class Rows(Proxy):
 
     def _heading(self, key: Key) -> Key:
         """One name for a column, however the script refers to it."""
-        headings = self._keys() if self.table.has_heading or self.table.headings else []
-        return headings[key] if isinstance(key, int) and -len(headings) <= key < len(headings) else key
+        if not isinstance(key, int) or not (self.table.has_heading or self.table.headings or key < 0):
+            return key
+        keys = self._keys()
+        added = [name for name in self.changed.entries if isinstance(name, Key) and name not in keys]
+        headings = [*[_ROW_NUMBERS] * self._state.inserted, *keys, *added]
+        is_frame = self.table.as_frame or self.table.has_heading or self.table.headings
+        return headings[key] if is_frame and -len(headings) <= key < len(headings) else key
 
-    def column(self, key: Key, span: Span | None) -> Value:
-        key = self._heading(key)
+    def _route(self, frame: Frame, key: Key) -> Route:
+        """The type of a column is that of all its cells in the file, whichever rows are kept."""
+        whole = Column(unselected(self.table), key)
+        load = loader_of(self._state.typing, key, lambda: frame.machine.census(whole))
+        return Route(column_of(self._state.table, key), load=load)
+
+    def column(self, frame: Frame, key: Key, span: Span | None) -> Value:
         try:
-            kind = Label if self.first_table.as_frame else TextCell
-            held = self.changed.get(key) or kind(Route(column_of(self._state.table, key)), span)
-            return Series(held.route, span, self, key) if isinstance(held, Label) and not self.is_row else held
+            if (key := self._heading(key)) == _ROW_NUMBERS:
+                return Unrelated("it is a row's number", span)
+            held = self.changed.get(key) or Label(self._route(frame, key), span)
+            if not isinstance(held, Label):
+                return held
+            return held.single() if self.is_row else Series(replace(held.route, is_single=False), span, self, key)
         except UnknownValueError as gap:
             return gap.unknown
 
@@ -185,15 +218,13 @@ class Rows(Proxy):
     def parts(self, frame: Frame) -> list[Part] | None:
         return None if self.is_row else [Part(self._view(is_row=True))]
 
-    def unpack(self, count: int) -> list[Value] | None:
-        return [self.column(place, None) for place in range(count)] if self.is_row else None
+    def unpack(self, frame: Frame, count: int) -> list[Value] | None:
+        return [self.column(frame, place, None) for place in range(count)] if self.is_row else None
 
     def _where(self, frame: Frame, test: Route) -> Where | None:
         """A test of one column comes down to the cell values that pass it."""
         if not isinstance(test.source, Column) or test.source.table.path != self.table.path:
             return None
-        if len(test.ops) == 1 and (op := operator_of(test.ops[0].span)) in ("==", "!="):
-            return Where(test.source.key, (cell_value(str(test.ops[0].operand)),), op == "==")
         census = frame.machine.census(column_of(self.table, test.source.key))
         if census and len(census.ids) > MAX_CLASSES:
             return None
@@ -231,7 +262,7 @@ class Rows(Proxy):
         rows = self._chosen(frame, row_index, first_of_tuple(index_of(span)), span) or self._view(is_row=True)
         key = getattr(column_index, "value", None)
         if isinstance(rows, Rows) and isinstance(key, Key):
-            return rows.column(key, span)
+            return rows.column(frame, key, span)
         return rows if isinstance(rows, Stopped) or key == slice(None) else Stopped(_SEVERAL_COLUMNS, span)
 
     def _column_key(self, index: Value) -> Key | None:
@@ -249,15 +280,15 @@ class Rows(Proxy):
             case Seq(lost=None) if not self.indexer:
                 return Stopped(_SEVERAL_COLUMNS, span)
             case _ if (key := self._column_key(index)) is not None:
-                return self.column(key, span)
+                return self.column(frame, key, span)
             case _ if self.is_row:
                 return Stopped(_SEVERAL_COLUMNS, span)
             case _:
                 fallback = self._view(is_row=True) if self.indexer else Stopped(_CHOSEN, span)
                 return self._chosen(frame, index, index_of(span), span) or fallback
 
-    def _assigned_in_part(self, key: Key, rows: Value, value: Value, span: NodeSpan) -> Value:
-        old = self.column(key, span)
+    def _assigned_in_part(self, frame: Frame, key: Key, rows: Value, value: Value, span: NodeSpan) -> Value:
+        old = self.column(frame, key, span)
         is_new = isinstance(old, Unrelated) or (key not in self.changed.entries and key not in self._keys())
         if isinstance(rows, Const) and rows.value == slice(None):
             return value
@@ -275,8 +306,9 @@ class Rows(Proxy):
         if not isinstance(name, Key) or name == "columns" or (self.indexer and rows is None):
             self._lose(frame, Unknown(_CHANGED, span))
             return True
-        name = self._heading(name)
-        new = self._assigned_in_part(name, rows, value, span) if rows else value
+        with suppress(UnknownValueError):
+            name = self._heading(name)
+        new = self._assigned_in_part(frame, name, rows, value, span) if rows else value
         if isinstance(new, Const):
             new = Unrelated("this column is filled by the script", span)
         if isinstance(new, Unrelated) and name not in self._keys():
@@ -290,55 +322,69 @@ class Rows(Proxy):
         frame.machine.invalidate(self.changed, doubt)
 
     def _without_blanks(self, call: Call) -> Value:
-        if call.args or call.kwargs.keys() - {"subset", "inplace", "ignore_index"}:
-            return Stopped(_CHOSEN, call.span)
         subset, rows = call.plain(None, "subset"), self.copied()
+        if call.args:
+            return Stopped(_CHOSEN, call.span)
         assigned = [key for key in self.changed.entries if isinstance(key, Key)]
         for key in dict.fromkeys([*self._keys(), *assigned]) if subset is None else one_or_many(subset):
-            held = self.column(key, call.span)
+            held = self.column(call.frame, key, call.span)
             if not isinstance(held, Label) or not isinstance(source := (route := held.route).source, Column):
                 continue
-            step = Where(source.key, BLANKS, holds=False)
-            if any(op.table or op.fills for op in route.ops):
-                present = Op(lambda value, raw, route=route: route.is_present(raw), call.span)
-                step = rows._where(call.frame, Route(source, (present,)))
+            step = Where(source.key, tuple(sorted(self._state.typing.missing)), holds=False)
+            if route.ops:
+                step = rows._where(call.frame, route.then(Op(lambda value, raw: not is_missing(value), call.span)))
             if step is None:
                 return Stopped(_CHOSEN, call.span)
             rows = rows.copied(step=step)
         return rows
 
-    def _method(self, name: str, call: Call) -> Value:
+    def _result_of(self, name: str, call: Call) -> Value:
+        call.allow("inplace ignore_index " + _HARMLESS.get(name, ""))
         if name == "dropna":
-            result = self._without_blanks(call)
-        elif name in ("head", "tail"):
+            return self._without_blanks(call)
+        if name in ("head", "tail"):
             count = call.plain(0, "n", 5)
-            result = self.sliced(slice(count) if name == "head" else slice(-int(count), None), call.span)
-        else:
-            result = self.copied(_REORDERING[name])
+            return self.sliced(slice(count) if name == "head" else slice(-int(count), None), call.span)
+        inserts = name == "reset_index" and not call.plain(None, "drop")
+        if inserts and not (self.table.has_heading or self.table.headings):
+            return Stopped(_CHANGED, call.span)
+        return self.copied(_REORDERING[name], inserts=int(inserts))
+
+    def _method(self, name: str, call: Call) -> Value:
+        result = self._result_of(name, call)
+        if argument := call.left_over():  # before the table itself is changed
+            call.allow_any()
+            result = Stopped(f"{argument} of {name}() is not followed", call.span)
         if is_in_place(call) and isinstance(result, Rows):
-            if name != "reset_index":
-                for key, entry in result.changed.entries.items():
-                    call.machine.put(self.changed, key, entry)
+            for key, entry in result.changed.entries.items():
+                call.machine.put(self.changed, key, entry)
         elif is_in_place(call):
             self._lose(call.frame, Unknown(_CHOSEN, call.span))
         return result
+
+    def _records(self, name: str, call: Call) -> Value:
+        """A tuple of `itertuples` begins with the row's number, unless it is told not to."""
+        if name == "to_dict" and call.plain(0, "orient") != "records":
+            return Stopped("to_dict() in this form is not followed", call.span)
+        has_number = name == "itertuples" and call.plain(0, "index", True)
+        return (self.copied(inserts=1) if has_number else self)._view(indexer="values")
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("iloc", "loc", "iat", "at", "values"):
             # After `iloc[rows]` it is not known whether one row is meant or several.
             return self._view(indexer=name, is_row=self.is_row and name == "values")
         if name in ("to_numpy", "tolist", "to_dict", "itertuples"):
-            return Native(lambda call: self._view(indexer="values"))
+            return Native(partial(self._records, name))
         if name in _REORDERING or name in ("dropna", "head", "tail"):
             return Native(partial(self._method, name))
         if name == "iterrows":
             pair = Seq([Unknown("it is a row's number"), self._view(is_row=True)], "tuple")
             return Native(lambda call: many([Part(pair)]))
         if name == "get":
-            return Native(lambda call: self.column(call.plain(0), call.span))
+            return Native(lambda call: self.column(frame, call.plain(0), call.span))
         # A file that is missing may have any column.
         if name in self._keys() or name in self.changed.entries or not os.path.exists(self.table.path):
-            return self.column(name, span)
+            return self.column(frame, name, span)
         return Unfollowed(name, span, self._lose)
 
 
@@ -352,9 +398,5 @@ def _moved(value: Value, table: Table) -> Value:
 
 
 def _passes(test: Route, raw: Id) -> bool | None:
-    """A blank cell fails any comparison."""
-    try:
-        outcome = test.value_of(raw)
-    except (Skipped, *CONVERSION_ERRORS):
-        return False if raw in BLANKS else None
+    outcome = test.outcome_of(raw)
     return outcome if isinstance(outcome, bool) else None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,20 +17,24 @@ from ....core.interpreter.modelling import (
     Native,
     Part,
     Proxy,
+    allowing_any,
     entries_of,
     get_attribute,
     members_of,
 )
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator, ends_with_spread
-from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, plain
+from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ....core.workspace.source import Span
-from ..labels.symbol import Label, resized
-from ..labels.usage import Usage
+from ..labels.symbol import Label, label_in, resized
+from ..labels.usage import Meeting, Usage
+from ..labels.vectors import Vector
 from .stand_ins import Method, method, put, stock_class
 
 MODULE = "torch.nn.Module"
 WIDTH = "width of layer"  # no attribute has a space in its name
+_INPUT = "input of layer"
+_HOOKS = "hooks of module"
 _SIZED = {
     "Linear": 1,
     "LazyLinear": 0,
@@ -43,6 +48,7 @@ _KEEP_WIDTH = (
 )
 _POOLS = ("AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool2d", "AdaptiveAvgPool3d")
 _SAME_SCORES = "softmax log_softmax sigmoid relu tanh dropout squeeze to cpu cuda float half detach clone contiguous"
+_FOR_ANY_WIDTH = frozenset("shape size dim ndim dtype device numel numpy tolist item sum min backward loss".split())
 _OVER_CLASSES = ("softmax", "log_softmax", "argmax")
 _RETURN_SELF = "to cuda cpu train eval float half double apply requires_grad_ __init__"
 
@@ -67,11 +73,24 @@ class Width:
     def value(self) -> object:
         return getattr(self.entry.value, "value", None) if self.entry else self.default
 
+    @property
+    def key(self) -> Hashable:
+        """Equal for two layers that one line builds from a number that is written in one place."""
+        origin = self.entry.value.origin if self.entry else None
+        return self.holder.key, repr(self.value), getattr(origin, "key", None)
+
 
 class Prediction(Proxy):
     """The index of the highest score. The trace learns whether it is read as a number, or looked up in a list."""
 
-    __slots__ = ()
+    __slots__ = ("layer",)
+
+    def __init__(self, scores: Scores, span: Span) -> None:
+        super().__init__("it is a prediction", span)
+        self.layer = scores.width.key
+
+    def same(self, other: Value) -> bool:
+        return isinstance(other, Prediction) and other.layer == self.layer
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         def as_number(call: Call) -> Value:
@@ -80,7 +99,7 @@ class Prediction(Proxy):
             return self
 
         if name in ("cpu", "numpy", "detach", "squeeze"):
-            return Native(lambda call: self)
+            return Native(allowing_any(lambda call: self))
         if name == "item":
             return Native(as_number)
         return self if name == "indices" else Symbol(f"torch.Tensor().{name}", span)
@@ -88,7 +107,7 @@ class Prediction(Proxy):
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
         return self
 
-    def unpack(self, count: int) -> list[Value] | None:
+    def unpack(self, frame: Frame, count: int) -> list[Value] | None:
         return [Symbol("torch.Tensor()"), self]
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> Value | None:
@@ -107,9 +126,34 @@ class Scores(Proxy):
         self.width, self.is_map = width, is_map
 
     def same(self, other: Value) -> bool:
-        return isinstance(other, Scores) and other.width.holder.key == self.width.holder.key
+        return isinstance(other, Scores) and other.width.key == self.width.key
 
-    def unpack(self, count: int) -> list[Value]:
+    def note_reliance(self, frame: Frame, span: Span) -> None:
+        """Say that they are used in a way that may need their present width."""
+        frame.machine.state(Usage).relied_on.setdefault(self.width.key, span)
+
+    def note_meeting(self, frame: Frame, others: Iterable[Value], span: Span) -> None:
+        """Say that the script's own arithmetic, such as a loss of its own, has them together with these values."""
+        for label in (other for other in others if isinstance(other, Label)):
+            with suppress(UnknownValueError):
+                gap = Unknown("they meet the scores here, in a loss or metric that is not followed", span)
+                frame.machine.state(Usage).meetings.append(Meeting(gap, label.route, self.width.key))
+
+    def top(self, call: Call, position: int) -> Value:
+        """The model of `topk`."""
+        count = getattr(call.optional(position, "k"), "value", None)
+        if isinstance(count, int):
+            note_least_width(call.machine, self.width, count, call.span)
+        else:
+            self.note_reliance(call.frame, call.span)
+        return Seq([Symbol("torch.Tensor()", call.span), Symbol("torch.Tensor()", call.span)], "tuple")
+
+    def _unfollowed(self, name: str, call: Call) -> Value:
+        self.note_meeting(call.frame, call.values(), call.span)
+        self.note_reliance(call.frame, call.span)
+        return Symbol(f"torch.Tensor().{name}()", call.span)
+
+    def unpack(self, frame: Frame, count: int) -> list[Value]:
         """The scores come first."""
         return [self, *(Symbol("torch.Tensor()") for _ in range(count - 1))]
 
@@ -118,9 +162,15 @@ class Scores(Proxy):
         is_whole = all(
             isinstance(index_part, Const) and index_part.value in (slice(None), Ellipsis) for index_part in rest[:1]
         )
+        if not is_whole:
+            self.note_meeting(frame, rest, span)
+            self.note_reliance(frame, span)
         return self if is_whole else Symbol("torch.Tensor()", span)
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        self.note_meeting(frame, [other], span)
+        if isinstance(other, Vector):
+            self.note_reliance(frame, span)
         return self if op in ("+", "-", "*", "/") else Symbol("torch.Tensor()", span)
 
     def flattened(self, call: Call) -> Value:
@@ -128,22 +178,24 @@ class Scores(Proxy):
         is_kept = (last == self.width.value and last is not None) or (not self.is_map and last in (None, -1, 1))
         return Scores(self.width, False, call.span) if is_kept else Symbol("torch.Tensor()", call.span)
 
+    def _mean(self, call: Call) -> Value:
+        return Scores(self.width, False, call.span) if self.is_map and call.values() else Symbol("torch.Tensor()")
+
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("logits", "data"):
             return self
         if name in _OVER_CLASSES:
             _note_classes(frame.machine, self)
-        if name in ("view", "reshape", "flatten"):
-            return Native(self.flattened)
-        if name in ("argmax", "max"):
-            return Native(lambda call: Prediction("it is a prediction", call.span))
-        if name == "mean":
-            return Native(
-                lambda call: (
-                    Scores(self.width, False, call.span) if self.is_map and call.values() else Symbol("torch.Tensor()")
-                )
-            )
-        return Native(lambda call: self) if name in _SAME_SCORES.split() else Symbol(f"torch.Tensor().{name}", span)
+        if name in _FOR_ANY_WIDTH:
+            return Symbol(f"torch.Tensor().{name}", span)
+        models: dict[str, Model] = {
+            **dict.fromkeys(_SAME_SCORES.split(), lambda call: self),
+            **dict.fromkeys(("view", "reshape", "flatten"), self.flattened),
+            **dict.fromkeys(("argmax", "max"), lambda call: Prediction(self, call.span)),
+            "mean": self._mean,
+            "topk": lambda call: self.top(call, 0),
+        }
+        return Native(allowing_any(models.get(name) or partial(self._unfollowed, name)))
 
 
 class Outputs(Scores):
@@ -155,8 +207,8 @@ class Outputs(Scores):
         super().__init__(main.width, False, main.origin if isinstance(main.origin, Span) else None)
         self.fields: dict[str, Value] = {"logits": main, **auxiliary}
 
-    def unpack(self, count: int) -> list[Value]:
-        return list(self.fields.values()) if count == len(self.fields) else super().unpack(count)
+    def unpack(self, frame: Frame, count: int) -> list[Value]:
+        return list(self.fields.values()) if count == len(self.fields) else super().unpack(frame, count)
 
     def parts(self, frame: Frame) -> list[Part]:
         return [Part(value) for value in self.fields.values()]
@@ -170,10 +222,21 @@ class Outputs(Scores):
         return self.fields.get(name) or super().attribute(frame, name, span)
 
 
+def note_least_width(machine: Interpreter, width: Width, least: int, span: Span) -> None:
+    """Say that a use of a layer's output needs so many classes."""
+    known = machine.state(Usage).least_widths
+    known[width.key] = max(known.get(width.key, (0, span)), (least, span), key=lambda need: need[0])
+
+
+def _top(call: Call) -> Value:
+    given = call.optional(0, "input")
+    return given.top(call, 1) if isinstance(given, Scores) else Symbol("torch.Tensor()", call.span)
+
+
 def _note_classes(machine: Interpreter, scores: Value | None) -> None:
     """A softmax or an argmax tells a classifier from a model of boxes, pictures or embeddings."""
     if isinstance(scores, Scores):
-        machine.state(Usage).class_outputs.add(scores.width.holder.key)
+        machine.state(Usage).class_outputs.add(scores.width.key)
 
 
 def _softmax(call: Call) -> Value:
@@ -185,7 +248,7 @@ def _highest(call: Call) -> Value:
     given = call.optional(0, "input")
     if len(call.values()) > 1:
         _note_classes(call.machine, given)
-    return Prediction("it is a prediction", call.span) if isinstance(given, Scores) else Symbol("torch.Tensor()")
+    return Prediction(given, call.span) if isinstance(given, Scores) else Symbol("torch.Tensor()")
 
 
 def width_of(layer: Value | None) -> Width | None:
@@ -201,19 +264,27 @@ def sized_by(call: Call, owner: str, position: int | None, parameter: str, defau
 
 def _sized_init(kind: str, layer: Instance, call: Call) -> None:
     parameter = "out_features" if "Linear" in kind else "out_channels"
+    call.allow_any()  # no other argument bears on the width
     put(call, layer, **{WIDTH: Const(sized_by(call, f"nn.{kind}", _SIZED[kind], parameter))})
+    if "Lazy" not in kind and (entry := call.entry(0, parameter.replace("out", "in"))):
+        put(call, layer, **{_INPUT: Const((entry, call.span))})
 
 
 def _sized_forward(is_map: bool, layer: Instance, call: Call) -> Value:
     width = width_of(layer)
     if width is None:
         return Unknown("the layer was passed to code that could not be read", call.span)
+    given, taken = call.optional(0, "input"), layer.members.get(_INPUT)
+    if isinstance(given, Scores) and isinstance(taken, Const):
+        call.machine.state(Usage).next_inputs.append((given.width.key, *taken.value))
     if (idle := layer.members.entries.get("out_features")) and getattr(idle.value, "value", None) != width.value:
         width = replace(width, unused=("out_features", idle.key, "the layer itself"))
     return Scores(width, is_map, call.span)
 
 
 def _first(call: Call) -> Value:
+    """The model of a step that keeps the width of scores, whatever its options."""
+    call.allow_any()
     given = call.optional(0, "input")
     return given if isinstance(given, Scores) else Symbol("torch.Tensor()", call.span)
 
@@ -230,6 +301,7 @@ def _flatten(call: Call) -> Value:
 
 
 def _interpolate(call: Call) -> Value:
+    call.allow("size scale_factor mode align_corners recompute_scale_factor antialias", 1)
     given = call.optional(0, "input")
     return (
         resized(given, call, call.optional(3, "mode") or Const("nearest")) if isinstance(given, Label) else _first(call)
@@ -243,6 +315,7 @@ def _key_at(sequence: Instance, index: Value) -> Hashable:
 
 
 def _sequential_init(sequence: Instance, call: Call) -> None:
+    call.allow_any()
     is_named = len(call.args) == 1 and isinstance(call.args[0], Map)
     layers = (
         {str(k): e.value for k, e in entries_of(call, 0).items()}
@@ -287,20 +360,37 @@ def _append(sequence: Instance, call: Call) -> None:
 
 
 def _run(module: Instance, call: Call) -> Value:
-    return call.machine.call(get_attribute(call.frame, module, "forward", call.span), call)
+    call.allow_any()  # `forward` answers for them
+    hooks = module.members.get(_HOOKS)
+    if hooks and any(label_in(call.frame, value) or isinstance(value, Seq) for value in call.values()[1:]):
+        call.machine.note_gap(Unknown("a hook of this module may change them", hooks.origin))
+    result = call.machine.call(get_attribute(call.frame, module, "forward", call.span), call)
+    return Unknown("a hook of this module may change it", hooks.origin) if hooks else result
+
+
+def _add_hook(module: Instance, call: Call) -> Value:
+    """A hook that returns nothing only looks."""
+    call.allow_any()
+    argument = Symbol("torch.Tensor()", call.span)
+    result = call.machine.call(call.required(0, "hook"), Call(call.frame, call.span, rest=argument))
+    if not (isinstance(result, Const) and result.value is None):
+        put(call, module, **{_HOOKS: Const(True, call.span)})
+    return Symbol("torch.RemovableHandle()", call.span)
 
 
 def _wrapper_init(wrapper: Instance, call: Call) -> None:
+    call.allow_any()
     put(call, wrapper, module=call.required(0, "module"))
 
 
 def _wrapper_forward(wrapper: Instance, call: Call) -> Value:
+    call.allow_any()
     return call.machine.call(wrapper.members.get("module") or Unknown("the wrapper was not set up"), call)
 
 
 def module_class(name: str, forward: Method, **more: Method) -> Class:
     """A stand-in for a subclass of `torch.nn.Module`."""
-    return stock_class(name, MODULE, {"__init__": lambda instance, call: None, "forward": forward, **more})
+    return stock_class(name, MODULE, {"__init__": lambda instance, call: call.allow_any(), "forward": forward, **more})
 
 
 def layer_classes() -> dict[str, Class]:
@@ -332,7 +422,8 @@ def layer_classes() -> dict[str, Class]:
 
 
 MODELS: dict[str, Model] = {
-    **{f"torch.*.Module().{name}": method(lambda instance, call: None) for name in _RETURN_SELF.split()},
+    **{f"torch.*.Module().{name}": method(lambda instance, call: call.allow_any()) for name in _RETURN_SELF.split()},
+    **{f"torch.*.Module().register_forward_{kind}": method(_add_hook) for kind in ("hook", "pre_hook")},
     "torch.*.Module().__call__": method(_run),
     "torch.*.Module().add_module": method(
         lambda instance, call: put(call, instance, **{str(call.plain(0, "name")): call.required(1, "module")})
@@ -342,11 +433,13 @@ MODELS: dict[str, Model] = {
     ),
     "torch.*.ModuleDict": lambda call: Map(entries_of(call, 0), call.span),
     **dict.fromkeys(
-        ("torch.compile", "torch.jit.script", "torch.*.convert_sync_batchnorm"), lambda call: call.required(0, "model")
+        ("torch.compile", "torch.jit.script", "torch.*.convert_sync_batchnorm"),
+        allowing_any(lambda call: call.required(0, "model")),
     ),
     **{f"torch.*.{name}": _first for name in ("sigmoid", "relu", "tanh", "dropout", "upsample")},
     **{f"torch.*.{name}": _softmax for name in ("softmax", "log_softmax")},
     "torch.*.interpolate": _interpolate,
     "torch.*.adaptive_avg_pool2d": lambda call: _pooled(call, call.optional(1, "output_size")),
-    **dict.fromkeys(("torch.argmax", "torch.max"), _highest),
+    **dict.fromkeys(("torch.argmax", "torch.max"), allowing_any(_highest)),
+    "torch.topk": allowing_any(_top),
 }

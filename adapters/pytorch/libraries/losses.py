@@ -3,20 +3,32 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
 from ....core.effects import Effect, crash
-from ....core.interpreter.modelling import Call, Class, Frame, Instance, Model, Native, Proxy, any_of, parts_of
+from ....core.interpreter.modelling import (
+    Call,
+    Class,
+    Frame,
+    Instance,
+    Model,
+    Native,
+    Proxy,
+    allowing,
+    allowing_any,
+    any_of,
+    parts_of,
+)
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
-from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child
+from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
 from ..conventions import Family
 from ..labels.routes import Route
 from ..labels.symbol import CASTS, UNCHANGED, label_in
 from ..labels.usage import Usage
-from .layers import Scores, Width, module_class, sized_by
+from .layers import Scores, Width, module_class, note_least_width, sized_by
 from .stand_ins import put
 
 Kind = Literal["classes", "binary"]
@@ -32,21 +44,33 @@ _METRIC = re.compile(
     r"|Specificity|CohenKappa|MatthewsCorrCoef|StatScores|CalibrationError|ROC|PrecisionRecallCurve"
     r"|multiclass_\w+|accuracy|precision|recall|f1_score|auroc|confusion_matrix|jaccard_index"
 )
+_TIMM_OPTIONS = "smoothing target_threshold reduction sum_classes"
+_METRIC_OPTIONS = (
+    "average multidim_average threshold thresholds normalize beta weights zero_division validate_args n_bins norm "
+    "compute_on_cpu dist_sync_on_step sync_on_compute compute_on_step"
+)
 _MAKING = "making of loss"
 _ONE_HOT_CRASH = crash('one_hot stops with "Class values must be smaller than num_classes"')
 _METRIC_CRASH = crash("the metric stops when it is updated, since the labels or scores do not fit its num_classes")
-_INDEX_CRASH = crash('training stops with "index ... is out of bounds"')
+INDEX_CRASH = crash('training stops with "index ... is out of bounds"')
 
 
 class LossOptions(NamedTuple):
-    """The call that was given a loss's options. Without `first`, `ignore_index` is the only one, and is named."""
+    """The call that was given a loss's options, and their places in it. Without a place, `ignore_index` is named."""
 
     call: Call
-    first: int | None
+    weight_at: int | None
+    ignore_at: int | None
     ignored: int | None = -100
 
+    @staticmethod
+    def of_torch(call: Call, first: int) -> LossOptions:
+        call.allow("weight size_average ignore_index reduce reduction label_smoothing", first)
+        call.allow("pos_weight")
+        return LossOptions(call, first, first + 2)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class LossCall:
     """One meeting of scores and labels. `on_overflow` is set if a bad label does not end in torch's usual message."""
 
@@ -67,6 +91,10 @@ class TiedCount:
     on_overflow: Effect
     route: Route | Unknown | None = None
     is_target: bool = False
+    ignored: object = None
+    """The label that a metric leaves out."""
+    layer: Width | None = None
+    """Set once it has been given this layer's scores, which must then be exactly as wide."""
 
 
 class OneHot(Proxy):
@@ -79,7 +107,11 @@ class OneHot(Proxy):
         self.tie = tie
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        return Native(lambda call: self) if name in UNCHANGED | CASTS else Symbol(f"torch.Tensor().{name}", span)
+        return (
+            Native(allowing_any(lambda call: self))
+            if name in UNCHANGED | CASTS
+            else Symbol(f"torch.Tensor().{name}", span)
+        )
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
         """With a number, this is label smoothing."""
@@ -89,28 +121,30 @@ class OneHot(Proxy):
 class Metric(Proxy):
     """A metric object that was given a class count."""
 
-    __slots__ = ("tie",)
+    __slots__ = ("losses", "tie", "top")
 
-    def __init__(self, tie: TiedCount, span: NodeSpan) -> None:
+    def __init__(self, losses: Losses, tie: TiedCount, top: int, span: NodeSpan) -> None:
         super().__init__("it is a metric", span)
-        self.tie = tie
+        self.losses, self.tie, self.top = losses, tie, top
 
     def call(self, call: Call) -> Value:
-        route = route_of(call, call.optional(1, "target"))
+        route, scores = route_of(call, call.optional(1, "target")), call.optional(0, "preds")
         if not isinstance(self.tie.route, Route):
             self.tie.route = route
         if isinstance(route, Route):
             call.machine.state(Usage).scored.add(route.source)
+            self.losses.measured.append(replace(self.tie, route=route))
+        if isinstance(scores, Scores):
+            self.tie.layer = scores.width
+            note_least_width(call.machine, scores.width, self.top, self.tie.width.holder)
         return Symbol("torch.Tensor()", call.span)
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("update", "forward"):
             return Native(self.call)
-        return (
-            Native(lambda call: self)
-            if name in ("to", "cuda", "cpu", "clone")
-            else Symbol(f"torchmetrics.Metric().{name}", span)
-        )
+        if name in ("to", "cuda", "cpu", "clone"):
+            return Native(allowing_any(lambda call: self))
+        return Symbol(f"torchmetrics.Metric().{name}", span)
 
 
 def route_of(call: Call, labels: Value | None) -> Route | Unknown:
@@ -140,6 +174,10 @@ def _detection_labels(call: Call, targets: Value) -> Value | None:
     return child(targets, "labels")
 
 
+def _keep_options(loss: Instance, call: Call) -> None:
+    put(call, loss, **{_MAKING: Const(LossOptions.of_torch(call, 0))})
+
+
 class Losses:
     """Models of the losses and metrics, which note where scores meet labels."""
 
@@ -147,22 +185,30 @@ class Losses:
         self.uses: list[LossCall] = []
         self.ties: list[TiedCount] = []
         self.encodings: list[TiedCount] = []
+        self.measured: list[TiedCount] = []
+        """Each metric, once for each time that it is given labels."""
         self.classes: dict[str, Class] = {}
         self.models: dict[str, Model] = {"torch.*.one_hot": self._one_hot, "timm.*.Mixup": self._mixup}
         for name, (kind, function) in _TORCH.items():
-            self.models[f"torch.*.{function}"] = lambda call, kind=kind: self.meet(kind, call, LossOptions(call, 2))
-            self.classes[name] = module_class(
-                name,
-                partial(self._forward, kind),
-                __init__=lambda instance, call: put(call, instance, **{_MAKING: Const(call)}),
-            )
+            self.models[f"torch.*.{function}"] = partial(self._function, kind)
+            self.classes[name] = module_class(name, partial(self._forward, kind), __init__=_keep_options)
         for name in _TIMM:
-            self.models[f"timm.*.{name}"] = lambda call: self._module(call, None, _INDEX_CRASH)
+            self.models[f"timm.*.{name}"] = allowing(_TIMM_OPTIONS, lambda call: self._module(call, None, INDEX_CRASH))
         for name in ("DiceLoss", "JaccardLoss", "TverskyLoss"):
-            self.models[f"segmentation_models_pytorch.*.{name}"] = self._overlap_loss
-        self.models["segmentation_models_pytorch.*.SoftCrossEntropyLoss"] = lambda call: self._module(
-            call, LossOptions(call, None), _INDEX_CRASH
-        )
+            self.models[f"segmentation_models_pytorch.*.{name}"] = partial(self._overlap_loss, name)
+        self.models["segmentation_models_pytorch.*.SoftCrossEntropyLoss"] = self._soft_cross_entropy
+
+    def _function(self, kind: Kind, call: Call) -> Value:
+        return self.meet(kind, call, LossOptions.of_torch(call, 2))
+
+    def _soft_cross_entropy(self, call: Call) -> Value:
+        call.allow("reduction smooth_factor ignore_index", 0)
+        return self._module(call, LossOptions(call, None, 2), INDEX_CRASH)
+
+    def must_equal(self, width: Width, scores: Value, effect: Effect) -> None:
+        """Note a count that must be the width of these scores."""
+        if isinstance(scores, Scores) and scores.width.key != width.key:
+            self._tie(width, effect).layer = scores.width
 
     def _note(self, call: Call, use: LossCall) -> Value:
         call.machine.mark_training_step()
@@ -196,20 +242,28 @@ class Losses:
         )
 
     def _forward(self, kind: Kind, loss: Instance, call: Call) -> Value:
-        making = getattr(loss.members.get(_MAKING), "value", None)
-        return self.meet(kind, call, making and LossOptions(making, 0))
+        options, changed = loss.members.get(_MAKING), loss.members.entries.keys() & {"ignore_index", "weight"}
+        if isinstance(options, Unknown) or changed:
+            call.machine.note_gap(Unknown("the options of this loss are changed after it is made", call.span))
+            return self.meet(kind, replace(call, args=[call.required(0, "input"), options or Const(None)], kwargs={}))
+        return self.meet(kind, call, getattr(options, "value", None))
 
-    def _module(self, making: Call, options: LossOptions | None, on_overflow: Effect) -> Value:
-        return making.invoke(
-            module_class("Loss", lambda instance, call: self.meet("classes", call, options, on_overflow))
-        )
+    def _module(
+        self, making: Call, options: LossOptions | None, effect: Effect | None, kind: Kind = "classes"
+    ) -> Value:
+        return making.invoke(module_class("Loss", lambda instance, call: self.meet(kind, call, options, effect)))
 
-    def _overlap_loss(self, call: Call) -> Value:
-        mode = call.required(0, "mode")
-        name = mode.name if isinstance(mode, Symbol) else str(getattr(mode, "value", ""))
-        if "multiclass" not in name.lower():
-            return Symbol("segmentation_models_pytorch.losses()", call.span)
-        return self._module(call, LossOptions(call, None, ignored=None), _ONE_HOT_CRASH)
+    def _overlap_loss(self, loss: str, call: Call) -> Value:
+        call.allow("mode classes log_loss from_logits smooth", 0)
+        call.allow("eps alpha beta gamma")
+        mode, ignore_at = call.required(0, "mode"), None if loss == "JaccardLoss" else 5
+        call.optional(ignore_at, "ignore_index")
+        name = (mode.name if isinstance(mode, Symbol) else str(plain(mode))).lower()
+        if "multiclass" in name:
+            return self._module(call, LossOptions(call, None, ignore_at, ignored=None), _ONE_HOT_CRASH)
+        if "binary" in name and not call.optional(ignore_at, "ignore_index"):
+            return self._module(call, None, None, "binary")
+        return Symbol("segmentation_models_pytorch.losses()", call.span)
 
     def _tie(self, width: Width, on_overflow: Effect) -> TiedCount:
         self.ties.append(TiedCount(width, on_overflow))
@@ -225,23 +279,30 @@ class Losses:
         return OneHot(tie, call.span)
 
     def _mixup(self, making: Call) -> Value:
+        making.allow("mixup_alpha cutmix_alpha cutmix_minmax prob switch_prob mode correct_lam label_smoothing", 0)
+        making.allow("num_classes")
+
         def mix(call: Call) -> Value:
-            tie = self._tie(sized_by(making, "Mixup", None, "num_classes", 1000), _INDEX_CRASH)
+            tie = self._tie(sized_by(making, "Mixup", None, "num_classes", 1000), INDEX_CRASH)
             tie.route = route_of(call, call.optional(1, "target"))
             return Seq([Symbol("torch.Tensor()", call.span), OneHot(tie, call.span)], "tuple")
 
         return Native(mix)
 
+    def _metric(self, name: str, call: Call) -> Value:
+        call.allow(_METRIC_OPTIONS)
+        is_class = name[0].isupper()
+        at = {"Multiclass": 0, "multiclass": 2}.get(name[:10])
+        width, task = sized_by(call, name, at, "num_classes"), call.optional(0 if is_class else 2, "task")
+        if width.entry is None or (at is None and getattr(task, "value", None) in ("binary", "multilabel")):
+            call.allow_any()
+            call.machine.recorded.append((f"torchmetrics.{name}", call))
+            return Symbol(f"torchmetrics.{getattr(task, 'value', name)}()", call.span)
+        tie = self._tie(width, _METRIC_CRASH)
+        tie.ignored = call.plain(None, "ignore_index")
+        metric = Metric(self, tie, call.plain(None, "top_k") or 1, call.span)
+        return metric if is_class else metric.call(call)
+
     def metric(self, name: str) -> Native | None:
         """A class or function of torchmetrics, by its own name."""
-
-        def model(call: Call) -> Value:
-            width = sized_by(call, name, 0 if name.startswith("Multiclass") else None, "num_classes")
-            task = call.optional(0 if name[0].isupper() else 2, "task")
-            if width.entry is None or getattr(task, "value", None) in ("binary", "multilabel"):
-                call.machine.recorded.append((f"torchmetrics.{name}", call))
-                return Symbol(f"torchmetrics.{name}()", call.span)
-            metric = Metric(self._tie(width, _METRIC_CRASH), call.span)
-            return metric if name[0].isupper() else metric.call(call)
-
-        return Native(model) if _METRIC.fullmatch(name) else None
+        return Native(partial(self._metric, name)) if _METRIC.fullmatch(name) else None

@@ -18,6 +18,7 @@ def method(run: Method) -> Model:
         receiver, *rest = call.args
         if not isinstance(receiver, Instance):
             return Unknown("this method is not followed here", call.span)
+        call.optional(1)  # the first argument that the script writes
         return run(receiver, Call(call.frame, call.span, rest, call.kwargs, call.rest)) or receiver
 
     return model

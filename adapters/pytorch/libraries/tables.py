@@ -16,11 +16,12 @@ from ....core.interpreter.modelling import (
     OpenFile,
     Part,
     Proxy,
+    allowing,
     path_argument,
     proxy_of,
 )
 from ....core.python.source import NodeSpan
-from ....core.python.syntax import index_of, is_slice
+from ....core.python.syntax import index_of, is_slice, method_called
 from ....core.readers.table import Table
 from ....core.values import (
     Cause,
@@ -37,28 +38,15 @@ from ....core.values import (
     plain,
 )
 from ....core.workspace.source import Span
+from ..labels.cells import MISSING_WORDS, Typing
+from ..labels.lookups import MAX_CLASSES, in_order, ranking
 from ..labels.selection import Stretch, selected, stretch_of
-from ..labels.symbol import MAX_CLASSES, Label, in_order, on_labels
+from ..labels.symbol import Label, categorical, on_labels
 from ..labels.unfollowed import Stopped
-from .frames import Rows, first_lines
+from .frames import Pandas, Rows, first_lines, typed
 
 _FILE_NAME = re.compile(
     r"\w\.(jpe?g|png|bmp|tiff?|webp|gif|np[yz]|pt|wav|flac|mp[34]|avi|dcm|nii|gz)\b|\w/\w", re.IGNORECASE
-)
-_PLAIN_OPTIONS = frozenset(
-    {
-        "sep",
-        "delimiter",
-        "header",
-        "names",
-        "delim_whitespace",
-        "encoding",
-        "skiprows",
-        "dtype",
-        "engine",
-        "low_memory",
-        "nrows",
-    }
 )
 _ALL = slice(None)
 _DELIMITERS = {"excel": ",", "unix": ",", "excel-tab": "\t"}
@@ -74,7 +62,7 @@ def is_sample_list(path: str) -> bool:
 
 
 def _same(value: Value) -> Native:
-    return Native(lambda call: value)
+    return Native(allowing("key reverse", lambda call: value))
 
 
 class Line(Proxy):
@@ -93,22 +81,31 @@ class Line(Proxy):
         return True
 
     def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
-        return self if isinstance(index, Const) and index.value == slice(None, -1) else None
+        is_cut = isinstance(index, Const) and index.value == slice(None, -1) and self.table.strips == "nothing"
+        return Line(replace(self.table, strips="line ends"), span) if is_cut else None
+
+    def _stripped(self, call: Call) -> Value:
+        characters = call.plain(0)
+        if characters is not None and not (isinstance(characters, str) and characters.isspace() and "\n" in characters):
+            return Stopped("stripping these characters is not followed", call.span)
+        has_spaces = characters is None or " " in characters or self.table.strips == "lines"
+        return Line(replace(self.table, strips="lines" if has_spaces else "line ends"), call.span)
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        if name in ("strip", "rstrip", "lstrip"):
-            return _same(self)
+        if name in ("strip", "rstrip"):
+            return Native(self._stripped)
         return Native(lambda call: self._split(call, name == "rsplit")) if name in ("split", "rsplit") else None
 
     def _split(self, call: Call, from_right: bool) -> Value:
         delimiter, most = _option(call, 0, "sep", str, "") or None, call.plain(1, "maxsplit")
-        row = Rows(replace(self.table, delimiter=delimiter), call.span, is_row=True)
+        strips = self.table.strips if delimiter else "lines"
+        row, frame = Rows(replace(self.table, delimiter=delimiter, strips=strips), call.span, is_row=True), call.frame
         if most == 1:
             other = Unknown("it is the rest of a line", call.span)
             return Seq(
-                [other, row.column(-1, call.span)]
+                [other, row.column(frame, -1, call.span)]
                 if from_right
-                else [row.column(0, call.span), row.column(1, call.span)],
+                else [row.column(frame, 0, call.span), row.column(frame, 1, call.span)],
                 "list",
             )
         return row
@@ -138,6 +135,11 @@ class Lines(Proxy):
         """`pop()` is how scripts drop the empty text after the last line end, which no scan counts."""
         return self.skip(call) if call.plain(0) == 0 else Unknown("it is a line that is taken out", call.span)
 
+    def _cut(self, call: Call) -> Value:
+        if call.plain(0, "sep", "\n") != "\n" or (method_called(call.span) == "split" and not call.values()):
+            return Stopped("this way of splitting the file is not followed", call.span)
+        return Lines(replace(self.table, strips="line ends"), call.span)
+
     def parts(self, frame: Frame) -> list[Part] | None:
         known = isinstance(self.cell.entries["table"].value, Const)
         return [Part(self._one(None))] if known else None
@@ -158,9 +160,9 @@ class Lines(Proxy):
         )
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        if name in ("read", "readlines", "splitlines", "strip", "rstrip", "split", "close", "copy", "sort"):
+        if name in ("read", "readlines", "strip", "rstrip", "close", "copy", "sort"):
             return _same(self)
-        model = {"readline": self.skip, "pop": self._pop}.get(name)
+        model = {"readline": self.skip, "pop": self._pop, "splitlines": self._cut, "split": self._cut}.get(name)
         return Native(model) if model else Symbol(f"io.TextIO().{name}", span)
 
 
@@ -190,8 +192,9 @@ def _headings(call: Call, position: int | None, name: str) -> tuple[str, ...] | 
 
 def open_list(path: str, call: Call) -> Lines:
     """The open file of a list of samples."""
+    call.allow("errors newline")
     encoding = _option(call, None, "encoding", str, "utf-8")
-    return Lines(Table(os.path.normpath(path), None, quoting=False, encoding=encoding), call.span)
+    return Lines(Table(os.path.normpath(path), None, quoting=False, encoding=encoding, strips="nothing"), call.span)
 
 
 def _csv_reader(has_heading: bool) -> Model:
@@ -215,6 +218,7 @@ def _csv_reader(has_heading: bool) -> Model:
             table,
             delimiter=delimiter,
             quoting=True,
+            strips="nothing",
             trims=bool(call.plain(None, "skipinitialspace")),
         )
         return Lines(replace(table, has_heading=has_heading and not names, headings=names), call.span, is_csv=True)
@@ -222,10 +226,27 @@ def _csv_reader(has_heading: bool) -> Model:
     return model
 
 
+def _is_text_type(kind: Value) -> bool:
+    """Raises UnknownValueError for a type that is neither text nor a plain number."""
+    name = str(kind.name if isinstance(kind, Symbol) else plain(kind)).rpartition(".")[2]
+    if not re.fullmatch(r"str|string|object|int(32|64)?|float(32|64)?", name):
+        raise UnknownValueError(Unknown(f"a column of the type {name} is not followed", kind.origin))
+    return name in ("str", "string", "object")
+
+
+def _typing(call: Call) -> Typing:
+    version, kinds = call.machine.state(Pandas).version, call.optional(None, "dtype")
+    missing = MISSING_WORDS - {"None"} if version and version < (2,) else MISSING_WORDS
+    if not call.plain(None, "keep_default_na", True) or not call.plain(None, "na_filter", True):
+        missing = frozenset[str]()
+    if isinstance(kinds, Map) and not kinds.rest:
+        return Typing(missing, True, frozenset(key for key in kinds.entries if _is_text_type(kinds.entries[key].value)))
+    return Typing(missing, infers=kinds is None or not _is_text_type(kinds))
+
+
 def _read_csv(default: str) -> Model:
     def model(call: Call) -> Value:
-        if call.rest or call.kwargs.keys() - _PLAIN_OPTIONS - {"filepath_or_buffer"}:
-            raise _not_followed(call)
+        call.allow("engine low_memory memory_map")
         delimiter = _option(call, None, "delimiter", str, "") or call.plain(1, "sep", default)
         if not isinstance(delimiter, str) or not delimiter:  # None has pandas guess it
             raise _not_followed(call)
@@ -239,14 +260,17 @@ def _read_csv(default: str) -> Model:
             raise UnknownValueError(Unknown("a compressed table is not read", call.span))
         table = Table(os.path.normpath(path), None if is_spaced else delimiter, True, skipped, heading is not None)
         table = replace(table, headings=names, encoding=re.sub("(?i)^utf[-_]?8$", "utf-8-sig", encoding), as_frame=True)
+        table = replace(table, strips="nothing", trims=bool(call.plain(None, "skipinitialspace")))
         count = call.plain(None, "nrows")
-        return Rows(selected(table, Stretch(0, count)) if isinstance(count, int) else table, call.span)
+        table = selected(table, Stretch(0, count)) if isinstance(count, int) else table
+        return Rows(table, call.span, typed(table, _typing(call)))
 
     return model
 
 
 def _split_at_random(call: Call) -> Value:
     """Either part may get any label."""
+    call.allow_any()
     pieces = [
         argument if proxy_of(argument) else Symbol("sklearn.split()", call.span)
         for argument in call.args
@@ -265,10 +289,7 @@ def _label_encoder(call: Call) -> Value:
 
     def transform(label: Label, later: Call) -> Value:
         classes = plain(encoder.members.get("classes_") or Unknown("the encoder was not fitted", later.span))
-        return (
-            label.as_key(later.frame, Map({name: Entry(Const(n)) for n, name in enumerate(classes)}), later.span)
-            or label
-        )
+        return Label(replace(label.route.then(ranking(classes, later.span)), is_single=False), later.span)
 
     def both(label: Label, later: Call) -> Value:
         fit(label, later)
@@ -281,9 +302,13 @@ def _label_encoder(call: Call) -> Value:
 
 
 def _factorize(label: Label, call: Call) -> Value:
-    is_sorted, values = bool(call.plain(1, "sort")), label.distinct(call)
-    classes = Seq([Const(value) for value in (in_order(values) if is_sorted else values)])
-    return Seq([label.ranked(call, is_sorted), classes], "tuple")
+    values = in_order(label.present(call)) if call.plain(1, "sort") else label.present(call)
+    return Seq([label.then(ranking(values, call.span, -1)), Seq([Const(value) for value in values])], "tuple")
+
+
+def _categorical(label: Label, call: Call) -> Value:
+    call.allow("ordered", 2)
+    return categorical(label, call, call.optional(1, "categories"))
 
 
 MODELS: dict[str, Model] = {
@@ -292,6 +317,7 @@ MODELS: dict[str, Model] = {
     "pandas.read_csv": _read_csv(","),
     "pandas.read_table": _read_csv("\t"),
     "pandas.factorize": on_labels(_factorize),
+    "pandas.Categorical": on_labels(_categorical),
     "sklearn.*.train_test_split": _split_at_random,
     "sklearn.*.LabelEncoder": _label_encoder,
 }

@@ -79,6 +79,9 @@ def _numbering(name: str, call: Call) -> Numbering:
 def _init(name: str, dataset: Instance, call: Call) -> None:
     for key in ("target_transform", "transforms"):
         put(call, dataset, **{key: (call.kwargs.get(key) or Entry(Const(None))).value})
+    call.allow("root train split image_set year download transform target_transform transforms loader size folds")
+    for position in range(len(call.args)):
+        call.optional(position)
     further = [argument for argument in call.args[1:] if not isinstance(argument, Const)]
     try:
         if len(further) > 1 or any(

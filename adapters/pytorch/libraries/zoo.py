@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ....core.interpreter.modelling import Call, Class, Instance, Model, Native
+from ....core.interpreter.modelling import Call, Class, Instance, Model, Native, allowing_any
 from ....core.python.source import NodeSpan
 from ....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
 from ..conventions import FASTER_RCNN, FCOS, KEYPOINT_RCNN, MASK_RCNN, RETINANET, SSD, Family
@@ -36,6 +36,10 @@ _AUXILIARY = {
     "inception_v3": (("aux_logits", "AuxLogits", "fc"),),
     "googlenet": (("aux_logits2", "aux2", "fc2"), ("aux_logits1", "aux1", "fc2")),
 }
+_TIMM_OPTIONS = (
+    "features_only out_indices in_chans img_size dynamic_img_size drop_rate drop_path_rate drop_block_rate "
+    "drop_connect_rate attn_drop_rate global_pool output_stride bn_momentum bn_eps scriptable exportable cache_dir"
+)
 _HEAD_NAMES = ("fc", "classifier", "head", "heads", "last_linear")
 _STOCK = "stock members"
 
@@ -69,6 +73,11 @@ def _member(holder: Value | None, *names: str) -> Value | None:
     return holder
 
 
+def _features(part: Instance, call: Call) -> Value:
+    call.allow_any()
+    return Symbol("torch.Tensor()", call.span)
+
+
 def _auxiliary(result: Value) -> Value:
     if not isinstance(result, Scores):
         return result
@@ -80,7 +89,7 @@ class Zoo:
 
     def __init__(self, layers: dict[str, Class], detects: Detects) -> None:
         self._layers, self._detects = layers, detects
-        self._part = module_class("Part", lambda instance, call: Symbol("torch.Tensor()", call.span))
+        self._part = module_class("Part", _features)
         self.detectors: list[Instance] = []
         self.idle: list[tuple[Family, list[Width | Unknown], NodeSpan]] = []
         """The heads of detectors that were used without targets."""
@@ -98,9 +107,15 @@ class Zoo:
             **{f"torchvision.*.{name}": partial(self._dense_head, name) for name in _DENSE_HEADS},
             **{f"torchvision.*.{name}": partial(self._pixel_head, name) for name in ("DeepLabHead", "FCNHead")},
         }
+        # torchvision's builders have no argument that bears on a head but those that are asked for.
+        self.models |= {name: allowing_any(model) for name, model in self.models.items() if name.startswith("torch")}
 
     def builder(self, name: str) -> Native | None:
         """A function or class of `torchvision.models`, by its own name."""
+        found = self._builder(name)
+        return found and Native(allowing_any(found.run))
+
+    def _builder(self, name: str) -> Native | None:
         lower = name.lower()
         family = next((family for prefix, family in _DETECTORS.items() if lower.startswith(prefix)), None)
         if family and name in ("FasterRCNN", "MaskRCNN", "KeypointRCNN", "RetinaNet", "FCOS", "SSD"):
@@ -190,6 +205,8 @@ class Zoo:
         return self.model(call, forward, **{attribute: head}, **holders)
 
     def _timm(self, call: Call) -> Value:
+        call.allow("pretrained", 1)
+        call.allow(_TIMM_OPTIONS)
         given = call.required(0, "model_name")
         name = str(given.value) if isinstance(given, Const) else ""
         width = sized_by(
@@ -209,6 +226,7 @@ class Zoo:
             )
 
         def reset(later: Call) -> Value:
+            later.allow("global_pool", 1)
             put(
                 later,
                 model,

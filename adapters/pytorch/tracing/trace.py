@@ -7,19 +7,35 @@ from contextlib import suppress
 
 from ....core.adapter import Request
 from ....core.census import LabelSource
-from ....core.interpreter.modelling import Call, Library, Model, Module, Raised, any_of, parts_of, reachable
+from ....core.interpreter.modelling import (
+    Call,
+    Library,
+    Model,
+    Module,
+    Raised,
+    allowing,
+    allowing_any,
+    any_of,
+    parts_of,
+    reachable,
+)
 from ....core.interpreter.program import Program
+from ....core.interpreter.script_config import NumberArguments
+from ....core.python.syntax import function_called
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
 from ..labels.routes import Route
 from ..labels.symbol import Cell, Label, label_in
 from ..labels.usage import Usage
-from ..libraries import arrays, layers, tables, transforms
+from ..labels.vectors import SizedArrays
+from ..libraries import albumentations, arrays, layers, tables, transforms
+from ..libraries.albumentations import Albumentations
 from ..libraries.checkpoints import Checkpoints
 from ..libraries.datasets import Datasets, Loader
 from ..libraries.files import FileModels, join_class_folders
 from ..libraries.frames import Pandas
+from ..libraries.layers import Width
 from ..libraries.lightning import lightning_models
-from ..libraries.losses import LossCall, Losses
+from ..libraries.losses import INDEX_CRASH, LossCall, Losses, TiedCount, route_of
 from ..libraries.other_zoos import OtherZoos
 from ..libraries.torchvision_datasets import well_known_classes
 from ..libraries.zoo import Zoo
@@ -30,11 +46,17 @@ LIBRARIES = frozenset(
     "torchmetrics seaborn transformers segmentation_models_pytorch easydict yacs hydra omegaconf thop "
     "safetensors".split()
 )
+
+
+def _spawn(call: Call) -> Value:
+    return call.invoke(call.required(0, "fn"), Const(0), *getattr(call.optional(1, "args"), "items", ()))
+
+
 _LAUNCHERS: dict[str, Model] = {
-    "torch.*.spawn": lambda call: call.invoke(
-        call.required(0, "fn"), Const(0), *getattr(call.optional(1, "args"), "items", ())
+    "torch.*.spawn": allowing("nprocs join daemon start_method", _spawn, 2),
+    "accelerate.*.Accelerator().prepare": allowing_any(
+        lambda call: Seq(call.args, "tuple") if call.args[1:] else call.required(0)
     ),
-    "accelerate.*.Accelerator().prepare": lambda call: Seq(call.args, "tuple") if call.args[1:] else call.required(0),
 }
 
 
@@ -48,21 +70,25 @@ class Trace:
         self.datasets.classes.update(well_known_classes())
         self._classes = layers.layer_classes() | self.losses.classes
         self.zoo = Zoo(self._classes, self.losses.detects)
-        self._others = OtherZoos(self.zoo, self.losses)
-        self.watch = Watch(self.zoo)
+        self._others = OtherZoos(self.zoo, self.losses, request.environment.version("transformers"))
+        self.watch, self.numbers = Watch(self.zoo), NumberArguments()
         self.program = Program(request, self._libraries())
         self.usage = self.program.machine.state(Usage)
         self.program.machine.state(Pandas).version = request.environment.version("pandas")
+        self.program.machine.state(Albumentations).version = request.environment.version("albumentations")
         self.program.run(request.args)
+        self._tie_indexed_arrays()
         if not any(isinstance(use.route, Route) for use in self.uses):
             self._pair_detector()
 
     def _libraries(self) -> list[Library]:
         return [
             Library(LIBRARIES, stand_in=self._missing_engine, observe=self.watch.around),
+            Library(observe=self.numbers.around),
             Library(models=arrays.MODELS),
             Library(models=tables.MODELS),
             Library(models=transforms.MODELS),
+            Library(models=albumentations.MODELS),
             Library(models=layers.MODELS, resolve=self._layer_class),
             Library(models=FileModels().models, join=join_class_folders),
             Library(models=self.datasets.models, resolve=self._dataset_class),
@@ -101,6 +127,14 @@ class Trace:
         members = Map({function: Entry(Symbol(f"engine.{function}")) for function in ("train_one_epoch", "evaluate")})
         members.rest = Unknown("the module engine was not found")
         return Module(name, members, None)
+
+    def _tie_indexed_arrays(self) -> None:
+        """An array that labels index, such as a confusion matrix, needs a place for each class."""
+        call = self.program.machine.outside_call()
+        for vector in self.program.machine.state(SizedArrays):
+            for label in (index for index in vector.indexed_by if isinstance(index, Label)):
+                width = Width(function_called(vector.made_at), "size", vector.written, vector.made_at)
+                self.losses.ties.append(TiedCount(width, INDEX_CRASH, route_of(call, label)))
 
     def _pair_detector(self) -> None:
         """torchvision's training engine is often missing, or is a generator. It passes targets on as they are."""

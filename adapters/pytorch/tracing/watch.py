@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ....core.interpreter.modelling import Call, Class, Dispatch, Instance
-from ....core.python.syntax import method_called
+from ....core.python.syntax import function_called, method_called
 from ....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from ..labels.symbol import CASTS, UNCHANGED, Label
 from ..labels.unfollowed import Stopped
+from ..labels.usage import Meeting, Usage
 from ..libraries.datasets import Loader
 from ..libraries.layers import Scores
 from ..libraries.zoo import Zoo
@@ -18,7 +19,13 @@ _CHANGE_THE_FIRST = frozenset(
     "copyto put put_along_axis fill_diagonal at fillPoly fillConvexPoly floodFill drawContours rectangle circle "
     "ellipse line polylines Draw".split()
 )
-_KEEP_VALUES = (UNCHANGED | CASTS) - {"copy", "strip", "rstrip"}
+_KEEP_VALUES = (UNCHANGED | CASTS) - {"copy"}
+_ONLY_LOOK = ("matplotlib.", "seaborn.", "wandb.", "logging.", "torch.utils.tensorboard.", "tensorboardX.")
+_JUDGE_ANY_LABEL = ("sklearn.metrics.", "timm.utils.", "torchmetrics.binary", "torchmetrics.classification.Binary")
+_FOR_ANY_WIDTH = frozenset(
+    "append extend add log log_dict gather_for_metrics backward scale zeros_like ones_like exp isnan isfinite".split()
+)
+_INDEXING = frozenset("scatter scatter_ scatter_add_ gather index_select take_along_dim".split())
 
 
 def _is_module(value: Value) -> bool:
@@ -53,6 +60,31 @@ def _written_to(name: str, call: Call) -> Value | None:
     return None
 
 
+def _without_target(call: Call, target: Value) -> Call:
+    """The call as it would be written to give its result, and not to store it."""
+    args = call.args[:-1] if len(call.args) > 2 and call.args[-1] is target else call.args
+    return replace(call, args=args, kwargs={k: entry for k, entry in call.kwargs.items() if k not in ("out", "dst")})
+
+
+def _note_uses(callee: Unknown, call: Call) -> None:
+    """A function without a model that gets scores may need their width; with labels, it is a loss or a metric."""
+    name, values = getattr(callee, "name", ""), _nearby(call)
+    if name.startswith(_ONLY_LOOK):
+        return
+    scores = [value for value in (*values, *callee.aliases) if isinstance(value, Scores)]
+    labels = [value for value in values if isinstance(value, Label)]
+    method = name.rpartition(".")[2] or method_called(call.span) or ""
+    for given in scores:
+        if method not in _FOR_ANY_WIDTH:
+            given.note_reliance(call.frame, call.span)
+        if method in _INDEXING:
+            given.note_meeting(call.frame, labels, call.span)
+    is_judged = bool(scores) != (method in _INDEXING) and not name.startswith(_JUDGE_ANY_LABEL)
+    if labels and is_judged and method not in _FOR_ANY_WIDTH:
+        gap = Unknown(f"they are given to {function_called(call.span)}(), which is not followed", call.span)
+        call.machine.state(Usage).meetings.append(Meeting(gap))
+
+
 class Watch:
     """An observer of all calls, which notes the outputs of whole models and what is handed to unread code."""
 
@@ -74,6 +106,7 @@ class Watch:
             if self._keeps_values(call):
                 return callee
             self._hand_over(call, with_models=True)
+            _note_uses(callee, call)
         elif isinstance(callee, Symbol):
             return self._library_call(callee, call)
         return self._dispatch(callee, call)
@@ -114,7 +147,10 @@ class Watch:
         name, has_model = callee.name, call.machine.model_for(callee.name)
         if not has_model and not name.startswith("builtins."):
             self._hand_over(call, with_models=not name.startswith("torch."))
+            _note_uses(callee, call)
         target = _written_to(name, call)
+        if has_model and isinstance(target, Label):
+            call = _without_target(call, target)
         result = self._dispatch(callee, call)
         if isinstance(result, Symbol) and not has_model:
             result = self._placed(callee, call, result)

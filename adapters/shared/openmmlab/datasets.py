@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ....core.census import class_name
-from ....core.interpreter.modelling import Class, Function, Instance, Native, Raised
+from ....core.interpreter.modelling import Class, Function, Instance, Native, Raised, strings_in
 from ....core.space import Names, Role, Setting, Unread, unread
 from ....core.values import (
     Address,
@@ -396,7 +396,7 @@ def _doubt_about_step(dataset: Dataset, address: Address) -> Unknown | None:
     if (name in stock or name in mmyolo.TRANSFORMS) and name not in config.registry.registered:
         return None
     cls = config.registry.transform_class(dataset.toolkit, written)
-    if cls and not _may_change_labels(cls):
+    if cls and not _may_change_labels(cls) and _LABEL_KEYS.isdisjoint(strings_in(config.get(*address))):
         return None
     origin = getattr(cls or config.get(*address), "origin", None)
     return Unknown(f"the transform {name} may change them", origin if isinstance(origin, Span) else None)

@@ -25,7 +25,7 @@ def _is_foreign(request: Request) -> bool:
         return True
     if is_yaml(request.target):
         return not read_mapping(request.files, request.target).entries.keys() & _KEYS
-    if not is_program(request.target) or "_base_" in program_source(request, request.target).text.split():
+    if not is_program(request.target) or program_source(request, request.target).assignments("_base_"):
         return False
     imported = {name for level in imported_packages(request) for name in level}
     if any(name.startswith("mm") and name != "mmap" for name in imported):

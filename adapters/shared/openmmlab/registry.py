@@ -33,6 +33,7 @@ def type_name(value: Value | None) -> str | None:
 
 
 def _receive(call: Call) -> Value:
+    call.allow_any()
     instance = call.args[0]
     assert isinstance(instance, Instance)
     received = Map({**call.kwargs})
@@ -55,6 +56,8 @@ class Registry:
         self.library = Library(models=models, resolve=self._resolve)
 
     def _register_module(self, call: Call) -> Value:
+        call.allow("name force module", 0)
+
         def register(inner: Call) -> Value:
             cls = inner.required(0)
             if isinstance(cls, Class):

@@ -6,15 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ....core.adapter import Request
+from ....core.interpreter.modelling import Class
 from ....core.python.source import NodeSpan
-from ....core.space import Role, Setting, Setup, Split, Unread, unread_labels
+from ....core.space import Role, Setting, Setup, Split, Unread, unread, unread_labels
 from ....core.values import Unknown
 from ....core.workspace.location import Location, display_path
 from ..heads import unless_whole
 from . import packages
 from .config import Config
 from .datasets import Dataset, datasets_of
+from .registry import type_name
 from .toolkit import refuse_other_toolkit
+
+_BATCH_LABELS = frozenset({"gt_sem_seg", "gt_instances", "labels", "data_list", "label_map", "pipeline"})
 
 
 @dataclass
@@ -63,6 +67,16 @@ def _remarks(config: Config, request: Request, toolkit: str) -> Iterator[Unread]
         yield Unread("`model` is assigned more than once, and only the last assignment counts", where, False)
 
 
+def _own_steps(config: Config) -> Iterator[Unread]:
+    """The user's hooks and data preprocessor have each batch before the loss does."""
+    for address in (*config.each("custom_hooks"), ("model", "data_preprocessor")):
+        written = config.get(*address, "type")
+        cls = written if isinstance(written, Class) else config.registry.registered.get(type_name(written) or "")
+        methods = cls.methods().values() if cls else ()
+        if method := next((method for method in methods if method.changed_attributes() & _BATCH_LABELS), None):
+            yield unread("the way of the labels", Unknown(f"{type_name(written)} may change them", method.origin))
+
+
 def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[Dataset]:
     """Nothing for a fragment. Test sets that the user has not touched are left out, as they concern other data."""
     config = setup.config
@@ -79,7 +93,7 @@ def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[D
         )
         setup.unread.append(Unread(message, (Location(display_path(request.target)),)))
         return []
-    setup.unread += _remarks(config, request, toolkit)
+    setup.unread += [*_remarks(config, request, toolkit), *_own_steps(config)]
 
     def origin(dataset: Dataset) -> int:
         keys = ("data_root", "ann_file", "data_prefix", "img_dir", "ann_dir", "img_prefix", "type")

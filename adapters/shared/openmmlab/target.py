@@ -13,13 +13,14 @@ from ....core.interpreter.modelling import (
     Library,
     Model,
     Raised,
+    allowing_any,
     entries_of,
     models_in,
     path_argument,
     read_source,
     written_text,
 )
-from ....core.interpreter.program import import_roots
+from ....core.interpreter.program import gaps_of, import_roots
 from ....core.python.notebook import Notebook, read_program
 from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread, unread
@@ -75,9 +76,9 @@ class _TargetReader:
         self.stop: Raised | None = None
         models: dict[str, Model] = {
             "Config.fromfile": self._fromfile,
-            "Config": _config_dict,
-            "ConfigDict": _config_dict,
-            "DictAction": _dict_action,
+            "Config": allowing_any(_config_dict),
+            "ConfigDict": allowing_any(_config_dict),
+            "DictAction": allowing_any(_dict_action),
             "list_from_file": _list_from_file,
             **dict.fromkeys(_TRAINS, lambda call: self._train(call, 0)),
             **dict.fromkeys(_TRAINS_OLD, lambda call: self._train(call, 2)),
@@ -89,6 +90,7 @@ class _TargetReader:
     def _fromfile(self, call: Call) -> Value:
         """A config that cannot be loaded matters only if no other is trained."""
         try:
+            call.allow("import_custom_modules lazy_import format_python_code")
             path = path_argument(call, 0, "filename")
             if isinstance(dumped := self.machine.state(DumpedConfigs).get(os.path.normpath(path)), Map):
                 return config_dict(dumped)
@@ -108,11 +110,14 @@ class _TargetReader:
         return tree
 
     def _build_model(self, call: Call) -> Value:
+        call.allow("train_cfg test_cfg", 1)
         self.built_model = (config_tree(call.required(0, "cfg")), call.span)
         return Symbol("mmcv.Model()", call.span)
 
     def _train(self, call: Call, position: int) -> Value:
         given = call.required(position, "cfg")
+        call.allow("model dataset cfg distributed validate timestamp meta", 0)
+        call.machine.mark_training()
         if isinstance(given, Map):
             snapshot, used_at = config_dict(given), call.span
             if position and self.built_model:  # the old API builds the model first, so later changes miss it
@@ -130,6 +135,7 @@ class _TargetReader:
         config.missing, config.unread = loaded.missing, list(loaded.notes)
         missing = self.registry.import_modules(_custom_imports(tree))
         config.unread += [unread("a module in custom_imports", gap, matters=False) for gap in missing]
+        config.unread += gaps_of(self.machine)
         return config
 
     def read_config(self) -> Config:

@@ -13,7 +13,7 @@ from ....core.findings import Finding, Trust
 from ....core.interpreter.modelling import Class
 from ....core.numbering import CategoryPosition, NamePosition
 from ....core.rules.names import first_misnamed, used_names
-from ....core.rules.spelling import is_misspelling
+from ....core.rules.spelling import is_near
 from ....core.space import Role, Setting, Split, locate_all
 from ....core.values import Map, child, dotted, walk
 from ....core.workspace.wording import counted, listed, quoted
@@ -48,7 +48,7 @@ def _under_wrong_key(dataset: Dataset) -> Iterator[Spare]:
         return
     block = config.get(*dataset.address, "metainfo")
     for key in map(str, block.entries if isinstance(block, Map) else ()):
-        if key != "classes" and (_NAMES_KEY.fullmatch(key) or is_misspelling(key, "classes")):
+        if key != "classes" and (_NAMES_KEY.fullmatch(key) or is_near(key, "classes")):
             setting = config.setting((*dataset.address, "metainfo", key))
             yield from _spare(setting, f"the key must be `classes`, not `{key}`")
     if not given.written:
@@ -97,7 +97,7 @@ def _in_variables(setup: MMSetup) -> Iterator[Spare]:
 
 
 def _occurs_in(names: Iterable[str], others: Collection[str]) -> bool:
-    return any(name in others or any(is_misspelling(name, other) for other in others) for name in names)
+    return any(name in others or any(is_near(name, other) for other in others) for name in names)
 
 
 def _meant_for_training(evidence: Evidence[MMSetup], split: Split, spare: Spare) -> Spare | None:

@@ -10,7 +10,7 @@ from ....core.changes import Assign, ConfigChange, Move, Remove
 from ....core.editor import ConfigEditor
 from ....core.python import splices
 from ....core.python.source import NodeSpan, PythonSource
-from ....core.rules.spelling import is_misspelling
+from ....core.rules.spelling import is_near
 from ....core.space import Setting, Unread
 from ....core.tree import TracedConfig
 from ....core.values import Address, Entry, Map, Unknown, Value, descend, dotted, walk
@@ -83,7 +83,7 @@ class YacsConfig(TracedConfig):
             return True  # dots in a YAML key do not nest
         if value is descend(self.tree, meant):
             return False  # a key of the user's own, which they pass on
-        is_alike = last == wanted or is_misspelling(last, wanted) or last in _OTHER_SPELLINGS.get(wanted, ())
+        is_alike = last == wanted or is_near(last, wanted) or last in _OTHER_SPELLINGS.get(wanted, ())
         if wanted != "NUM_CLASSES":
             return is_alike and address[:-1] == meant[:-1]
         is_number = isinstance(value, Unknown) or type(getattr(value, "value", None)) is int
@@ -92,7 +92,7 @@ class YacsConfig(TracedConfig):
     def _is_placed_like(self, address: Address, meant: Address) -> bool:
         """Whether a stray count stands near the real one, or anywhere that cannot be a section of the user's."""
         sections = zip(address[:-1], meant, strict=False)
-        if len(address) == len(meant) and all(a == b or is_misspelling(str(a), str(b)) for a, b in sections):
+        if len(address) == len(meant) and all(a == b or is_near(str(a), str(b)) for a, b in sections):
             return True
         if address in self.rejected:
             return not self.may_be_extended

@@ -13,6 +13,7 @@ from ....core.interpreter.modelling import (
     Model,
     Proxy,
     Record,
+    allowing_any,
     deep_copy,
     entries_of,
     map_mutator,
@@ -22,7 +23,7 @@ from ....core.interpreter.modelling import (
 )
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import literal
-from ....core.rules.spelling import is_misspelling
+from ....core.rules.spelling import is_near
 from ....core.values import Address, Const, Entry, Map, Outside, Seq, Symbol, Unknown, Value, dotted, plain, traced
 from ....core.workspace.location import Refusal
 from ....core.workspace.source import Span
@@ -203,7 +204,7 @@ class CfgNode(Record):
         "clone": lambda call: deep_copy(call.args[0]),
         **dict.fromkeys(
             ("freeze", "defrost", "dump", "is_frozen", "register_deprecated_key", "register_renamed_key"),
-            lambda call: Symbol("yacs.result()", call.span),
+            allowing_any(lambda call: Symbol("yacs.result()", call.span)),
         ),
     }
 
@@ -214,7 +215,7 @@ class CfgNode(Record):
         heads = (
             str(name) for name, section in sections if isinstance(section, Map) and "NUM_CLASSES" in section.entries
         )
-        return _NoSuchHead(self, key) if any(is_misspelling(key, head) for head in heads) else None
+        return _NoSuchHead(self, key) if any(is_near(key, head) for head in heads) else None
 
 
 class MisspeltHead(CfgNode):
@@ -254,6 +255,7 @@ def as_node(value: Value) -> Value:
 
 def new_node(call: Call) -> Value:
     """The model of `CfgNode(...)`."""
+    call.allow_any()
     options = {key: call.kwargs.pop(key) for key in ("new_allowed", "key_list") if key in call.kwargs}
     node = as_node(Map(entries_of(call, 0), call.span))
     if "new_allowed" in options and isinstance(node, Map):

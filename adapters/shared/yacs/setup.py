@@ -33,6 +33,11 @@ class Fault(NamedTuple):
         return Finding("error", self.message, self.details, self.locations, subject=self.message, spoils=spoils)
 
 
+def _no_number(setting: Setting) -> Fault:
+    details = ['training stops with "Type mismatch"', "write the number alone; a comma after it makes it a tuple"]
+    return Fault(f"{setting} is {setting.value!r}, which is no whole number", details, setting.locate())
+
+
 @dataclass
 class YacsSetup(Setup):
     """A Setup that was read from a yacs config, with what its rules need."""
@@ -43,7 +48,7 @@ class YacsSetup(Setup):
     unavailable: list[Fault] = field(default_factory=list[Fault])
     """Dataset names that training cannot look up."""
     foreign_keys: list[Fault] = field(default_factory=list[Fault])
-    """Keys of another framework, without which the count cannot be known."""
+    """Keys of another framework, or values of another type, without which the count cannot be known."""
 
     def watch(self, address: Address, default: object = None) -> Setting:
         """The setting at a key that this model reads, with a note if its value is not known."""
@@ -53,6 +58,8 @@ class YacsSetup(Setup):
             self.unread.append(unread(setting.key, setting.unknown))
         elif str(address[-1]).upper() in ("NUM_CLASSES", "NUM_KEYPOINTS"):
             self.unread += unless_whole(setting)
+            if isinstance(setting.value, tuple | list):
+                self.foreign_keys.append(_no_number(setting))
         block = descend(self.config.document, address[:-1])
         if address[:-1] and block and is_empty_block(block) and isinstance(block.origin, Span):
             message = f'{dotted(address[:-1])} has no keys, so training stops with "Type mismatch"; fill or remove it'

@@ -6,18 +6,22 @@ import ast
 from collections.abc import Hashable
 from functools import lru_cache
 
-from ...python.syntax import method_called
+from ...python.syntax import function_called, keyword_is_true, method_called
 from ...values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
-from .heap import held_by, mutable_among
+from .escape import call_back, escape
+from .file_changes import note_changed_files
+from .heap import mutable_among
 from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
 from .symbolic import Proxy
 
 MAX_CALL_DEPTH = 32
 _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", "setitem", "delitem")
+_ONLY_INSPECTS = ("functools.wraps", "functools.update_wrapper", "inspect.", "typing.", "builtins.", "logging.")
 
 
 def dispatch(callee: Value, call: Call) -> Value:
     """Make a call in the way that the kind of the callee asks for."""
+    note_changed_files(callee, call)
     if isinstance(callee, Symbol):
         model = call.machine.model_for(callee.name)
         return _run_model(model, call) if model else library_call(callee, call)
@@ -49,27 +53,61 @@ def _with_receiver(call: Call, receiver: Value) -> Call:
 
 
 def _run_model(model: Model, call: Call) -> Value:
+    machine = call.machine
+    outer, machine.understood = machine.understood, set()
+    trainings = machine.trainings
     try:
-        return model(call)
+        result = model(call)
+        left_over = call.left_over()
     except UnknownValueError as gap:
-        call.machine.doubts += 1
-        doubt = Unknown(gap.unknown.reason, gap.unknown.origin or call.span, mutable_among(call.values()))
-        for value in call.args:
-            if isinstance(value, Seq) and value.kind == "iterator":
-                call.machine.heap.invalidate(value, doubt)
-        return doubt
+        return _failed(call, gap.unknown)
+    finally:
+        machine.understood = outer
+    return _in_spite_of(left_over, call, result, machine.trainings != trainings) if left_over else result
+
+
+def _failed(call: Call, gap: Unknown) -> Unknown:
+    call.machine.doubts += 1
+    doubt = Unknown(gap.reason, gap.origin or call.span, mutable_among(call.values()))
+    for value in call.args:
+        if isinstance(value, Seq) and value.kind == "iterator":
+            call.machine.heap.invalidate(value, doubt)
+    return doubt
+
+
+def _in_spite_of(argument: str, call: Call, result: Value, has_trained: bool) -> Value:
+    """The outcome of a call with an argument that its model neither read nor allowed.
+
+    What the call makes is unknown, which matters only if labels pass through it. If it makes nothing, it was
+    modelled for what it does, and so the reading as a whole has a gap.
+    """
+    machine, doubt = call.machine, Unknown(f"{argument} of {function_called(call.span)}() is not followed", call.span)
+    machine.doubts += 1
+    if call.args and result is call.args[0] and isinstance(result, Instance):
+        machine.invalidate(result.members, doubt)
+    elif isinstance(result, Proxy) and keyword_is_true(call.span, "inplace"):
+        machine.note_gap(doubt)
+    if has_trained or isinstance(result, Symbol) or (isinstance(result, Const) and result.value is None):
+        machine.note_gap(doubt)
+        return result
+    return result if type(result) is Unknown else Unknown(doubt.reason, call.span, mutable_among([result]))
 
 
 def library_call(callee: Symbol, call: Call) -> Value:
     """The result of a call without a model.
 
-    It is taken to leave its arguments alone, unless it is made to change them.
+    A library that we know leaves its arguments alone, unless it is made to change them, but it calls the functions
+    that it is given. Of any other, nothing is assumed.
     """
     machine = call.machine
     machine.doubts += 1
     machine.recorded.append((callee.name, call))
     result = Symbol(f"{callee.name[-200:]}()", call.span, mutable_among([callee, *call.values()]))
     last = callee.name.rpartition(".")[2]
+    if callee.name.partition(".")[0] in machine.missing_modules:
+        escape(call.frame, call.values(), Unknown(f"it is passed to {callee.name}(), which is not run", call.span))
+    elif not callee.name.startswith(_ONLY_INSPECTS):
+        call_back(call, last)
     if last in MUTATING_METHODS or last.startswith(_CHANGES_ITS_ARGUMENT):
         is_method = "()" in callee.name
         machine.heap.invalidate_reachable(
@@ -81,55 +119,11 @@ def library_call(callee: Symbol, call: Call) -> Value:
     return result
 
 
-class _Reach:
-    """What code that is not read could change: the values that it is given, and all that its functions name."""
-
-    def __init__(self, callee: Value, call: Call) -> None:
-        self.values = mutable_among([callee, *call.values()])
-        self.rebound: list[tuple[Map, str]] = []  # by `global` and `nonlocal`
-        held = list(held_by(self.values))
-        self._functions = [value for value in held if isinstance(value, Function)]
-        self._classes = {value.cls: None for value in held if isinstance(value, Instance) and value.cls}
-        if method := method_called(call.span):
-            self._add_methods(method)
-        for function in self._functions:  # grows as further functions are found
-            self._add_body(function)
-
-    def _add_function(self, value: Value | None) -> None:
-        if isinstance(value, Function) and value not in self._functions:
-            self._functions.append(value)
-
-    def _add_methods(self, name: str) -> None:
-        for cls in self._classes:
-            self._add_function(cls.find(name))
-
-    def _add_rebound(self, function: Function, names: list[str]) -> None:
-        for frame in function.closure.chain():
-            self.rebound += [
-                (frame.scope, name) for name in names if frame.parent is None or name in frame.scope.entries
-            ]
-
-    def _add_body(self, function: Function) -> None:
-        self.values += function.defaults.values()
-        for node in ast.walk(function.node):
-            if isinstance(node, ast.Attribute):
-                self._add_methods(node.attr)
-            elif isinstance(node, ast.Global | ast.Nonlocal):
-                self._add_rebound(function, node.names)
-            elif isinstance(node, ast.Name) and (value := function.closure.lookup(node.id)):
-                self.values.append(value)
-                self._add_function(value)
-
-
 def _unread(callee: Value, call: Call, reason: str) -> Unknown:
-    """The result of a call that is not followed. All that it can reach becomes unknown."""
-    machine, reach = call.machine, _Reach(callee, call)
-    machine.doubts += 1
-    machine.recorded.append(("", call))
-    for scope, name in reach.rebound:  # it may also keep its value
-        machine.put(scope, name, Entry(Unknown(reason, call.span, mutable_among([scope.get(name), *reach.values]))))
-    machine.invalidate_reachable(reach.values, Unknown(reason, call.span))
-    return Unknown(reason, call.span, mutable_among(reach.values))
+    """The result of a call that is not followed."""
+    call.machine.recorded.append(("", call))
+    methods = filter(None, [method_called(call.span)])
+    return escape(call.frame, [callee, *call.values()], Unknown(reason, call.span), methods)
 
 
 @lru_cache(maxsize=1024)

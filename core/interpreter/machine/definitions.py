@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 
 from ...values import Const, Entry, Map, Symbol, Unknown, Value
+from .escape import escape
 from .expressions import evaluate, make_function
-from .objects import Call, Class, Frame, Function, Instance, Native
+from .objects import Call, Class, Frame, Function, Instance, Native, allowing_any
 
 _BINDINGS = {
     "builtins.staticmethod": "staticmethod",
@@ -34,7 +35,21 @@ def define_class(frame: Frame, node: ast.ClassDef) -> None:
             entry.value.owner = entry.value.owner or cls
         elif any(isinstance(base, Symbol) and base.name.startswith("enum.") for base in bases):
             body.scope.entries[name] = Entry(Unknown("enumerations are not followed", entry.site))
+    _announce(frame, node, cls)
     frame.bind(node.name, Entry(_decorate(frame, node, cls)))
+
+
+def _announce(frame: Frame, node: ast.ClassDef, cls: Class) -> None:
+    """A base's `__init_subclass__` and a metaclass both hear of each new class, and often keep a list of them."""
+    call = Call(frame, frame.span(node), [cls])
+    call.kwargs = {keyword.arg: Entry(evaluate(frame, keyword.value)) for keyword in node.keywords if keyword.arg}
+    metaclass = call.kwargs.pop("metaclass", None)
+    if metaclass and isinstance(metaclass.value, Class):
+        methods = metaclass.value.methods().values()
+        escape(frame, methods, Unknown("a metaclass may change it", call.span))
+    if isinstance(hook := cls.find("__init_subclass__", after=cls), Function):
+        hook.owner = hook.owner or cls
+        frame.machine.call(hook, call)
 
 
 def _decorate(frame: Frame, node: ast.FunctionDef | ast.ClassDef, value: Value) -> Value:
@@ -44,8 +59,8 @@ def _decorate(frame: Frame, node: ast.FunctionDef | ast.ClassDef, value: Value) 
             isinstance(decorator, Symbol) and frame.machine.model_for(decorator.name)
         ):
             value = Call(frame, frame.span(expression)).invoke(decorator, value)
-        elif isinstance(decorator, Symbol):
-            # A library's other decorators (a registry, no_grad) are taken to keep the definition as it is.
+        elif isinstance(decorator, Symbol) and not _is_of_unknown_library(frame, decorator):
+            # A known library's other decorators (a registry, no_grad) keep the definition as it is.
             binding = _BINDINGS.get(decorator.name)
             if isinstance(value, Function) and binding in ("staticmethod", "classmethod", "property"):
                 value.binding = binding
@@ -54,6 +69,10 @@ def _decorate(frame: Frame, node: ast.FunctionDef | ast.ClassDef, value: Value) 
         elif isinstance(value, Function):
             value = Unknown("its decorator could not be read", frame.span(expression), [value])
     return value
+
+
+def _is_of_unknown_library(frame: Frame, decorator: Symbol) -> bool:
+    return decorator.name.partition(".")[0] in frame.machine.missing_modules
 
 
 def _add_initialiser(cls: Class, node: ast.ClassDef) -> None:
@@ -72,4 +91,4 @@ def _add_initialiser(cls: Class, node: ast.ClassDef) -> None:
             call.invoke(finish, instance)
         return Const(None)
 
-    cls.members.entries.setdefault("__init__", Entry(Native(initialise, is_method=True)))
+    cls.members.entries.setdefault("__init__", Entry(Native(allowing_any(initialise), is_method=True)))

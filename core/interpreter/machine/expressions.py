@@ -158,13 +158,24 @@ def _positional(frame: Frame, node: ast.Call, callee: Value) -> tuple[list[Value
     return outcome
 
 
-def _spread_keywords(call: Call, value: Value) -> Hashable:
-    """Add `**value` to a call. Returns a name that is given twice, if any."""
+def _as_one_dict(value: Value) -> Value:
+    """For `{...} if test else {}`, a dict with the keys of either. What they differ on is unknown."""
+    options = [option for option in getattr(value, "options", ()) if isinstance(option, Map) and not option.rest]
+    if not isinstance(value, Unknown) or not options or len(options) < len(value.options):
+        return value
+    keys = dict.fromkeys(key for option in options for key in option.entries)
+    return Map({key: Entry(one_of([option.get(key) for option in options], value)) for key in keys})
+
+
+def _spread_keywords(call: Call, given: Value) -> Hashable:
+    """Add `**given` to a call. Returns a name that is given twice, if any."""
+    value = _as_one_dict(given)
     if isinstance(value, Map):
-        if not value.rest and (repeated := next((name for name in value.entries if name in call.kwargs), None)):
+        is_certain = value is given and not value.rest
+        if is_certain and (repeated := next((name for name in value.entries if name in call.kwargs), None)):
             return repeated
         call.kwargs.update((str(key), entry) for key, entry in value.entries.items())
-    if not isinstance(value, Map) or value.rest:
+    if not isinstance(value, Map) or (value.rest and not isinstance(value.rest, MaybeAbsent)):
         call.rest = unknown_part(value) or doubt_about(value, call.span)
     return None
 
@@ -179,13 +190,17 @@ def _call(frame: Frame, node: ast.Call) -> Value:
             call.kwargs[keyword.arg] = Entry(value, frame.span(keyword.value), frame.span(keyword))
         elif repeated := keyword.arg or _spread_keywords(call, value):
             return frame.machine.fail("TypeError", f"multiple values for argument {repeated!r}", call.span)
-    if type(callee) is Unknown and method_called(call.span) in _READ_ONLY_METHODS:
+    if type(callee) is Unknown and method_called(call.span) in _READ_ONLY_METHODS and not _is_callable_among(args):
         return Unknown(callee.reason, callee.origin, mutable_among([callee, *call.values()]))
     return frame.machine.call(callee, call)
 
 
 _STOP_EARLY = ("builtins.any", "builtins.all", "builtins.next")
 _READ_ONLY_METHODS = frozenset({*dir(str), *dir(dict), *dir(list), "info", "debug", "warning"}) - MUTATING_METHODS
+
+
+def _is_callable_among(values: list[Value]) -> bool:
+    return any(isinstance(value, Function) for value in values)
 
 
 def _depending_on(operands: list[Value], compute: Callable[[], Value]) -> Value:
@@ -461,7 +476,7 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value) -> list[Va
     count = len(target.elts)
     if isinstance(value, Symbol):
         return [value] * count
-    if (proxy := proxy_of(value)) and (fields := proxy.unpack(count)):
+    if (proxy := proxy_of(value)) and (fields := proxy.unpack(frame, count)):
         return fields
     try:
         items = members_of(frame, value)

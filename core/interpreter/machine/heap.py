@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from ...values import Const, Entry, Map, MaybeAbsent, Seq, Symbol, Unknown, Value, clock
+from ...values import Cause, Const, Entry, Map, MaybeAbsent, Seq, Symbol, Unknown, Value, clock
 from .objects import Bound, Class, Instance, Native, Raised
 from .symbolic import Proxy
 
@@ -68,14 +68,28 @@ def mutable_among(values: Iterable[Value | None]) -> list[Value]:
     return list(found) if len(found) <= _MAX_ALIASES else [Seq(list(found), "tuple")]
 
 
+def _one_symbol(symbols: Sequence[Symbol], doubt: Unknown) -> Symbol | None:
+    """One for several things from libraries. Two functions are never alike, since either may have a model."""
+    first = symbols[0]
+    if doubt.reason.cause is Cause.FALLBACK_IMPORT or all(other.name == first.name for other in symbols):
+        return first
+    if all("()" in symbol.name for symbol in symbols):
+        return Symbol(f"{first.name.partition('.')[0]}.result()", first.origin, mutable_among(symbols))
+    return None
+
+
 def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
     """The value after a branch on something unknown; None stands for a path that left it unset."""
     first = values[0]
     if first is not None and all(_same(first, other) for other in values[1:]):
         return first
-    if isinstance(first, Symbol) and all(isinstance(other, Symbol | None) for other in values):
-        return first  # `try: import a / except ImportError: import b as a`
-    return Unknown(doubt.reason, doubt.origin, mutable_among(values))
+    given = [value for value in values if value is not None]
+    symbols = [value for value in given if isinstance(value, Symbol)]
+    if isinstance(first, Symbol) and len(symbols) == len(given) and (symbol := _one_symbol(symbols, doubt)):
+        return symbol
+    result = Unknown(doubt.reason, doubt.origin, mutable_among(values))
+    result.options = given
+    return result
 
 
 def _agreed_gap(states: list[Snapshot], doubt: Unknown) -> Unknown | None:
@@ -232,6 +246,19 @@ class Heap:
             for container, state in before.items():
                 _restore(container, state)
         return outcome, after
+
+    def importing(self, members: Map, run: Callable[[], None]) -> None:
+        """Run a module. Its own `members` outlive the branch that imports it; what it does to other values does not."""
+        if not self._trails:
+            run()
+            return
+        with self.unconditionally():
+            outcome, world = self.attempt(run)
+            if members in world:
+                _restore(members, world.pop(members))
+        self.settle([world], Unknown("it depends on an import"))
+        if isinstance(outcome, Raised):
+            raise outcome
 
     def settle(self, worlds: Sequence[World], doubt: Unknown) -> None:
         """Keep what all attempts agree on; the rest becomes unknown."""

@@ -11,12 +11,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...python.source import NodeSpan, PythonSource
-from ...values import Entry, Map, Symbol, Unknown, UnknownValueError, Value, plain
+from ...values import Const, Entry, Map, MaybeAbsent, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ...workspace.environment import Environment
 from ...workspace.files import Files
 from ...workspace.location import Refusal
 from ...workspace.source import Span
 from .attributes import find_attribute
+from .heap import mutable_among
 from .objects import Frame, Module, Raised
 
 if TYPE_CHECKING:
@@ -83,6 +84,9 @@ class Importer:
         return self.load_path(base, name, span) or self._missing(name, span)
 
     def _import_all(self, frame: Frame, module: Value) -> None:
+        hidden = module.members.rest if isinstance(module, Module) else module
+        if isinstance(hidden, Unknown) and not isinstance(hidden, Symbol | MaybeAbsent):
+            _may_rebind_all(frame, hidden)
         if not isinstance(module, Module):
             frame.machine.heap.touch(frame.scope)
             frame.scope.rest = module if isinstance(module, Unknown) else frame.scope.rest
@@ -150,14 +154,20 @@ class Importer:
         try:
             source = _module_source(machine.files, path)
             machine.sources.append(source)
-            with machine.heap.unconditionally():
-                machine.run(source, module.members, module.name)
+            machine.heap.importing(module.members, lambda: machine.run(source, module.members, module.name))
         except Raised as stop:
             module.members.rest = Unknown(f"its module stops with {stop.kind}", stop.span)
         except Refusal as refusal:
             module.members.rest = Unknown(f"its module cannot be read ({refusal})", span)
         finally:
             self._depth -= 1
+
+
+def _may_rebind_all(frame: Frame, gap: Unknown) -> None:
+    """A module that is not read may have a setting of the same name as any of ours. It leaves code alone."""
+    for name, entry in list(frame.scope.entries.items()):
+        if isinstance(entry.value, Const | Seq | Map) and not str(name).startswith("_"):
+            frame.bind(str(name), Entry(Unknown(gap.reason, gap.origin, mutable_among([entry.value]))))
 
 
 def _module_source(files: Files, path: str) -> PythonSource:

@@ -59,13 +59,14 @@ class Interpreter:
         self.census: Callable[[LabelSource], Census | None] = lambda source: None
         self.sources: list[PythonSource] = []  # the user's modules that were read
         self.modules: dict[str, Module] = {}  # by path, without the suffix
+        self.programs: list[Module] = []  # the script itself, as `sys.modules` has it
         self.missing_modules: set[str] = set()  # not read, and neither the standard library's nor a Library's
         self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
         self.running: list[Function] = []
         self.parsed: Value | None = None  # what argparse gave last
         self.opened: set[str] = set()  # the small files that the program reads
         self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
-        self.writes_blindly = False  # the program writes to a path that is not known
+        self.gaps: dict[Hashable, Unknown] = {}  # what may bear on labels and was not followed, by its place
         self.commands: list[ShellCommand] = []
 
         self.heap, self.importer = Heap(), Importer(self, environment)
@@ -73,6 +74,8 @@ class Interpreter:
         self.models: dict[str, Model] = dict(STANDARD_MODELS)
         self.strict = False
         self.milestones = 0  # a counting loop in which this rises has shown what it does, and is cut short
+        self.trainings = 0  # how often a loss was computed, or a trainer started
+        self.understood: set[Value] | None = None  # the arguments that the running model has asked for; None for all
         self.steps = 0
         self.try_depth = 0
         self.doubts = 0  # how often something that might raise was passed over
@@ -153,6 +156,15 @@ class Interpreter:
     def mark_training_step(self) -> None:
         """Say that a loss was computed. A loop that does that has shown what it does, and is cut short."""
         self.milestones += 1
+        self.trainings += 1
+
+    def mark_training(self) -> None:
+        """Say that a whole training run starts here. Files that the program changes afterwards are of no concern."""
+        self.trainings += 1
+
+    def note_gap(self, gap: Unknown) -> None:
+        """Say that something which may bear on labels is not followed, so that the reading is incomplete."""
+        self.gaps.setdefault(getattr(gap.origin, "key", gap.origin), gap)
 
     @property
     def has_trained(self) -> bool:
@@ -181,7 +193,8 @@ class Interpreter:
 
         With `function`, it is imported and that is called, with unknown values where it has no default.
         """
-        self.run(source, scope, "__main__" if function is None else "program")
+        self.programs = [Module("__main__" if function is None else "program", scope, None)]
+        self.run(source, scope, self.programs[0].name)
         if function is None:
             return
         entry = scope.get(function)
@@ -200,6 +213,8 @@ class Interpreter:
 
     def call(self, callee: Value, call: Call) -> Value:
         """The result of calling a value."""
+        if self.understood is not None:  # a model hands them on, to something that answers for them itself
+            self.understood.update(call.values())
         return self._dispatch(callee, call)
 
     def join(self, parts: Sequence[Part]) -> Value | None:

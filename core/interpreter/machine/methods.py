@@ -12,7 +12,20 @@ from ...values import Const, Entry, Map, Seq, Unknown, UnknownValueError, Value,
 from ...workspace.source import Span
 from .groups import group_at
 from .heap import mutable_among
-from .objects import MUTATING_METHODS, Bound, Call, DefaultMap, Frame, Lazy, Model, Native, OpenFile, Positions, Sink
+from .objects import (
+    MUTATING_METHODS,
+    Bound,
+    Call,
+    DefaultMap,
+    Frame,
+    Lazy,
+    Model,
+    Native,
+    OpenFile,
+    Positions,
+    Sink,
+    allowing_any,
+)
 from .operators import MAX_CHARACTERS, MAX_ITEMS, as_set, fold, key_of, members_of, refuse_huge_format, store, too_large
 from .symbolic import Many, Part, Proxy, many, parts_in, parts_of
 
@@ -26,6 +39,7 @@ def pure(function: Callable[..., Any]) -> Model:
     """A model that calls the real function, which must have no side effect, on known arguments."""
 
     def model(call: Call) -> Value:
+        call.allow_any()
         if call.rest:
             return call.rest
         count = len(call.args)
@@ -129,6 +143,7 @@ def _symbolic_method(call: Call, target: Seq, name: str) -> Value | None:
 
 def _sequence_method(name: str) -> Model:
     def model(call: Call) -> Value:
+        call.allow_any()
         target = call.args[0]
         assert isinstance(target, Seq)
         if (result := _symbolic_method(call, target, name)) is not None:
@@ -184,6 +199,7 @@ def map_mutator(change: Callable[[Call, Map], Value | None]) -> Model:
     """A method whose receiver becomes unknown if its arguments are."""
 
     def model(call: Call) -> Value:
+        call.allow_any()
         target = call.args[0]
         assert isinstance(target, Map)
         try:
@@ -264,7 +280,7 @@ def _view(pick: Callable[[Value, Value], Value]) -> Model:
 
 
 _MAP_METHODS: dict[str, Model] = {
-    "get": _get,
+    "get": allowing_any(_get),
     "copy": _copy,
     "keys": _view(lambda key, _: key),
     "values": _view(lambda _, value: value),
@@ -304,7 +320,7 @@ def builtin_attribute(frame: Frame, owner: Const | Seq | Map, name: str, span: S
         return Bound(Native(model), owner) if model else Unknown(f"{name}() is not followed", span, [owner])
     if isinstance(owner, Seq):
         # A model may give a list where the library has an array.
-        return Native(lambda call: owner) if name in _ARRAY_METHODS else _method_of(owner, name, span)
+        return Native(allowing_any(lambda call: owner)) if name in _ARRAY_METHODS else _method_of(owner, name, span)
     return (
         _path_attribute(frame, owner, name, span)
         if isinstance(owner.value, PurePath)

@@ -61,7 +61,11 @@ class Frame:
 
 @dataclass
 class Call:
-    """One call with its arguments, as a model gets it. `rest` is set when `*args` or `**kwargs` hides some of them."""
+    """One call with its arguments, as a model gets it. `rest` is set when `*args` or `**kwargs` hides some of them.
+
+    A model understands its first argument and those that it asks for. It must `allow` the others that leave labels
+    alone, since any that is left over makes the outcome unknown.
+    """
 
     frame: Frame
     span: NodeSpan
@@ -80,11 +84,38 @@ class Call:
     def optional(self, position: int | None, name: str = "") -> Value | None:
         """The argument at that position or under that name, or None if it was not given."""
         if position is not None and position < len(self.args):
-            return self.args[position]
-        return self.kwargs[name].value if name in self.kwargs else self.rest
+            value = self.args[position]
+        elif name in self.kwargs:
+            value = self.kwargs[name].value
+        else:
+            return self.rest
+        if (understood := self.frame.machine.understood) is not None:
+            understood.add(value)
+        return value
+
+    def allow(self, names: str, start: int | None = None) -> None:
+        """State that these parameters leave labels alone. With `start`, they stand in this order from that position."""
+        for offset, name in enumerate(names.split()):
+            self.optional(None if start is None else start + offset, name)
+
+    def allow_any(self) -> None:
+        """State that no argument can bear on labels, or that the model deals with each, whatever its name."""
+        self.frame.machine.understood = None
+
+    def left_over(self) -> str | None:
+        """The first argument that the model has neither asked for nor allowed, in words. None asks for a default."""
+        if (understood := self.frame.machine.understood) is None:
+            return None
+        given = [(f"the argument {name}", entry.value) for name, entry in self.kwargs.items()]
+        given += [("an argument", value) for value in self.args[1:]]
+        for words, value in given:
+            if value not in understood and not (isinstance(value, Const) and value.value is None):
+                return words
+        return "an argument that * or ** supplies to the call" if self.rest else None
 
     def entry(self, position: int | None, name: str = "") -> Entry | None:
         """An argument, with the expression that was written for it."""
+        self.optional(position, name)
         if position is None or position >= len(self.args):
             return self.kwargs.get(name) or (Entry(self.rest) if self.rest else None)
         written = self.span.node.args if isinstance(self.span.node, ast.Call) else []
@@ -111,6 +142,26 @@ class Call:
 
 Model = Callable[[Call], Value]
 """Stands in for a library function. It may raise UnknownValueError, which makes the result unknown."""
+
+
+def allowing(names: str, model: Model, start: int | None = None) -> Model:
+    """The model of a function of which these parameters leave labels alone, as `Call.allow` takes them."""
+
+    def allowed(call: Call) -> Value:
+        call.allow(names, start)
+        return model(call)
+
+    return allowed
+
+
+def allowing_any(model: Model) -> Model:
+    """The model of a function of which no argument is left over, as `Call.allow_any` means it."""
+
+    def allowed(call: Call) -> Value:
+        call.frame.machine.understood = None
+        return model(call)
+
+    return allowed
 
 
 class Native(Value):
@@ -166,9 +217,11 @@ class Function(Value):
         return code(self.node) == code(other.node)
 
     def words(self) -> set[str]:
-        """The attribute names and strings in its body: a cheap bound on what it can touch."""
+        """A bound on the keys that it uses: the attribute names and strings in its body and in its variables."""
         nodes = list(ast.walk(self.node))
         strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+        named = (self.closure.lookup(node.id) for node in nodes if isinstance(node, ast.Name))
+        strings.update(text for value in (*named, *self.defaults.values()) for text in strings_in(value))
         return strings | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
     def tested_words(self) -> list[str]:
@@ -186,6 +239,19 @@ class Function(Value):
             if is_store or (isinstance(node, ast.Attribute) and node.attr in MUTATING_METHODS):
                 changed.update(part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute))
         return changed
+
+
+def strings_in(value: Value | None, depth: int = 2) -> Iterator[str]:
+    """The strings that a value is, or holds near its top, as items, keys or attributes."""
+    if isinstance(value, Const) and isinstance(value.value, str):
+        yield value.value
+    held = value.members if isinstance(value, Instance | Class | Module) else value
+    if depth and isinstance(held, Map):
+        if held is value:
+            yield from (key for key in held.entries if isinstance(key, str))
+        yield from (text for entry in held.entries.values() for text in strings_in(entry.value, depth - 1))
+    elif depth and isinstance(held, Seq):
+        yield from (text for item in held.items for text in strings_in(item, depth - 1))
 
 
 MUTATING_METHODS = frozenset(
@@ -214,6 +280,12 @@ class Class(Value):
             elif (member := ancestor.members.get(name)) is not None:
                 return member
         return library
+
+    def methods(self) -> dict[str, Function]:
+        """The methods that the user wrote for it and for its bases."""
+        classes = (ancestor for ancestor in reversed(self.lineage) if isinstance(ancestor, Class))
+        members = {str(name): entry.value for cls in classes for name, entry in cls.members.entries.items()}
+        return {name: member for name, member in members.items() if isinstance(member, Function)}
 
 
 def _linearise(bases: list[Value]) -> list[Value]:

@@ -8,13 +8,15 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...values import Const, Entry, Seq, Symbol, Unknown, UnknownValueError, Value
+from ...values import Cause, Const, Entry, Reason, Seq, Symbol, Unknown, UnknownValueError, Value
 from .attributes import change_attribute, get_attribute
 from .definitions import define_class, define_function
+from .escape import escape
 from .expressions import assign, assign_item, evaluate
 from .heap import mutable_among, one_of
 from .objects import Call, Class, DefaultMap, Frame, Instance, Lazy, Raised
 from .operators import binary, change_item, doubt_about, get_item, members_of, truth
+from .patterns import matches
 from .symbolic import Many, Part, Proxy, parts_in, parts_of
 
 MAX_ROUNDS = 20_000
@@ -73,7 +75,9 @@ def _assignment(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value is None:
         return
     value = evaluate(frame, node.value)
-    for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+    for number, target in enumerate(node.targets if isinstance(node, ast.Assign) else [node.target]):
+        if number and type(value) is Const:  # in `a = b = 3`, each has a name of its own
+            value = Const(value.value, value.origin)
         if isinstance(target, ast.Name) and value.variable is None and not isinstance(node.value, _BORROWED):
             value.variable = target.id
         assign(frame, target, Entry(value, frame.span(node.value)))
@@ -173,10 +177,19 @@ def _doubtful_rounds(
         begin()
         return run_block(frame, node.body)
 
-    jumps = [left, *machine.repeat(doubt, span, one_round)]
-    values = tuple(value for jump in jumps if jump for value in jump.values)
+    jumps = [jump for jump in (left, *machine.repeat(doubt, span, one_round)) if jump]
+    values = tuple(value for jump in jumps for value in jump.values)
     returned = Jump(_RETURN, values) if values else None
+    if _is_endless(node) and not any(ast.Break in jump.kinds for jump in jumps) and not machine.is_guarded:
+        if returned:
+            return returned
+        if not machine.trainings:
+            machine.note_gap(Unknown("this loop never ends, so training is not reached", span))
     return _any_of(machine.either(doubt, lambda: returned, lambda: run_block(frame, node.orelse), lambda: None), doubt)
+
+
+def _is_endless(node: Loop) -> bool:
+    return isinstance(node, ast.While) and isinstance(node.test, ast.Constant) and bool(node.test.value)
 
 
 def _loop(frame: Frame, node: Loop, rounds: Iterator[None], begin: Callable[[], object], counts: bool) -> Jump | None:
@@ -319,7 +332,9 @@ def _guarded(frame: Frame, node: ast.Try) -> Jump | None:
         outcome, world = machine.heap.attempt(lambda: run_block(frame, node.body))
     finally:
         machine.try_depth -= bool(node.handlers)
-    doubt = Unknown("it depends on whether this block raises an exception", frame.span(node))
+    imports = any(isinstance(line, ast.Import | ast.ImportFrom) for line in node.body)
+    cause = Cause.FALLBACK_IMPORT if imports else Cause.OTHER
+    doubt = Unknown(Reason("it depends on whether this block raises an exception", cause), frame.span(node))
 
     def as_read() -> Jump | None:
         machine.heap.settle([world], doubt)
@@ -394,15 +409,36 @@ def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
     frame.machine.importer.run(frame, node)
 
 
+def _match(frame: Frame, node: ast.Match) -> Jump | None:
+    subject = evaluate(frame, node.subject)
+
+    def from_case(number: int) -> Jump | None:
+        if number == len(node.cases):
+            return None
+        case = node.cases[number]
+        holds = matches(frame, case, subject)
+        if holds is not None:
+            return run_block(frame, case.body) if holds else from_case(number + 1)
+        doubt = Unknown("it depends on which case matches", frame.span(node.subject))
+        return _any_of(
+            frame.machine.either(doubt, lambda: run_block(frame, case.body), lambda: from_case(number + 1)), doubt
+        )
+
+    return from_case(0)
+
+
 def _unfollowed(frame: Frame, node: ast.stmt) -> Jump | None:
-    """`match`, `async` and whatever Python adds next: all that the statement names becomes unknown."""
+    """`async`, `except*` and whatever Python adds next: all that the statement names escapes."""
     doubt = Unknown("this kind of statement is not followed", frame.span(node))
-    frame.machine.doubts += 1
-    parts = [node] if isinstance(node, ast.AsyncFunctionDef) else list(ast.walk(node))
+    parts = list(ast.walk(node))
+    used = [frame.lookup(part.id) for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)]
+    if isinstance(node, ast.AsyncFunctionDef):  # nothing happens until it is called
+        frame.bind(node.name, Entry(Unknown(doubt.reason, doubt.origin, mutable_among(used))))
+        return None
+    escape(frame, used, doubt, [part.attr for part in parts if isinstance(part, ast.Attribute)])
     for part in parts:
-        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load):
-            frame.machine.heap.invalidate_reachable(mutable_among([frame.lookup(part.id)]), doubt)
-        elif isinstance(name := getattr(part, "id", None) or getattr(part, "name", None), str):
+        name = getattr(part, "id", None) or getattr(part, "name", None)
+        if isinstance(name, str) and not isinstance(getattr(part, "ctx", None), ast.Load):
             frame.bind(name, Entry(doubt))
     kinds = frozenset(type(part) for part in parts if isinstance(part, ast.Return | ast.Break | ast.Continue))
     return Jump(kinds, (doubt,), doubt) if kinds else None
@@ -413,7 +449,7 @@ _RUNNERS: dict[type, Callable[[Frame, Any], Jump | None]] = {
     ast.Expr: _expression, ast.If: _if, ast.For: _for, ast.While: _while, ast.With: _with, ast.Try: _try,
     ast.Raise: _raise, ast.Assert: _assert, ast.Return: _return, ast.Global: _declare, ast.Nonlocal: _declare,
     ast.Import: _import, ast.ImportFrom: _import, ast.FunctionDef: define_function, ast.ClassDef: define_class,
-    ast.Pass: lambda frame, node: None,
+    ast.Match: _match, ast.Pass: lambda frame, node: None,
     ast.Break: lambda frame, node: Jump(_BREAK),
     ast.Continue: lambda frame, node: Jump(_CONTINUE),
 }  # fmt: skip

@@ -55,7 +55,7 @@ class Proxy(Unknown):
         """What a loop over it yields."""
         return None
 
-    def unpack(self, count: int) -> list[Value] | None:
+    def unpack(self, frame: Frame, count: int) -> list[Value] | None:
         return None
 
     def truth(self) -> bool | None:

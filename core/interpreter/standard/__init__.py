@@ -6,7 +6,7 @@ import math
 import os
 from typing import TYPE_CHECKING
 
-from ...values import Const, Entry, Map, Outside, Seq, Value
+from ...values import Const, Entry, Map, Outside, Seq, Symbol, Value
 from ...workspace.source import Span
 from ..machine.objects import Model
 from . import arguments, builtins, copying, documents, entry_points, filesystem, shell
@@ -41,6 +41,10 @@ def standard_value(machine: Interpreter, name: str, span: Span | None) -> Value 
             {key: Entry(Const(text, Outside(f"${key}"))) for key, text in os.environ.items()}
         )
         return process.environ
+    if name == "sys.modules":
+        loaded = Map({module.name: Entry(module) for module in (*machine.modules.values(), *machine.programs)})
+        loaded.rest = Symbol("sys.modules()", span)
+        return loaded
     if name == "sys.argv":
         process = machine.state(_Process)
         process.argv = process.argv or Seq([Const(word, Outside("the command line")) for word in machine.argv])

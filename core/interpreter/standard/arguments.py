@@ -9,9 +9,12 @@ from typing import Any, NoReturn
 
 from ...values import Const, Entry, Map, Outside, Seq, Symbol, Unknown, UnknownValueError, Value, items_of, plain
 from ...workspace.location import Refusal
-from ..machine.objects import Call, Instance, Model, Native
+from ..machine.attributes import change_attribute, find_attribute
+from ..machine.objects import Call, Instance, Model, Native, allowing_any
+from ..machine.operators import members_of
 
 _FLAG_VALUES = {"store_true": True, "store_false": False}
+_ITSELF = "the parser itself"  # no attribute has a space in its name
 _WITHOUT_VALUE = (*_FLAG_VALUES, "store_const", "count", "help", "version")
 
 
@@ -26,15 +29,16 @@ class _Parser:
         self.defaults: dict[str, Entry] = {}
         self.value = Instance(None, Map())
         methods: dict[str, Model] = {
-            "add_argument": self.add_argument,
-            "set_defaults": self.set_defaults,
-            "add_argument_group": lambda call: self.value,
-            "add_mutually_exclusive_group": lambda call: self.value,
+            "add_argument": allowing_any(self.add_argument),
+            "set_defaults": allowing_any(self.set_defaults),
+            "add_argument_group": allowing_any(lambda call: self.value),
+            "add_mutually_exclusive_group": allowing_any(lambda call: self.value),
             "parse_args": self.parse,
             "parse_known_args": lambda call: Seq([self.parse(call), Unknown("it is left over", call.span)], "tuple"),
         }
         self.value.members.entries.update((name, Entry(Native(model))) for name, model in methods.items())
         self.value.members.rest = Symbol("argparse.ArgumentParser()")
+        self.value.members.entries[_ITSELF] = Entry(Const(self))
 
     def add_argument(self, call: Call) -> Value:
         self.options.append(call)
@@ -53,17 +57,30 @@ class _Parser:
             given = vars(parser.parse_known_args([str(word) for word in words])[0])
         except (ValueError, TypeError, argparse.ArgumentError) as error:
             return Unknown(f"the script's arguments cannot be parsed: {error}", call.span)
+        namespace = call.optional(1, "namespace")
         members = Map({**self.defaults})
+        typed: set[str] = set()
         for index, (name, option) in enumerate(zip(names, self.options, strict=True)):
             uses: list[Any] = given.get(f"option{index}") or []
             if not _flag(option).startswith("-"):  # a positional that was left out still counts as one use
                 uses = [use for use in uses if use]
             if uses:
                 members.entries[name] = Entry(_given_value(call, option, uses))
+                typed.add(name)
             elif name not in members.entries:
                 members.entries[name] = Entry(_default_value(call, option))
-        call.machine.parsed = Instance(None, members, call.span)
+        is_new = namespace is None or isinstance(namespace, Const)
+        call.machine.parsed = Instance(None, members, call.span) if is_new else _filled(call, members, typed)
         return call.machine.parsed
+
+
+def _filled(call: Call, members: Map, typed: set[str]) -> Value:
+    """The program's own namespace with the options in it. A default does not replace what it has."""
+    namespace = call.required(1, "namespace")
+    for name, entry in members.entries.items():
+        if name in typed or find_attribute(call.frame, namespace, str(name), call.span) is None:
+            change_attribute(call.frame, namespace, str(name), entry, call.span)
+    return namespace
 
 
 def _flag(option: Call) -> str:
@@ -170,4 +187,17 @@ def parser_with(call: Call, options: Mapping[str, Mapping[str, object]]) -> Valu
     return parser.value
 
 
-MODELS: dict[str, Model] = {"argparse.ArgumentParser": lambda call: _Parser().value}
+def _new_parser(call: Call) -> Value:
+    call.allow("prog usage description epilog", 0)
+    call.allow("formatter_class add_help allow_abbrev conflict_handler exit_on_error fromfile_prefix_chars")
+    parser = _Parser()
+    for given in members_of(call.frame, call.optional(None, "parents") or Seq([])):
+        parent = getattr(given.members.get(_ITSELF), "value", None) if isinstance(given, Instance) else None
+        if not isinstance(parent, _Parser):
+            raise UnknownValueError(Unknown("a parent of this parser is not known", call.span))
+        parser.options += parent.options
+        parser.defaults |= parent.defaults
+    return parser.value
+
+
+MODELS: dict[str, Model] = {"argparse.ArgumentParser": _new_parser}

@@ -37,6 +37,7 @@ from ..machine.objects import (
     Raised,
     Sink,
     Super,
+    allowing_any,
 )
 from ..machine.operators import as_set, derived_origin, doubt_about, fold, members_of, too_large, truth
 
@@ -70,7 +71,31 @@ def _partial(call: Call) -> Value:
         merged = Call(later.frame, later.span, first + later.args, call.kwargs | later.kwargs, call.rest or later.rest)
         return later.machine.call(function, merged)
 
-    return Native(model, holds=call.values())
+    return Native(allowing_any(model), holds=call.values())
+
+
+def _cached(making: Call) -> Value:
+    """`lru_cache` and `cache`, with or without parentheses. The function runs once for each set of arguments."""
+    function = making.optional(0)
+    if not isinstance(function, Function):
+        return Native(_cached)
+    results = Map()
+
+    def model(call: Call) -> Value:
+        given = [*call.args, *(entry.value for entry in call.kwargs.values())]
+        key = (*call.kwargs, *(repr(value.value) if isinstance(value, Const) else value for value in given))
+        if key not in results.entries:
+            call.machine.put(results, key, Entry(call.machine.call(function, call)))
+        return results.entries[key].value
+
+    return Native(allowing_any(model), is_method=True, holds=[function])
+
+
+def _import_module(call: Call) -> Value:
+    name, package = str(call.plain(0, "name")), call.plain(1, "package")
+    if name.startswith(".."):
+        raise UnknownValueError(Unknown("this relative import is not followed", call.span))
+    return call.machine.import_module(f"{package}{name}" if name.startswith(".") else name, call.span)
 
 
 def _collect(kind: SeqKind) -> Model:
@@ -350,4 +375,9 @@ MODELS: dict[str, Model] = {
     "argparse.Namespace": _namespace,
     "os.getenv": _getenv,
     "sys.exit": _exit,
+    "functools.lru_cache": _cached,
+    "functools.cache": _cached,
+    "importlib.import_module": _import_module,
 }
+# These follow Python itself, and give up on an argument that they do not know.
+MODELS.update({name: allowing_any(model) for name, model in MODELS.items()})

@@ -26,7 +26,7 @@ from ...workspace.location import Refusal
 from ...workspace.source import Source, TextSpan
 from ...yaml.plain import parse_data
 from ...yaml.reader import YamlSpan, parse_yaml
-from ..machine.objects import BinaryFile, Call, Model, OpenFile
+from ..machine.objects import BinaryFile, Call, Model, OpenFile, allowing, allowing_any
 from ..machine.operators import members_of
 from .copying import deep_copy
 from .filesystem import read_source
@@ -126,9 +126,9 @@ def _dump(call: Call) -> Value:
 
 
 MODELS: dict[str, Model] = {
-    **{f"yaml.{name}": _load_yaml for name in ("load", "safe_load", "full_load", "unsafe_load")},
-    "yaml.dump": _dump,
-    "yaml.safe_dump": _dump,
+    **{f"yaml.{name}": allowing("Loader", _load_yaml, 1) for name in ("load", "safe_load", "full_load", "unsafe_load")},
+    "yaml.dump": allowing_any(_dump),  # its options are about layout
+    "yaml.safe_dump": allowing_any(_dump),
     "json.load": _load_json,
     "json.loads": _load_json,
 }

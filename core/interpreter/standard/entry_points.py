@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ...python.syntax import literal
 from ...values import Const, Entry, Map, Outside, Unknown, Value, plain
-from ..machine.objects import Call, Function, Instance, Model, Native
+from ..machine.objects import Call, Function, Instance, Model, Native, allowing_any
 from .arguments import parser_of
 
 _CLICK_KEYWORDS = ("default", "type", "required")
@@ -63,6 +63,10 @@ def _declared(call: Call) -> list[Call]:
 
 
 def _click_option(option: Call) -> Value:
+    option.allow("help show_default is_flag default type required metavar hidden prompt")
+    for position in range(len(option.args)):
+        option.optional(position)  # its names
+
     def decorate(call: Call) -> Value:
         _declared(call).insert(0, _as_argparse(option))
         return call.required(0)
@@ -72,6 +76,8 @@ def _click_option(option: Call) -> Value:
 
 def _click_command(making: Call) -> Value:
     """It takes the options that were declared since the last command."""
+
+    making.allow("name help short_help epilog context_settings")
 
     def decorate(call: Call) -> Value:
         main, options = call.required(0), list(_declared(call))
@@ -104,5 +110,5 @@ MODELS: dict[str, Model] = {
     "click.option": _click_option,
     "click.argument": _click_option,
     "absl.app.run": lambda call: call.invoke(call.required(0), call.machine.library("sys.argv")),
-    "hydra.main": _hydra_main,
+    "hydra.main": allowing_any(_hydra_main),  # the whole config is unknown
 }

@@ -11,7 +11,7 @@ from ...values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, pla
 from ...workspace.location import Refusal, display_path
 from ...workspace.source import LINE_END, Source, TextSpan
 from ..machine.methods import pure
-from ..machine.objects import BinaryFile, Call, Model, OpenFile, Sink
+from ..machine.objects import BinaryFile, Call, Model, OpenFile, Sink, allowing, allowing_any
 from ..machine.operators import MAX_ITEMS, members_of, too_large
 
 DATA_SIZE = 1_000_000
@@ -51,8 +51,7 @@ def read_source(call: Call, path: str) -> Source:
 
 def _open(call: Call) -> Value:
     mode = str(call.plain(1, "mode", "r"))
-    if re.search("[wax+]", mode) and isinstance(call.required(0, "file"), Unknown):
-        call.machine.writes_blindly = True
+    call.allow("buffering encoding errors newline", 2)
     path = path_argument(call, 0, "file")
     if mode in ("rb", "br"):
         return BinaryFile(path, call.span)
@@ -75,6 +74,7 @@ def _write(call: Call) -> Value:
 
 
 def _read_text(call: Call) -> Value:
+    call.allow("errors")
     source = read_source(call, path_argument(call))
     return Const(LINE_END.sub("\n", source.text), TextSpan(source, 0, len(source.text)))
 
@@ -94,6 +94,7 @@ def _read(call: Call) -> Value:
 
 
 def _write_text(call: Call) -> Value:
+    call.allow("encoding errors newline", 2)
     call.machine.written[os.path.normpath(path_argument(call))] = Sink([call.required(1, "data")])
     return Symbol("pathlib.Path.write_text()", call.span)
 
@@ -152,8 +153,8 @@ MODELS: dict[str, Model] = {
     **{f"os.path.{name}": pure(getattr(os.path, name)) for name in _PURE_PATH_FUNCTIONS},
     "builtins.open": _open,
     "io.open": _open,
-    "io.TextIO.read": _read,
-    "io.TextIO.readlines": _read_lines,
+    "io.TextIO.read": allowing_any(_read),
+    "io.TextIO.readlines": allowing_any(_read_lines),
     "io.TextIO.write": _write,
     "io.TextIO.close": lambda call: Const(None),
     "os.fspath": pure(os.fspath),
@@ -172,7 +173,7 @@ MODELS: dict[str, Model] = {
     "pathlib.Path.cwd": _absolute(PurePath),
     "pathlib.Path.home": lambda call: Const(_expand_user(PurePath("~")), call.span),
     "pathlib.Path.absolute": _absolute(PurePath),
-    "pathlib.Path.resolve": _absolute(PurePath, os.path.realpath),
+    "pathlib.Path.resolve": allowing("strict", _absolute(PurePath, os.path.realpath)),
     "pathlib.Path.expanduser": pure(_expand_user),
     "pathlib.Path.exists": _test(os.path.exists),
     "pathlib.Path.is_file": _test(os.path.isfile),

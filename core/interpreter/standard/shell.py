@@ -10,11 +10,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from ...commands.changed_files import changed_files
+from ...commands.shell import commands_in
 from ...python.source import NodeSpan, PythonSource
 from ...values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, items_of, plain
+from ...workspace.file_changes import FileChange
 from ...workspace.location import Refusal
 from ...workspace.source import Span
-from ..machine.objects import Call, Instance, Model, Raised, Sink
+from ..machine.objects import Call, Instance, Model, Raised, Sink, allowing
 from .documents import dumped_document
 
 _VARIABLE = re.compile(r"\{([^{}]+)\}|\$(\w[\w.]*\w|\w)")
@@ -29,12 +32,13 @@ class Written(NamedTuple):
 
 
 class ShellCommand(NamedTuple):
-    """A command that a script or notebook hands to the shell."""
+    """A command that a script or notebook hands to the shell, with the files that the program has changed before."""
 
     text: str
     folder: str
     span: Span
     written: Mapping[str, Written]
+    changes: tuple[FileChange, ...] = ()
 
 
 class _CellBodies(dict[str, Value]):
@@ -71,8 +75,14 @@ def _expanded(call: Call, text: str) -> str:
     return _VARIABLE.sub(value_of, text)
 
 
-def _note(call: Call, text: str) -> Value:
-    call.machine.commands.append(ShellCommand(text, call.machine.folder, call.span, written_files(call)))
+def _note(call: Call, text: str, folder: str | None = None) -> Value:
+    machine, context = call.machine, call.machine.files.context
+    folder = folder or machine.folder
+    machine.commands.append(ShellCommand(text, folder, call.span, written_files(call), tuple(context.changes.values())))
+    if not machine.trainings:
+        for command in commands_in(text, folder, machine.files):
+            for pattern, extent in changed_files(command):
+                context.note_change(FileChange(pattern, extent, call.span.locate()))
     return Symbol("subprocess.result()", call.span)
 
 
@@ -100,6 +110,8 @@ def _cell_magic(call: Call) -> Value:
         before = machine.written.get(path) if name != line else Sink([])
         machine.written[path] = Sink([*(before.items if before else ()), body])
         machine.state(_CellBodies)[path] = body
+        if not machine.trainings:
+            machine.files.context.note_change(FileChange(path, "file", call.span.locate(), is_followed=True))
         if before is None or before.lost:
             machine.written[path].lost = Unknown("the notebook adds to this file", call.span)
     return Symbol("IPython.result()", call.span)
@@ -111,7 +123,11 @@ def _subprocess(call: Call) -> Value:
         command, lambda unknown: "python" if getattr(unknown, "name", "") == "sys.executable" else "{unknown}"
     )
     words = items_of(given)
-    return _note(call, str(given) if words is None else shlex.join(map(str, words)))
+    folder = call.plain(None, "cwd")
+    call.allow("shell check stdin stdout stderr capture_output text universal_newlines encoding errors timeout bufsize")
+    call.allow("env executable input close_fds start_new_session")
+    text = str(given) if words is None else shlex.join(map(str, words))
+    return _note(call, text, folder and os.path.normpath(call.machine.path(str(folder))))
 
 
 def _download(call: Call) -> Value:
@@ -128,5 +144,5 @@ MODELS: dict[str, Model] = {
     "builtins.get_ipython().run_cell_magic": _cell_magic,
     "os.system": _subprocess,
     **{f"subprocess.{name}": _subprocess for name in ("run", "call", "check_call", "check_output", "Popen")},
-    "roboflow.*.download": _download,
+    "roboflow.*.download": allowing("model_format location overwrite", _download, 0),
 }

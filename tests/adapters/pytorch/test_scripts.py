@@ -182,7 +182,9 @@ L.Trainer().fit(Task(), datamodule=Data())
 SMP = segmenter().replace(
     "model = nn.Conv2d(3, 3, 1)", "import segmentation_models_pytorch as smp\nmodel = smp.Unet(classes=2)"
 )
-VIT = 'import transformers\nmodel = transformers.AutoModelForImageClassification.from_pretrained("vit", num_labels=2)'
+VIT = """import transformers
+model = transformers.AutoModelForImageClassification.from_pretrained("vit", num_labels=2, ignore_mismatched_sizes=True)
+"""
 ENGINE = detector(FASTER.format(3)).partition("for images, targets")[0]
 ENGINE += "from engine import train_one_epoch\ntrain_one_epoch(model, None, DataLoader(Boxes()), 'cpu', 0)"
 

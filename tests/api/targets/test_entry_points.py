@@ -71,7 +71,7 @@ def test_a_download_folder_can_be_mapped(project):
 def test_a_file_that_a_shell_line_changes_is_not_called_clean(project):
     cells = notebook("!sed -i 's/cow/fox/' data.yaml", "!yolo train data=data.yaml")
     project(yolo([(0, 1, 2)]), {"data.yaml": DATA.format("data"), "a.ipynb": cells})
-    assert "a shell line changes data.yaml" in notes(checked("a.ipynb"))
+    assert "this line changes data.yaml" in notes(checked("a.ipynb"))
     assert not checked("a.ipynb")["complete"]
 
 

@@ -153,9 +153,9 @@ ROWS = [
         "name-of-unused-parent",
         config(("pothole",), 1),
         boxes(coco([(0, "pothole"), (1, "potholes")], [1])),
-        "error misspelt-name safe",
+        "error misspelt-name none",
         None,
-        after=right("potholes"),
+        mentions=("potholes",),
     ),
     Row("both-spellings-in-file", config(), boxes([*ABC, "Corn"]), "error misspelt-name none"),
     Row(
