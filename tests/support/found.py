@@ -4,6 +4,7 @@ import json
 import shutil
 
 from harness import TESTS, adapt
+from projects import FIXTURES
 from rows import detectron2
 
 HIDDEN = detectron2.script(register='DatasetCatalog.register("food_train", lambda: json.load(open("x")))', test="()")
@@ -32,3 +33,8 @@ def last_line(*words):
 def example(name, folder):
     shutil.copytree(TESTS / "cases" / name, folder, dirs_exist_ok=True)
     return json.loads((folder / "case.json").read_text())["args"]
+
+
+def claim(name):
+    """Copy one of the projects that try the two claims, "clean" and "safe", into the working folder."""
+    shutil.copytree(FIXTURES / "claims" / name, ".", dirs_exist_ok=True)

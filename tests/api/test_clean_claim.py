@@ -1,0 +1,88 @@
+"""Projects that look sound to a hasty reading. None may get "no fault found in all labels"."""
+
+import json
+
+import pytest
+from found import claim
+from harness import adapt, checked, faults
+from projects import write
+
+FOUND = [
+    ("binary-masks-of-two-kinds", "config.py", "binary-masks-differ"),
+    ("csv-label-with-spaces.codes", "train.py", "class-spelt-two-ways"),
+    ("csv-label-with-spaces.lookup", "train.py", "misspelt-name"),
+    ("lookup-default-swallows-class", "train.py", "class-spelt-two-ways"),
+    ("no-label-reaches-the-loss", "signs.py", "no-label-reaches-loss"),
+    ("palettes-differ-between-masks", "config.py", "palettes-differ"),
+    ("per-class-weights-too-short.bincount", "train.py", "class-weight-length"),
+    ("per-class-weights-too-short.focal-alpha", "config.py", "class-weight-length"),
+    ("repeated-annotation-ids.detectron2", "train.py", "repeated-annotation-id"),
+    ("repeated-annotation-ids.mmdet", "signs.py", "repeated-annotation-id"),
+    ("repeated-annotation-ids.torchvision", "train.py", "repeated-annotation-id"),
+    ("second-run-of-same-lines.function", "train.py", "head-too-small"),
+    ("second-run-of-same-lines.loop", "train.py", "head-too-small"),
+    ("yolo-labels-never-opened.double-suffix", "data.yaml", "label-file-not-found"),
+    ("yolo-labels-never-opened.second-folder", "data.yaml", "label-file-not-found"),
+    ("yolo-second-source-unchecked", "a_first.yaml", "names-differ-beside-labels"),
+    ("yolo-second-source-unchecked", "b_first.yaml", "names-differ-beside-labels"),
+    ("names-option-silent", "config.py --names other.txt", "names-differ-beside-labels"),
+    ("reading.d2-target", "--config-only a.yaml", "head-too-small"),
+    ("reading.launcher", "bare.py", "names-missing"),
+    ("reading.launcher", "hash.py", "names-missing"),
+]
+UNREAD = [
+    ("change-in-later-epoch.labels", "train.py"),
+    ("change-in-later-epoch.loader", "train.py"),
+    ("label-file-remade-by-script.copytree", "train.py"),
+    ("label-file-remade-by-script.json-dump", "train.py"),
+    ("label-file-remade-by-script.notebook-cp", "n.ipynb"),
+    ("label-file-remade-by-script.os-system", "train.py"),
+    ("label-file-remade-by-script.shutil-copy", "train.py"),
+    ("label-file-remade-by-script.to-csv", "train.py"),
+    ("reading.d2-mapper", "train.py"),
+    ("reading.torch", "branch_import.py"),
+    ("reading.torch", "callback.py"),
+]
+
+
+@pytest.mark.parametrize(("name", "arguments", "rule"), FOUND)
+def test_the_fault_is_found(name, arguments, rule):
+    claim(name)
+    assert faults(checked(*arguments.split())) == [rule]
+
+
+@pytest.mark.parametrize(("name", "target"), UNREAD)
+def test_what_is_not_followed_is_neither_passed_nor_blamed(name, target):
+    claim(name)
+    result = checked(target)
+    assert (result["complete"], faults(result)) == (False, [])
+
+
+@pytest.mark.parametrize("arguments", ["match.py", "namespace.py -- --num_classes 3"])
+def test_a_count_that_is_set_in_a_roundabout_way_is_read(arguments):
+    claim("reading.torch")
+    result = checked(*arguments.split())
+    assert (result["complete"], result["num_classes"], faults(result)) == (True, 3, [])
+
+
+def test_a_script_that_never_reaches_its_training_is_not_passed(tmp_path):
+    claim("reading.torch")
+    write(".", {"stuck.py": "while True: pass\n" + (tmp_path / "match.py").read_text()})
+    assert not checked("stuck.py")["complete"]
+
+
+def test_an_old_release_s_settings_file_gives_the_datasets_folder(tmp_path, monkeypatch):
+    claim("old-ultralytics-settings-yaml")
+    monkeypatch.delenv("YOLO_CONFIG_DIR")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.chdir("project")
+    result = checked("--python", "venv", "data.yaml")
+    assert (result["complete"], faults(result)) == (True, [])
+
+
+def test_a_file_of_predictions_is_not_taken_for_labels():
+    claim("reading.torch")
+    write(".", {"preds.json": json.dumps([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 4], "score": 1}])})
+    done = adapt("check", "match.py", "--labels", "test=preds.json")
+    assert done.returncode == 2
+    assert "preds.json" in done.stdout + done.stderr
