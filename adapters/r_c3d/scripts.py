@@ -98,6 +98,7 @@ class Script:
 
     def _load_pickle(self, call: Call) -> Value:
         file = call.required(0, "file")
+        call.allow("encoding errors fix_imports")
         if isinstance(self.roidb, Unknown):
             self.roidb = _path_of(file) or Unknown(getattr(file, "reason", "its path is not known"), call.span)
         return Symbol("pickle.load()", call.span)

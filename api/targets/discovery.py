@@ -64,7 +64,7 @@ def _trains(request: Request, choose: Choose) -> bool:
     """A base or a helper module has a model or a dataset, but not both."""
     entry = entry_of(request, choose)
     setup = entry.adapter.read(entry.request)
-    has_data = any(split.source for split in setup.with_role(Role.TRAIN))
+    has_data = any(split.source or setup.missing for split in setup.with_role(Role.TRAIN))
     return bool(setup.with_role(Role.TRAIN) or setup.missing) and bool(setup.counts or has_data)
 
 

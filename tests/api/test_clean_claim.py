@@ -45,6 +45,9 @@ UNREAD = [
 ]
 
 
+YOLO_SCRIPT = "from ultralytics import YOLO\nYOLO('yolo11n.yaml').train(data='ds/data.yaml')\n"
+
+
 @pytest.mark.parametrize(("name", "arguments", "rule"), FOUND)
 def test_the_fault_is_found(name, arguments, rule):
     claim(name)
@@ -86,3 +89,23 @@ def test_a_file_of_predictions_is_not_taken_for_labels():
     done = adapt("check", "match.py", "--labels", "test=preds.json")
     assert done.returncode == 2
     assert "preds.json" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "patch"),
+    [
+        ("reading.torch", "match.py", "import torch.nn.functional as F\nF.cross_entropy = lambda x, y, **k: x[y]"),
+        (
+            "reading.torch",
+            "match.py",
+            "import torchvision\ntorchvision.datasets.ImageFolder.find_classes = lambda s, d: d",
+        ),
+        ("drop-class-fix-mislabels", None, "import ultralytics.data.dataset as d\nd.img2label_paths = lambda p: p"),
+        ("drop-class-fix-mislabels", None, "import ultralytics.data.build as b\nclass Own: pass\nb.YOLODataset = Own"),
+    ],
+)
+def test_a_patched_library_is_not_the_library(name, target, patch, tmp_path):
+    claim(name)
+    script = (tmp_path / target).read_text() if target else YOLO_SCRIPT
+    write(".", {"plain.py": script, "patched.py": f"{patch}\n{script}"})
+    assert (checked("plain.py")["complete"], checked("patched.py")["complete"]) == (True, False)

@@ -77,7 +77,7 @@ class OtherZoos:
         size = len(members_of(call.frame, names.value))
         if width.entry and width.value != size and (self._version is None or self._version < (5,)):
             reason = "num_labels and id2label disagree, and which counts depends on the version of Transformers"
-            raise UnknownValueError(Unknown(f"{reason}, which --python tells", call.span))
+            return replace(width, entry=Entry(Unknown(f"{reason}, which --python tells", call.span), width.entry.site))
         if width.value != size:
             width = Width(name, "id2label", Entry(Const(size, names.value.origin), names.site), call.span)
         return _fixed(width, "change num_labels together with id2label and label2id")

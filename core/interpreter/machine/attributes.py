@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
+import copy
+
 from ...python.source import NodeSpan
 from ...values import Cause, Const, Entry, Map, Seq, Symbol, Unknown, Value
+from .escape import escape
 from .heap import mutable_among
 from .methods import builtin_attribute
-from .objects import Bound, Call, Class, Frame, Function, Instance, Module, Native, Record, Super
+from .objects import (
+    Bound,
+    Call,
+    Class,
+    Frame,
+    Function,
+    Instance,
+    Module,
+    Native,
+    Record,
+    Super,
+    allowing_any,
+    special_method,
+)
 from .operators import change_item
 from .symbolic import Proxy, proxy_of
 
@@ -56,12 +72,26 @@ def find_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Val
         return Const(owner.name, span) if name == "__name__" else _bind(frame, owner.find(name), owner, name, span)
     if isinstance(owner, Super):
         return _inherited_attribute(frame, owner, name, span)
-    return Unknown(f"the attribute {name} is not followed", span, [owner])
+    return _other_attribute(owner, name, span)
+
+
+def _other_attribute(owner: Value, name: str, span: NodeSpan) -> Value:
+    if not (isinstance(owner, Function) and owner.binding == "property" and name == "setter"):
+        return Unknown(f"the attribute {name} is not followed", span, [owner])
+
+    def with_setter(call: Call) -> Value:
+        both = copy.copy(owner)
+        both.setter = call.required(0)
+        return both
+
+    return Native(with_setter)
 
 
 def _instance_attribute(frame: Frame, owner: Instance, name: str, span: NodeSpan) -> Value | None:
     if name == "__dict__":
         return owner.members
+    if special_method(owner, "__getattribute__"):
+        return Unknown("its class has a __getattribute__, which is not followed", span, [owner])
     if (held := owner.members.get(name)) or owner.cls is None:
         return held
     if name == "__class__":
@@ -90,6 +120,8 @@ def _bind(frame: Frame, member: Value | None, receiver: Value, name: str, span: 
         return _bind_function(Call(frame, span), member, receiver, cls)
     if isinstance(member, Native) and member.is_method and isinstance(receiver, Instance):
         return Bound(member, receiver)
+    if getter := special_method(member, "__get__"):
+        return Call(frame, span).invoke(getter, receiver if isinstance(receiver, Instance) else Const(None), receiver)
     return member
 
 
@@ -100,23 +132,56 @@ def _own_members(cls: Class) -> list[Value]:
 
 def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None, span: NodeSpan) -> None:
     """Carry out `owner.name = ...`, or `del owner.name` when there is no entry."""
-    heap = frame.machine.heap
-    if isinstance(owner, Proxy) and entry and owner.assign(frame, Const(name), entry.value, span):
+    value = entry.value if entry else None
+    if isinstance(owner, Proxy) and value and owner.assign(frame, Const(name), value, span):
         return
-    if isinstance(owner, Instance) and owner.cls and _intercepts(owner.cls, name):
-        heap.invalidate_reachable([owner], Unknown("the class intercepts this assignment", span))
-    elif isinstance(owner, Instance | Class | Module):
-        change_item(frame, owner.members, Const(name), entry, span)
-    elif isinstance(owner, Record):
-        change_item(frame, owner, Const(name), entry, span)
+    if isinstance(owner, Instance) and _is_intercepted(Call(frame, span), owner, name, value):
+        return
+    if isinstance(owner, Instance | Class | Module | Record):
+        change_item(frame, owner if isinstance(owner, Record) else owner.members, Const(name), entry, span)
     elif isinstance(owner, Unknown):
-        assigned = mutable_among([entry.value] if entry else [])
-        heap.invalidate_key([owner], name, Unknown("it may be assigned here", span, assigned))
+        _note_patch(frame, owner, name, value, span)
+        frame.machine.heap.invalidate_key(
+            [owner], name, Unknown("it may be assigned here", span, mutable_among([value]))
+        )
     elif not isinstance(owner, Function):
         frame.machine.fail("AttributeError", f"the attribute {name!r} cannot be set on this value", span)
+    elif name in ("__defaults__", "__kwdefaults__"):
+        owner.defaults = {parameter: Unknown("its default is replaced here", span) for parameter in owner.parameters()}
 
 
-def _intercepts(cls: Class, name: str) -> bool:
-    member = cls.find(name)
+def _is_intercepted(call: Call, owner: Instance, name: str, value: Value | None) -> bool:
+    """Deal with an assignment that does more than set a member, if it is one."""
+    hook = _assignment_hook(owner.cls, name) if owner.cls else None
+    if value and isinstance(hook, Function) and hook.setter:
+        call.invoke(hook.setter, owner, value)
+    elif hook or name in ("__class__", "__dict__"):
+        escape(
+            call.frame, [owner, hook, value], Unknown("the class intercepts this assignment", call.span), ["__set__"]
+        )
+    else:
+        return False
+    return True
+
+
+def _note_patch(frame: Frame, owner: Unknown, name: str, value: Value | None, span: NodeSpan) -> None:
+    """The user's code in place of a library's makes our description of that library untrue."""
+    if not isinstance(owner, Symbol) or "()" in owner.name or not isinstance(value, Function | Class):
+        return
+    machine, dotted = frame.machine, f"{owner.name}.{name}"
+    doubt = Unknown(f"{dotted} is replaced by your own code here", span)
+    is_modelled = machine.model_for(dotted) is not None
+    if is_modelled or any(dotted.partition(".")[0] in library.packages for library in machine.libraries):
+        machine.note_gap(doubt)
+    if is_modelled:
+        machine.models = {**machine.models, dotted: allowing_any(lambda call: escape(call.frame, call.values(), doubt))}
+
+
+def _assignment_hook(cls: Class, name: str) -> Value | None:
+    """The property, descriptor or `__setattr__` that an assignment to an instance goes through."""
+    member, for_all = cls.find(name), cls.find("__setattr__")
+    if isinstance(for_all, Function):
+        return for_all
     is_property = isinstance(member, Function) and member.binding == "property"
-    return is_property or isinstance(cls.find("__setattr__"), Function)
+    may_be_property = isinstance(member, Unknown) and any(isinstance(held, Function) for held in member.aliases)
+    return member if is_property or may_be_property or special_method(member, "__set__") else None

@@ -47,6 +47,8 @@ def _announce(frame: Frame, node: ast.ClassDef, cls: Class) -> None:
     if metaclass and isinstance(metaclass.value, Class):
         methods = metaclass.value.methods().values()
         escape(frame, methods, Unknown("a metaclass may change it", call.span))
+        if isinstance(maker := metaclass.value.find("__call__"), Function):  # it makes the instances, as __new__ would
+            cls.members.entries["__new__"] = Entry(maker)
     if isinstance(hook := cls.find("__init_subclass__", after=cls), Function):
         hook.owner = hook.owner or cls
         frame.machine.call(hook, call)
@@ -59,7 +61,7 @@ def _decorate(frame: Frame, node: ast.FunctionDef | ast.ClassDef, value: Value) 
             isinstance(decorator, Symbol) and frame.machine.model_for(decorator.name)
         ):
             value = Call(frame, frame.span(expression)).invoke(decorator, value)
-        elif isinstance(decorator, Symbol) and not _is_of_unknown_library(frame, decorator):
+        elif isinstance(decorator, Symbol) and not _may_replace(frame, decorator):
             # A known library's other decorators (a registry, no_grad) keep the definition as it is.
             binding = _BINDINGS.get(decorator.name)
             if isinstance(value, Function) and binding in ("staticmethod", "classmethod", "property"):
@@ -71,8 +73,9 @@ def _decorate(frame: Frame, node: ast.FunctionDef | ast.ClassDef, value: Value) 
     return value
 
 
-def _is_of_unknown_library(frame: Frame, decorator: Symbol) -> bool:
-    return decorator.name.partition(".")[0] in frame.machine.missing_modules
+def _may_replace(frame: Frame, decorator: Symbol) -> bool:
+    is_of_unknown_library = decorator.name.partition(".")[0] in frame.machine.missing_modules
+    return is_of_unknown_library or decorator.name.startswith("functools.singledispatch")
 
 
 def _add_initialiser(cls: Class, node: ast.ClassDef) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import os
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
+from typing import cast
 
 from ...python.source import NodeSpan
 from ...python.syntax import method_called, receiver_of
@@ -71,6 +73,46 @@ def _ending(frame: Frame, node: ast.AST | None, depth: int = 0) -> str:
     return before + ending if is_whole_name else ending
 
 
+def _known_path(frame: Frame, node: ast.AST | None) -> str | None:
+    """A path that is put together from literals and known variables, with `*` for each file of a listed folder."""
+    match node:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.Name(id=name):
+            value = frame.lookup(name)
+            if isinstance(value, Const) and isinstance(value.value, str | PurePath):
+                return str(value.value)
+            is_unknown = isinstance(value, Unknown) and isinstance(value.origin, NodeSpan)
+            return _listed(frame, cast("NodeSpan", value.origin).node) if value and is_unknown else None
+        case ast.BinOp(op=ast.Div(), left=left, right=right):
+            return _joined(frame, [left, right])
+        case ast.Call(func=ast.Attribute(attr="join" | "Path") | ast.Name(id="join" | "Path" | "str"), args=parts):
+            return _joined(frame, parts)
+        case _:
+            return None
+
+
+def _joined(frame: Frame, nodes: Sequence[ast.AST]) -> str | None:
+    parts = [part for node in nodes if (part := _known_path(frame, node)) is not None]
+    return os.path.join(*parts) if parts and len(parts) == len(nodes) else None
+
+
+def _listed(frame: Frame, node: ast.AST) -> str | None:
+    """The pattern of the paths that an expression lists."""
+    match node:
+        case ast.Call(func=ast.Name(id="sorted" | "list" | "tqdm"), args=[inner, *_]):
+            return _listed(frame, inner)
+        case ast.Call(func=ast.Attribute(attr="listdir") | ast.Name(id="listdir")):
+            return "*"
+        case ast.Call(func=ast.Name(id="glob") | ast.Attribute(attr="glob", value=ast.Name(id="glob")), args=[only]):
+            return _known_path(frame, only) if isinstance(only, ast.Constant | ast.Call) else None
+        case ast.Call(func=ast.Attribute(attr="glob" | "rglob" | "iterdir", value=folder), args=pattern):
+            is_listed_itself = isinstance(folder, ast.Name) and not isinstance(frame.lookup(folder.id), Const)
+            return None if is_listed_itself else _joined(frame, [folder, *(pattern or [ast.Constant("*")])])
+        case _:
+            return None
+
+
 def _note(call: Call, entry: Entry | None, extent: Extent, is_followed: bool = False) -> None:
     machine, value = call.machine, entry.value if entry else Const(".")
     if entry is None and extent != "archive":
@@ -80,7 +122,10 @@ def _note(call: Call, entry: Entry | None, extent: Extent, is_followed: bool = F
         pattern = re.sub("\ue000\\d+\ue001", "*", os.path.normpath(machine.path(str(value.value))))
     elif isinstance(value, Unknown):
         written = entry.site.node if entry and isinstance(entry.site, NodeSpan) else None
-        pattern = "*" + _ending(call.frame, written)
+        listed = _known_path(call.frame, written) or "*"
+        pattern = (
+            "*" + _ending(call.frame, written) if listed.startswith("*") else os.path.normpath(machine.path(listed))
+        )
     else:
         return
     machine.files.context.note_change(FileChange(pattern, extent, call.span.locate(), is_followed))

@@ -187,13 +187,14 @@ class Bound(Value):
 class Function(Value):
     """One of the user's functions or lambdas."""
 
-    __slots__ = ("binding", "closure", "defaults", "node", "owner")
+    __slots__ = ("binding", "closure", "defaults", "node", "owner", "setter")
 
     def __init__(self, node: ast.FunctionDef | ast.Lambda, closure: Frame, defaults: dict[str, Value]) -> None:
         super().__init__(closure.span(node))
         self.node, self.closure, self.defaults = node, closure, defaults
         self.owner: Class | None = None
         self.binding: Literal["instance", "staticmethod", "classmethod", "property"] = "instance"
+        self.setter: Value | None = None  # of a property
 
     def parameters(self) -> list[str]:
         arguments = self.node.args
@@ -418,3 +419,9 @@ class Record(Map):
     def adopt(self, key: Hashable, entry: Entry) -> Entry:
         """What is really stored when `entry` is assigned."""
         return entry
+
+
+def special_method(value: Value | None, name: str) -> Bound | None:
+    """A method such as `__iter__`, if the value's class is the user's own and defines it."""
+    method = value.cls.find(name) if isinstance(value, Instance) and value.cls else None
+    return Bound(method, value) if value and isinstance(method, Function) else None

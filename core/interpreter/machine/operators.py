@@ -30,8 +30,9 @@ from ...values import (
     unknown_part,
 )
 from ...workspace.source import Span
+from .escape import escape
 from .heap import mutable_among
-from .objects import Class, Frame, Function, Instance, Module, Native, Record
+from .objects import Class, Frame, Function, Instance, Module, Native, Record, special_method
 from .symbolic import Proxy, proxy_of
 
 MAX_ITEMS = 100_000
@@ -130,6 +131,9 @@ def members_of(frame: Frame, value: Value, any_order: bool = False) -> list[Valu
         return [traced(key, entry.key or value.origin) for key, entry in value.entries.items()]
     if isinstance(value, Const) and isinstance(value.value, str | bytes | range) and not value.value[MAX_ITEMS:]:
         return [Const(item, value.origin) for item in value.value]
+    if special_method(value, "__iter__"):
+        doubt = Unknown("its own __iter__ is not followed", value.origin)
+        raise UnknownValueError(escape(frame, [value], doubt, ["__iter__", "__next__"]))
     reason = "the order of its items is not fixed" if isinstance(value, Seq) else "its items cannot be listed"
     raise UnknownValueError(Unknown(reason, value.origin, mutable_among([value])))
 

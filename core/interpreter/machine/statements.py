@@ -6,16 +6,16 @@ import ast
 import builtins
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ...values import Cause, Const, Entry, Reason, Seq, Symbol, Unknown, UnknownValueError, Value
 from .attributes import change_attribute, get_attribute
 from .definitions import define_class, define_function
 from .escape import escape
-from .expressions import assign, assign_item, evaluate
+from .expressions import assign, assign_item, evaluate, make_function
 from .heap import mutable_among, one_of
-from .objects import Call, Class, DefaultMap, Frame, Instance, Lazy, Raised
-from .operators import binary, change_item, doubt_about, get_item, members_of, truth
+from .objects import Call, Class, DefaultMap, Frame, Function, Instance, Lazy, Raised, special_method
+from .operators import binary, change_item, doubt_about, get_item, members_of, method_name, truth
 from .patterns import matches
 from .symbolic import Many, Part, Proxy, parts_in, parts_of
 
@@ -113,6 +113,9 @@ def _combine_in_place(frame: Frame, node: ast.AugAssign, old: Value, operand: Va
     if isinstance(old, Seq) and old.kind == "list" and isinstance(node.op, ast.Add):
         Call(frame, span).invoke(get_attribute(frame, old, "extend", span), operand)
         return old
+    for name in (f"__i{method_name(node.op)}__", f"__{method_name(node.op)}__"):
+        if method := special_method(old, name):
+            return Call(frame, span).invoke(method, operand)
     if isinstance(old, Const | Proxy) or (isinstance(old, Seq) and old.kind == "tuple"):
         try:
             return binary(frame, node.op, old, operand, span)
@@ -286,6 +289,12 @@ def _while(frame: Frame, node: ast.While) -> Jump | None:
     return _loop(frame, node, rounds(), lambda: evaluate(frame, node.test), True)
 
 
+def _may_return_true(function: Value | None) -> bool:
+    nodes = ast.walk(function.node) if isinstance(function, Function) else ()
+    results = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
+    return any(not isinstance(result, ast.Constant) or result.value for result in results)
+
+
 def _with(frame: Frame, node: ast.With) -> Jump | None:
     exits: list[Value] = []
     swallowed: list[ast.ExceptHandler] = []
@@ -296,6 +305,7 @@ def _with(frame: Frame, node: ast.With) -> Jump | None:
             swallowed += [ast.ExceptHandler(kind, None, []) for kind in kinds]
         if isinstance(value, Instance) and value.cls:
             exits.append(get_attribute(frame, value, "__exit__", span))
+            swallowed += [ast.ExceptHandler(None, None, [])] * _may_return_true(value.cls.find("__exit__"))
             value = Call(frame, span).invoke(get_attribute(frame, value, "__enter__", span))
         if item.optional_vars:
             assign(frame, item.optional_vars, Entry(value))
@@ -433,7 +443,8 @@ def _unfollowed(frame: Frame, node: ast.stmt) -> Jump | None:
     parts = list(ast.walk(node))
     used = [frame.lookup(part.id) for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)]
     if isinstance(node, ast.AsyncFunctionDef):  # nothing happens until it is called
-        frame.bind(node.name, Entry(Unknown(doubt.reason, doubt.origin, mutable_among(used))))
+        function = make_function(frame, cast("ast.FunctionDef", node))
+        frame.bind(node.name, Entry(Unknown(doubt.reason, doubt.origin, [function])))
         return None
     escape(frame, used, doubt, [part.attr for part in parts if isinstance(part, ast.Attribute)])
     for part in parts:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...values import Const, Entry, Map, Outside, Seq, Symbol, Value
 from ...workspace.source import Span
 from ..machine.objects import Model
-from . import arguments, builtins, copying, documents, entry_points, filesystem, shell
+from . import arguments, builtins, copying, documents, entry_points, filesystem, reflection, shell
 
 if TYPE_CHECKING:
     from ..machine.interpreter import Interpreter
@@ -21,6 +21,7 @@ STANDARD_MODELS: dict[str, Model] = {
     **filesystem.MODELS,
     **arguments.MODELS,
     **entry_points.MODELS,
+    **reflection.MODELS,
     **shell.MODELS,
 }
 _CONSTANTS = {"os.sep": os.sep, "os.path.sep": os.sep, "math.pi": math.pi, "math.inf": math.inf}

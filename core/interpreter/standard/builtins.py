@@ -91,13 +91,6 @@ def _cached(making: Call) -> Value:
     return Native(allowing_any(model), is_method=True, holds=[function])
 
 
-def _import_module(call: Call) -> Value:
-    name, package = str(call.plain(0, "name")), call.plain(1, "package")
-    if name.startswith(".."):
-        raise UnknownValueError(Unknown("this relative import is not followed", call.span))
-    return call.machine.import_module(f"{package}{name}" if name.startswith(".") else name, call.span)
-
-
 def _collect(kind: SeqKind) -> Model:
     def model(call: Call) -> Value:
         source = call.optional(0)
@@ -294,16 +287,6 @@ def _print(call: Call) -> Value:
     return Const(None, call.span)
 
 
-def _exec(call: Call) -> Value:
-    doubt = Unknown("code in a string may change it", call.span)
-    call.machine.heap.invalidate_reachable([*(frame.scope for frame in call.frame.chain()), *call.values()], doubt)
-    return doubt
-
-
-def _eval(call: Call) -> Value:
-    return Unknown("code in a string is not followed", call.span)
-
-
 def _exit(call: Call) -> Value:
     raise Raised("SystemExit", "the program stops here", call.span)
 
@@ -356,8 +339,6 @@ _BUILTINS: dict[str, Model] = {
     "globals": lambda call: list(call.frame.chain())[-1].scope,
     "super": _super,
     "print": _print,
-    "exec": _exec,
-    "eval": _eval,
     "exit": _exit,
     "quit": _exit,
 }
@@ -377,7 +358,6 @@ MODELS: dict[str, Model] = {
     "sys.exit": _exit,
     "functools.lru_cache": _cached,
     "functools.cache": _cached,
-    "importlib.import_module": _import_module,
 }
 # These follow Python itself, and give up on an argument that they do not know.
 MODELS.update({name: allowing_any(model) for name, model in MODELS.items()})

@@ -69,6 +69,88 @@ PROGRAMS = {
     "__setattr__": (
         "class C:\n    def __setattr__(self, name, value): self.__dict__[name] = value + 1\nc = C()\nc.n = 2\nN = c.n",
     ),
+    "property by call": (
+        "class C:\n    def get(self): return self._n\n    def put(self, value): self._n = value + 1\n"
+        "    n = property(get, put)\nc = C()\nc.n = 2\nN = c.n",
+    ),
+    "descriptor": (
+        "class D:\n    def __get__(self, obj, cls): return obj._n\n    def __set__(self, obj, v): obj._n = v + 1\n"
+        "class C: n = D()\nc = C()\nc.n = 2\nN = c.n",
+    ),
+    "__getattribute__": ("class C:\n    n = 2\n    def __getattribute__(self, name): return 5\nN = C().n",),
+    "__setattr__ that sets a global": (
+        "N = 2\nclass C:\n    def __setattr__(self, name, value):\n        global N\n        N = value\nC().n = 5",
+    ),
+    "__iadd__": ("L = [1]\nclass C:\n    def __iadd__(self, x): L.append(x)\nc = C()\nc += 1\nN = len(L)",),
+    "__add__": ("L = [1]\nclass C:\n    def __add__(self, x): L.append(x)\nC() + 1\nN = len(L)",),
+    "__bool__": ("class C:\n    def __bool__(self): return False\nN = 2 if C() else 5",),
+    "__len__ as truth": ("class C:\n    def __len__(self): return 0\nN = 2 if C() else 5",),
+    "__eq__": ("class C:\n    def __eq__(self, other): return True\nN = 5 if C() == C() else 2",),
+    "__contains__": ("class C:\n    def __contains__(self, x): return True\nN = 5 if 1 in C() else 2",),
+    "__missing__": ("class D(dict):\n    def __missing__(self, key): return 5\nd = D()\ntry: N = d[1]\nexcept: N = 2",),
+    "__iter__ that counts": (
+        "L = []\nclass C:\n    def __iter__(self):\n        L.append(1)\n        return iter([1])\n"
+        "for _ in C(): pass\nN = len(L)",
+    ),
+    "__exit__ that swallows": (
+        "class C:\n    def __enter__(self): pass\n    def __exit__(self, *error): return True\n"
+        "N = 2\ntry:\n    with C(): raise ValueError\n    N = 5\nexcept ValueError: pass",
+    ),
+    "suppress": (
+        "from contextlib import suppress\nN = 2\ntry:\n    with suppress(KeyError): {}[1]\n    N = 5\n"
+        "except KeyError: pass",
+    ),
+    "own decorator": ("def plus(f): return lambda: f() + 1\n@plus\ndef n(): return 2\nN = n()",),
+    "singledispatch": (
+        "from functools import singledispatch\n@singledispatch\ndef n(x): return 2\n"
+        "@n.register\ndef _(x: str): return 5\nN = n('a')",
+    ),
+    "class decorator": ("def five(cls):\n    cls.n = 5\n    return cls\n@five\nclass C: n = 2\nN = C.n",),
+    "metaclass call": (
+        "class M(type):\n    def __call__(cls): return [1] * 5\nclass C(metaclass=M):\n"
+        "    def __len__(self): return 2\nN = len(C())",
+    ),
+    "coroutine": ("import asyncio\nN = 2\nasync def big():\n    global N\n    N = 5\nasyncio.run(big())",),
+    "operator.iadd": ("import operator\nL = [1]\noperator.iadd(L, [2])\nN = len(L)",),
+    "methodcaller": ("import operator\nL = [1]\noperator.methodcaller('append', 2)(L)\nN = len(L)",),
+    "unbound method": ("L = [1]\nlist.append(L, 2)\nN = len(L)",),
+    "bound method kept": ("L = [1]\nadd = L.append\nlist(map(add, 'ab'))\nN = len(L)",),
+    "getattr of a method": ("L = [1]\ngetattr(L, 'app' + 'end')(2)\nN = len(L)",),
+    "ChainMap": ("from collections import ChainMap\nd = {'n': 2}\nChainMap(d)['n'] = 5\nN = d['n']",),
+    "mock.patch": ("import cfg\nfrom unittest import mock\nmock.patch('cfg.N', 5).start()\nN = cfg.N", PATCH),
+    "mock.patch.object": (
+        "import cfg, unittest.mock as m\nm.patch.object(cfg, 'N', 5).start()\nN = cfg.N",
+        PATCH,
+    ),
+    "runpy": ("import cfg, runpy\nrunpy.run_path('patch.py')\nN = cfg.N", PATCH),
+    "__import__": ("import cfg\n__import__('patch')\nN = cfg.N", PATCH),
+    "eval": ("L = [1]\neval('L.append(2)')\nN = len(L)",),
+    "environment": ("import os\nos.environ['N'] = '2'\nos.environ.update(N='5')\nN = int(os.environ['N'])",),
+    "sys.argv": (
+        "import argparse, sys\nsys.argv += ['--n', '5']\np = argparse.ArgumentParser()\n"
+        "p.add_argument('--n', type=int, default=2)\nN = p.parse_args().n",
+    ),
+    "set_defaults": (
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('--n', default=2)\np.set_defaults(n=5)\n"
+        "N = p.parse_args([]).n",
+    ),
+    "own action": (
+        "import argparse\nclass A(argparse.Action):\n    def __call__(self, p, space, *rest): space.n = 5\n"
+        "p = argparse.ArgumentParser()\np.add_argument('--n', default=2)\np.add_argument('--big', action=A, nargs=0)\n"
+        "N = p.parse_args(['--big']).n",
+    ),
+    "__defaults__": ("def n(x=2): return x\nn.__defaults__ = (5,)\nN = n()",),
+    "__class__": ("class A: n = 2\nclass B: n = 5\na = A()\na.__class__ = B\nN = a.n",),
+    "__dict__ replaced": ("class C: n = 2\nc = C()\nc.__dict__ = {'n': 5}\nN = c.n",),
+    "object.__setattr__": ("class C: n = 2\nc = C()\nobject.__setattr__(c, 'n', 5)\nN = c.n",),
+    "dataclasses.replace": (
+        "import dataclasses\n@dataclasses.dataclass\nclass C: n: int = 2\nN = dataclasses.replace(C(), n=5).n",
+    ),
+    "builtin replaced": ("import builtins\nbuiltins.abs = lambda x: 5\nN = abs(2)",),
+    "late binding": ("fs = [lambda: i for i in range(6)]\nN = fs[2]()",),
+    "mutable default": ("def add(x, seen=[]):\n    seen.append(x)\n    return len(seen)\nadd(1)\nN = add(2)",),
+    "finally returns": ("def n():\n    try: return 2\n    finally: return 5\nN = n()",),
+    "locals": ("N = 2\nlocals()['N'] = 5",),
     "vars of an object": ("class C: pass\nc = C()\nc.n = 2\nvars(c)['n'] = 5\nN = c.n",),
 }
 
