@@ -147,7 +147,7 @@ def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None,
     elif not isinstance(owner, Function):
         frame.machine.fail("AttributeError", f"the attribute {name!r} cannot be set on this value", span)
     elif name in ("__defaults__", "__kwdefaults__"):
-        owner.defaults = {parameter: Unknown("its default is replaced here", span) for parameter in owner.parameters()}
+        owner.defaults.update(dict.fromkeys(owner.parameters(), Unknown("its default is replaced here", span)))
 
 
 def _is_intercepted(call: Call, owner: Instance, name: str, value: Value | None) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ...values import Entry, Map, Seq, Unknown, Value
 from .heap import held_by, mutable_among
-from .objects import Bound, Call, Frame, Function, Instance, Native
+from .objects import Bound, Call, Frame, Function, Instance, Module, Native
 
 _CALLBACK_METHODS = ("__call__", "run", "on_", "before_", "after_")
 _MAX_ITEMS_SEARCHED = 64
@@ -17,7 +17,7 @@ class Reach:
     """What some code could change: the values that it is given, and all that the functions among them name."""
 
     def __init__(self, given: Iterable[Value | None], methods: Iterable[str] = ()) -> None:
-        self.values = mutable_among(given)
+        self.values = mutable_among(value.members if isinstance(value, Module) else value for value in given)
         self.rebound: list[tuple[Map, str]] = []  # by `global` and `nonlocal`
         held = list(held_by(self.values))
         self._functions = [value for value in held if isinstance(value, Function)]

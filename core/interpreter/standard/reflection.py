@@ -43,7 +43,7 @@ def _changing_any_module(what: str) -> Model:
     def model(call: Call) -> Value:
         doubt = Unknown(f"{what} is not followed", call.span)
         call.machine.note_gap(doubt)
-        return escape(call.frame, [*(own.members for own in call.machine.modules.values()), *call.values()], doubt)
+        return escape(call.frame, [*call.machine.modules.values(), *call.values()], doubt)
 
     return model
 

@@ -122,6 +122,10 @@ PROGRAMS = {
         "import cfg, unittest.mock as m\nm.patch.object(cfg, 'N', 5).start()\nN = cfg.N",
         PATCH,
     ),
+    "module given to code that is not found": (
+        "import cfg, os, site\nsite.addsitedir(os.path.abspath('x'))\nimport far\nfar.tweak(cfg)\nN = cfg.N",
+        {**PATCH, "x/far.py": "def tweak(module): module.N = 5"},
+    ),
     "runpy": ("import cfg, runpy\nrunpy.run_path('patch.py')\nN = cfg.N", PATCH),
     "__import__": ("import cfg\n__import__('patch')\nN = cfg.N", PATCH),
     "eval": ("L = [1]\neval('L.append(2)')\nN = len(L)",),
