@@ -28,6 +28,7 @@ from ...core.readers.masks import MaskFiles
 from ...core.readers.voc import VocFiles
 from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, plain, traced
 from ...core.workspace.source import Span
+from .conventions import LEAST_BOX_SIDE
 
 _FILE_NAMES = "names in the file"
 _MAY_LOAD = ("detectron2.data", "detectron2.evaluation", "detectron2.engine.Default")
@@ -210,7 +211,8 @@ def giving(labels: Labels | Unknown, span: Span | None = None) -> Native:
 
 
 def _coco(call: Call, position: int, name: str, dataset: Value | None) -> Labels:
-    source = CocoFile(os.path.normpath(path_argument(call, position, name)), with_crowds=True)
+    path = os.path.normpath(path_argument(call, position, name))
+    source = CocoFile(path, with_crowds=True, least_side=LEAST_BOX_SIDE)
     if dataset is None or plain(dataset) is None:
         return Labels(source, is_mapped=False)
     machine, span, key = call.machine, call.span, key_of(dataset)

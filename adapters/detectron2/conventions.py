@@ -52,3 +52,7 @@ def ends_in_background(setup: Setup, names: Sequence[str]) -> bool:
     """Whether the last name is one for the background. The count leaves it out, so it has the background's index."""
     size = setup.num_classes
     return size is not None and 0 < size < len(names) and folded(names[-1]).strip("_") in ("background", "bg")
+
+
+LEAST_BOX_SIDE = 1e-5
+"""The mapper drops a box with a shorter side."""

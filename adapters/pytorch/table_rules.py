@@ -15,7 +15,7 @@ from ...core.rules.spelling import folded, is_background, is_misspelling
 from ...core.space import Role
 from ...core.workspace.wording import counted, quoted
 from .conventions import MISSING_LABEL
-from .labels.cells import MISSING_WORDS
+from .labels.cells import MISSING_WORDS, is_missing
 from .labels.routes import MissingValueError, Op, Route
 from .setup import TorchSetup
 from .splits import Failure
@@ -127,6 +127,35 @@ def class_spelt_two_ways(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
             return
 
 
+@rule(Stage.NAMES_GIVEN)
+def blank_is_a_class(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """A table's labels are numbered as they come, and some rows have no label.
+
+    `LabelEncoder` and a loop over `unique()` give the blank a number like any class. If the head has one output for
+    each real class, training stops; otherwise the unlabelled samples are learnt as a class.
+
+    There is no repair, and no head is widened for it: label or drop the rows, or name the class with `fillna`.
+    """
+    size, count = evidence.setup.num_classes, evidence.setup.main_count
+    for op, reading in _ranked(evidence):
+        index, values = reading.indices.get(""), list(op.table.entries) if op.table else []
+        if index is not None and index >= 0 and any(is_missing(value) or value == "" for value in values):
+            tally, overflows = reading.tally([""]), size is not None and len(values) > max(size, 2)
+            effect = count.effect_of(reading.used_indices[-1:], size or 0).text if overflows and count else None
+            yield Finding(
+                "error" if overflows else "warning",
+                f"some rows have no label, and the blank becomes the class {index}",
+                [
+                    f"it is in {found_in(tally, reading.source)}",
+                    effect or "training runs, and learns the unlabelled samples as a class",
+                    "label or drop these rows; if they are a class, give it a name with fillna()",
+                ],
+                [op.span.locate(), *(place.locate() for place in tally.places)],
+                spoils=_EVERYTHING,
+            )
+            return
+
+
 def _swallowed(route: Route, op: Op, reading: ScannedSplit, limit: int) -> dict[Id, str]:
     """The names that a lookup lacks and that still end as a class, each with the name of that class."""
     assert op.table is not None
@@ -225,4 +254,11 @@ def splits_numbered_apart(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
             return
 
 
-TABLE_RULES = (label_not_convertible, class_spelt_two_ways, codes_have_gaps, default_takes_class, splits_numbered_apart)
+TABLE_RULES = (
+    label_not_convertible,
+    class_spelt_two_ways,
+    blank_is_a_class,
+    codes_have_gaps,
+    default_takes_class,
+    splits_numbered_apart,
+)

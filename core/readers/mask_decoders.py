@@ -66,6 +66,12 @@ def describe_as_opencv_grey(image: Image) -> Mask:
     return _as_grey(image, 9797)
 
 
+def describe_as_opencv(image: Image) -> Mask:
+    """The values of `cv2.imread(path, cv2.IMREAD_UNCHANGED)`, which turns a palette into colours."""
+    is_grey = image.mode in ("L", "I;16") or (image.mode == "I" and image.format == "PNG")
+    return describe(image) if is_grey else _as_grey(image, 0) if image.mode == "1" else _not_known(image)
+
+
 def describe_as_torchvision_grey(image: Image) -> Mask:
     """The values of `read_image(path, ImageReadMode.GRAY)`."""
     return _as_grey(image, 9794) if image.format in ("PNG", "JPEG") else _not_known(image)

@@ -1,11 +1,13 @@
 """Projects that look sound to a hasty reading. None may get "no fault found in all labels"."""
 
 import json
+from pathlib import Path
 
 import pytest
 from found import claim
 from harness import adapt, checked, faults
 from projects import write
+from rows import maskrcnn_benchmark as benchmark
 
 FOUND = [
     ("binary-masks-of-two-kinds", "config.py", "binary-masks-differ"),
@@ -109,3 +111,42 @@ def test_a_patched_library_is_not_the_library(name, target, patch, tmp_path):
     script = (tmp_path / target).read_text() if target else YOLO_SCRIPT
     write(".", {"plain.py": script, "patched.py": f"{patch}\n{script}"})
     assert (checked("plain.py")["complete"], checked("patched.py")["complete"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "rule"),
+    [("mmdet", "signs.py", "no-label-reaches-loss"), ("detectron2", "train.py", "empty-training-set")],
+)
+def test_boxes_without_area_are_no_labels(name, target, rule):
+    claim(f"repeated-annotation-ids.{name}")
+    for path in Path().rglob("*.json"):
+        document = json.loads(path.read_text())
+        for number, annotation in enumerate(document["annotations"], 1):
+            annotation.update(id=number, bbox=[4, 4, 0, 9])
+        path.write_text(json.dumps(document))
+    assert faults(checked(target)) == [rule]
+
+
+OWN_COCO = """import torch, torchvision
+from maskrcnn_benchmark.structures.bounding_box import BoxList
+class COCODataset(torchvision.datasets.coco.CocoDetection):
+    def __init__(self, ann_file, root, remove_images_without_annotations, transforms=None):
+        super().__init__(root, ann_file)
+        self.index_of = {own: n + FIRST for n, own in enumerate(self.coco.getCatIds())}
+    def __getitem__(self, i):
+        image, objects = super().__getitem__(i)
+        target = BoxList([own["bbox"] for own in objects], image.size)
+        target.add_field("labels", torch.tensor([self.index_of[own["category_id"]] for own in objects]))
+        return image, target, i
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "is_complete", "rules"),
+    [("1", True, []), ("0", True, ["class-on-background"]), ("torch.initial_seed()", False, [])],
+)
+def test_an_edited_coco_dataset_of_maskrcnn_benchmark_is_read(first, is_complete, rules):
+    edited = {"maskrcnn_benchmark/data/datasets/coco.py": OWN_COCO.replace("FIRST", first)}
+    write(".", {**benchmark.checkout(), **benchmark.PLAIN, **edited, "configs/a.yaml": benchmark.config()})
+    result = checked("configs/a.yaml")
+    assert (result["complete"], faults(result)) == (is_complete, rules)

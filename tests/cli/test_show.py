@@ -363,3 +363,24 @@ def test_grey_levels_are_classes_and_not_a_void(project):
 def test_without_a_target_those_of_the_settings_are_shown(project):
     project({"masks/a.png": mask((0, 1)), "pyproject.toml": '[tool.adapt]\ntargets = ["masks"]\n'})
     assert adapt("show").stdout == adapt("show", "masks").stdout != ""
+
+
+@pytest.mark.parametrize(
+    ("files", "target", "framework", "words"),
+    [
+        ({"masks/a.png": mask([0, 1], "1")}, "masks", "detectron2", "mode L"),
+        ({"masks/a.png": mask(range(300), "I;16", 300)}, "masks", "mmseg", "8 bits"),
+        ({"masks/a.tif": mask([-1, 0, 1, 255], "I")}, "masks", "torch", "turn -1 into 255"),
+        ({"a.json": coco([(0, "hole"), (1, "hole")], [1])}, "a.json", "mmdet", "rename category 0"),
+    ],
+)
+def test_advice_says_where_a_count_alone_would_not_do(files, target, framework, words):
+    write(".", files)
+    assert words in json.dumps([own for own in display_path(target)["advice"] if own["framework"] == framework])
+
+
+def test_a_title_above_a_table_s_heading_is_no_class():
+    write(".", {"labels.csv": "Leaf survey,,\n,,\nimage,site,label\na.png,x,0\nb.png,x,1\nc.png,y,2\n"})
+    done = adapt("show", "--format", "json", "labels.csv")
+    assert '"id": "label"' not in done.stdout
+    assert done.returncode == 0 or "heading" in done.stdout + done.stderr

@@ -11,6 +11,7 @@ from run_cases import ORACLE_ENV, fits
 
 pytestmark = pytest.mark.frameworks
 ENVIRONMENTS = {**ORACLE_ENV, "mmseg-old": "openmmlab-old", "mmdet-old": "openmmlab-old"}
+ENVIRONMENTS["torch-libraries"] = "torch-libraries"
 TRAINABLE = [folder for folder in CASES if json.loads((folder / "case.json").read_text()).get("oracle", True)]
 EVERY_NAME = [
     *ROWS,
@@ -47,7 +48,7 @@ def verdicts(tmp_path_factory):
         python_of(environment)
         folders = [folder for name in NAMES if name.startswith(f"{group}/") for folder in prepare(name, root)]
         os.chdir(start)
-        oracle = ORACLES / f"run_{environment.replace('-', '_')}.py"
+        oracle = ORACLES / f"run_{environment.removesuffix('-libraries').replace('-', '_')}.py"
         lines = run_real(environment, oracle, *folders).splitlines()
         return {
             f"{group}/{folder.name}": (json.loads(line), json.loads((folder / "case.json").read_text()))

@@ -53,7 +53,9 @@ class State:
 
     def keeps_the_classes(self, plan):
         labels = self.labels()
-        return sorted(labels, key=labels.get) == [plan.first_index + index for index in range(len(plan.names))]
+        meant = [plan.first_index + index for index in range(len(plan.names))]
+        # A detector stops on a label only if a proposal happens to match that box.
+        return sorted(labels, key=labels.get) == meant and meant[-1] < max(self.real["head"], 2)
 
 
 def _run_adapt(folder, plan, *words):

@@ -20,6 +20,12 @@ MISSING_WORDS = frozenset(
 _TRUTHS = {"true": True, "false": False}
 
 
+class Pandas:
+    """The pandas that training would import, as far as a reading knows it."""
+
+    version: tuple[int, ...] | None = None
+
+
 def is_missing(value: object) -> bool:
     """Whether pandas takes a value for a missing one."""
     return value is None or (isinstance(value, float) and math.isnan(value))

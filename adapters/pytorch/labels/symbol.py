@@ -46,7 +46,7 @@ from ....core.values import (
     traced,
 )
 from ....core.workspace.source import Span
-from .cells import MISSING, is_missing
+from .cells import MISSING, Pandas, is_missing
 from .lookups import MAX_CLASSES, in_order, item_of_list, lookup, ranking
 from .routes import CONVERSION_ERRORS, Op, Route, Skipped
 from .text import TEXT_METHODS, after_index, after_method, on_text
@@ -382,12 +382,26 @@ def categorical(label: Label, call: Call, given: Value | None = None) -> Label:
     return Label(replace(label.route, categories=tuple(values), is_single=False), call.span)
 
 
+def _column_as_text(label: Label, call: Call) -> Value:
+    """From pandas 3 on a missing value stays one. Before, it became the word "nan"."""
+    version = call.machine.state(Pandas).version
+    if version is None and any(map(is_missing, label.distinct(call))):
+        reason = "what becomes of a missing value depends on the version of pandas, which --python tells"
+        return Stopped(reason, call.span)
+    if version is None or version < (3,):
+        return as_text(label, call.span)
+    route = on_text(label.route, lambda value: value if is_missing(value) else str(value), call.span, True)
+    return Label(route, call.span)
+
+
 def _as_type(label: Label, call: Call) -> Value:
     call.allow("copy non_blocking order")
     kind = call.required(0, "dtype")
     name = kind.name if isinstance(kind, Symbol) else plain(kind)
     if name == "category":
         return categorical(label, call)
+    if re.search(r"\bstr", str(name)) and isinstance(label.route.source, Column):
+        return _column_as_text(label, call)
     if not re.search("(?i)bool|int|long|byte|short|char|str|float|double|half|object", str(name)):
         raise UnknownValueError(Unknown("a cast to this type is not followed", call.span))
     return cast_to(label, [kind], call.span)

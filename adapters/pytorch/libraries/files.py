@@ -30,6 +30,7 @@ from ....core.python.source import NodeSpan
 from ....core.readers.folders import ClassFolders
 from ....core.readers.listing import entries_in, listed_lines
 from ....core.readers.mask_decoders import (
+    describe_as_opencv,
     describe_as_opencv_grey,
     describe_as_torchvision,
     describe_as_torchvision_grey,
@@ -106,7 +107,9 @@ class NamedMasks(MaskFiles):
     def describer(self) -> Callable[[Image], Mask]:
         if self.decoder == "torchvision":
             return describe_as_torchvision_grey if self.as_grey else describe_as_torchvision
-        return describe_as_opencv_grey if self.decoder == "opencv" else super().describer()
+        if self.decoder == "opencv":
+            return describe_as_opencv_grey if self.as_grey else describe_as_opencv
+        return super().describer()
 
     def with_other_suffixes(self) -> MaskFiles | None:
         return None
@@ -305,12 +308,10 @@ class FileModels:
 
     def _imread(self, call: Call) -> Value:
         flag = call.optional(1, "flags")
-        is_grey = getattr(flag, "value", None) == 0 or getattr(flag, "name", "").endswith("GRAYSCALE")
-        return (
-            self._mask(call, "opencv", as_grey=True)
-            if is_grey
-            else Unknown("OpenCV may expand it to colour", call.span)
-        )
+        mode = flag.name if isinstance(flag, Symbol) else getattr(flag, "value", None)
+        if mode not in (0, -1, "cv2.IMREAD_GRAYSCALE", "cv2.IMREAD_UNCHANGED"):
+            return Unknown("OpenCV may expand it to colour", call.span)
+        return self._mask(call, "opencv", as_grey=mode in (0, "cv2.IMREAD_GRAYSCALE"))
 
     def _parse_xml(self, call: Call) -> Value:
         pattern = self._pattern(call)

@@ -16,19 +16,12 @@ from ....core.readers.table import Column, Key, Table
 from ....core.values import Cause, Const, Entry, Map, Reason, Seq, Unknown, UnknownValueError, Value, one_or_many, plain
 from ....core.workspace.files import open_regular
 from ....core.workspace.source import Span
-from ..labels.cells import Typing, is_missing, loader_of
+from ..labels.cells import Pandas, Typing, is_missing, loader_of
 from ..labels.lookups import MAX_CLASSES
 from ..labels.routes import Op, Route
 from ..labels.selection import Selection, Stretch, Where, column_of, selected, stretch_of, unselected
 from ..labels.symbol import A_LABEL, Label, label_in
 from ..labels.unfollowed import Stopped, Unfollowed, is_in_place
-
-
-class Pandas:
-    """The pandas that training would import, as far as a reading knows it."""
-
-    version: tuple[int, ...] | None = None
-
 
 Order = Literal["file", "random", "other"]
 _REORDERING: dict[str, Order | None] = {

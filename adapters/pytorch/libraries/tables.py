@@ -38,12 +38,12 @@ from ....core.values import (
     plain,
 )
 from ....core.workspace.source import Span
-from ..labels.cells import MISSING_WORDS, Typing
+from ..labels.cells import MISSING_WORDS, Pandas, Typing
 from ..labels.lookups import MAX_CLASSES, in_order, ranking
 from ..labels.selection import Stretch, selected, stretch_of
 from ..labels.symbol import Label, categorical, on_labels
 from ..labels.unfollowed import Stopped
-from .frames import Pandas, Rows, first_lines, typed
+from .frames import Rows, first_lines, typed
 
 _FILE_NAME = re.compile(
     r"\w\.(jpe?g|png|bmp|tiff?|webp|gif|np[yz]|pt|wav|flac|mp[34]|avi|dcm|nii|gz)\b|\w/\w", re.IGNORECASE

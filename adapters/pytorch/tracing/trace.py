@@ -23,6 +23,7 @@ from ....core.interpreter.program import Program
 from ....core.interpreter.script_config import NumberArguments
 from ....core.python.syntax import function_called
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
+from ..labels.cells import Pandas
 from ..labels.routes import Route
 from ..labels.symbol import Cell, Label, label_in
 from ..labels.usage import Usage
@@ -32,7 +33,6 @@ from ..libraries.albumentations import Albumentations
 from ..libraries.checkpoints import Checkpoints
 from ..libraries.datasets import Datasets, Loader
 from ..libraries.files import FileModels, join_class_folders
-from ..libraries.frames import Pandas
 from ..libraries.layers import Width
 from ..libraries.lightning import lightning_models
 from ..libraries.losses import INDEX_CRASH, LossCall, Losses, TiedCount, route_of

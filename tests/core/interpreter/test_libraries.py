@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import pytest
 from classadapt.core.adapter import Request
 from classadapt.core.interpreter.modelling import Library
 from classadapt.core.interpreter.program import Program
@@ -63,3 +64,24 @@ def test_models_share_typed_state_within_one_reading():
     libraries = Library(["one"], {"one.note": note}), Library(["two"], {"two.note": note})
     for _ in range(2):
         assert read("import one, two\none.note(1)\ntwo.note(size=2)", *libraries).machine.state(Seen).sizes == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_known"),
+    [("1", True), ("1, step=2", True), ("1, verbose=True", True), ("1, other=None", True), ("1, other=2", False)],
+)
+def test_an_argument_that_a_model_neither_reads_nor_allows_makes_its_result_unknown(arguments, is_known):
+    def shift(call):
+        call.allow("verbose")
+        return Const(call.plain(0, "value") + call.plain(1, "step", 1))
+
+    program = read(f"import lib\nx = lib.shift({arguments})", Library(["lib"], {"lib.shift": shift}))
+    assert isinstance(program.scope.get("x"), Const) == is_known
+
+
+def test_such_an_argument_of_a_call_without_a_result_leaves_a_gap_at_its_line():
+    program = read(
+        "import lib\nlib.train(1)\nlib.train(1, relabel=True)", Library(["lib"], {"lib.train": giving(None)})
+    )
+    (gap,) = program.remarks(has_trained=True)
+    assert ("relabel" in gap.message, gap.locations[0].line) == (True, 3)

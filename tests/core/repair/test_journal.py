@@ -27,6 +27,12 @@ main()
 FROM_ONE = yolo([(1, 2), (3,)], [(1, 3)]) | {"data.yaml": ultralytics.PATHS + ultralytics.ABC}
 
 
+FULL_DISK = (
+    "cd data && mount -t tmpfs -o size=64k small ../data && cp -r . $OLDPWD/data && cd $OLDPWD"
+    " && { head -c 99999 /dev/zero >data/fill 2>/dev/null || true; }"
+)
+
+
 def own_files(folder):
     return {name: content for name, content in snapshot(folder).items() if ".adapt" not in name}
 
@@ -203,3 +209,15 @@ def test_a_journal_of_format_1_opens(tmp_path):
     shutil.copy(fixture / "config.after", "config.py")
     assert adapt("undo").returncode == 0
     assert snapshot(tmp_path) == {"config.py": (fixture / "journal/000001/0").read_bytes()}
+
+
+@pytest.mark.parametrize("mount", ["mount --bind data data && mount -o remount,ro,bind data", FULL_DISK])
+def test_a_dataset_on_a_disk_that_takes_no_write_leaves_no_journal(project, mount):
+    start = snapshot(folder := project(FROM_ONE))
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "sh", "-c", mount], check=False).returncode:
+        pytest.skip("this system allows no mount of one's own")
+    script = f'{mount} && "$0" -B -m classadapt.cli fix --unsafe data.yaml'
+    done = subprocess.run(["unshare", "-rm", "sh", "-c", script, sys.executable], capture_output=True, text=True)
+    assert (done.returncode, "data/labels" in done.stderr, "no file was changed" in done.stderr) == (2, True, True)
+    assert snapshot(folder) == start
+    assert not Path(".adapt").exists()

@@ -5,6 +5,7 @@ folder: "labels" counts boxes or pixels by index, and "dropped" lists the images
 detectron2 and super-gradients give crowds an index too, and check it, so their crowds are counted.
 """
 
+import inspect
 import json
 import os
 import sys
@@ -61,11 +62,12 @@ def ultralytics(result):
     from ultralytics.cfg import get_cfg, smart_value
     from ultralytics.data.build import build_yolo_dataset
     from ultralytics.data.utils import check_det_dataset
+    from ultralytics.engine.trainer import BaseTrainer
 
     words = (word.partition("=") for word in Path("arguments.txt").read_text().split())
     cfg = get_cfg(overrides={key: smart_value(value) for key, _, value in words})
     data = check_det_dataset("data.yaml", autodownload=False)
-    if cfg.single_cls:  # as the trainer does
+    if cfg.single_cls and "single_cls" in inspect.getsource(BaseTrainer.get_dataset):  # as this release's trainer does
         data.update(names={0: "item"}, nc=1)
     dataset = build_yolo_dataset(cfg, data["train"], 1, data)
     result["dropped"] = sorted({*dataset.get_img_files(dataset.img_path)} - {*dataset.im_files})
