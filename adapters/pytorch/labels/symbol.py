@@ -92,6 +92,11 @@ _SPELLINGS = {
 A_LABEL = Reason("it is one of the dataset's labels", Cause.SAMPLES)
 
 
+def _keeps_size(place: Value) -> bool:
+    """Whether one part of an index picks a channel or takes a whole axis."""
+    return isinstance(place, Const) and (place.value in (None, ..., slice(None)) or type(place.value) is int)
+
+
 class Cell(Map):
     """The holder of a label's route.
 
@@ -169,7 +174,7 @@ class Label(Proxy):
             return Stopped(IN_COLOUR, span)  # one channel, and the scan counts whole colours
         if isinstance(index, Const) and isinstance(index.value, int | slice) and self.route.is_single:
             return Label(after_index(self.route, plain(index), span), span)
-        if self.route.is_mask:
+        if self.route.is_mask and not all(map(_keeps_size, places)):
             self._note_crop(frame)
         return self if is_slice(index_of(span)) else self.single()
 
