@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import compress
 
 from ...core.evidence import Evidence, Stage, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.folders import ClassFolders
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import quoted
+from .kept_names import Expectation
 from .mask_rules import MASK_RULES
 from .setup import TorchSetup
 from .table_rules import TABLE_RULES
@@ -142,6 +144,43 @@ def count_differs_from_head(evidence: Evidence[TorchSetup]) -> Iterator[Finding]
         )
 
 
+def _doubted(expected: list[Expectation], size: int, written_in: str | None) -> Expectation | None:
+    """A list that is much longer is more likely the classes before some are merged, or those of another dataset."""
+    if any(size in one.counts for one in expected):
+        return None
+    is_near = (0 < min(one.counts) - size <= 1 + (one.kept.place.path == written_in) for one in expected)
+    return next(compress(expected, is_near), None)
+
+
+@rule(Stage.LOSSES, needs=Trust.COUNTS)
+def count_differs_from_names(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
+    """The labels could not be read, and the project lists one or two classes more than its head has outputs.
+
+    The list is looked for in the script, its modules and settings, and files such as classes.txt. There is no finding
+    if any such list explains the count, with or without a background or a void entry.
+
+    There is no repair, since nothing shows which of the two is right.
+    """
+    stated = evidence.setup.stated_count
+    count, is_read = stated or evidence.setup.main_count, any(reading.census.read for reading in evidence.training)
+    if count is None or not count.size or count.size == 1 or (is_read and not stated):
+        return
+    places = count.setting.locate()
+    if one := _doubted(evidence.setup.expectations(), count.size, places[0].path if places else None):
+        kept, needed = one.kept, min(one.counts)
+        effect = count.effect_of([needed - 1], count.size).text
+        yield Finding(
+            "warning",
+            f"{kept.title} lists {len(kept.names)} classes, but {count.setting} is {count.size}",
+            [
+                f"the classes are {quoted(kept.names)}",
+                f"the labels were not read; if they use the last class, {effect}",
+                f"set the count to {needed}{', with the background' * (needed > len(kept.names))}, or correct the list",
+            ],
+            [*places, kept.place],
+        )
+
+
 RULES = (
     head_not_replaced,
     count_with_pretrained_weights,
@@ -150,4 +189,5 @@ RULES = (
     numbered_folders,
     folder_order_differs,
     count_differs_from_head,
+    count_differs_from_names,
 )

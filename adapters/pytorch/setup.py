@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ...core.adapter import Request
 from ...core.census import Census, LabelSource
-from ...core.effects import crash
+from ...core.effects import Overflow, crash
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
+from ...core.rules.ignore import USUAL_VOID
 from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
 from ...core.values import Map, Unknown, Value
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
 from ..shared.heads import LAST_ANNOTATION_WINS
-from .conventions import COUNTING, Family
+from .conventions import COUNTING, SURPLUS, Family
 from .counts import add_heads, add_ties, conflicts
 from .feeds import LoaderLabels, feeds_of
+from .kept_names import Expectation, expectations
 from .labels.routes import Route
 from .labels.unfollowed import in_plain_words
 from .libraries.class_lists import ClassList, counted_list, listed_names
@@ -27,7 +31,6 @@ from .spaces import class_spaces, other_losses
 from .splits import Failure, doubt_about_reading, split_of
 from .tracing.trace import Trace
 
-_RUN = "; `adapt run` can check them as training runs"
 _NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"
 _OWN_LOSS = crash("training stops on it, or never learns it, depending on the loss")
 
@@ -60,6 +63,14 @@ class TorchSetup(Setup):
     orders: list[Order] = field(default_factory=list[Order])
     index_read_at: Span | None = None
     """Where a predicted index is taken as a number, if it is never looked up in a list."""
+    stated_count: Count | None = None
+    """What the model is told that there are, where no head was found."""
+    expectations: Callable[[], list[Expectation]] = list
+    """Looks for the project's own lists of class names."""
+
+    @property
+    def num_classes(self) -> int | None:
+        return self.stated_count.size if self.stated_count else super().num_classes
 
 
 def _class_list(trace: Trace) -> ClassList | None:
@@ -87,9 +98,21 @@ def _orders(trace: Trace, source: object) -> list[Order]:
     return found
 
 
-def _readable(request: Request, feed: LoaderLabels) -> LoaderLabels:
-    census = request.census(feed.route.source) if isinstance(feed.route, Route) else None
-    gap = census and isinstance(feed.route, Route) and doubt_about_reading(feed.route, census)
+def _unlisted_colour(trace: Trace, route: Route, census: Census) -> Unknown | None:
+    """Pixels of a colour that the script never looks for keep the value that its array began with."""
+    listed = trace.usage.colours.get(route.source)
+    colour = next((raw for raw in census.ids if raw not in {*listed, "(0, 0, 0)"}), None) if listed else None
+    if colour is None or route.outcome_of(colour) == USUAL_VOID:
+        return None
+    place = census.ids[colour].places[0]
+    return Unknown(f"{place} has the colour {colour}, which the script gives no class of its own", route.opened_at)
+
+
+def _readable(request: Request, trace: Trace, feed: LoaderLabels) -> LoaderLabels:
+    route = feed.route
+    if not isinstance(route, Route) or not (census := request.census(route.source)):
+        return feed
+    gap = doubt_about_reading(route, census) or _unlisted_colour(trace, route, census)
     return feed._replace(route=gap) if gap else feed
 
 
@@ -136,13 +159,13 @@ def _add_splits(
 ) -> list[Route | None]:
     """Returns the route of each."""
     found, notes = feeds_of(trace, uses)
-    feeds = [_readable(request, feed) for feed in found]
+    feeds = [_readable(request, trace, feed) for feed in found]
     setup.unread += notes
     for feed in feeds:
         if isinstance(feed.route, Unknown):
             note = unread_labels(feed.role, f"the {feed.role.value} labels", in_plain_words(feed.route))
             setup.splits.append(Split(feed.role, "the script", None))
-            setup.unread.append(replace(note, message=note.message + _RUN, cause=f"{note.cause}{_RUN}"))
+            setup.unread.append(note)
         else:
             setup.splits.append(_split_for(request, trace, config, setup, feed))
     return [feed.route if isinstance(feed.route, Route) else None for feed in feeds]
@@ -177,14 +200,27 @@ def _add_facts_for_rules(trace: Trace, setup: TorchSetup, routes: list[Route | N
     setup.index_read_at = None if trace.usage.indexed_by_prediction else trace.usage.prediction_read_at
 
 
+def _add_written_count(setup: TorchSetup, trace: Trace, config: ScriptConfig, width: Width) -> None:
+    """The count that the model was built with, where its last layer was not found. It is compared with names only."""
+    setting = config.argument(width.owner, width.parameter, width.entry, width.holder)
+    setup.stated_count = Count(setting, Overflow(_OWN_LOSS), SURPLUS)
+    message = f"the model's last layer was not found, so the count is the {width.parameter} of {width.owner}"
+    setup.unread.append(Unread(message, setting.locate()))
+
+
 def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only: bool) -> TorchSetup:
     setup, best_known = _empty(request, uses[0]), [use for use in uses if isinstance(use.route, Route)] or uses
     setup.widths = add_heads(setup, trace, config, best_known)
+    if not setup.counts and is_only and (written := trace.watch.written_count()):
+        _add_written_count(setup, trace, config, written)
+        setup.expectations = partial(expectations, request, trace, None, written)
     add_ties(setup, trace, config, best_known, is_only)
     routes, unnamed = _add_splits(request, trace, config, setup, uses), list(setup.splits)
     _add_names(request, trace, config, setup, best_known[0], is_only)
     setup.failures = [failure._replace(split=setup.splits[unnamed.index(failure.split)]) for failure in setup.failures]
     _add_facts_for_rules(trace, setup, routes)
+    if setup.widths and is_only and not trace.usage.tested and best_known[0].kind != "binary":
+        setup.expectations = partial(expectations, request, trace, best_known[0], setup.widths[0][0])
     return setup
 
 
@@ -203,19 +239,26 @@ def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
 
 
 def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> TorchSetup:
-    sole, where = _sole_model(trace), (Location(display_path(request.target)),)
-    if sole is None:
-        note = Unread(f"{_NO_LOSS}; `adapt run` can check the labels as training runs", where)
-        return TorchSetup(ScriptEditor(request, _config), unread=[note])
+    sole, written = _sole_model(trace), trace.watch.written_count()
+    where = (Location(display_path(request.target)),)
+    if sole is None or (written and not sole[1] and getattr(sole[0].widths[0], "value", None) != written.value):
+        setup = TorchSetup(ScriptEditor(request, _config), unread=[Unread(_NO_LOSS, where)])
+        if written:
+            _add_written_count(setup, trace, config, written)
+            setup.expectations = partial(expectations, request, trace, None, written)
+        return setup
     use, has_classes = sole
     setup = _empty(request, use)
     setup.widths = add_heads(setup, trace, config, [use])
     add_ties(setup, trace, config, [use], is_only_space=True)
     setup.splits.append(Split(Role.TRAIN, "the script", None))
-    message = f"{_NO_LOSS}, so the count is the width of its one model, and the labels were not followed{_RUN}"
+    message = f"{_NO_LOSS}, so the count is the width of its one model, and the labels were not followed"
     setup.unread.append(Unread(message, (setup.counts[0].setting.locate() if setup.counts else ()) or where))
-    if has_classes and (written := _class_list(trace)):
-        name_by_list(request, config, setup, use, written)
+    if has_classes and (listed := _class_list(trace)):
+        name_by_list(request, config, setup, use, listed)
+    if has_classes or written:
+        convention = use if isinstance(use.kind, Family) else None
+        setup.expectations = partial(expectations, request, trace, convention, written)
     return setup
 
 

@@ -20,6 +20,7 @@ from .machine.groups import GroupId
 from .machine.heap import reachable
 from .machine.imports import MAX_DEPTH, find_definition
 from .machine.interpreter import Interpreter
+from .machine.iteration import parts_drawn
 from .machine.library import Dispatch, Library, models_in
 from .machine.methods import entries_of, map_mutator, shallow_copy
 from .machine.objects import (
@@ -41,9 +42,11 @@ from .machine.objects import (
     Sink,
     allowing,
     allowing_any,
+    special_method,
     strings_in,
 )
 from .machine.operators import key_of, members_of, store
+from .machine.options import options_of
 from .machine.symbolic import Many, Part, Proxy, any_of, many, parts_of, proxy_of
 from .standard import STANDARD_MODELS
 from .standard.arguments import parser_with
@@ -94,13 +97,16 @@ __all__ = [
     "map_mutator",
     "members_of",
     "models_in",
+    "options_of",
     "parser_with",
+    "parts_drawn",
     "parts_of",
     "path_argument",
     "proxy_of",
     "reachable",
     "read_source",
     "shallow_copy",
+    "special_method",
     "store",
     "strings_in",
     "written_files",

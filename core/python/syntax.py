@@ -36,6 +36,12 @@ def index_of(span: NodeSpan) -> NodeSpan | None:
     return span.part(span.node.slice) if isinstance(span.node, ast.Subscript) else None
 
 
+def variable_indexed(span: NodeSpan) -> str | None:
+    """The `name` of `name[...]`."""
+    is_plain = isinstance(span.node, ast.Subscript) and isinstance(span.node.value, ast.Name)
+    return getattr(getattr(span.node, "value", None), "id", None) if is_plain else None
+
+
 def first_of_tuple(span: NodeSpan | None) -> NodeSpan | None:
     """The `rows` of `rows, column`."""
     return span.part(span.node.elts[0]) if span and isinstance(span.node, ast.Tuple) and span.node.elts else None

@@ -83,3 +83,11 @@ def describe_as_torchvision(image: Image) -> Mask:
     if image.format not in ("PNG", "JPEG") or is_packed:
         return _not_known(image)
     return _as_grey(image, 0) if image.mode == "1" else describe(image)
+
+
+def describe_as_colours(image: Image) -> Mask:
+    """The colours of `image.convert("RGB")`, each as an id such as "(255, 0, 0)"."""
+    colours = cast("list[tuple[int, Colour]] | None", image.convert("RGB").getcolors(MAX_COLOURS))
+    if colours is None or _has_deep_colour(image):
+        return _not_known(image)
+    return Mask({str(colour): count for count, colour in colours}, {}, (), image.size)

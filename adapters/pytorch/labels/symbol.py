@@ -25,7 +25,7 @@ from ....core.interpreter.modelling import (
 )
 from ....core.python.sample_filters import chooses_images, guarded_variable
 from ....core.python.source import NodeSpan
-from ....core.python.syntax import Operator, function_called, index_of, is_slice
+from ....core.python.syntax import COMPARISONS, Operator, function_called, index_of, is_slice, operator_of
 from ....core.readers.masks import MaskFiles
 from ....core.readers.table import Column
 from ....core.values import (
@@ -47,10 +47,11 @@ from ....core.values import (
 )
 from ....core.workspace.source import Span
 from .cells import MISSING, Pandas, is_missing
+from .colours import Colours
 from .lookups import MAX_CLASSES, in_order, item_of_list, lookup, ranking
 from .routes import CONVERSION_ERRORS, Op, Route, Skipped
 from .text import TEXT_METHODS, after_index, after_method, on_text
-from .unfollowed import IN_COLOUR, Stopped, Unfollowed, is_in_place, passed_on
+from .unfollowed import IN_COLOUR, Picture, Stopped, Unfollowed, is_in_place, passed_on
 from .usage import Meeting, Usage
 from .vectors import Vector
 
@@ -92,6 +93,15 @@ _SPELLINGS = {
 A_LABEL = Reason("it is one of the dataset's labels", Cause.SAMPLES)
 
 
+def _outcome(side: Value, source: LabelSource) -> Callable[[Id], object]:
+    """What one side of a branch gives for each id. Raises UnknownValueError."""
+    if isinstance(side, Label) and side.route.source == source:
+        return side.route.value_of
+    if not isinstance(side, Const) or not isinstance(side.value, int | str):
+        raise UnknownValueError(Unknown("it is no label", side.origin))
+    return lambda raw: side.value
+
+
 def _keeps_size(place: Value) -> bool:
     """Whether one part of an index picks a channel or takes a whole axis."""
     return isinstance(place, Const) and (place.value in (None, ..., slice(None)) or type(place.value) is int)
@@ -130,6 +140,26 @@ class Label(Proxy):
             return other is self or (isinstance(other, Label) and other.route.signature == self.route.signature)
         except UnknownValueError:
             return False
+
+    def is_test(self) -> bool:
+        """Whether its last step is a comparison."""
+        with suppress(UnknownValueError):
+            return bool(self.route.ops) and operator_of(self.route.ops[-1].span) in (*COMPARISONS, "&", "|")
+        return False
+
+    def may_have_raised(self) -> bool:
+        with suppress(UnknownValueError):
+            return bool(self.route.ops)
+        return True
+
+    def choose(self, if_true: Value, if_false: Value, span: NodeSpan) -> Value | None:
+        with suppress(UnknownValueError):
+            test, sides = self.route, [_outcome(side, self.route.source) for side in (if_false, if_true)]
+            if not test.is_mask:
+                apart = [side.route.steps if isinstance(side, Label) else plain(side) for side in (if_true, if_false)]
+                step = Op(lambda value, raw: sides[bool(value)](raw), span, operand=apart)
+                return Label(replace(test.then(step), site=None), span)
+        return None
 
     def distinct(self, call: Call) -> list[Any]:
         """The values, in the order in which they first occur. They are read now, by a scan."""
@@ -206,6 +236,9 @@ class Label(Proxy):
         if isinstance(other, Label) and function and other.route.source == self.route.source:
             theirs = other.route
             return self.then(Op(lambda value, raw: function(value, theirs.value_of(raw)), span))
+        if op == "==" and isinstance(other, Seq) and self.route.is_mask:
+            pixels = in_colours(self, span) if self._has_channels() else Picture(IN_COLOUR, span)
+            return pixels.operate(frame, op, other, is_left, span) if isinstance(pixels, Colours) else pixels
         if function is None or isinstance(other, Unknown):
             self.note_scored(frame, other)
             return Stopped("this operation on them is not followed", span)
@@ -468,17 +501,23 @@ def clamped(label: Label, call: Call, first: int = 0) -> Value:
     return label.then(Op(lambda value, raw: min(max(value, low), high), call.span))
 
 
+def in_colours(label: Label, span: NodeSpan) -> Value:
+    """A picture as it was opened, taken as RGB."""
+    route, source_in_colours = label.route, getattr(label.route.source, "in_colours", None)
+    if route.ops or route.smoothed_at or source_in_colours is None or getattr(route.source, "as_grey", True):
+        return Picture(IN_COLOUR, span)
+    return Colours(replace(route, source=source_in_colours(), is_picture=False, in_bytes=False), span, Label)
+
+
 def _converted(label: Label, call: Call) -> Value:
     route, mode = label.route, call.plain(0, "mode")
-    if not isinstance(route.source, MaskFiles) or mode not in ("L", "P") or not route.is_picture:
+    if not isinstance(route.source, MaskFiles) or not route.is_picture:
         return Stopped(IN_COLOUR, call.span)
-    return (
-        Label(replace(route, source=replace(route.source, as_grey=True), in_bytes=True), call.span)
-        if mode == "L"
-        else label
-        if route.holds_bytes()
-        else Stopped(IN_COLOUR, call.span)
-    )
+    if mode == "L":
+        return Label(replace(route, source=replace(route.source, as_grey=True), in_bytes=True), call.span)
+    if mode == "RGB":
+        return in_colours(label, call.span)
+    return label if mode == "P" and route.holds_bytes() else Picture(IN_COLOUR, call.span)
 
 
 def resized(label: Label, call: Call, method: Value | None) -> Value:

@@ -38,6 +38,15 @@ class Stopped(Proxy):
         return None if isinstance(other, Proxy) and not isinstance(other, Stopped) else self
 
 
+class Picture(Stopped):
+    """A picture that is no mask that we follow. It is taken to open, so an `except` around that does not run."""
+
+    __slots__ = ()
+
+    def may_have_raised(self) -> bool:
+        return False
+
+
 class Unfollowed(Stopped):
     """An attribute that has no model. If it is called so as to change its owner, `on_change` is told why."""
 

@@ -43,6 +43,8 @@ class Usage:
     """Each lookup of a label, and each test for one value, as the route that ends with it."""
     fetched_by_id: set[str] = field(default_factory=set[str])
     """The COCO files whose annotations it gets through pycocotools' index of their ids."""
+    colours: dict[LabelSource, set[str]] = field(default_factory=dict[LabelSource, set[str]])
+    """The colours that it looks for in masks."""
     meetings: list[Meeting] = field(default_factory=list[Meeting])
     relied_on: dict[Hashable, Span] = field(default_factory=dict[Hashable, Span])
     """The layers whose outputs are used in a way that may need their present width, and where."""

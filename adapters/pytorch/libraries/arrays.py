@@ -21,12 +21,15 @@ from ....core.interpreter.modelling import (
     any_of,
     many,
     members_of,
+    parts_drawn,
     parts_of,
     proxy_of,
 )
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
 from ....core.values import Const, Entry, Seq, Symbol, Unknown, Value, plain, traced
+from ..labels.blanks import Blank, SizedBlank, filled_like
+from ..labels.colours import ChannelTests
 from ..labels.lookups import in_order
 from ..labels.routes import NARROW_TYPES, Literals, Op, Route
 from ..labels.symbol import (
@@ -44,6 +47,7 @@ from ..labels.symbol import (
 )
 from ..labels.unfollowed import SAMPLE_NUMBER, Stopped, passed_on
 from ..labels.vectors import SizedArrays, Vector
+from .class_folders import FolderFocus
 from .tables import Lines
 
 _MAKE_ARRAY = (
@@ -64,7 +68,7 @@ def _lifted(name: str, symbolic: Callable[[Call, list[Part]], Value]) -> Model:
 
     def model(call: Call) -> Value:
         call.allow("key reverse start", 1)
-        parts = parts_of(call.frame, call.args[0]) if call.args else None
+        parts = parts_drawn(call, call.args[0]) if call.args else None
         return STANDARD_MODELS[f"builtins.{name}"](call) if parts is None else symbolic(call, parts)
 
     return model
@@ -159,6 +163,26 @@ class Length(Proxy):
         return many([Part(item, part.tag) for part in self.of.known for item in other.items], span)
 
 
+class Position(Proxy):
+    """Any place `among` the items of such a list, plus an `offset`."""
+
+    __slots__ = ("among", "offset")
+
+    def __init__(self, among: list[Part], offset: int, span: NodeSpan) -> None:
+        super().__init__(SAMPLE_NUMBER, span)
+        self.among, self.offset = among, offset
+
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        is_shift = op == "+" and isinstance(other, Const) and type(other.value) is int
+        return Position(self.among, self.offset + plain(other), span) if is_shift else None
+
+
+def _range(call: Call) -> Value:
+    if len(call.args) == 1 and isinstance(count := call.args[0], Length):
+        return many([Part(Position(count.of.known, 0, call.span))], call.span)
+    return STANDARD_MODELS["builtins.range"](call)
+
+
 def _len(call: Call) -> Value:
     held = proxy_of(call.required(0))
     if isinstance(held, Vector):
@@ -168,19 +192,38 @@ def _len(call: Call) -> Value:
 
 def _literals(numbers: list[int], call: Call) -> Label:
     place = Place(call.span.source.path, call.span.locate().line)
-    return Label(Route(Literals(tuple(sorted(set(numbers))), place)), call.span)
+    return Label(Route(Literals(tuple(sorted(set(numbers))), place), site=call.span), call.span)
 
 
-def _sized_array(call: Call) -> Value:
-    """A tally or a confusion matrix has one place for each class, and labels index it."""
-    shape = call.args[0].items if call.args and isinstance(call.args[0], Seq) else call.args
+def _sized_array(call: Call, fill: object = None) -> Value:
+    """A tally or a confusion matrix has one place for each class, and labels index it. A mask is painted into."""
+    given = call.args if fill is None else call.args[:1]
+    shape = given[0].items if given and isinstance(given[0], Seq) else given
     sizes = {getattr(size, "value", None) for size in shape}
+    kind = call.optional(None, "dtype") or next((last for last in call.args[1:] if isinstance(last, Symbol)), None)
     if not 0 < len(shape) <= 2 or len(sizes) > 1 or type(sizes.pop()) is not int:
-        return Symbol("torch.Tensor()", call.span)
-    written = call.entry(0) if shape is call.args else Entry(shape[0])
-    vector = Vector(Const(plain(shape[0])), call.span, written)
+        return Symbol("torch.Tensor()", call.span) if fill is None else Blank(fill, kind, call.span)
+    vector = Vector(Const(plain(shape[0])), call.span, call.entry(0) if shape is given else Entry(shape[0]))
+    vector = vector if fill is None else SizedBlank(vector, fill, kind)
     call.machine.state(SizedArrays).append(vector)
     return vector
+
+
+def _filled_like(fill: int | None) -> Model:
+    def model(call: Call) -> Value:
+        value, kind = call.plain(1, "fill_value") if fill is None else fill, call.optional(None, "dtype")
+        if not isinstance(given := call.required(0), Label) or not given.route.is_mask:
+            call.allow_any()
+            return Symbol("torch.Tensor()", call.span)
+        return cast_to(filled_like(given, value, call.span), [kind] if kind else [], call.span)
+
+    return model
+
+
+def _all(call: Call) -> Value:
+    call.allow_any()
+    given = call.required(0)
+    return given.over_channels(call, 1) if isinstance(given, ChannelTests) else Symbol("torch.Tensor()", call.span)
 
 
 def _constant(value: int | None) -> Model:
@@ -232,6 +275,8 @@ def _numbers(call: Call) -> Value:
     is_plain = isinstance(given, Seq) and not given.lost and all(isinstance(item, Const) for item in given.items)
     if isinstance(given, Vector):
         return given
+    if isinstance(given, Const) and type(given.value) is int and call.machine.state(FolderFocus).folder:
+        return _literals([given.value], call)
     if isinstance(given, Seq) and is_plain:
         has_fractions = any(isinstance(plain(item), float) for item in given.items)
         return Vector(Const(len(given.items)), call.span, items=given) if has_fractions else given
@@ -291,7 +336,7 @@ def _progress_bar(call: Call) -> Value:
     """Scripts also call the bar's own methods, which a plain list would not have."""
     call.allow_any()
     given = call.optional(0, "iterable")
-    parts = parts_of(call.frame, given) if given else None
+    parts = parts_drawn(call, given) if given else None
     return many(parts, call.span) if parts else given or Symbol("tqdm.tqdm()", call.span)
 
 
@@ -305,6 +350,7 @@ MODELS: dict[str, Model] = {
     "builtins.map": _map,
     "builtins.int": _scalar("int", to_whole),
     "builtins.len": _len,
+    "builtins.range": _range,
     "builtins.float": _scalar("float", lambda label, call: as_float(label, call.span)),
     "builtins.str": _scalar("str", lambda label, call: as_text(label, call.span)),
     **dict.fromkeys(_MAKE_ARRAY.split(), on_labels(_array, _numbers, "data")),
@@ -329,7 +375,16 @@ MODELS: dict[str, Model] = {
     **dict.fromkeys(("numpy.bincount", "torch.bincount"), on_labels(_bin_count)),
     "sklearn.*.compute_class_weight": _class_weights,
     **{f"{package}.{name}": allowing_any(_elementwise) for package in ("numpy", "torch") for name in ("sqrt", "log")},
-    **dict.fromkeys(("numpy.zeros", "numpy.ones", "numpy.eye", "torch.eye"), allowing_any(_sized_array)),
+    **dict.fromkeys(("numpy.eye", "torch.eye"), allowing_any(_sized_array)),
+    "numpy.zeros": allowing_any(partial(_sized_array, fill=0)),
+    "numpy.ones": allowing_any(partial(_sized_array, fill=1)),
+    "numpy.full": allowing_any(lambda call: _sized_array(call, getattr(call.optional(1, "fill_value"), "value", None))),
+    **{
+        f"{package}.{name}_like": _filled_like(fill)
+        for package in ("numpy", "torch")
+        for name, fill in {"zeros": 0, "ones": 1, "full": None}.items()
+    },
+    **dict.fromkeys(("numpy.all", "torch.all"), _all),
     **dict.fromkeys(("numpy.clip", "torch.clamp"), on_labels(lambda label, call: clamped(label, call, 1))),
     **dict.fromkeys(("numpy.where", "torch.where"), _where),
     **dict.fromkeys(("random.shuffle", "numpy.random.shuffle"), _shuffle),

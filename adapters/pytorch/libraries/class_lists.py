@@ -42,6 +42,11 @@ class ClassList(NamedTuple):
         return [fromkey for fromkey in dict.fromkeys(found) if fromkey]
 
 
+def is_no_class(name: str) -> bool:
+    """Whether a name is one for pixels or samples that are left out, such as "void"."""
+    return bool(_NO_CLASS.fullmatch(name))
+
+
 def listed_names(value: Value) -> tuple[str, ...] | None:
     """The class names that a value holds, by index.
     From a list, or from a dict in either direction. If it starts at 1, index 0 has an empty name.

@@ -18,6 +18,7 @@ from ....core.interpreter.modelling import (
     Instance,
     Model,
     Native,
+    OpenFile,
     Part,
     Proxy,
     allowing,
@@ -26,8 +27,11 @@ from ....core.interpreter.modelling import (
     get_attribute,
     many,
     members_of,
+    options_of,
+    parts_drawn,
     parts_of,
     path_argument,
+    special_method,
 )
 from ....core.python.source import NodeSpan
 from ....core.readers.coco import CocoFile
@@ -52,8 +56,10 @@ from ..labels.routes import Route
 from ..labels.symbol import Label
 from ..labels.unfollowed import SAMPLE_NUMBER
 from ..labels.usage import Usage
+from .class_folders import for_each_class_folder
 from .class_lists import class_list_of
 from .stand_ins import Method, put, stock_class
+from .stored import sample_records
 from .transforms import with_targets
 
 DATASET = "torch.utils.data.Dataset"
@@ -149,8 +155,11 @@ def coco_json(call: Call, path: str) -> Value:
 
 
 def _load_json(call: Call) -> Value:
-    loaded = STANDARD_MODELS["json.load"](call)
-    return coco_json(call, loaded.path) if isinstance(loaded, CocoDocument) else loaded
+    loaded, file = STANDARD_MODELS["json.load"](call), call.required(0, "fp")
+    if isinstance(loaded, CocoDocument):
+        return coco_json(call, loaded.path)
+    path = file.source.path if isinstance(file, OpenFile) else getattr(file, "path", None)
+    return (path and sample_records(call, path)) or loaded
 
 
 def _coco_api(call: Call, path: str) -> Value:
@@ -211,10 +220,13 @@ def _coco_target(dataset: Instance, call: Call) -> Value:
 
 def item_of(call: Call, dataset: Value) -> Value:
     """Any one sample."""
-    index = Unknown(SAMPLE_NUMBER, call.span)
-    if isinstance(dataset, Instance):
-        return call.invoke(get_attribute(call.frame, dataset, "__getitem__", call.span), index)
-    parts = parts_of(call.frame, dataset)
+    if options := options_of(call.frame, dataset):
+        return any_of(call.frame, [Part(item_of(call, option)) for option in options])
+    is_stream = special_method(dataset, "__iter__") and not special_method(dataset, "__getitem__")
+    if isinstance(dataset, Instance) and not is_stream:
+        method = get_attribute(call.frame, dataset, "__getitem__", call.span)
+        return for_each_class_folder(call, lambda: call.invoke(method, Unknown(SAMPLE_NUMBER, call.span)))
+    parts = parts_drawn(call, dataset)
     reason = dataset if isinstance(dataset, Unknown) else Unknown("its samples are not followed", dataset.origin)
     return any_of(call.frame, parts) if parts else Unknown(reason.reason, reason.origin)
 

@@ -1,22 +1,24 @@
-"""Folders of samples. A file's name is text with a marker for its stem, so any string code carries it along."""
+"""Listing folders of samples, and opening their files."""
 
 from __future__ import annotations
 
 import fnmatch
+import glob
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from functools import partial
+from itertools import islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
-from ....core.census import Id
 from ....core.interpreter.modelling import (
     STANDARD_MODELS,
     Call,
     Frame,
+    Instance,
     Many,
     Model,
     Native,
@@ -24,74 +26,40 @@ from ....core.interpreter.modelling import (
     Proxy,
     allowing,
     many,
+    members_of,
+    parts_of,
     path_argument,
 )
 from ....core.python.source import NodeSpan
-from ....core.readers.folders import ClassFolders
-from ....core.readers.listing import entries_in, listed_lines
+from ....core.readers.listing import entries_in
 from ....core.readers.mask_decoders import (
+    describe_as_colours,
     describe_as_opencv,
     describe_as_opencv_grey,
     describe_as_torchvision,
     describe_as_torchvision_grey,
 )
 from ....core.readers.masks import PICTURE_SUFFIXES, Mask, MaskFiles
-from ....core.readers.voc import VocFiles
-from ....core.values import Cause, Const, Reason, Seq, Symbol, Unknown, UnknownValueError, Value, plain
+from ....core.values import Cause, Const, Entry, Map, Reason, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ....core.workspace.location import Location, Refusal, display_path
 from ....core.workspace.source import Span
-from ..labels.routes import Op, Route
+from ..labels.routes import Route
 from ..labels.symbol import Label
+from ..labels.text import on_text
+from ..labels.unfollowed import Picture
 from .frames import first_lines
+from .patterns import MARKER, Pattern, Stems, kinds_of_sample
+from .stored import load_array
 from .tables import is_sample_list, open_list
+from .voc import NamedXml, Xml
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Decoder = Literal["pillow", "opencv", "torchvision"]
-_MARKER = re.compile("\ue000(\\d+)\ue001")
+Decoder = Literal["pillow", "opencv", "torchvision", "colours"]
+_MAX_FOLDERS = 2_000
 _SAMPLE_SUFFIXES = (*PICTURE_SUFFIXES, ".xml", ".npy", ".npz", ".wav", ".dcm")
-_SPLIT_LIST = re.compile(r"(train|val|test)\w*\.txt$", re.IGNORECASE)
-_MASK_WORD = re.compile(r"(?<![a-z])(masks?|labels?|gt|seg(mentation)?)(?![a-z])", re.IGNORECASE)
-
-
-def _is_named_as_mask(name: str) -> bool:
-    return bool(_MASK_WORD.search(name))
-
-
-@dataclass(frozen=True)
-class Stems:
-    """The names in a folder between a `head` and a `tail` that all share, or the lines of a file."""
-
-    place: str
-    head: str = ""
-    tail: str = ""
-    is_list: bool = False
-    named_as_masks: bool | None = None
-    """Set where pictures and their masks share a folder and a suffix."""
-
-    def __iter__(self) -> Iterator[str]:
-        if self.is_list:
-            return (line for _, line in listed_lines(self.place, loose=True))
-        names = (name for name, _ in entries_in(self.place) if name.startswith(self.head) and name.endswith(self.tail))
-        names = (name for name in names if self.named_as_masks in (None, _is_named_as_mask(name)))
-        return (name[len(self.head) : len(name) - len(self.tail)] for name in names if not name.startswith("."))
-
-
-@dataclass(frozen=True)
-class Pattern:
-    """How a script makes each label file's path from a stem."""
-
-    stems: Stems
-    before: str
-    after: str
-
-    def paths(self) -> Iterator[tuple[str, Location | None]]:
-        return ((self.before + stem + self.after, None) for stem in self.stems)
-
-    @property
-    def folder(self) -> str:
-        return os.path.dirname(self.before)
+_SPLIT_LIST = re.compile(r"(train|val|test|split|fold|ids)\w*\.(txt|lst|list)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -105,86 +73,88 @@ class NamedMasks(MaskFiles):
         return self.pattern.paths()
 
     def describer(self) -> Callable[[Image], Mask]:
+        if self.decoder == "colours":
+            return describe_as_colours
         if self.decoder == "torchvision":
             return describe_as_torchvision_grey if self.as_grey else describe_as_torchvision
         if self.decoder == "opencv":
             return describe_as_opencv_grey if self.as_grey else describe_as_opencv
         return super().describer()
 
+    def in_colours(self) -> NamedMasks:
+        return replace(self, decoder="colours")
+
     def with_other_suffixes(self) -> MaskFiles | None:
         return None
 
 
-@dataclass(frozen=True)
-class NamedXml(VocFiles):
-    """VOC files whose paths follow a Pattern."""
-
-    pattern: Pattern = field(kw_only=True)
-
-    def files(self) -> Iterator[tuple[str, Location | None]]:
-        return self.pattern.paths()
+def _is_of_a_sample(call: Call) -> bool:
+    given = call.optional(0)
+    return isinstance(given, Label) or bool(MARKER.search(str(getattr(given, "value", ""))))
 
 
-class Xml(Proxy):
-    """An element of any of a folder's VOC files, known by the tags that lead to it."""
-
-    __slots__ = ("source", "tags")
-
-    def __init__(self, source: VocFiles, tags: tuple[str, ...], origin: Span | None) -> None:
-        super().__init__(Reason("it is part of an annotation file", Cause.SAMPLES), origin)
-        self.source, self.tags = source, tags
-
-    def _child(self, call: Call) -> Xml:
-        return Xml(self.source, (*self.tags, *re.findall(r"\w+", str(call.plain(0)))), call.span)
-
-    def _text(self, span: Span) -> Value:
-        is_name = self.tags == ("object", "name")
-        return Label(Route(self.source, is_single=True), span) if is_name else Symbol("xml.text()", span)
-
-    def truth(self) -> bool | None:
-        return True if self.tags in ((), ("object",)) else None
-
-    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value | None:
-        is_first = self.tags == ("object",) and isinstance(index, Const) and index.value == 0
-        return Xml(self.source, (*self.tags, "name" if is_first else "?"), span)
-
-    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
-        methods: dict[str, Model] = {
-            "getroot": lambda call: self,
-            "find": self._child,
-            "findtext": lambda call: self._child(call)._text(call.span),
-            **dict.fromkeys(("findall", "iter", "iterfind"), lambda call: many([Part(self._child(call))], call.span)),
-        }
-        if name in methods:
-            return Native(methods[name])
-        return self._text(span) if name == "text" else Symbol("xml.Element()", span)
+def _join(call: Call) -> Value:
+    """A path that ends in a table's cell is that cell with a step."""
+    *folders, last = call.args or [Const("")]
+    if not isinstance(last, Label):
+        return STANDARD_MODELS["os.path.join"](call)
+    call.allow_any()
+    start: str = os.path.join("", *(str(plain(folder)) for folder in folders))
+    return Label(on_text(last.route, partial(os.path.join, start), call.span), call.span)
 
 
-def _common_start(texts: Iterable[str]) -> str:
-    columns = takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))
-    return "".join(column[0] for column in columns)
+def _listed_in_column(call: Call, cell: Label) -> Pattern:
+    paths: list[str] = []
+    with suppress(UnknownValueError):
+        paths = [os.path.abspath(call.machine.path(str(path))) for path in cell.distinct(call)]
+    if not paths:
+        raise UnknownValueError(Unknown("it is not known which files are opened here", call.span))
+    folder = os.path.join(os.path.commonpath([os.path.dirname(path) for path in paths]), "")
+    return Pattern(Stems(cell.route.source.where, names=tuple(path[len(folder) :] for path in paths)), folder, "")
 
 
-def _shared_ends(names: Sequence[str], suffix: str) -> tuple[str, str]:
-    """Words that all names begin or end with, such as `img_` and `_mask.png`. Scripts replace them."""
-    head = re.sub(r"[^\W_]*$", "", _common_start(names))
-    tail = re.sub(r"^[^\W_]*", "", _common_start(name[::-1] for name in names)[::-1])
-    if len(names) == 1:
-        return "", "".join(re.findall(r"(?:_[A-Za-z]+)?\.\w+$", names[0]))
-    head = head if all(len(head + tail) < len(name) for name in names) else ""
-    return head, tail if tail.endswith(suffix) else suffix
+def _folders_matching(call: Call, pattern: str) -> list[str]:
+    """The folders that the first part of a search stands for, written as the script would get them."""
+    if not glob.has_magic(pattern):
+        return [pattern]
+    folders = [""]
+    for part in PurePath(pattern).parts:
+        folders = [found for folder in folders for found in _below(call, folder, part)]
+    if not folders or len(folders) > _MAX_FOLDERS:
+        raise UnknownValueError(Unknown(f"the folders of {pattern} were not found, or are too many", call.span))
+    return folders
 
 
-def _kinds_of_sample(folder: str, samples: Sequence[str]) -> Iterator[Stems]:
-    """One for each suffix. Masks among their pictures, as `a_mask.png` beside `a.png`, are a kind of their own."""
-    for suffix in dict.fromkeys(os.path.splitext(name)[1] for name in samples):
-        names = [name for name in samples if name.endswith(suffix) and name[0] != "."] or [suffix]
-        groups = {is_mask: [name for name in names if _is_named_as_mask(name) == is_mask] for is_mask in (False, True)}
-        if 4 * min(map(len, groups.values())) < len(names):
-            yield Stems(folder, *_shared_ends(names, suffix))
-            continue
-        for is_mask, group in groups.items():
-            yield Stems(folder, *_shared_ends(group, suffix), named_as_masks=is_mask)
+def _below(call: Call, folder: str, part: str) -> list[str]:
+    if not glob.has_magic(part):
+        return [os.path.join(folder, part)]
+    found = [folder]
+    for current in islice(found, _MAX_FOLDERS + 1 if part == "**" else 1):  # grows as folders are found
+        with suppress(Refusal):
+            names = (name for name, is_folder in entries_in(call.machine.path(current)) if is_folder and name[0] != ".")
+            found += [os.path.join(current, name) for name in names if fnmatch.fnmatchcase(name, part)]
+    return found[part != "**" :] if os.path.isdir(call.machine.path(folder)) else []
+
+
+def _joined(call: Call, listings: list[Value], skips_others: bool) -> Value:
+    """The results of a search in several folders. With samples among them, `skips_others` leaves out the rest."""
+    if gap := next((listing for listing in listings if isinstance(listing, Unknown)), None):
+        return gap
+    samples = [part for listing in listings for part in parts_of(call.frame, listing) or ()]
+    others = [item for listing in listings if isinstance(listing, Seq) for item in listing.items]
+    if not samples:
+        return Seq(others, "list", call.span, ordered=False)
+    return many([*samples, *(Part(item) for item in others if not skips_others)], call.span)
+
+
+def _folder_entry(call: Call, folder: str, name: Value) -> Value:
+    """What `os.scandir` gives for one name."""
+    path = Const(os.path.join(folder, plain(name)), call.span)
+    tests = {
+        f"is_{kind}": Entry(Native(lambda later, kind=kind: later.invoke(Symbol(f"os.path.is{kind}"), path)))
+        for kind in ("dir", "file")
+    }
+    return Instance(None, Map({"name": Entry(name), "path": Entry(path), **tests}), call.span)
 
 
 class FileModels:
@@ -198,9 +168,14 @@ class FileModels:
                 self._text(call, path_argument(call)) or STANDARD_MODELS["pathlib.Path.read_text"](call)
             ),
             "os.listdir": lambda call: self._listing(call, path_argument(call), "*", str),
+            "os.scandir": self._scan,
+            "os.walk": self._walk,
+            "os.path.join": _join,
+            "numpy.load": lambda call: load_array(call, self._pattern(call) if _is_of_a_sample(call) else None),
+            "pathlib.Path.rglob": lambda call: self._glob_in(call, "**/" + str(call.plain(1, "pattern"))),
             "pathlib.Path.iterdir": lambda call: self._glob_in(call, "*"),
             "pathlib.Path.glob": lambda call: self._glob_in(call, call.plain(1, "pattern")),
-            **dict.fromkeys(("glob.glob", "glob.iglob"), allowing("recursive", self._search)),
+            **dict.fromkeys(("glob.glob", "glob.iglob"), self._search),
             **{f"os.path.{name}": self._test(getattr(os.path, name)) for name in ("exists", "isfile", "isdir")},
             **{f"pathlib.Path.is_{kind}": self._test(getattr(os.path, f"is{kind}")) for kind in ("file", "dir")},
             "pathlib.Path.exists": self._test(os.path.exists),
@@ -219,10 +194,10 @@ class FileModels:
 
     def _pattern(self, call: Call) -> Pattern:
         """Only if its first file exists, since string code may have worked on what the marker hides."""
-        before, *marks = _MARKER.split(os.path.normpath(path_argument(call, 0, "fp")))
-        if len(marks) != 2:
-            raise UnknownValueError(Unknown("it is not known which files are opened here", call.span))
-        pattern = Pattern(self._stems[int(marks[0])], before, marks[1])
+        if isinstance(given := call.optional(0, "fp"), Label):
+            pattern = _listed_in_column(call, given)
+        else:
+            pattern = self._pattern_in(os.path.normpath(path_argument(call, 0, "fp")), call)
         with suppress(Refusal):
             first = next(pattern.paths(), ("", None))[0]
             if os.path.isfile(first):
@@ -231,10 +206,16 @@ class FileModels:
             Unknown(f"the files that are opened here were not found in {display_path(pattern.folder)}", call.span)
         )
 
+    def _pattern_in(self, path: str, call: Call) -> Pattern:
+        before, *marks = MARKER.split(path)
+        if len(marks) != 2:
+            raise UnknownValueError(Unknown("it is not known which files are opened here", call.span))
+        return Pattern(self._stems[int(marks[0])], before, marks[1])
+
     def _test(self, check: Callable[[str], bool]) -> Model:
         def model(call: Call) -> Value:
-            path = path_argument(call)
-            if _MARKER.search(path):
+            path = "" if _is_of_a_sample(call) else path_argument(call)
+            if _is_of_a_sample(call):
                 return Const(check(next(self._pattern(call).paths())[0]), call.span)
             return (
                 Const(check(path), call.span)
@@ -250,20 +231,55 @@ class FileModels:
             entries = [entry for entry in entries_in(folder) if fnmatch.fnmatchcase(entry[0], wanted)]
         except Refusal as refusal:
             return Unknown(str(refusal), call.span)
+        if wanted == "*" and all(name.startswith(".") for name, _ in entries):  # as in a clone without its data
+            return Unknown(f"{display_path(folder)} is empty", call.span)
         samples = [name for name, is_folder in entries if not is_folder and name.lower().endswith(_SAMPLE_SUFFIXES)]
         if 2 * len(samples) <= len(entries):
             return Seq([Const(wrap(name), call.span) for name, _ in entries], "list", call.span, ordered=False)
-        kinds = _kinds_of_sample(os.path.normpath(folder), samples)
+        kinds = kinds_of_sample(os.path.normpath(folder), samples)
         return many([Part(Const(wrap(self._marked(kind)), call.span), kind.place) for kind in kinds], call.span)
 
-    def _glob(self, call: Call, pattern: object, wrap: Callable[[str], object]) -> Value:
-        folder, wanted = os.path.split(str(pattern))
-        if re.search(r"[*?[]", folder):
-            return Unknown("a search through several folders is not followed", call.span)
-        return self._listing(call, call.machine.path(folder), wanted, lambda name: wrap(os.path.join(folder, name)))
+    def _by_stem(self, call: Call, path: str, wrap: Callable[[str], object]) -> Value:
+        """A search for the one file that has a sample's stem. Its name is taken to end alike for all samples."""
+        pattern = self._pattern_in(call.machine.path(path), call)
+        start = pattern.before + next(iter(pattern.stems), "")
+        found = glob.glob(glob.escape(start) + pattern.after)
+        if len(found) != 1 or glob.has_magic(pattern.before):
+            return Unknown("it is not known which files this search finds", call.span)
+        return Seq([Const(wrap(path.removesuffix(pattern.after) + found[0][len(start) :]), call.span)])
+
+    def _glob(self, call: Call, pattern: str, wrap: Callable[[str], object]) -> Value:
+        if MARKER.search(pattern):
+            return self._by_stem(call, pattern, wrap)
+        holder, wanted = os.path.split(pattern)
+        listings = [
+            self._listing(call, call.machine.path(folder), wanted, lambda name, at=folder: wrap(os.path.join(at, name)))
+            for folder in _folders_matching(call, holder)
+        ]
+        return listings[0] if len(listings) == 1 else _joined(call, listings, "**" in holder)
+
+    def _scan(self, call: Call) -> Value:
+        written = str(call.plain(0, "path", "."))
+        names = self._listing(call, call.machine.path(written), "*", str)
+        if parts := parts_of(call.frame, names):
+            return many([Part(_folder_entry(call, written, item), tag) for item, tag in parts], call.span)
+        entries = [_folder_entry(call, written, name) for name in members_of(call.frame, names, any_order=True)]
+        return Seq(entries, "list", call.span, ordered=False)
+
+    def _walk(self, call: Call) -> Value:
+        steps: list[Part] = []
+        for folder in _folders_matching(call, os.path.join(glob.escape(str(call.plain(0, "top"))), "**")):
+            entries = entries_in(call.machine.path(folder))
+            below = Seq([Const(name) for name, is_folder in entries if is_folder], "list", call.span, ordered=False)
+            files = self._listing(call, call.machine.path(folder), "*", str)
+            if below.items and not parts_of(call.frame, files):
+                files = Seq([Const(name) for name, is_folder in entries if not is_folder], "list", call.span, False)
+            steps.append(Part(Seq([Const(folder, call.span), below, files], "tuple")))
+        return many(steps, call.span)
 
     def _search(self, call: Call) -> Value:
-        return self._glob(call, call.plain(0, "pathname"), str)
+        pattern = str(call.plain(0, "pathname"))
+        return self._glob(call, pattern if call.plain(None, "recursive") else pattern.replace("**", "*"), str)
 
     def _glob_in(self, call: Call, pattern: object) -> Value:
         return self._glob(call, os.path.join(str(call.plain(0)), str(pattern)), PurePath)
@@ -282,7 +298,7 @@ class FileModels:
     def _open(self, call: Call) -> Value:
         path = path_argument(call, 0, "file")
         call.allow("mode buffering encoding errors newline", 1)
-        if _MARKER.search(path):
+        if MARKER.search(path):
             return Const(path, call.span)  # it is handed to a parser, which takes a path as well
         is_text = not re.search("[wax+b]", str(call.plain(1, "mode", "r")))
         return (
@@ -290,7 +306,10 @@ class FileModels:
         ) or STANDARD_MODELS["builtins.open"](call)
 
     def _mask(self, call: Call, decoder: Decoder, as_grey: bool = False) -> Value:
-        pattern = self._pattern(call)
+        try:
+            pattern = self._pattern(call)
+        except UnknownValueError as gap:
+            return Picture(gap.unknown.reason, gap.unknown.origin or call.span)
         source = NamedMasks(
             pattern.folder, pattern.after, pattern.stems.place, "", as_grey=as_grey, pattern=pattern, decoder=decoder
         )
@@ -336,28 +355,3 @@ class StemList(Proxy):
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         is_kept = name in ("read", "readlines", "splitlines", "split", "strip", "rstrip", "close", "sort", "copy")
         return Native(lambda call: self) if is_kept else None
-
-
-def _value_by_folder(parts: Sequence[Part]) -> dict[str, object] | None:
-    """The one constant that the script gives to all files of each folder, if that is what the parts are."""
-    values: dict[str, object] = {}
-    for item, folder in parts:
-        if not isinstance(folder, str) or not isinstance(item, Const) or _MARKER.search(str(item.value)):
-            return None
-        if values.setdefault(folder, item.value) != item.value:
-            return None
-    return values
-
-
-def join_class_folders(parts: Sequence[Part]) -> Value | None:
-    """A label, where the script gives one number to all files of each of some sibling folders."""
-    values = _value_by_folder(parts) or {}
-    roots = set(map(os.path.dirname, values))
-    span = next((part.item.origin for part in parts if isinstance(part.item.origin, NodeSpan)), None)
-    if len(roots) != 1 or span is None:
-        return None
-    folders = sorted(values, key=os.path.basename)
-    table: dict[Id, object] = {place: values[folder] for place, folder in enumerate(folders)}
-    route = Route(ClassFolders(roots.pop(), None, tuple(map(os.path.basename, folders))))
-    is_in_turn = all(place == value for place, value in table.items())
-    return Label(route if is_in_turn else Route(route.source, (Op(lambda value, raw: table[raw], span),)), span)

@@ -47,8 +47,11 @@ _KEEP_WIDTH = (
     "MaxPool2d AvgPool2d"
 )
 _POOLS = ("AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool2d", "AdaptiveAvgPool3d")
+
+
+_KEEP_WIDTH_FUNCTIONS = "sigmoid relu tanh dropout dropout2d upsample upsample_bilinear avg_pool2d max_pool2d"
 _SAME_SCORES = "softmax log_softmax sigmoid relu tanh dropout squeeze to cpu cuda float half detach clone contiguous"
-_FOR_ANY_WIDTH = frozenset("shape size dim ndim dtype device numel numpy tolist item sum min backward loss".split())
+_FOR_ANY_WIDTH = frozenset("dim ndim dtype device numel numpy tolist item sum min backward loss".split())
 _OVER_CLASSES = ("softmax", "log_softmax", "argmax")
 _RETURN_SELF = "to cuda cpu train eval float half double apply requires_grad_ __init__"
 
@@ -116,6 +119,12 @@ class Prediction(Proxy):
         return Symbol("builtins.str()", span)
 
 
+class Target(Proxy):
+    """Labels in the shape of scores. It answers for arithmetic between the two, which is a loss."""
+
+    __slots__ = ()
+
+
 class Scores(Proxy):
     """A layer's output. It `is_map` while there is a width for each pixel, which flattening would multiply."""
 
@@ -168,6 +177,8 @@ class Scores(Proxy):
         return self if is_whole else Symbol("torch.Tensor()", span)
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        if isinstance(other, Target):
+            return None
         self.note_meeting(frame, [other], span)
         if isinstance(other, Vector):
             self.note_reliance(frame, span)
@@ -184,6 +195,8 @@ class Scores(Proxy):
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         if name in ("logits", "data"):
             return self
+        if name == "shape":
+            return Shape(self, span)
         if name in _OVER_CLASSES:
             _note_classes(frame.machine, self)
         if name in _FOR_ANY_WIDTH:
@@ -192,10 +205,58 @@ class Scores(Proxy):
             **dict.fromkeys(_SAME_SCORES.split(), lambda call: self),
             **dict.fromkeys(("view", "reshape", "flatten"), self.flattened),
             **dict.fromkeys(("argmax", "max"), lambda call: Prediction(self, call.span)),
+            **dict.fromkeys(("permute", "transpose"), lambda call: Rearranged(self, call.span)),
+            "size": lambda call: Shape(self, call.span).at(call.optional(0, "dim")),
             "mean": self._mean,
             "topk": lambda call: self.top(call, 0),
         }
         return Native(allowing_any(models.get(name) or partial(self._unfollowed, name)))
+
+
+class Shape(Proxy):
+    """The shape of scores. Its second place is their width."""
+
+    __slots__ = ("width",)
+
+    def __init__(self, scores: Scores, span: Span) -> None:
+        super().__init__("it is a tensor's shape", span)
+        self.width = scores.width.entry.value if scores.width.entry else Symbol("torch.Size()", span)
+
+    def at(self, place: Value | None) -> Value:
+        if place is None:
+            return self
+        return self.width if isinstance(place, Const) and place.value == 1 else Symbol("torch.Size()", self.origin)
+
+    def item(self, frame: Frame, index: Value, span: NodeSpan) -> Value:
+        return self.at(index)
+
+    def unpack(self, frame: Frame, count: int) -> list[Value]:
+        return [self.at(Const(place)) for place in range(count)]
+
+
+class Rearranged(Proxy):
+    """Scores whose axes were moved. They are scores again once they are cut into rows of their own width."""
+
+    __slots__ = ("scores",)
+
+    def __init__(self, scores: Scores, span: Span) -> None:
+        super().__init__("its axes are rearranged in a way that is not followed", span, [scores])
+        self.scores = scores
+
+    def _in_rows(self, call: Call) -> Value:
+        last = getattr(call.args[-1], "value", None) if len(call.args) == 2 else None
+        if last is not None and last == self.scores.width.value:
+            return Scores(self.scores.width, False, call.span)
+        self.scores.note_reliance(call.frame, call.span)
+        return Symbol("torch.Tensor()", call.span)
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        if name in ("permute", "transpose", "contiguous"):
+            return Native(allowing_any(lambda call: self))
+        if name in ("view", "reshape"):
+            return Native(allowing_any(self._in_rows))
+        self.scores.note_reliance(frame, span)
+        return Symbol(f"torch.Tensor().{name}", span)
 
 
 class Outputs(Scores):
@@ -271,6 +332,7 @@ def _sized_init(kind: str, layer: Instance, call: Call) -> None:
 
 
 def _sized_forward(is_map: bool, layer: Instance, call: Call) -> Value:
+    call.allow("output_size", 1)
     width = width_of(layer)
     if width is None:
         return Unknown("the layer was passed to code that could not be read", call.span)
@@ -436,7 +498,7 @@ MODELS: dict[str, Model] = {
         ("torch.compile", "torch.jit.script", "torch.*.convert_sync_batchnorm"),
         allowing_any(lambda call: call.required(0, "model")),
     ),
-    **{f"torch.*.{name}": _first for name in ("sigmoid", "relu", "tanh", "dropout", "upsample")},
+    **{f"torch.*.{name}": _first for name in _KEEP_WIDTH_FUNCTIONS.split()},
     **{f"torch.*.{name}": _softmax for name in ("softmax", "log_softmax")},
     "torch.*.interpolate": _interpolate,
     "torch.*.adaptive_avg_pool2d": lambda call: _pooled(call, call.optional(1, "output_size")),

@@ -15,26 +15,29 @@ from ....core.interpreter.modelling import (
     Instance,
     Model,
     Native,
+    Part,
     Proxy,
     allowing,
     allowing_any,
     any_of,
+    options_of,
     parts_of,
 )
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
-from ....core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
+from ....core.values import Const, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
 from ..conventions import Family
 from ..labels.routes import Route
 from ..labels.symbol import CASTS, UNCHANGED, label_in
 from ..labels.usage import Usage
-from .layers import Scores, Width, module_class, note_least_width, sized_by
+from .layers import Scores, Target, Width, module_class, note_least_width, sized_by
 from .stand_ins import put
 
 Kind = Literal["classes", "binary"]
 _TORCH: dict[str, tuple[Kind, str]] = {
     "CrossEntropyLoss": ("classes", "cross_entropy"),
     "NLLLoss": ("classes", "nll_loss"),
+    "NLLLoss2d": ("classes", "nll_loss"),
     "BCEWithLogitsLoss": ("binary", "binary_cross_entropy_with_logits"),
     "BCELoss": ("binary", "binary_cross_entropy"),
 }
@@ -97,14 +100,14 @@ class TiedCount:
     """Set once it has been given this layer's scores, which must then be exactly as wide."""
 
 
-class OneHot(Proxy):
+class OneHot(Target):
     """Labels after one-hot encoding."""
 
-    __slots__ = ("tie",)
+    __slots__ = ("losses", "tie")
 
-    def __init__(self, tie: TiedCount, span: NodeSpan) -> None:
+    def __init__(self, losses: Losses, tie: TiedCount, span: NodeSpan) -> None:
         super().__init__("it is a one-hot encoding", span)
-        self.tie = tie
+        self.losses, self.tie = losses, tie
 
     def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
         return (
@@ -114,7 +117,12 @@ class OneHot(Proxy):
         )
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
-        """With a number, this is label smoothing."""
+        """With a number, this is label smoothing. With scores it is a loss, such as Dice."""
+        if isinstance(other, Scores) and isinstance(self.tie.route, Route):
+            self.tie.layer = other.width
+            self.losses.meet("classes", Call(frame, span, [other, self]))
+        elif isinstance(other, Scores):
+            other.note_reliance(frame, span)
         return self if isinstance(other, Const) else Symbol("torch.Tensor()", span)
 
 
@@ -219,6 +227,9 @@ class Losses:
         self, kind: Kind, call: Call, options: LossOptions | None = None, on_overflow: Effect | None = None
     ) -> Value:
         scores, labels = call.required(0, "input"), call.optional(1, "target")
+        # A model that gives a tuple in one mode would stop in the loss, so only its other outputs can be meant.
+        possible = [option for option in options_of(call.frame, scores) if not isinstance(option, Seq | Map)]
+        scores = any_of(call.frame, [Part(option) for option in possible]) if possible else scores
         if isinstance(scores, Scores):
             width = scores.width
         elif isinstance(scores, Unknown):
@@ -276,7 +287,7 @@ class Losses:
         tie = self._tie(width, _ONE_HOT_CRASH)
         tie.route = route_of(call, call.optional(0, "tensor"))
         self.encodings.append(tie)
-        return OneHot(tie, call.span)
+        return OneHot(self, tie, call.span)
 
     def _mixup(self, making: Call) -> Value:
         making.allow("mixup_alpha cutmix_alpha cutmix_minmax prob switch_prob mode correct_lam label_smoothing", 0)
@@ -285,7 +296,7 @@ class Losses:
         def mix(call: Call) -> Value:
             tie = self._tie(sized_by(making, "Mixup", None, "num_classes", 1000), INDEX_CRASH)
             tie.route = route_of(call, call.optional(1, "target"))
-            return Seq([Symbol("torch.Tensor()", call.span), OneHot(tie, call.span)], "tuple")
+            return Seq([Symbol("torch.Tensor()", call.span), OneHot(self, tie, call.span)], "tuple")
 
         return Native(mix)
 

@@ -54,6 +54,11 @@ _COMPRESSED = (".gz", ".bz2", ".zip", ".xz", ".zst", ".tar")
 T = TypeVar("T")
 
 
+def names_a_file(text: str) -> bool:
+    """Whether a text ends like the name of a picture or another sample."""
+    return any("/" not in found.group() for found in _FILE_NAME.finditer(text.rpartition("/")[2]))
+
+
 def is_sample_list(path: str) -> bool:
     """Whether a text file lists samples with their labels.
     By its first lines, so that its length plays no part. A list of class names is read as text.

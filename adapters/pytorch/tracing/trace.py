@@ -31,8 +31,9 @@ from ..labels.vectors import SizedArrays
 from ..libraries import albumentations, arrays, layers, tables, transforms
 from ..libraries.albumentations import Albumentations
 from ..libraries.checkpoints import Checkpoints
+from ..libraries.class_folders import join_class_folders
 from ..libraries.datasets import Datasets, Loader
-from ..libraries.files import FileModels, join_class_folders
+from ..libraries.files import FileModels
 from ..libraries.layers import Width
 from ..libraries.lightning import lightning_models
 from ..libraries.losses import INDEX_CRASH, LossCall, Losses, TiedCount, route_of

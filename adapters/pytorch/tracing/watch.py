@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
-from ....core.interpreter.modelling import Call, Class, Dispatch, Instance
+from ....core.interpreter.modelling import Call, Class, Dispatch, Function, Instance
 from ....core.python.syntax import function_called, method_called
 from ....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from ..labels.symbol import CASTS, UNCHANGED, Label
 from ..labels.unfollowed import Stopped
 from ..labels.usage import Meeting, Usage
 from ..libraries.datasets import Loader
-from ..libraries.layers import Scores
+from ..libraries.layers import Scores, Width
 from ..libraries.zoo import Zoo
 
 _CHANGE_THE_FIRST = frozenset(
@@ -26,6 +27,10 @@ _FOR_ANY_WIDTH = frozenset(
     "append extend add log log_dict gather_for_metrics backward scale zeros_like ones_like exp isnan isfinite".split()
 )
 _INDEXING = frozenset("scatter scatter_ scatter_add_ gather index_select take_along_dim".split())
+
+
+_COUNT_PARAMETER = re.compile(r"(?i)(n|nb|num|number_of|out)_?(class(es)?|labels)|class(es)?_?num|classes|nc")
+_NO_MODEL = re.compile(r"(?i)loss|criterion|metric|accuracy|iou|dice|matrix|one_?hot|data|mix|eval|transform|format")
 
 
 def _is_module(value: Value) -> bool:
@@ -45,8 +50,14 @@ def _nearby(call: Call) -> list[Value]:
 
 
 def _main_scores(result: Value) -> Scores | None:
+    if isinstance(result, Unknown) and result.options:
+        found = [_main_scores(option) for option in result.options]
+        return found[0] if found[0] and all(other and found[0].same(other) for other in found) else None
     if isinstance(result, Map):
         result = result.get("out") or result.get("logits") or result
+    if isinstance(result, Seq) and result.items and all(isinstance(item, Scores) for item in result.items):
+        is_alike = len({item.width.value for item in result.items if isinstance(item, Scores)}) == 1
+        result = result.items[0] if is_alike else result
     return result if isinstance(result, Scores) else None
 
 
@@ -93,6 +104,22 @@ class Watch:
         self._depth = 0  # of modules that are being built or run
         self.outputs: list[Scores | None] = []
         """Of each whole model that was used. None where its last layer is not known."""
+        self._told: list[Width] = []
+
+    def written_count(self) -> Width | None:
+        """The number of classes that the script builds its model with, if there is just one."""
+        return self._told[0] if len({width.value for width in self._told}) == 1 else None
+
+    def _note_count(self, callee: Value, call: Call) -> None:
+        names = list(call.kwargs)
+        if isinstance(callee, Class) and isinstance(initialiser := callee.find("__init__"), Function):
+            names = initialiser.parameters()[1:]
+        if _NO_MODEL.search(getattr(callee, "name", "") + function_called(call.span)):
+            return
+        for place, name in enumerate(names):
+            entry = call.kwargs.get(name) or (call.entry(place) if isinstance(callee, Class) else None)
+            if _COUNT_PARAMETER.fullmatch(name) and entry and type(getattr(entry.value, "value", None)) is int:
+                self._told.append(Width(function_called(call.span), name, entry, call.span))
 
     def around(self, dispatch: Dispatch) -> Dispatch:
         """The way to make calls under this watch."""
@@ -100,6 +127,9 @@ class Watch:
         return self.call
 
     def call(self, callee: Value, call: Call) -> Value:
+        is_built = _is_module(callee) if isinstance(callee, Class) else type(callee) in (Unknown, Symbol)
+        if is_built and not self._depth and not call.machine.has_trained:
+            self._note_count(callee, call)
         if _is_module(callee):
             return self._module_call(callee, call)
         if type(callee) is Unknown:

@@ -24,12 +24,14 @@ from .objects import (
     special_method,
 )
 from .operators import change_item
+from .options import on_each_option
 from .symbolic import Proxy, proxy_of
 
 
 def get_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Value:
     """The value of `owner.name`."""
-    found = find_attribute(frame, owner, name, span)
+    chosen = on_each_option(frame, owner, lambda option: get_attribute(frame, option, name, span))
+    found = chosen or find_attribute(frame, owner, name, span)
     return found or frame.machine.fail(
         "AttributeError", f"there is no attribute {name!r}", span, Cause.NO_SUCH_ATTRIBUTE, name
     )
@@ -65,7 +67,8 @@ def find_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Val
     if isinstance(owner, Const | Seq | Map):
         return builtin_attribute(frame, owner, name, span)
     if isinstance(owner, Module):
-        return owner.members.get(name) or frame.machine.importer.submodule(owner, name, span)
+        held = owner.members if name == "__dict__" else owner.members.get(name)
+        return held or frame.machine.importer.submodule(owner, name, span)
     if isinstance(owner, Instance):
         return _instance_attribute(frame, owner, name, span)
     if isinstance(owner, Class):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ...python.syntax import function_called, keyword_is_true, method_called
 from ...values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from .escape import call_back, escape
 from .file_changes import note_changed_files
+from .generators import Generated
 from .heap import mutable_among
 from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Instance, Model, Native, Sink
-from .symbolic import Proxy
+from .symbolic import Part, Proxy
 
 MAX_CALL_DEPTH = 32
 _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", "setitem", "delitem")
@@ -131,24 +132,37 @@ def _is_generator(node: ast.AST) -> bool:
     return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node))
 
 
+def _calls_itself(function: Function, call: Call) -> bool:
+    """A method that runs on another object, as in a tree of layers, comes to an end with the objects."""
+    is_on_new_object = call.args and isinstance(call.args[0], Instance) and call.args[0] not in call.machine.receivers
+    return function in call.machine.running and not (is_on_new_object and function.owner)
+
+
 def _run_function(function: Function, call: Call) -> Value:
     machine = call.machine
     if not machine.spend(call.span) or len(machine.running) >= MAX_CALL_DEPTH:
         return _unread(function, call, "reading it takes more than the limit of steps or of call depth")
-    if function in machine.running and any(isinstance(value, Unknown) for value in call.values()):
+    if _calls_itself(function, call) and any(isinstance(value, Unknown) for value in call.values()):
         return _unread(function, call, "it passes through a function that calls itself on unknown data")
     if _is_generator(function.node):
-        return _unread(function, call, "it passes through a generator function, which is not followed")
-    frame = function.closure.nested()
+        return Generated(call, mutable_among([function, *call.values()]), partial(_run_body, function, call))
+    return _run_body(function, call, None)
+
+
+def _run_body(function: Function, call: Call, yielded: list[Part] | None) -> Value:
+    machine, frame = call.machine, function.closure.nested()
+    frame.yielded = yielded
     if problem := _bind_arguments(function, call, frame):
         return machine.fail("TypeError", problem, call.span)
     if function.owner and call.args:
         frame.method_of = (function.owner, call.args[0])
     machine.running.append(function)
+    machine.receivers.append(call.args[0] if call.args else None)
     try:
         return machine.run_body(frame, function.node.body)
     finally:
         machine.running.pop()
+        machine.receivers.pop()
 
 
 def _bind_arguments(function: Function, call: Call, frame: Frame) -> str | None:

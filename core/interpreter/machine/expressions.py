@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable, Hashable
+from functools import partial, reduce
 from typing import Any
 
 from ...python.source import NodeSpan
@@ -24,6 +25,7 @@ from ...values import (
     unknown_part,
 )
 from .attributes import change_attribute, get_attribute
+from .generators import yield_value
 from .groups import empty_groups, group_at, is_empty_list
 from .heap import mutable_among, one_of
 from .objects import MUTATING_METHODS, Call, DefaultMap, Frame, Function, Instance, Lazy, Native, Raised
@@ -45,7 +47,8 @@ from .operators import (
     truth,
     unary,
 )
-from .symbolic import Part, Proxy, many, parts_of, proxy_of
+from .options import on_each_option, options_of
+from .symbolic import Part, Proxy, doubt_of_branch, many, parts_of, proxy_of
 
 _NOTEBOOK_BUILTINS = ("get_ipython", "display", "exit", "quit", "xrange", "unicode")
 
@@ -61,9 +64,15 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
         value = evaluator(frame, node) if evaluator else Unknown("this syntax is not followed", frame.span(node))
     except UnknownValueError as gap:
         value = Unknown(gap.unknown.reason, gap.unknown.origin or frame.span(node), gap.unknown.aliases)
-    if isinstance(value, Unknown) and not isinstance(node, ast.Name):
+    if isinstance(value, Unknown) and not isinstance(node, ast.Name) and _may_have_raised(frame, value):
         frame.machine.doubts += 1
     return value
+
+
+def _may_have_raised(frame: Frame, value: Unknown) -> bool:
+    if isinstance(value, Symbol):
+        return "()" in value.name or frame.machine.model_for(value.name) is None
+    return not isinstance(value, Proxy) or value.may_have_raised()
 
 
 def _constant(frame: Frame, node: ast.Constant) -> Value:
@@ -190,7 +199,8 @@ def _call(frame: Frame, node: ast.Call) -> Value:
             call.kwargs[keyword.arg] = Entry(value, frame.span(keyword.value), frame.span(keyword))
         elif repeated := keyword.arg or _spread_keywords(call, value):
             return frame.machine.fail("TypeError", f"multiple values for argument {repeated!r}", call.span)
-    if type(callee) is Unknown and method_called(call.span) in _READ_ONLY_METHODS and not _is_callable_among(args):
+    only_reads = method_called(call.span) in _READ_ONLY_METHODS and not _is_callable_among(args)
+    if type(callee) is Unknown and only_reads and not options_of(frame, callee):
         return Unknown(callee.reason, callee.origin, mutable_among([callee, *call.values()]))
     return frame.machine.call(callee, call)
 
@@ -220,8 +230,21 @@ def _contents(container: Value, index: Value) -> list[Value]:
     return container.items if isinstance(container, Seq) else [container]
 
 
+def _item_or_unknown(frame: Frame, index: Value, span: NodeSpan, container: Value) -> Value:
+    try:
+        return _item(frame, index, span, container)
+    except UnknownValueError as gap:
+        return gap.unknown
+
+
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     container, index, span = evaluate(frame, node.value), evaluate(frame, node.slice), frame.span(node)
+    return _item(frame, index, span, container)
+
+
+def _item(frame: Frame, index: Value, span: NodeSpan, container: Value) -> Value:
+    if found := on_each_option(frame, container, lambda option: _item_or_unknown(frame, index, span, option)):
+        return found
     if (proxy := proxy_of(container)) and (found := proxy.item(frame, index, span)):
         return found
     if isinstance(index, Proxy) and (found := index.as_key(frame, container, span)):
@@ -284,6 +307,7 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Value:
     if (holds := truth(test)) is not None:
         return evaluate(frame, node.body if holds else node.orelse)
     doubt = doubt_about(test, frame.span(node.test))
+    doubt = doubt_of_branch(doubt.reason, frame.span(node.test), test) if isinstance(test, Proxy) else doubt
     results = frame.machine.either(doubt, lambda: evaluate(frame, node.body), lambda: evaluate(frame, node.orelse))
     return one_of(results, doubt)
 
@@ -291,6 +315,8 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Value:
 def _formatted(frame: Frame, node: ast.FormattedValue) -> Value:
     convert: Callable[[Any], Any] = {115: str, 114: repr, 97: ascii}.get(node.conversion, lambda value: value)
     value = evaluate(frame, node.value)
+    if isinstance(value, Proxy) and node.format_spec is None and node.conversion in (-1, ord("s")):
+        return Call(frame, frame.span(node)).invoke(Symbol("builtins.str"), value)
     spec = evaluate(frame, node.format_spec) if node.format_spec else Const("")
     refuse_huge_format(f":{plain(spec)}", frame.span(node))
 
@@ -302,6 +328,8 @@ def _formatted(frame: Frame, node: ast.FormattedValue) -> Value:
 
 def _joined(frame: Frame, node: ast.JoinedStr) -> Value:
     parts = [evaluate(frame, part) for part in node.values]
+    if sum(isinstance(part, Unknown) for part in parts) == 1 and any(isinstance(part, Proxy) for part in parts):
+        return reduce(lambda text, part: binary(frame, ast.Add(), text, part, frame.span(node)), parts)
 
     def join(*texts: str) -> str:
         return "".join(texts)
@@ -429,6 +457,10 @@ def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
     return value
 
 
+def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
+    return yield_value(frame, node, evaluate(frame, node.value) if node.value else Const(None))
+
+
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
     return get_attribute(frame, evaluate(frame, node.value), node.attr, frame.span(node))
 
@@ -443,6 +475,7 @@ _EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.BoolOp: _boolean, ast.Compare: _compare, ast.IfExp: _conditional, ast.JoinedStr: _joined,
     ast.FormattedValue: _formatted, ast.Lambda: make_function, ast.NamedExpr: _walrus, ast.ListComp: _comprehension,
     ast.SetComp: _comprehension, ast.DictComp: _comprehension, ast.GeneratorExp: _comprehension,
+    ast.Yield: _yield, ast.YieldFrom: _yield,
 }  # fmt: skip
 
 
@@ -474,6 +507,10 @@ def assign(frame: Frame, target: ast.expr, entry: Entry) -> None:
 
 def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value) -> list[Value]:
     count = len(target.elts)
+    if isinstance(value, Unknown) and (options := options_of(frame, value)):
+        doubt = Unknown(value.reason, value.origin)
+        rows = frame.machine.either(doubt, *(partial(_unpack, frame, target, option) for option in options))
+        return [one_of(column, doubt) for column in zip(*rows, strict=True)]
     if isinstance(value, Symbol):
         return [value] * count
     if (proxy := proxy_of(value)) and (fields := proxy.unpack(frame, count)):

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from ...values import Cause, Const, Entry, Map, MaybeAbsent, Seq, Symbol, Unknown, Value, clock
 from .objects import Bound, Class, Instance, Native, Raised
-from .symbolic import Proxy
+from .symbolic import Choice, Many, Part, Proxy, parts_in
 
 T = TypeVar("T")
 _MAX_ALIASES = 64  # more are bundled, so that each copy of the list stays cheap
@@ -42,6 +42,8 @@ def _restore(container: Map | Seq, state: Snapshot) -> None:
 def _same(first: Value | None, second: Value | None) -> bool:
     if isinstance(first, Const) and isinstance(second, Const):
         return type(first.value) is type(second.value) and first.value == second.value
+    if isinstance(first, Bound) and isinstance(second, Bound):
+        return first.receiver is second.receiver and first.function is second.function
     if isinstance(first, Seq) and isinstance(second, Seq) and first.kind == second.kind == "tuple":
         return first is second or _same_items(first.items, second.items)
     return first is second or (isinstance(first, Proxy) and second is not None and first.same(second))
@@ -78,17 +80,46 @@ def _one_symbol(symbols: Sequence[Symbol], doubt: Unknown) -> Symbol | None:
     return None
 
 
+def _distinct(values: Iterable[Value]) -> list[Value]:
+    found: list[Value] = []
+    for value in values:
+        if len(found) > _MAX_ALIASES:
+            return []
+        found += [] if any(_same(known, value) for known in found) else [value]
+    return found
+
+
+def _chosen(first: Value, second: Value, choice: Choice) -> Value | None:
+    if isinstance(first, Seq) and isinstance(second, Seq) and first.kind == second.kind == "tuple":
+        is_alike = len(first.items) == len(second.items) and not (first.lost or second.lost)
+        pairs = zip(first.items, second.items, strict=True)
+        return Seq([one_of(pair, choice) for pair in pairs], "tuple", first.origin) if is_alike else None
+    return choice.test.choose(first, second, choice.span)
+
+
+def _chosen_items(first: Snapshot, second: Snapshot, choice: Choice) -> Snapshot | None:
+    """A list to which both sides of a branch have added as many items."""
+    ours, theirs = parts_in(first.items, first.gap), parts_in(second.items, second.gap)
+    if first.entries or not ours or not theirs or len(ours) != len(theirs) or bool(first.gap) != bool(second.gap):
+        return None
+    parts = [Part(one_of([a.item, b.item], choice), a.tag) for a, b in zip(ours, theirs, strict=True)]
+    return Snapshot({}, [], Many(parts, choice.span)) if first.gap else Snapshot({}, [item for item, _ in parts], None)
+
+
 def one_of(values: Sequence[Value | None], doubt: Unknown) -> Value:
     """The value after a branch on something unknown; None stands for a path that left it unset."""
     first = values[0]
     if first is not None and all(_same(first, other) for other in values[1:]):
         return first
     given = [value for value in values if value is not None]
+    if isinstance(doubt, Choice) and len(given) == len(values) == 2 and (chosen := _chosen(given[0], given[1], doubt)):
+        return chosen
     symbols = [value for value in given if isinstance(value, Symbol)]
     if isinstance(first, Symbol) and len(symbols) == len(given) and (symbol := _one_symbol(symbols, doubt)):
         return symbol
     result = Unknown(doubt.reason, doubt.origin, mutable_among(values))
-    result.options = given
+    choices = (one for value in given for one in (value.options if type(value) is Unknown else ()) or [value])
+    result.options = _distinct(choices)
     return result
 
 
@@ -111,6 +142,8 @@ def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
     """What a container holds after branches that left it in these states."""
     if len(states) == 1:
         return states[0]
+    if isinstance(doubt, Choice) and len(states) == 2 and (chosen := _chosen_items(states[0], states[1], doubt)):
+        return chosen
     gap, keys = _agreed_gap(states, doubt), list(dict.fromkeys(key for state in states for key in state.entries))
     entries = {key: _agreed_entry([state.entries.get(key) for state in states], doubt) for key in keys}
     if not gap and any(list(state.entries) != keys for state in states):  # a key is absent, or their order differs

@@ -93,9 +93,12 @@ class Importer:
             return
         try:
             listed = module.members.entries.get("__all__")
-            public = set(plain(listed.value)) if listed else None
+            public: set[object] | None = set(plain(listed.value)) if listed else None
         except (UnknownValueError, TypeError):
             public = None
+        for name in sorted((public or set()) - module.members.entries.keys(), key=str):  # a package lists its modules
+            if submodule := self.submodule(module, str(name), None):
+                frame.bind(str(name), Entry(submodule))
         for name, entry in list(module.members.entries.items()):
             if name in public if public is not None else not str(name).startswith("_"):
                 frame.bind(str(name), entry)

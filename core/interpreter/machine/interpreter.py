@@ -23,7 +23,8 @@ from .heap import Heap, count_unknowns
 from .imports import Importer
 from .library import Dispatch, Library
 from .objects import Call, Frame, Function, Model, Module, Native, Raised
-from .symbolic import Part
+from .options import on_each_option
+from .symbolic import Choice, Part
 
 STEP_BUDGET = 100_000
 """Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
@@ -63,6 +64,7 @@ class Interpreter:
         self.missing_modules: set[str] = set()  # not read, and neither the standard library's nor a Library's
         self.recorded: list[tuple[str, Call]] = []  # library calls without a model; under "", unread code
         self.running: list[Function] = []
+        self.receivers: list[Value | None] = []  # the first argument of each of them
         self.parsed: Value | None = None  # what argparse gave last
         self.opened: set[str] = set()  # the small files that the program reads
         self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
@@ -215,11 +217,12 @@ class Interpreter:
         """The result of calling a value."""
         if self.understood is not None:  # a model hands them on, to something that answers for them itself
             self.understood.update(call.values())
-        return self._dispatch(callee, call)
+        chosen = on_each_option(call.frame, callee, lambda option: self._dispatch(option, call))
+        return chosen or self._dispatch(callee, call)
 
-    def join(self, parts: Sequence[Part]) -> Value | None:
+    def join(self, frame: Frame, parts: Sequence[Part]) -> Value | None:
         """One value for the unlike items of a dataset, if some library can give one."""
-        return next(filter(None, (library.join and library.join(parts) for library in self.libraries)), None)
+        return next(filter(None, (library.join and library.join(frame, parts) for library in self.libraries)), None)
 
     def run_body(self, frame: Frame, body: list[ast.stmt] | ast.expr) -> Value:
         if isinstance(body, ast.expr):
@@ -287,8 +290,10 @@ class Interpreter:
         attempts = [self.heap.attempt(branch) for branch in branches]
         # Training is not reached through a branch that raises, unless a handler goes on from there.
         worlds = [world for outcome, world in attempts if self.try_depth or not isinstance(outcome, Raised)]
-        self.heap.settle(worlds, doubt)
         results = [outcome for outcome, _ in attempts if not isinstance(outcome, Raised)]
+        if isinstance(doubt, Choice) and len(results) == 1 and (results[0] or any(worlds)):
+            self.note_gap(Unknown("some labels may stop the program here", doubt.origin))
+        self.heap.settle(worlds, doubt)
         if not results:
             raise next(outcome for outcome, _ in attempts if isinstance(outcome, Raised))
         return results

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...python.source import NodeSpan
 from ...values import Value
-from .objects import Call, Model
+from .objects import Call, Frame, Model
 from .symbolic import Part
 
 Dispatch = Callable[[Value, Call], Value]
@@ -34,7 +34,7 @@ class Library:
     """Gives a module by its name, whether or not there is a file for it."""
     intercept: Callable[[str, NodeSpan], Value | None] | None = None
     """Gives the module of one `from ... import` statement, for imports that mean something else in a config."""
-    join: Callable[[Sequence[Part]], Value | None] | None = None
+    join: Callable[[Frame, Sequence[Part]], Value | None] | None = None
     """Gives one value that stands for the unlike items of a dataset."""
     observe: Callable[[Dispatch], Dispatch] | None = None
     """Wraps the making of every call, for what no model of a single function can tell."""

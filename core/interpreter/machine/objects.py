@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from ...python.source import Node, NodeSpan, PythonSource
 from ...values import Const, Entry, Map, Origin, Seq, Unknown, UnknownValueError, Value, plain
 from ...workspace.source import Source, Span
+from .symbolic import Part
 
 if TYPE_CHECKING:
     from .interpreter import Interpreter
@@ -26,12 +27,13 @@ class Raised(Exception):
 class Frame:
     """One scope. `parent` is the one that encloses it in the text."""
 
-    __slots__ = ("is_class", "machine", "method_of", "outer_names", "parent", "scope", "source")
+    __slots__ = ("is_class", "machine", "method_of", "outer_names", "parent", "scope", "source", "yielded")
 
     def __init__(self, machine: Interpreter, source: PythonSource, scope: Map, parent: Frame | None = None) -> None:
         self.machine, self.source, self.scope, self.parent = machine, source, scope, parent
         self.outer_names: dict[str, Map] = {}  # `global` and `nonlocal`
         self.is_class = False
+        self.yielded: list[Part] | None = None  # in the body of a generator function
         self.method_of: tuple[Class, Value] | None = parent.method_of if parent else None
 
     def span(self, node: Node) -> NodeSpan:

@@ -14,10 +14,11 @@ from .definitions import define_class, define_function
 from .escape import escape
 from .expressions import assign, assign_item, evaluate, make_function
 from .heap import mutable_among, one_of
+from .iteration import parts_drawn
 from .objects import Call, Class, DefaultMap, Frame, Function, Instance, Lazy, Raised, special_method
 from .operators import binary, change_item, doubt_about, get_item, members_of, method_name, truth
 from .patterns import matches
-from .symbolic import Many, Part, Proxy, parts_in, parts_of
+from .symbolic import Choice, Many, Part, Proxy, doubt_of_branch, parts_in
 
 MAX_ROUNDS = 20_000
 _VAIN_STEPS = 3_000  # a loop this long on unknown values is number crunching, and must not use up the budget
@@ -37,10 +38,24 @@ class Jump(NamedTuple):
 _BREAK, _CONTINUE, _RETURN = (frozenset[type[ast.stmt]]({kind}) for kind in (ast.Break, ast.Continue, ast.Return))
 
 
+def _chosen_return(jumps: Sequence[Jump | None], choice: Choice) -> Jump | None:
+    """One `return` for both sides of a test of a label. Its own doubt tells the samples for which it is taken."""
+    taken = [jump for jump in jumps if jump]
+    is_plain = all(jump.kinds == _RETURN and len(jump.values) == 1 for jump in taken)
+    if len(jumps) != 2 or not is_plain or not all(isinstance(jump.doubt, Choice | None) for jump in taken):
+        return None
+    tests = [jump.doubt.test if jump and isinstance(jump.doubt, Choice) else Const(bool(jump)) for jump in jumps]
+    is_taken = one_of(tests, choice)
+    doubt = None if isinstance(is_taken, Const) else doubt_of_branch(choice.reason, choice.span, is_taken)
+    return Jump(_RETURN, (one_of([jump.values[0] for jump in taken], choice),), doubt)
+
+
 def _any_of(jumps: Sequence[Jump | None], doubt: Unknown) -> Jump | None:
     taken = [jump for jump in jumps if jump]
     if not taken:
         return None
+    if isinstance(doubt, Choice):
+        return _chosen_return(jumps, doubt) or _any_of(jumps, Unknown(doubt.reason, doubt.origin))
     certain = len(taken) == len(jumps) and not any(jump.doubt for jump in taken)
     kinds = frozenset(kind for jump in taken for kind in jump.kinds)
     return Jump(kinds, tuple(value for jump in taken for value in jump.values), None if certain else doubt)
@@ -148,7 +163,7 @@ def _if(frame: Frame, node: ast.If) -> Jump | None:
     if (holds := truth(test)) is not None:
         return run_block(frame, node.body if holds else node.orelse)
     cause = doubt_about(test, frame.span(node.test))
-    doubt = Unknown(cause.reason.after("it depends on this condition, and "), frame.span(node.test))
+    doubt = doubt_of_branch(cause.reason.after("it depends on this condition, and "), frame.span(node.test), test)
     jumps = frame.machine.either(doubt, lambda: run_block(frame, node.body), lambda: run_block(frame, node.orelse))
     return _any_of(jumps, doubt)
 
@@ -186,7 +201,7 @@ def _doubtful_rounds(
     if _is_endless(node) and not any(ast.Break in jump.kinds for jump in jumps) and not machine.is_guarded:
         if returned:
             return returned
-        if not machine.trainings:
+        if not machine.trainings and frame.yielded is None:
             machine.note_gap(Unknown("this loop never ends, so training is not reached", span))
     return _any_of(machine.either(doubt, lambda: returned, lambda: run_block(frame, node.orelse), lambda: None), doubt)
 
@@ -242,7 +257,7 @@ def _for_each_sample(frame: Frame, node: ast.For, parts: list[Part]) -> Jump | N
 
 def _for(frame: Frame, node: ast.For) -> Jump | None:
     source = evaluate(frame, node.iter)
-    if parts := parts_of(frame, source):
+    if parts := parts_drawn(Call(frame, frame.span(node.iter)), source):
         return _for_each_sample(frame, node, parts)
     held = mutable_among([source, *(source.items if isinstance(source, Seq) else [])])
 

@@ -61,9 +61,32 @@ class Proxy(Unknown):
     def truth(self) -> bool | None:
         return None
 
+    def choose(self, if_true: Value, if_false: Value, span: NodeSpan) -> Value | None:
+        """The value of `if_true if self else if_false`, sample by sample."""
+        return None
+
+    def may_have_raised(self) -> bool:
+        """Whether the step that made it can fail for some sample, so that an `except` around it may run."""
+        return True
+
     def same(self, other: Value) -> bool:
         """Whether two branches that give these agree."""
         return other is self
+
+
+class Choice(Unknown):
+    """The doubt of a branch on a `test` that differs from sample to sample. Its first side is where that holds."""
+
+    __slots__ = ("span", "test")
+
+    def __init__(self, reason: Reason, span: NodeSpan, test: Proxy) -> None:
+        super().__init__(reason, span)
+        self.span, self.test = span, test
+
+
+def doubt_of_branch(reason: Reason, span: NodeSpan, test: Value) -> Unknown:
+    """The doubt with which the two sides of an `if` are merged."""
+    return Choice(reason, span, test) if isinstance(test, Proxy) else Unknown(reason, span)
 
 
 class Many(Proxy):
@@ -139,5 +162,5 @@ def any_of(frame: Frame, parts: Sequence[Part]) -> Value:
     items, first = [part.item for part in parts], parts[0].item if parts else None
     if first is not None and all(item is first or (isinstance(first, Proxy) and first.same(item)) for item in items):
         return first
-    joined = _joined_tuples(frame, parts) or _joined_dicts(frame, parts) or frame.machine.join(parts)
+    joined = _joined_tuples(frame, parts) or _joined_dicts(frame, parts) or frame.machine.join(frame, parts)
     return joined or Unknown("it differs from sample to sample", first and first.origin, items)

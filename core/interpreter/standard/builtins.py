@@ -236,6 +236,12 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
     wanted = _TYPES.get(kind.name.removeprefix("builtins.")) if isinstance(kind, Symbol) else None
     if wanted and isinstance(value, Const):
         return isinstance(value.value, wanted)
+    if (
+        wanted
+        and isinstance(value, Instance)
+        and not (value.cls and any(isinstance(base, Unknown) for base in value.cls.lineage))
+    ):
+        return False
     if wanted and isinstance(value, Seq | Map):
         return wanted.__name__ == (value.kind if isinstance(value, Seq) else "dict")
     return None

@@ -1,0 +1,51 @@
+"""The counts that a project's own lists of class names ask for, for when no label can be read, as in a fresh clone."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...core.adapter import Request
+from ...core.readers.kept_lists import KeptList, lists_in_code, lists_in_file, name_files_below
+from ...core.rules.spelling import is_background
+from ...core.values import Length
+from .conventions import Family
+from .libraries.class_lists import counted_list, is_no_class
+from .libraries.layers import Width
+from .libraries.losses import LossCall
+from .tracing.trace import Trace
+
+
+class Expectation(NamedTuple):
+    """A list of names, and each count that it can explain."""
+
+    kept: KeptList
+    counts: set[int]
+
+
+def _counts_for(names: tuple[str, ...], use: LossCall | None) -> set[int]:
+    """A void entry may or may not be counted, and so may a background that the list lacks."""
+    has_background = any(map(is_background, names))
+    lengths = set(range(sum(is_background(name) or not is_no_class(name) for name in names), len(names) + 1))
+    with_one_more = {length + 1 for length in lengths}
+    if not has_background:
+        needs_one = use and isinstance(use.kind, Family) and use.kind.background.first_index
+        return with_one_more if needs_one else lengths | with_one_more
+    is_counted = use and (use.kind.background.first_index if isinstance(use.kind, Family) else use.kind == "classes")
+    return lengths if is_counted else lengths | {length - 1 for length in lengths}
+
+
+def expectations(request: Request, trace: Trace, use: LossCall | None, width: Width | None) -> list[Expectation]:
+    """One for each list in the code and the files that the script reads; failing those, in files beside it.
+
+    Without a `use`, it is not known how the loss counts a background.
+    """
+    program, count = trace.program, width and width.entry and width.entry.value
+    if isinstance(count, Length):  # the list that is counted may have been changed since it was written
+        counted = counted_list(count)
+        kept = counted and width and KeptList(counted.key, counted.names, width.holder.locate())
+        return [Expectation(kept, _counts_for(kept.names, use))] if kept else []
+    sources = [*filter(None, [program.source]), *program.machine.sources]
+    found = [kept for source in sources for kept in lists_in_code(source)]
+    found += [kept for path in sorted(program.machine.opened) for kept in lists_in_file(request.files, path)]
+    found = found or [kept for path in name_files_below(request.folder) for kept in lists_in_file(request.files, path)]
+    return [Expectation(kept, _counts_for(kept.names, use)) for kept in found]
