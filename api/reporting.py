@@ -7,9 +7,12 @@ import os
 from ..core import findings
 from ..core.check.examine import Examination, Examiner
 from ..core.repair.plan import Plan, Rejected, plan_repair
+from ..core.space import Unread
 from ..core.workspace.files import Files
 from ..core.workspace.wording import counted, listed
 from .results import NOTHING_READ, Finding, Fix
+
+_GUARD = "start training with `adapt run -- COMMAND`, which checks each label as it arrives"
 
 
 def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:
@@ -47,6 +50,29 @@ def failure_of(examination: Examination, advice: str | None) -> str:
     if examination.unreadable:
         lines.append("to check the config without its labels, pass --config-only")
     return "\n".join(dict.fromkeys(lines))
+
+
+def _step_after(note: Unread) -> str:
+    if note.about == "names":
+        return "pass --names FILE"
+    return "pass --labels [SPLIT=]PATH" if note.about else _GUARD
+
+
+def gap_of(examination: Examination, config_only: bool, advice: str | None) -> str:
+    """What an incomplete check left out, where the reading stopped, and the one next step."""
+    notes = [note for evidence in examination.evidence for note in evidence.setup.unread if note.matters]
+    if examination.setup.missing:
+        what, step = f"the config ({examination.setup.missing[0].text.partition(';')[0]})", "pass --python or --map"
+    elif config_only:
+        what, step = "the labels, which were not opened", "leave --config-only out"
+    elif examination.problems:
+        what, step = f"the labels ({examination.problems[0].text})", "put the files there, or pass --map OLD=NEW"
+    elif notes:
+        place = f", at {notes[0].locations[0]}" if notes[0].locations else ""
+        what, step = notes[0].message + place, _step_after(notes[0])
+    else:
+        what, step = "the labels" if examination.setup.num_classes else "the number of classes", _GUARD
+    return f"{what}; next: {advice.splitlines()[0] if advice else step}"
 
 
 def with_fix(examiner: Examiner, examination: Examination, finding: findings.Finding) -> Finding:

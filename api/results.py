@@ -54,6 +54,8 @@ class Result:
     failure: str | None
     findings: tuple[Finding, ...]
     coverage: str
+    gap: str | None = None
+    """Of a result that is not complete: what was not checked, where the reading stopped, and the next step."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -63,6 +65,7 @@ class Result:
             "complete": self.complete,
             "failure": self.failure,
             "coverage": self.coverage,
+            "gap": self.gap,
             "findings": [finding.to_dict() for finding in self.findings],
         }
 

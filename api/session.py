@@ -15,17 +15,18 @@ from ..core.check.examine import Examination, Examiner, Project
 from ..core.check.overrides import Overrides
 from ..core.interpreter.program import is_program
 from ..core.scan.scanner import Scanner
+from ..core.space import Unread
 from ..core.workspace.environment import Environment
 from ..core.workspace.files import Files, RunContext
 from ..core.workspace.location import Problem, Refusal
 from ..core.workspace.missing_paths import Nearby
 from ..core.workspace.paths import PathMap
-from .reporting import coverage_of, failure_of, with_fix
+from .reporting import coverage_of, failure_of, gap_of, with_fix
 from .results import Finding, Result, unchecked
 from .rulebook import describe_rule
-from .settings import Settings, find_settings
-from .targets.discovery import set_ups_in
+from .settings import Settings, TargetSettings, find_settings
 from .targets.entry import EntryPoint, entry_of
+from .targets.folders import Found, likeliest_folder
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -40,10 +41,16 @@ def target_list(targets: Targets) -> list[str]:
 
 
 class Job(NamedTuple):
-    """One set-up to check, and the folder that it trains in."""
+    """One set-up to check, and the folder that it trains in. What is None is as for all the others."""
 
     target: str
     context: RunContext
+    args: tuple[str, ...] | None = None
+    python: str | None = None
+    remark: Unread | None = None
+    """On how it was found."""
+    is_stock_only: bool = False
+    """It is a checkout of a framework, in which nothing is its owner's."""
 
 
 class Outcome(NamedTuple):
@@ -74,7 +81,7 @@ class CheckOptions:
 
 def _with_defaults(options: CheckOptions, settings: Settings) -> CheckOptions:
     framework = None if options.framework else settings.framework
-    python = None if options.python else settings.environment()
+    python = None if options.python or not settings.python else settings.environment(settings.python)
     try:  # here, so that a wrong setting is not blamed on the command line
         if framework:
             adapters.by_name(framework)
@@ -99,15 +106,17 @@ class Session:
     def __init__(self, options: CheckOptions) -> None:
         """Raises Refusal for a wrong option."""
         self._settings = find_settings()
+        self._has_python = bool(options.python)
         options = _with_defaults(options, self._settings)
         self._adapter = adapters.by_name(options.framework) if options.framework else None
-        self._environment = Environment(os.fspath(options.python) if options.python else None)
+        environment = Environment(os.fspath(options.python) if options.python else None)
+        self._environments: dict[str | None, Environment] = {None: environment}
         self._args, self._config_only = tuple(options.args), options.config_only
         self._ignored = frozenset(options.ignore)
         self._given = Overrides.read(target_list(options.labels), os.fspath(options.names) if options.names else None)
         places = {old: os.fspath(new) for old, new in (options.path_map or {}).items()}
         self.context = RunContext(paths=PathMap(places))
-        self._nearby = Nearby()
+        self._contexts, self._nearby = {self.context.folder: self.context}, Nearby()
         self.scanner = Scanner(options.progress, options.jobs, options.cache, options.executor)
         for old, new in places.items():
             if not old or not os.path.exists(os.path.expanduser(new)):
@@ -120,20 +129,41 @@ class Session:
         return Choice(self._adapter, Fit.YES) if self._adapter else detect(request)
 
     def jobs(self, targets: Targets | None) -> Iterator[Job]:
-        """A project's folder stands for the set-ups in it, each as run from that folder.
+        """A project's folder stands for the set-ups in it.
 
         None stands for the targets in the settings, as run from the folder of their pyproject.toml.
         """
-        paths = self._settings.target_paths() if targets is None else target_list(targets)
-        home = replace(self.context, folder=self._settings.folder) if targets is None else self.context
-        for target in paths:
-            context = replace(self.context, folder=os.path.abspath(target))
-            found = (
-                set_ups_in(self.request(Job(target, context), Files(context=context)), self._in_folder)
-                if os.path.isdir(target)
-                else []
-            )
-            yield from [Job(path, context) for path in found] or [Job(target, home)]
+        settings = self._settings
+        entries = settings.listed_targets() if targets is None else map(settings.for_target, target_list(targets))
+        for entry in entries:
+            homes = [settings.folder if targets is None else self.context.folder]
+            homes += [os.path.dirname(os.path.abspath(entry.path))] * entry.path.lower().endswith(".ipynb")
+            itself = self._job(Found(entry.path, likeliest_folder(entry.path, homes, Files())), entry)
+            yield from self._jobs_in(itself) if os.path.isdir(entry.path) else [itself]
+
+    def _jobs_in(self, folder: Job) -> list[Job]:
+        from .targets.discovery import Search
+
+        context = replace(self.context, folder=os.path.abspath(folder.target))
+        request = self.request(folder._replace(context=context), Files(context=context))
+        search = Search(request, self._in_folder, self._settings.excludes)
+        jobs = [self._job(found, self._settings.for_target(found.target)) for found in search.set_ups()]
+        return jobs or [folder._replace(is_stock_only=search.checkouts.stock_files > 0)]
+
+    def _job(self, found: Found, own: TargetSettings) -> Job:
+        """The command line comes before a target's own settings, and those before what was found out."""
+        settings = self._settings
+        folder = os.path.normpath(os.path.join(settings.folder, own.folder)) if own.folder else found.folder
+        if folder not in self._contexts:
+            self._contexts[folder] = replace(self.context, folder=folder)
+        python = settings.environment(own.python) if own.python and not self._has_python else None
+        args = found.args if own.args is None else own.args
+        return Job(found.target, self._contexts[folder], self._args or args, python, None if own.args else found.remark)
+
+    def _environment_of(self, job: Job) -> Environment:
+        if job.python not in self._environments:
+            self._environments[job.python] = Environment(job.python, given_as="python")
+        return self._environments[job.python]
 
     def _in_folder(self, request: Request) -> Choice:
         choice = detect(request)
@@ -144,9 +174,15 @@ class Session:
     def request(self, job: Job, files: Files) -> Request:
         path, _, function = job.target.rpartition(":")
         has_function = is_program(path) and function.isidentifier() and not os.path.exists(job.target)
+        if job.is_stock_only:
+            raise Refusal(
+                f"{job.target} has only the configs that come with its framework, so it is not known which one you "
+                "train\nname that config, or list it under [tool.adapt] in pyproject.toml"
+            )
         job.context.missed.clear()
         job.context.changes.clear()
-        request = Request(job.target, self._args, self._environment, files.seen_from(job.context))
+        args = self._args if job.args is None else job.args
+        request = Request(job.target, args, self._environment_of(job), files.seen_from(job.context))
         return replace(request, target=path, function=function) if has_function else request
 
     def examiner(self, entry: EntryPoint) -> Examiner:
@@ -164,7 +200,7 @@ class Session:
         try:
             entry = entry_of(request or self.request(job, project.files), self.choose)
             framework, context = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.context
-            examiner = self.examiner(entry)
+            examiner = self.examiner(entry._replace(remarks=(*entry.remarks, *filter(None, [job.remark]))))
             examination = examiner.examine(project)
             found = [with_fix(examiner, examination, finding) for finding in examination.findings]
         except Refusal as refusal:
@@ -176,7 +212,8 @@ class Session:
             message = f"files that the program opens are missing; {advice}"
             found.append(Finding("not-read", "note", message, (), (), None))
         count, coverage = examination.setup.num_classes, coverage_of(examination)
-        result = Result(job.target, framework, count, examination.complete, failure, tuple(found), coverage)
+        gap = None if examination.complete else gap_of(examination, self._config_only, advice)
+        result = Result(job.target, framework, count, examination.complete, failure, tuple(found), coverage, gap)
         return Outcome(result, examination)
 
     def _advice(self, problems: Iterable[Problem], context: RunContext, target: str) -> str | None:

@@ -5,16 +5,30 @@ from __future__ import annotations
 import glob
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from ..core.values import one_or_many, pairs_of
 from ..core.workspace.files import Files
 from ..core.workspace.location import Refusal, display_path
+from ..core.workspace.wording import listed
 
-_LISTS, _TEXTS = ("targets", "ignore"), ("framework", "python")
+_KINDS = {"targets": list, "exclude": list, "framework": str, "python": str, "ignore": list}
+_TARGET_KINDS = {"path": str, "folder": str, "args": list, "python": str}
 _MAY_HAVE_TABLE = re.compile(rb"""tool["'\s]*(\.["'\s]*adapt|[\]=])""")
+
+
+@dataclass(frozen=True)
+class TargetSettings:
+    """One entry of `targets`: a path or a search, and how it is trained where that differs from the rest."""
+
+    path: str
+    folder: str | None = None
+    args: tuple[str, ...] | None = None
+    python: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,7 +38,8 @@ class Settings:
     """
 
     path: str = ""
-    targets: tuple[str, ...] = ()
+    targets: tuple[TargetSettings, ...] = ()
+    exclude: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     framework: str | None = None
     python: str | None = None
@@ -36,28 +51,46 @@ class Settings:
     def refusal(self, problem: object) -> Refusal:
         return Refusal(f"{display_path(self.path)}, [tool.adapt]: {problem}")
 
-    def environment(self) -> str | None:
+    def environment(self, python: str) -> str:
         """A bare name, such as `python3`, is left for PATH to find."""
-        if self.python is None:
-            return None
-        path = os.path.join(self.folder, os.path.expanduser(self.python))
-        return path if os.path.exists(path) else self.python
+        path = os.path.join(self.folder, os.path.expanduser(python))
+        return path if os.path.exists(path) else python
 
-    def target_paths(self) -> list[str]:
+    def _covers(self, pattern: str, path: str) -> bool:
+        inner = os.path.relpath(path, self.folder) if self.path else path
+        return fnmatchcase(inner.replace(os.sep, "/"), pattern.removeprefix("./").rstrip("/").replace("**/", "*"))
+
+    def excludes(self, path: str) -> bool:
+        """Whether a search passes over a file or a folder."""
+        paths = [os.path.abspath(path), *map(str, Path(os.path.abspath(path)).parents)] if self.exclude else []
+        return any(self._covers(pattern, own) for pattern in self.exclude for own in paths)
+
+    def for_target(self, path: str) -> TargetSettings:
+        """The first entry that has settings for a file, however that came to be checked."""
+        with_settings = (entry for entry in self.targets if entry != TargetSettings(entry.path))
+        fitting = (entry for entry in with_settings if self._covers(entry.path, os.path.abspath(path)))
+        return replace(next(fitting, TargetSettings(path)), path=path)
+
+    def listed_targets(self) -> list[TargetSettings]:
+        """One entry for each file or folder."""
         if not self.targets:
             raise Refusal(
                 "there is nothing to check\nname a config, data.yaml, script or notebook, or `.` for this whole "
                 "folder; or list `targets` under [tool.adapt] in pyproject.toml"
             )
-        paths = [path for target in self.targets for path in self._matches(target)]
-        return [display_path(path) if path != os.getcwd() else "." for path in dict.fromkeys(paths)]
+        found = (
+            replace(entry, path=display_path(path) if path != os.getcwd() else ".")
+            for entry in self.targets
+            for path in self._matches(entry.path)
+        )
+        return list(dict.fromkeys(found))
 
     def _matches(self, target: str) -> list[str]:
         path = os.path.normpath(os.path.join(self.folder, target))
         if os.path.exists(path) or not any(sign in target for sign in "*?["):
             return [path]
         if found := glob.glob(os.path.join(glob.escape(self.folder), target), recursive=True):
-            return sorted(map(os.path.normpath, found))
+            return sorted(os.path.normpath(path) for path in found if not self.excludes(path))
         raise self.refusal(f"no file matches the target {target!r}")
 
 
@@ -76,20 +109,35 @@ def _table(path: str) -> Any:
         return None
 
 
-def _settings(path: str, table: Any) -> Settings:
-    refusal = Settings(path).refusal
+def _checked(table: Any, kinds: dict[str, type], refusal: Callable[[object], Refusal]) -> dict[str, Any]:
+    """A table's entries, with its lists as tuples."""
     if (entries := pairs_of(table)) is None:
         raise refusal("it must be a table")
     for key, value in entries.items():
-        if key not in (*_LISTS, *_TEXTS):
-            raise refusal(f"there is no setting {key!r}; there are targets, framework, python and ignore")
-        if key in _TEXTS and not isinstance(value, str):
+        if key not in kinds:
+            raise refusal(f"there is no setting {key!r}; there are {listed(kinds, most=len(kinds))}")
+        if kinds[key] is str and not isinstance(value, str):
             raise refusal(f'{key} must be text, as in {key} = "..."')
-        if key in _LISTS:
+        if kinds[key] is list:
             entries[key] = tuple(one_or_many(value))
-            if not all(isinstance(item, str) for item in entries[key]):
+            if not all(isinstance(item, str) or (key == "targets" and pairs_of(item)) for item in entries[key]):
                 raise refusal(f'{key} must be a list of texts, as in {key} = ["..."]')
-    return Settings(path, **entries)
+    return entries
+
+
+def _target(written: Any, settings: Settings) -> TargetSettings:
+    entries = _checked({"path": written} if isinstance(written, str) else written, _TARGET_KINDS, settings.refusal)
+    if "path" not in entries:
+        raise settings.refusal('a table in targets needs a path, as in {path = "train.py", args = ["--big"]}')
+    if "folder" in entries and not os.path.isdir(os.path.join(settings.folder, entries["folder"])):
+        raise settings.refusal(f"the folder {entries['folder']!r} of {entries['path']} does not exist")
+    return TargetSettings(**entries)
+
+
+def _settings(path: str, table: Any) -> Settings:
+    entries = _checked(table, _KINDS, Settings(path).refusal)
+    targets = tuple(_target(written, Settings(path)) for written in entries.pop("targets", ()))
+    return Settings(path, targets, **entries)
 
 
 def find_settings() -> Settings:

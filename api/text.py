@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
@@ -74,7 +74,7 @@ def _verdict(result: Result) -> str:
         return listed(counted(faults[severity], severity) for severity in ("error", "warning") if faults[severity])
     if result.failure and result.num_classes is None and result.coverage == NOTHING_READ:
         return "could not be checked"
-    return "no fault found in all labels" if result.complete else "no fault found in what could be read"
+    return "no fault found in all labels" if result.complete else "not fully checked"
 
 
 def summary(result: Result) -> str:
@@ -84,9 +84,24 @@ def summary(result: Result) -> str:
         None if result.num_classes is None else f"num_classes {result.num_classes}",
         result.coverage,
     ]
-    colour = "green" if result.complete and all(finding.severity == "note" for finding in result.findings) else None
+    has_faults = any(finding.severity != "note" for finding in result.findings)
+    colour = None if has_faults else "green" if result.complete else "yellow"
     verdict = click.style(_verdict(result), fg=colour, bold=True)
-    return f"{printable(result.target)}: {verdict} ({'; '.join(fact for fact in facts if fact)})"
+    gap = f"{'; not checked' * has_faults}: {printable(result.gap)}" if result.gap else ""
+    return f"{printable(result.target)}: {verdict} ({'; '.join(fact for fact in facts if fact)}){gap}"
+
+
+def total(results: Sequence[Result]) -> str:
+    """The line that sums up several targets."""
+
+    def kind(result: Result) -> str:
+        severities = {finding.severity for finding in result.findings}
+        worst = next((f"with {severity}s" for severity in ("error", "warning") if severity in severities), None)
+        return worst or ("sound" if result.complete else "not fully checked")
+
+    kinds = Counter(map(kind, results))
+    order = ("with errors", "with warnings", "not fully checked", "sound")
+    return f"{counted(len(results), 'target')}: {listed((f'{kinds[one]} {one}' for one in order if kinds[one]), 4)}"
 
 
 def plain_text(result: Result) -> str:

@@ -53,6 +53,21 @@ class Fit(IntEnum):
     YES = 3
 
 
+class Checkout(NamedTuple):
+    """How to tell a checkout of a framework, and in it the framework's own files from its owner's."""
+
+    markers: tuple[str, ...]
+    """Searches, one of which finds something in the root of a checkout."""
+    stock: str
+    """The pattern of the start of each stock file's path, from that root."""
+    edited: str = "(?!)"
+    """A pattern in the text that makes a stock file the owner's."""
+    catalogues: tuple[str, ...] = ()
+    """The files that describe a folder of stock configs. A config that one of them names is stock."""
+    catalogued: str = "(?!)"
+    """A pattern in the name that makes a config beside such a file stock, even if that does not name it."""
+
+
 class Discovery(NamedTuple):
     """How `adapt check FOLDER` picks the files that are worth reading."""
 
@@ -61,6 +76,9 @@ class Discovery(NamedTuple):
     suffixes: tuple[str, ...] = (".py", ".ipynb", ".yaml", ".yml")
     skipped_folders: tuple[str, ...] = ()
     """Folders of outputs or of partial configs."""
+    calls: tuple[tuple[str, ...], ...] = ()
+    """Sets of names. If there are any, a program is a set-up exactly if running it may use all the names of one."""
+    checkouts: tuple[Checkout, ...] = ()
 
 
 class Counting(NamedTuple):

@@ -32,6 +32,7 @@ class Cause(Enum):
 
     OTHER = auto()
     LIBRARY = auto()  # it comes from the library name that is the reason's `subject`
+    MISSING_ARGUMENT = auto()
     SAMPLES = auto()  # it stands for a dataset's samples, or for a part of each
     ATTRIBUTE_NOT_FOLLOWED = auto()  # the attribute `subject` has no model
     NO_SUCH_ATTRIBUTE = auto()  # the program would stop on the attribute `subject`

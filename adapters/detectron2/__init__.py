@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.detection import SIGNS, fit_by_keys
@@ -27,6 +27,16 @@ def _fit(request: Request) -> Fit:
     return Fit.YES if imports(request, "detectron2") else Fit.NO
 
 
+_CHECKOUT = Checkout(
+    markers=("detectron2/config/defaults.py",),
+    stock=r"(detectron2|demo|dev|docker|docs|datasets)/|setup\.py"
+    r"|tools/((lazyconfig_|lightning_|plain_)?train_net|analyze_model|benchmark|visualize_\w+|convert\S+)\.py|tools/deploy"
+    r"|projects/(DeepLab|DensePose|MViTv2|Panoptic-DeepLab|PointRend|PointSup|Rethinking|TensorMask|TridentNet|ViTDet)"
+    r"|configs/(Base-|COCO-|Cityscapes|Detectron1|LVIS|Misc|PascalVOC|common|new_baselines|quick_schedules)",
+    edited=r"\bTRAIN: *[(\[]\s*['\"](?!coco_|keypoints_coco|lvis_|cityscapes_|voc_20|ade20k|densepose|chimpnsee)",
+)
+
+
 ADAPTER = Adapter(
     "detectron2",
     _fit,
@@ -35,7 +45,7 @@ ADAPTER = Adapter(
     builds_on=("torch",),
     packages=("detectron2",),
     yaml_keys=_TELLING_KEYS,
-    discovery=Discovery(SIGNS),
+    discovery=Discovery(SIGNS, checkouts=(_CHECKOUT,)),
     evaluation_flags=("--eval-only",),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,

@@ -10,6 +10,9 @@ from .conventions import COUNTING
 _PACKAGES = ("torch", "torchvision", "timm")
 
 
+_TRAINING_CALLS = (("backward",), ("train_one_epoch",), ("fit", "def training_step"), ("train", "TrainingArguments"))
+
+
 def _fit(request: Request) -> Fit:
     is_torch = any(level.intersection(_PACKAGES) for level in imported_packages(request))
     return Fit.FALLBACK if is_torch else Fit.NO
@@ -21,7 +24,7 @@ ADAPTER = Adapter(
     Deferred(__name__, "setup:read"),
     Deferred(__name__, "rules:RULES"),
     packages=_PACKAGES,
-    discovery=Discovery(signs=(r"\.backward\(", r"\.fit\(", "train_one_epoch")),
+    discovery=Discovery(signs=(r"\.backward\(", r"\.fit\(", "train_one_epoch"), calls=_TRAINING_CALLS),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),

@@ -235,7 +235,9 @@ def _sole_model(trace: Trace) -> tuple[LossCall, bool] | None:
     use = LossCall(
         "classes", (scores.width,), unknown, scores.width.holder, on_overflow=_OWN_LOSS, per_pixel=scores.is_map
     )
-    return use, scores.width.key in trace.usage.class_outputs and scores.width.value != 1
+    has_classes = scores.width.key in trace.usage.class_outputs and scores.width.value != 1
+    is_named = "class" in f"{scores.width.parameter} {scores.width.entry and scores.width.entry.value.variable}".lower()
+    return (use, has_classes) if has_classes or is_named or not scores.is_map else None  # a map may be features
 
 
 def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> TorchSetup:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
 from ...core.commands.launches import Launcher, Start, subcommand_starts
 from ...core.interpreter.program import imports
 from ...core.values import has_any_key
@@ -45,6 +45,22 @@ def _yolo_starts(words: Sequence[str]) -> Iterator[Start]:
         yield Start(pairs["data"].rstrip(","), args, trains=True)
 
 
+_CHECKOUTS = (
+    Checkout(
+        markers=("models/yolo.py",),
+        stock=r"(models|utils|classify|segment|cfg|data/(hyps|scripts))/|tutorial\.ipynb|README"
+        r"|(train(_aux|_dual|_triple)?|val|test|detect|export|hubconf|benchmarks)\.py"
+        r"|data/(coco(128)?(-seg)?|Argoverse|GlobalWheat2020|ImageNet\d*|Objects365|SKU-110K|VOC|VisDrone|xView)\.yaml",
+        edited=r"(?s)\A(?!.*\ndownload:).*\ntrain:",
+    ),
+    Checkout(
+        markers=("ultralytics/cfg/default.yaml",),
+        stock=r"(ultralytics|examples|docs|docker)/|README",
+        edited=r"(?s)\A(?!.*\ndownload:|.*docs\.ultralytics\.com/datasets).*\ntrain:",
+    ),
+)
+
+
 ADAPTER = Adapter(
     "ultralytics",
     _fit,
@@ -53,7 +69,7 @@ ADAPTER = Adapter(
     aliases=("yolo",),
     builds_on=("torch",),
     packages=("ultralytics",),
-    discovery=Discovery(signs=("^names *:", "^nc *:", "yolo "), skipped_folders=("runs",)),
+    discovery=Discovery(signs=("^names *:", "^nc *:", "yolo "), skipped_folders=("runs",), checkouts=_CHECKOUTS),
     launchers=(Launcher(("yolo", "ultralytics"), _yolo_starts), Launcher(("yolov5",), subcommand_starts)),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,

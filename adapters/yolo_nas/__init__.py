@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imports
 from ...core.values import Map
 from ...core.yaml.reader import is_yaml, read_mapping
@@ -28,6 +28,9 @@ def _fit(request: Request) -> Fit:
     return Fit.YES if is_recipe(request) else Fit.NO
 
 
+_CHECKOUT = Checkout(("src/super_gradients/recipes",), stock=r"(src|notebooks|tutorials|documentation|docs)/|README")
+
+
 ADAPTER = Adapter(
     "yolo-nas",
     _fit,
@@ -36,7 +39,7 @@ ADAPTER = Adapter(
     builds_on=("torch",),
     packages=("super_gradients",),
     yaml_keys=("Dir",),
-    discovery=Discovery(signs=("^Dir *:", "^defaults *:")),
+    discovery=Discovery(signs=("^Dir *:", "^defaults *:"), checkouts=(_CHECKOUT,)),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),

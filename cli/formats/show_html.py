@@ -93,7 +93,7 @@ def _findings(overview: Overview) -> Iterator[str]:
         if failures:
             yield _tag("div", "<p><b>Not read</b></p>" + _list(failures), "finding warning")
         if all(finding.severity == "note" for finding in result.findings):
-            yield _tag("p", f"No fault found in {'all labels' if result.complete else 'what could be read'}.")
+            yield _tag("p", "No fault found in all labels." if result.complete else f"Not fully checked: {result.gap}.")
 
 
 def _settings(overview: Overview) -> Iterator[str]:

@@ -7,9 +7,11 @@ from collections import Counter
 import click
 
 from ...api import Finding, FixReport, Report
-from ...api.text import finding_lines, summary
+from ...api.text import finding_lines, summary, total
 from ...core.workspace.wording import listed, printable
 from ..terminal import show
+
+_FEW_TARGETS = 3
 
 
 def _next_step(report: Report) -> str | None:
@@ -30,20 +32,31 @@ def show_failure(message: str) -> None:
     )
 
 
-def show_report(report: Report) -> None:
-    """Print each result's findings and its verdict."""
-    step = _next_step(report)
-    seen: set[Finding] = set()  # a script and its data.yaml share their faults
+def _shown_findings(report: Report) -> dict[Finding, list[str]]:
+    """Each finding with the targets that have it. Among many targets, their last lines stand for the notes."""
+    targets: dict[Finding, list[str]] = {}
     for result in report.results:
         for finding in result.findings:
-            lines = list(finding_lines(finding))
-            show("\n".join([f"{lines[0]} (as above)"] if finding in seen and lines[1:] else lines) + "\n")
-        seen.update(result.findings)
-        if result.failure:
-            show_failure(result.failure)
-        if step and result is report.results[-1]:
-            show(step)
+            if finding.severity != "note" or len(report.results) <= _FEW_TARGETS:
+                targets.setdefault(finding, []).append(result.target)
+    return targets
+
+
+def show_report(report: Report) -> None:
+    """Print each finding and each failure once, then a line for each target, and a total if there are several."""
+    results = report.results
+    for finding, targets in _shown_findings(report).items():
+        owners = [f"   = found for {printable(listed(dict.fromkeys(targets)))}"] if results[1:] else []
+        show("\n".join([*finding_lines(finding), *owners]) + "\n")
+    told_in_full = results if len(results) <= _FEW_TARGETS else [result for result in results if not result.gap]
+    for failure in dict.fromkeys(result.failure for result in told_in_full if result.failure):
+        show_failure(failure)
+    if step := _next_step(report):
+        show(step)
+    for result in results:
         show(summary(result))
+    if results[1:]:
+        show(total(results))
 
 
 def show_diff(diff: str) -> None:

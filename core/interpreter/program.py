@@ -47,14 +47,14 @@ def _module_files(roots: Sequence[str], source: PythonSource) -> Iterator[str]:
             yield from filter(os.path.isfile, (base + ".py", os.path.join(base, "__init__.py")))
 
 
-def imported_packages(request: Request, path: str | None = None) -> Iterator[set[str]]:
-    """The top-level names that a program imports, then those of its own modules, and so on. Nothing is interpreted."""
+def own_sources(request: Request, path: str | None = None) -> Iterator[list[PythonSource]]:
+    """A program, then those of its own modules that it imports, then theirs, and so on. Nothing is interpreted."""
     path = os.path.abspath(path or request.target)
     if not is_program(path):
         return
     roots, seen, sources = import_roots(request, path), {path}, [program_source(request, path)]
     while sources:
-        yield {name.partition(".")[0] for source in sources for name in source.imports()}
+        yield sources
         found = sorted({file for source in sources for file in _module_files(roots, source)} - seen)
         found, sources = found[: max(_MAX_MODULES - len(seen), 0)], list[PythonSource]()
         seen.update(found)
@@ -62,6 +62,12 @@ def imported_packages(request: Request, path: str | None = None) -> Iterator[set
             with suppress(Refusal):
                 if (source := program_source(request, file)).tree:
                     sources.append(source)
+
+
+def imported_packages(request: Request, path: str | None = None) -> Iterator[set[str]]:
+    """The top-level names that a program imports, then those that its own modules import, and so on."""
+    for sources in own_sources(request, path):
+        yield {name.partition(".")[0] for source in sources for name in source.imports()}
 
 
 def imports(request: Request, package: str, path: str | None = None) -> bool:

@@ -18,7 +18,7 @@ from ..scan.batches import BatchRunner
 from ..workspace.files import open_regular
 from ..workspace.location import Refusal, display_path
 
-_CODES = dict(zip("b1 u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split(), "BBbHhIiQqfd", strict=True))
+_CODES = dict[str, str](zip("b1 u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split(), "BBbHhIiQqfd", strict=True))
 _MAX_HEADER, _CHUNK = 10_000, 1 << 20
 ERRORS = (OSError, ValueError, KeyError, SyntaxError, TypeError, struct.error, zipfile.BadZipFile, Refusal)
 

@@ -59,4 +59,5 @@ class Refusal(Exception):
     def __init__(self, message: str | Problem, location: Location | None = None) -> None:
         text, missing_path = Problem(message) if isinstance(message, str) else message
         self.problem = Problem(f"{location}: {text}" if location else text, missing_path)
+        self.location = location
         super().__init__(self.problem.text)

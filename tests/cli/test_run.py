@@ -76,5 +76,5 @@ def test_the_guard_catches_what_reading_cannot(project):
     hidden = pytorch.FOLDER.replace("())", "(), lambda y: int(np.cbrt(y**3)) + int(np.sign(y + 1)))")
     project(pytorch.ANIMALS, {"train.py": pytorch.classifier(pytorch.TINY.format(3), hidden)})
     done = run("--guard-steps", "5", "--", python_of("torch"), "train.py")
-    assert "no fault found in what could be read" in done.stdout
+    assert "not fully checked" in done.stdout
     assert "ClassSpaceError" in done.stderr

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import os
 
-from ....core.adapter import Discovery, Fit, Request
+from ....core.adapter import Checkout, Discovery, Fit, Request
 from ....core.commands.launches import Launcher, subcommand_starts
 from ....core.interpreter.program import imported_packages, is_program, program_source
 from ....core.yaml.reader import is_yaml, read_mapping
 
+_CHECKOUT = Checkout(
+    markers=("mm*/version.py", "*/apis/inference.py"),
+    stock=r"(mm\w+|tools|demo|docs|docs_\w+|docker|projects|requirements)/|\w+/(apis|datasets|models|core)/|setup\.py",
+    edited=r"\bclasses\s*=\s*[(\[]\s*['\"](?!person['\"],?\s*[)\]])",
+    catalogues=("metafile.yml", "metafile.yaml", "README.md"),
+    catalogued="coco|voc|cityscapes|ade20k|lvis|pascal|deepfashion|wider|openimages|objects365|crowdhuman|mot\\d"
+    "|_(drive|stare|hrf|chase)",
+)
+
+
 DISCOVERY = Discovery(
     signs=("_base_", "read_base", r"Runner\.from_cfg", "train_(detector|segmentor)"),
     skipped_folders=("work_dirs", "_base_"),
+    checkouts=(_CHECKOUT,),
 )
 MIM = Launcher(("mim",), subcommand_starts)
 ENGINES = ("mmengine", "mmcv")

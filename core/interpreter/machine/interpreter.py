@@ -29,7 +29,7 @@ from .symbolic import Choice, Part
 STEP_BUDGET = 100_000
 """Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
 
-_DOUBTFUL_ROUND_COST, _VALUES_PER_STEP = 20, 20
+_DOUBTFUL_ROUND_COST, _VALUES_PER_STEP, _MAX_OPEN_CHOICES = 20, 20, 8
 
 T = TypeVar("T")
 
@@ -82,6 +82,7 @@ class Interpreter:
         self.try_depth = 0
         self.doubts = 0  # how often something that might raise was passed over
         self._dispatch: Dispatch = calls.dispatch
+        self._open_choices: dict[str, set[Hashable]] = {}  # the tests of each argument that was not given
         self._states: dict[type, Any] = {}
         self.add(*libraries)
 
@@ -284,9 +285,18 @@ class Interpreter:
             raise Refusal(f"reading this takes more than the limit of {STEP_BUDGET:,} steps", span.locate())
         return self.steps <= STEP_BUDGET
 
+    def _note_open_choice(self, flag: str, test: NodeSpan) -> None:
+        """To build each of dozens of models, for want of the argument that picks one, takes long and tells nothing."""
+        tests = self._open_choices.setdefault(flag, set())
+        tests.add(test.key)
+        if len(tests) > _MAX_OPEN_CHOICES:
+            raise Refusal(f"what this script trains depends on its argument {flag}; give it after --", test.locate())
+
     def either(self, doubt: Unknown, *branches: Callable[[], T]) -> list[T]:
         """Follow branches of which an unknown one is taken. Returns the results of those that do not raise."""
         self.doubts += 1
+        if doubt.reason.cause is Cause.MISSING_ARGUMENT and isinstance(doubt.origin, NodeSpan):
+            self._note_open_choice(doubt.reason.subject, doubt.origin)
         attempts = [self.heap.attempt(branch) for branch in branches]
         # Training is not reached through a branch that raises, unless a handler goes on from there.
         worlds = [world for outcome, world in attempts if self.try_depth or not isinstance(outcome, Raised)]

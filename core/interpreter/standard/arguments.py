@@ -7,7 +7,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from ...values import Const, Entry, Map, Outside, Seq, Symbol, Unknown, UnknownValueError, Value, items_of, plain
+from ...values import (
+    Cause,
+    Const,
+    Entry,
+    Map,
+    Outside,
+    Reason,
+    Seq,
+    Symbol,
+    Unknown,
+    UnknownValueError,
+    Value,
+    items_of,
+    plain,
+)
 from ...workspace.location import Refusal
 from ..machine.attributes import change_attribute, find_attribute
 from ..machine.objects import Call, Instance, Model, Native, allowing_any
@@ -164,7 +178,8 @@ def _default_value(call: Call, option: Call) -> Value:
             and (isinstance(count, Symbol) or plain(count) in ("?", "*", argparse.REMAINDER))
         ):
             return Const(None, option.span) if isinstance(count, Const) and count.value == "?" else Seq([])
-        return Unknown(f"the script needs its argument {flag}; give it after --", option.span)
+        reason = Reason(f"the script needs its argument {flag}; give it after --", Cause.MISSING_ARGUMENT, flag)
+        return Unknown(reason, option.span)
     if isinstance(default, Const) and isinstance(default.value, str):
         default = _converted(call, option, default)
     default.variable = default.variable or f"the default of {flag}"

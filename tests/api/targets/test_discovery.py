@@ -37,7 +37,8 @@ def test_a_fault_that_two_set_ups_share_is_told_once(project):
     script = "from ultralytics import YOLO\nYOLO('yolov8n.pt').train(data='data.yaml')\n"
     project(yolo([(1, 2, 3)], [(1, 2)]), {"data.yaml": DATA.format("data"), "train.py": script})
     report = adapt("check", ".").stdout
-    assert (report.count("0 is nowhere"), report.count("(as above)"), "repairs 1 " in report) == (1, 1, True)
+    assert (report.count("0 is nowhere"), report.count("found for"), "repairs 1 " in report) == (1, 1, True)
+    assert report.splitlines()[-1] == "2 targets: 2 with errors"
 
 
 def test_a_folder_of_bases_holds_no_set_up(project):

@@ -13,7 +13,7 @@ def test_the_last_line_says_how_much_was_read(project):
     config = mmseg.config()
     files = masks((0, 1, 2)) | {f"data/images/train/{number}.jpg": b"" for number in range(713)}
     project(files, {"config.py": config})
-    assert "no fault found in what could be read" in last_line("config.py")
+    assert "not fully checked" in last_line("config.py")
     assert "read 2 of 715 masks" in last_line("config.py")
     project({"data/masks/train/a.png": mask((0, 1, 77))})
     assert adapt("check", "config.py").returncode == 1
