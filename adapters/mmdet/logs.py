@@ -6,9 +6,13 @@ import re
 
 from ...core.logs.causes import COCO_CLASSES
 from ...core.logs.diagnosis import CLASSES, OTHER, UNKNOWN, Diagnosis, Rank
-from ...core.logs.signatures import Scene, Signature
+from ...core.logs.signatures import Scene, Sighting, Signature
 from ...core.logs.signs import LogSigns
+from ...core.logs.tracebacks import last_traceback
 from ..shared.openmmlab.log_signs import CONFIG_PATTERNS
+
+_BARE_WORD = re.compile(r"""\s*['"]([^'"/.]{1,80})['"]""")
+_PATH_WORD = re.compile(r"train|val|test|data|im(?:g|age)|ann|label|mask|split", re.IGNORECASE)
 
 
 def _head_count(found: Diagnosis, scene: Scene) -> Diagnosis:
@@ -36,6 +40,16 @@ def _empty_dataset(found: Diagnosis, scene: Scene) -> Diagnosis:
     return found
 
 
+def _is_name_opened(seen: Sighting) -> bool:
+    """Whether a dataset opened a bare word. The registry raises the error anew, often without the frames that tell."""
+    word, traceback = _BARE_WORD.match(seen.after), last_traceback(seen.before)[-2500:]
+    if not word:
+        return False
+    if re.search(r"list_?from_?file\(\s*(?:classes|v\b)", traceback):
+        return True
+    return bool(re.search(r"Error:\s+\w+Dataset:[^/]{0,80}$", traceback)) and not _PATH_WORD.search(word[1])
+
+
 # fmt: off
 _SIGNATURES = (
     Signature("head-count", Rank.FATAL, CLASSES,
@@ -44,6 +58,9 @@ _SIGNATURES = (
               "a head's num_classes differs from the number of class names", refine=_head_count),
     Signature("names-string", Rank.FATAL, CLASSES, ("should be a tuple of str",),
               "the class names are one string, not a tuple", "A single class needs its comma: ('cat',)."),
+    Signature("names-as-path", Rank.FATAL, CLASSES, ("No such file or directory:",),
+              "the class names are one string, which the dataset takes for the path of a file of names",
+              "A single class needs its comma: ('cat',).", only_if=_is_name_opened, is_telling=False),
     Signature("empty-dataset", Rank.FATAL, CLASSES, ("need at least one array to concatenate",),
               "the dataset is empty, most likely because no class name matches a category of the annotation file",
               "Compare the names letter by letter. If they match, look for an empty annotation file, or a size filter "
@@ -59,8 +76,8 @@ _SIGNATURES = (
 def signs() -> LogSigns:
     """What `adapt explain` looks for."""
     return LogSigns(
-        frames=r"mmdet/|mmyolo/",
-        mentions=r"mmdet(?: - |\.[a-z]+\.)",
+        frames=r"mmdet/|mmyolo/|mmrotate/",
+        mentions=r"mm(?:det|rotate)(?: - |\.[a-z]+\.)",
         signatures=_SIGNATURES,
         config_patterns=CONFIG_PATTERNS,
         needs_config=True,

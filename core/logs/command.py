@@ -16,7 +16,7 @@ _NOT_THE_USERS = re.compile(
 def _script(text: str) -> str | None:
     paths = [frame.path for frame in frames_in(text)]
     for path in paths:
-        if re.match(r"Cell|<ipython|.*ipykernel_\d", path):
+        if re.match(r"Cell|Input\s|.*ipython-input|.*ipykernel_\d", path):
             return None
         if path.endswith(".py") and not _NOT_THE_USERS.search(path):
             return path

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .causes import CALM_TRAINING
 from .diagnosis import OTHER, UNKNOWN, Rank
+from .lookups import LOOKUP_SIGNATURES
 from .signatures import Signature
 
 # fmt: off
@@ -18,5 +19,6 @@ COMMON_SIGNATURES = (
               ("No predictions from the model", "The testing results of the whole dataset is empty"),
               "the model detects nothing",
               "Early in training that is normal. If it lasts, look for objects labelled 0 where 0 is background."),
+    *LOOKUP_SIGNATURES,
 )
 # fmt: on

@@ -101,7 +101,9 @@ def _sighting(fragment: _Fragment, text: str, window: LogWindow) -> Sighting | N
         # By its end, so that a known assertion comes before the catch-all that encloses it.
         position = window.number, end if signature.rank is Rank.KERNEL else start
         message, quote = " ".join(match[0].split()), _quote(text, start, end)
-        return Sighting(signature, position, message, quote, match.groupdict(), before, text[end : end + _AFTER])
+        seen = Sighting(signature, position, message, quote, match.groupdict(), before, text[end : end + _AFTER])
+        if signature.only_if is None or signature.only_if(seen):
+            return seen
     return None
 
 

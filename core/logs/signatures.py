@@ -26,6 +26,8 @@ class Signature:
     advice: str = ""
     within: str | None = None
     """A pattern that the traceback must show, for a message that means nothing elsewhere."""
+    only_if: Callable[[Sighting], bool] | None = None
+    """Tells it from the many other failures that end in so common a message."""
     refine: Callable[[Diagnosis, Scene], Diagnosis] | None = None
     """Sharpens the diagnosis by the message's numbers and by what surrounds it."""
     is_telling: bool = True

@@ -9,10 +9,11 @@ from typing import NamedTuple
 _FRAME = re.compile(
     r"""(?: File\s*"(?P<quoted>[^"\n]{1,300})"
           | (?<![^\s"'(])(?P<bare>[^\s"'(]{1,300}\.py)"?(?=,\s*line|:\d+,?\s+in\s|\s+in\s)
-          | (?P<cell>Cell\s+In\s*\[\d+\]|<ipython-input-[\w-]{1,40}>) )
+          | File\s(?P<module>[^\s"]{1,300}\.py):\d+(?=\s)
+          | (?P<cell>(?:Cell|Input)\s+In\s*\[\d+\]|<ipython-input-[\w-]{1,40}>) )
         # Where a paste lost `<module>`, the word after `in` is already source.
         (?: ,\s*line\s*\d+ (?:,\s*in\s* (?:(?P<function>[\w<>]+)(?![\w<>(.,]|\s*[+]?=))? )?
-          | (?::\d+,?)? \s*in\s*(?P<method>[\w.<>]*) )?""",
+          | (?::\d+)?,? \s*in\s*(?P<method>[\w.<>]*) )?""",
     re.VERBOSE,
 )
 _MARKED_LINE = re.compile(r"(?:->|❱)\s*\d+ (.*?)(?=\n|\s\d+\s\s|$)")
@@ -93,7 +94,7 @@ def frames_in(text: str) -> list[StackFrame]:
         body = _NOT_SOURCE.split(text[match.end() : following.start() if following else None][:1500])[0]
         marked = _MARKED_LINE.search(body)  # notebooks also print the lines around the one that ran
         source = marked[1] if marked else " ".join(body.strip().split("\n")[:2])[:200]
-        path = match["quoted"] or match["bare"] or match["cell"]
+        path = match["quoted"] or match["bare"] or match["module"] or match["cell"]
         frames.append(StackFrame(path, match["function"] or match["method"] or "", source))
     return frames
 

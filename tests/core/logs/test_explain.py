@@ -74,6 +74,10 @@ def index(label, count, *frames):
     return raised(f"IndexError: index {label} is out of bounds for dimension 0 with size {count}", *frames)
 
 
+def failing(source, message):
+    return raised(message, ("app/data.py", "load", source))
+
+
 def explained(log):
     return api.explain(io.BytesIO(log if isinstance(log, bytes) else log.encode()))
 
@@ -89,6 +93,7 @@ PREDICTED = "AssertionError: A prediction has class={}, but the dataset only has
 CUBLAS = "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"
 CUDNN = "RuntimeError: cuDNN error: CUDNN_STATUS_INTERNAL_ERROR"
 MEMORY = "torch.cuda.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
+ABSENT = "FileNotFoundError: {}[Errno 2] No such file or directory: '{}'"
 LABEL = "t >= 0 && t < n_classes"
 
 # fmt: off
@@ -166,8 +171,49 @@ CLASSES = [
     ("Iter(train) [ 50/900] decode.loss_ce: 0.0000\nIter(train) [100/900] decode.loss_ce: 0.0000\n", "one output"),
     ("Iter(train) [ 50/900] loss: nan decode.loss_ce: nan\n", "every target is ignored"),
     ("criterion: BCEWithLogitsLoss\nepoch 1 loss: -31.5\nepoch 2 loss: -412.0\n", "negative"),
+    (failing("label = self.cat2label[name]", "KeyError: 'Dog'"), "spelt otherwise"),
+    (failing("y = self.class_to_idx[row['kind']]", "KeyError: 'dog '"), "blanks"),
+    (failing("ys.append(label2id[tag])", "KeyError: '3'"), "written as text"),
+    (failing("obj['category_id'] = id_map[obj['category_id']]", "KeyError: 0"), "no entry for 0"),
+    (failing("name = idx_to_class[best]", "KeyError: np.int64(7)"), "no entry for 7"),
+    (failing("return [self.cats[id] for id in ids]", "KeyError: 4"), "no entry for 4"),
+    (raised("KeyError: Caught KeyError in DataLoader worker process 0.\nOriginal ")
+     + failing("label = LABEL_MAP[name]", "KeyError: 'owl'"), "'owl'"),
+    (failing("label = self.metainfo['classes'].index(name)", "ValueError: 'owl' is not in list"), "list of classes"),
+    (failing("label = CLASS_NAMES.index(name)", "ValueError: tuple.index(x): x not in tuple"), "list of classes"),
+    (failing("label = names.index(cls)", "ValueError: list.index(x): x not in list"), "list of classes"),
+    (failing("text = class_names[i]", LOOKUP), "beyond the list"),
+    (failing("text = self.CLASSES[label]", "IndexError: tuple index out of range"), "beyond the list"),
+    (failing("assert len(self.classes) == self.num_classes", "AssertionError"), "several counts"),
+    (failing("assert labels.max() < num_classes", "AssertionError"), "several counts"),
+    (raised("ValueError: y contains previously unseen labels: ['owl']"), "Fit the encoder"),
+    (raised('KeyError: "Encountered category_id=0 but this id does not exist in the json file."', D2), "not declare"),
+    (raised("ValueError: Datasets have different metadata 'thing_classes'!", D2), "same order"),
+    *((raised(f"AssertionError: Attribute '{key}' in the metadata of 'a' cannot be set", D2), "twice")
+      for key in ("thing_classes", "stuff_classes", "thing_dataset_id_to_contiguous_id")),
+    (raised(ABSENT.format("CocoDataset: ", "owl"), MMDET), "its comma"),
+    (raised(ABSENT.format("", "mask"), ("mmseg/d.py", "get", "names = mmcv.list_from_file(classes)"), PLAIN), "comma"),
 ]
 NOT_CLASSES = [
+    *((failing(*pair), "Nothing here") for pair in [
+        ("y = batch['labels']", "KeyError: 'labels'"),
+        ("y = self.cat2label[ann['category_id']]", "KeyError: 'category_id'"),
+        ("y = self.label_map[name]", "KeyError: 'a/7.jpg'"),
+        ("y = label_dict[image_id]", "KeyError: 4711"),
+        ("y = self.labels[i]", "KeyError: 12"),
+        ("ids = [word2idx[w] for w in words]", "KeyError: 'owl'"),
+        ("make = REGISTRY[class_name]", "KeyError: 'Owl'"),
+        ("make = class_map[args.model]", "KeyError: 'vit'"),
+        ("at = header.index(column)", "ValueError: 'label' is not in list"),
+        ("at = names.index(joint)", "ValueError: 'nose' is not in list"),
+        ("name = classes[int(line.split()[1])]", LOOKUP),
+        ("assert num_classes > 0", "AssertionError"),
+        ("assert num_classes is not None", "AssertionError"),
+        ("assert len(images) == len(labels)", "AssertionError"),
+        ("open(path)", ABSENT.format("", "owl")),
+        ("raise type(e)(text)", ABSENT.format("CocoDataset: ", "data/a.json")),
+        ("raise type(e)(text)", ABSENT.format("CocoDataset: ", "train2017")),
+    ]),
     (index(13, 13, GRID), "grid cells"),
     (EARLY + kernel(INDEX, GRID), "grid cells"),
     (EARLY + index(40, 40, ("app/data.py", "__getitem__", "y = self.labels[i]")), "before any label"),
@@ -270,6 +316,33 @@ def test_signatures(log, words, is_classes):
     assert found.class_index is is_classes
     assert not is_classes or found.next_steps[-1].startswith("adapt check ")
     assert [name for name, mangle in MANGLED.items() if explained(mangle(log)).class_index is not is_classes] == []
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "<ipython-input-7-0a1b2c> in load(self, path)",
+        "/tmp/ipykernel_41/123.py in load(self, path)",
+        "/tmp/ipython-input-123.py in <cell line: 0>()",
+        "~/app/data.py in load(self, path)",
+        "Input In [7], in Boxes.load(self, path)",
+        "Cell In [7], line 12",
+        "Cell In[7], line 12, in Boxes.load(self, path)",
+        "File ~/app/data.py:12, in Boxes.load(self, path)",
+        "File ~/app/data.py:12",
+    ],
+)
+@pytest.mark.parametrize("is_lookup", [True, False])
+def test_in_a_notebook_the_marked_line_decides(heading, is_lookup):
+    lines = ["label = class_to_idx[name]", "size = sizes[name]"]
+    marked, beside = lines if is_lookup else lines[::-1]
+    log = (
+        f"{'-' * 75}\nKeyError{' ' * 34}Traceback (most recent call last)\nCell In[9], line 1\n----> 1 load()\n\n"
+        f"{heading}\n     11     {beside}\n---> 12     {marked}\n     13     {beside}\n\nKeyError: 'owl'\n"
+    )
+    found = explained(log)
+    assert found.class_index is is_lookup
+    assert not is_lookup or found.quotes == (marked, "KeyError: 'owl'")
 
 
 def test_every_fragment_has_a_row():
