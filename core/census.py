@@ -138,14 +138,18 @@ class Census:
     problems: list[Problem] = field(default_factory=list[Problem])
     is_sampled: bool = False
     """Only some samples were looked at, on purpose."""
+    lacks_pictures: bool = False
+    """The split has no pictures to say which label files it uses, so all in their folder were read."""
     is_missing: bool = False
     """The one file that the source consists of is not there."""
+    rewritten_lists: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    """The class lists beside the labels that a planned repair changes, by their real paths."""
     alternative: LabelSource | None = None
     """A source much like this one, whose files do exist."""
 
     @property
     def complete(self) -> bool:
-        return not self.problems and not self.is_sampled
+        return not (self.problems or self.is_sampled or self.lacks_pictures)
 
     def absorb(self, later: Census) -> None:
         """Add the census of other files."""
@@ -193,6 +197,11 @@ class LabelSource:
     def places(self) -> tuple[str, ...]:
         """Every file or folder that it consists of, where `where` is only the first."""
         return (self.where,)
+
+    @property
+    def picture_folders(self) -> tuple[str, ...]:
+        """The folders whose pictures say which label files belong to it."""
+        return ()
 
     @property
     def names_in(self) -> str:

@@ -61,7 +61,9 @@ def _images_dropped(census: Census, classes: int, bad_rows: int) -> Effect | Non
     images, rows = sum(tally.holders for tally in dropped), sum(tally.count for tally in dropped)
     if not images:
         return None
-    lost = f"training drops {counted(images, 'whole image')}, with {counted(max(rows - bad_rows, 0), 'valid box')}"
+    lost = f"training drops {counted(images, 'whole image')}"
+    if rows > bad_rows:  # their ids fit, which does not show that they are the classes meant
+        lost += f", with {counted(rows - bad_rows, 'other box')}"
     if images == census.read:
         return crash(f'{lost}, and stops with "No valid images found"')
     return Effect(Outcome.DROPPED, f"{lost}, and goes on")

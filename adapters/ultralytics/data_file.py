@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
 from ...core.adapter import Request
@@ -15,7 +15,7 @@ from ...core.census import LabelSource
 from ...core.changes import Assign
 from ...core.editor import ConfigEditor
 from ...core.python import splices
-from ...core.readers.listing import listed_lines, visible_below
+from ...core.readers.listing import has_no_pictures, listed_lines, visible_below
 from ...core.readers.masks import GREYED, Mask, MaskFiles, describe, describe_as_grey
 from ...core.readers.yolo import YoloLabels
 from ...core.tree import TracedConfig
@@ -162,6 +162,18 @@ class Images:
             raise Refusal(f"no image was found in {', '.join(map(display_path, self.places))}")
         return total, (f"{folder}{name.rpartition('.')[0]}{suffix}" for folder, names in groups for name in names)
 
+    def all_beside(self, folder_name: str, suffixes: tuple[str, ...]) -> list[list[str]]:
+        """For each place, the files where its labels would lie, whether or not they have an image."""
+        return [
+            [
+                os.path.join(folder, name)
+                for folder, names in visible_below(_beside(place, folder_name))
+                for name in names
+                if name.endswith(suffixes)
+            ]
+            for place in self.places
+        ]
+
     def label_folder(self, folder_name: str) -> str:
         """Without listing anything, so it is the place itself for a text file."""
         return _beside(self.places[0], folder_name)
@@ -184,7 +196,15 @@ class TextLabels(YoloLabels):
 
     @property
     def where(self) -> str:
-        return self.images.label_folder("labels") if os.path.isdir(self.images.places[0]) else self.images.places[0]
+        first, labels = self.images.places[0], self.images.label_folder("labels")
+        return labels if os.path.isdir(first) or os.path.isdir(labels) else first
+
+    @property
+    def picture_folders(self) -> tuple[str, ...]:
+        return self.images.places
+
+    def text_files(self) -> list[list[str]]:
+        return self.images.all_beside("labels", (".txt",))
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -225,7 +245,20 @@ class SemanticMasks(MaskFiles):
     def places(self) -> tuple[str, ...]:
         return self.pictures.label_folders(self.folder_name)
 
+    @property
+    def picture_folders(self) -> tuple[str, ...]:
+        return self.pictures.places
+
+    def without_pictures(self) -> list[str]:
+        with suppress(Refusal):
+            if all(map(has_no_pictures, self.picture_folders)):
+                groups = self.pictures.all_beside(self.folder_name, IMAGE_SUFFIXES)
+                return list(chain(*groups)) if all(groups) else []
+        return []
+
     def files(self) -> Iterator[tuple[str, Location | None]]:
+        if unpaired := self.without_pictures():
+            return ((path, None) for path in unpaired)
         stems = list(self.pictures.beside(self.folder_name, "")[1])
         found = (next(filter(os.path.isfile, (stem + suffix for suffix in IMAGE_SUFFIXES)), None) for stem in stems)
         masks = [(path, None) for path in found if path]

@@ -116,6 +116,13 @@ class PairedLabels(YoloLabels):
     def where(self) -> str:
         return self.labels
 
+    @property
+    def picture_folders(self) -> tuple[str, ...]:
+        return (self.images,)
+
+    def text_files(self) -> list[list[str]]:
+        return [[os.path.join(self.labels, name) for name in listing_of(self.labels)[0] if name.endswith(".txt")]]
+
     def files(self) -> tuple[int, Iterator[str]]:
         stems = {name.rpartition(".")[0] for name in listing_of(self.images)[0] if name.lower().endswith(_IMAGES)}
         names = [name for name in listing_of(self.labels)[0] if name.endswith(".txt") and name[:-4] in stems]

@@ -16,6 +16,7 @@ from ..space import Setup, Unread
 from ..workspace.files import Files
 from ..workspace.location import Problem
 from .overrides import Overrides
+from .pictures import pictures_unread
 from .remade import note_remade_files
 
 
@@ -73,6 +74,7 @@ class Examiner:
         setup = self.adapter.read(request)
         note_remade_files(setup, project.files, census_of)
         self.given.apply(setup, census_of)
+        setup.unread += pictures_unread(setup, census_of)
         setup.unread += self.remarks
         spaces = [Evidence(space, census_of) for space in (setup, *setup.others)]
         censuses = {source: census for evidence in spaces for source, census in evidence.censuses.items()}

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from ..workspace.files import describe_os_error, open_regular
 from ..workspace.location import Location, Problem, Refusal, display_path
 
+_NOTES = (".txt", ".md", ".dvc", ".cache")
+
 
 def listed_lines(path: str, loose: bool = False) -> Iterator[tuple[int, str]]:
     """Each line of a UTF-8 list file with its number, without the line break. If `loose`, also without blanks."""
@@ -84,6 +86,22 @@ def files_below(
             yield from files_below(os.path.join(folder, name), is_wanted, f"{prefix}{name}{os.sep}", ancestors | {real})
         else:
             yield prefix + name
+
+
+def has_no_pictures(folder: str) -> bool:
+    """Whether a folder is absent, or holds nothing at any depth but hidden files and notes.
+
+    Any other file may be a picture under a suffix that the loader misses, which is a fault and no missing download.
+    """
+    try:
+        with os.scandir(folder) as scan:
+            return all(
+                has_no_pictures(entry.path) if entry.is_dir(follow_symlinks=False) else entry.name.endswith(_NOTES)
+                for entry in scan
+                if not entry.name.startswith(".")
+            )
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def _reason(path: str, error: OSError) -> str:

@@ -8,7 +8,7 @@ import threading
 from array import array
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
@@ -17,7 +17,7 @@ from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size,
 from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular, real_path
 from ..workspace.location import Location, Problem, Refusal, display_path
-from .listing import files_below, files_in, listed_lines, missing_file
+from .listing import files_below, files_in, has_no_pictures, listed_lines, missing_file
 from .near_misses import names_in
 
 if TYPE_CHECKING:
@@ -194,6 +194,18 @@ class MaskFiles(LabelSource):
     def where(self) -> str:
         return self.masks
 
+    @property
+    def picture_folders(self) -> tuple[str, ...]:
+        return (self.images,) if self.image_suffix and not self.stem_list and self.images != self.masks else ()
+
+    def without_pictures(self) -> list[str]:
+        """Every mask of the folder, if the split has no picture. Which of them a `subset` means cannot be told."""
+        with suppress(Refusal):
+            if self.picture_folders and self.subset is None and has_no_pictures(self.images):
+                names = files_in(self.masks) if self.paired_only else files_below(self.masks)
+                return [os.path.join(self.masks, name) for name in names if name.endswith(self.mask_suffix)]
+        return []
+
     def _stems(self) -> Iterator[tuple[str, Location | None]]:
         if self.stem_list:
             listing = display_path(self.stem_list)
@@ -207,6 +219,8 @@ class MaskFiles(LabelSource):
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
         """Each mask's path, with the line that names it."""
+        if unpaired := self.without_pictures():
+            return ((path, None) for path in unpaired)
         stems = self._stems()
         if self.subset is not None:
             every = list(stems) if self.stem_list else sorted(stems, key=lambda stem: stem[0] + self.image_suffix)
@@ -222,6 +236,8 @@ class MaskFiles(LabelSource):
             census = work.gather(self.masks, reader, self.files(), sum(1 for _ in self.files()))
         except Refusal as refusal:
             return Census(problems=[refusal.problem])
+        if self.without_pictures():
+            return replace(census, lacks_pictures=True)
         if not census.listed:
             census.note_problem(self._why_empty())
         if not census.read:

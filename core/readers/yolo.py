@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import BinaryIO
@@ -13,6 +14,7 @@ from ..census import Census, Id, LabelSource, Place, record, regrouped
 from ..changes import Rewrite
 from ..scan.batches import BatchRunner, Reader
 from ..workspace.location import Problem, Refusal, display_path
+from .listing import has_no_pictures
 from .near_misses import has_rows, names_in, near_misses
 from .yolo_counting import BAD_ROW, SPOILT, TOLERATED, count_rows
 from .yolo_rows import DECIMAL_ID, Dialect
@@ -36,19 +38,38 @@ class YoloLabels(LabelSource):
         """How many there are, and their paths. Raises Refusal if they cannot be listed."""
         raise NotImplementedError
 
+    def text_files(self) -> list[list[str]]:
+        """For each of `picture_folders`, the text files where its labels would lie. Raises Refusal."""
+        return []
+
+    def _without_pictures(self) -> list[str]:
+        """The files that begin with a label row, if the split has no picture and each of its folders has such files."""
+        with suppress(Refusal):
+            if all(map(has_no_pictures, self.picture_folders)):
+                groups = [list(filter(has_rows, paths)) for paths in self.text_files()]
+                return list(chain(*groups)) if all(groups) else []
+        return []
+
+    def paths(self) -> Iterator[str]:
+        """The paths that a scan reads. Raises Refusal."""
+        return iter(self._without_pictures() or self.files()[1])
+
     def without_labels(self, first: str) -> Problem | None:
         """The problem, if it is one that no file of the split is there."""
         return Problem(f"no image has a label file; the first would be {display_path(first)}", first)
 
     def scan(self, work: BatchRunner) -> Census:
+        unpaired = self._without_pictures()
         try:
-            total, paths = self.files()
+            total, paths = (len(unpaired), iter(unpaired)) if unpaired else self.files()
         except Refusal as refusal:
             return Census(problems=[refusal.problem])
         first = list(islice(paths, 1))
         # To see whether these small files have changed would cost half as much as reading them.
         reader = Reader(count_rows, self.dialect, 4096, "processes", is_cached=False)
         census = work.gather(self.where, reader, chain(first, paths), total)
+        if unpaired:
+            return replace(census, lacks_pictures=True)
         if not census.listed and (problem := self.without_labels(first[0] if first else self.where)):
             census.note_problem(problem)
         for wanted, found in self.missed(census.listed < total):
@@ -60,7 +81,7 @@ class YoloLabels(LabelSource):
         return near_misses(self.files()[1]) if are_some_absent else ()
 
     def unlisted(self) -> list[str]:
-        listed = set(self.files()[1])
+        listed = set(self.paths())
         folders = sorted({os.path.dirname(path) for path in listed})
         paths = (os.path.join(folder, name) for folder in folders for name in names_in(folder) if name.endswith(".txt"))
         return sorted(path for path in paths if path not in listed and has_rows(path))
@@ -87,7 +108,7 @@ class RenumberRows(Rewrite):
     def paths(self) -> Iterator[str]:
         for source in self.sources:
             assert isinstance(source, YoloLabels)
-            yield from filter(os.path.isfile, source.files()[1])
+            yield from filter(os.path.isfile, source.paths())
 
     def _renumbered(self, match: re.Match[bytes]) -> bytes:
         try:

@@ -17,7 +17,8 @@ from ..space import Names, Setup
 from ..workspace.location import Location, Refusal, display_path
 from .spelling import is_background, is_near
 
-_USUAL_FILES = ("classes.txt", "classes.names", "obj.names", "class_names.txt", "data.yaml", "dataset.yaml")
+TEXT_LISTS = ("classes.txt", "classes.names", "obj.names", "class_names.txt")
+_USUAL_FILES = (*TEXT_LISTS, "data.yaml", "dataset.yaml")
 _PLACEHOLDER = re.compile(r"(class)?\d*")
 
 
@@ -26,7 +27,7 @@ def _lists_in(reading: ScannedSplit, paths: list[str]) -> Iterator[tuple[str, tu
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
         if not (written_at and os.path.realpath(written_at.source.path) == os.path.realpath(path)):
             try:
-                yield display_path(path), read_names(path)
+                yield path, reading.census.rewritten_lists.get(os.path.realpath(path)) or read_names(path)
             except Refusal:
                 continue
 
@@ -62,7 +63,7 @@ def longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[s
     )
     return next(
         (
-            (path, list(in_file[total:]))
+            (display_path(path), list(in_file[total:]))
             for path, in_file in found
             if len(in_file) >= needed and in_file[:total] == names.values
         ),
@@ -70,7 +71,8 @@ def longer_list(evidence: Evidence[Setup], names: Names, needed: int) -> tuple[s
     )
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
+    """A name without case, spaces and punctuation, in which tools differ."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
@@ -92,7 +94,7 @@ def _clashes(pairs: list[tuple[str, str]], ours: tuple[str, ...]) -> list[tuple[
     return [
         (one, two)
         for one, two in pairs
-        if _bare(one) != _bare(two) and not any(_PLACEHOLDER.fullmatch(_bare(name)) for name in (one, two))
+        if bare(one) != bare(two) and not any(_PLACEHOLDER.fullmatch(bare(name)) for name in (one, two))
         if two in ours or not is_near(one, two)
     ]
 
@@ -113,14 +115,15 @@ def names_differ_beside_labels(evidence: Evidence[Setup]) -> Iterator[Finding]:
             continue
         for path, theirs in [given] if given else nearest_lists(reading):
             if clashes := _clashes(_paired(reading, names.values, theirs, bool(given)), names.values):
+                shown = path if given else display_path(path)
                 yield Finding(
                     "warning",
-                    f"the classes in {names.setting} are not those of {path}",
+                    f"the classes in {names.setting} are not those of {shown}",
                     [
                         *(f"the class that is {one!r} here is {two!r} there" for one, two in clashes[:3]),
                         "training runs, but if that file is right, predictions carry the wrong names",
                         "correct the list that is wrong, or delete the file if it is out of date",
                     ],
-                    [*names.setting.locate(), Location(path)],
+                    [*names.setting.locate(), Location(shown)],
                 )
                 return

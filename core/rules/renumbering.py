@@ -23,7 +23,7 @@ def _joined(rewrites: list[Rewrite]) -> tuple[Rewrite, ...]:
 def renumber(evidence: Evidence[Setup], title: str, new_index: Callable[[int], int]) -> list[Repair]:
     """The repair that rewrites the files so that each index changes as given. Nothing, unless all of them can be."""
     readings = {reading.source: reading for reading in evidence.with_tests}.values()
-    if not evidence.all_read or not all(reading.is_numeric and reading.census.complete for reading in readings):
+    if not evidence.all_read or not all(reading.is_numeric and not reading.census.problems for reading in readings):
         return []
     mapping: dict[Id, int] = {}
     for reading in readings:

@@ -103,7 +103,8 @@ def _ids_past_the_list(found: list[tuple[ScannedSplit, list[Id]]]) -> list[int]:
     return [] if is_selected or min(beyond, default=0) < 0 else beyond
 
 
-def _effects_past_the_list(evidence: Evidence[Setup], beyond: list[int], total: int) -> list[str]:
+def effects_past_the_list(evidence: Evidence[Setup], beyond: list[int], total: int) -> list[str]:
+    """What training does with the ids `beyond` a list of `total` names."""
     count = evidence.setup.main_count
     return screened_out(evidence) or ([count.effect_of(beyond, total).text] if count else [])
 
@@ -132,7 +133,7 @@ def names_missing(evidence: Evidence[Setup]) -> Iterator[Finding]:
         f"the labels use the class id {listed(beyond)}, but {owner} has only {counted(total, 'name')}",
         [
             f"{counted(tally.count, 'row')} in {found_in(tally, found[0][0].source)}",
-            *_effects_past_the_list(evidence, beyond, total),
+            *effects_past_the_list(evidence, beyond, total),
             *([] if repairs else ["add the missing names to the end of the list"]),
             *([f"if {_REMOVED}, the later classes have wrong names too: put it back"] if addition.is_guess else []),
         ],

@@ -47,7 +47,7 @@ def test_many_files_with_one_fault_are_one_finding(project):
     ("package", "version", "effect"),
     [
         ("ultralytics", "8.2.103", "index 3 is out of bounds"),
-        ("ultralytics", "8.4.190", "drops 1 whole image, with 2 valid boxes"),
+        ("ultralytics", "8.4.190", "drops 1 whole image, with 2 other boxes"),
         ("super_gradients", "3.1.3", "index 3 is out of bounds"),
         ("super_gradients", "3.7.1", "drops 1 box"),
     ],

@@ -81,7 +81,7 @@ IDS = [
         ABC,
         yolo([(1, 2), (3, 1, 1)], [(1, 2)]),
         "error ids-start-at-one unsafe",
-        mentions=("1 whole image", "2 valid boxes"),
+        mentions=("1 whole image", "2 other boxes"),
         before=ONE_DROPPED,
         after={"names_seen": {"ant": 3, "bee": 1, "cow": 1}},
     ),
@@ -107,6 +107,51 @@ IDS = [
     row("single-class-with-negative-id", ABC, yolo([(7,), (-1,)]), "error stray-label none", words="single_cls=True"),
     row("classes-option", ABC, SOUND, "clean", words="classes=[0,2]", count=3),
     row("classes-option-rescues-nothing", ABC, yolo([(0,), (9,)]), "error stray-label none", words="classes=[0]"),
+]
+
+PRESETS = "dog\nperson\ncat\ntv\ncar\n" + "".join(f"dish {number}\n" for number in range(10))
+
+
+def other_list(name, text, files, seen, **more):
+    return row(name, text, files, "error ids-of-another-list unsafe", None, after={"names_seen": seen}, **more)
+
+
+def no_other_list(name, text, files):
+    return row(name, text, files, "error stray-label none", None)
+
+
+def tool_lists(train, val=None):
+    return {"data/labels/train/classes.txt": PRESETS + train, "data/labels/val/classes.txt": PRESETS + (val or train)}
+
+
+OTHER_LISTS = [
+    other_list(
+        "sparse-ids",
+        ABC,
+        yolo([(2, 6), (6, 11, 11, 11)], [(2, 11)]),
+        {"ant": 1, "bee": 2, "cow": 3},
+        mentions=("learnt as 'cow'", "data/labels/train and data/labels/val"),
+    ),
+    other_list("coco-ids-by-name", "names: [dog, cat]\n", yolo([(15, 16), (16,)], [(15,)]), {"dog": 2, "cat": 1}),
+    other_list("presets-without-list", ABC, yolo([(15, 16), (17, 17)], [(15, 16, 17)]), {"ant": 1, "bee": 1, "cow": 2}),
+    other_list(
+        "presets-by-name",
+        "names: [plate, car, bus]\n",
+        yolo([(4, 15), (4,)], [(4,)]) | tool_lists("Plate\n"),
+        {"plate": 1, "car": 2},
+        mentions=("data/labels/val/classes.txt",),
+    ),
+    no_other_list("stray-beside-unused-class", ABC, yolo([(0, 2), (0, 17)], [(0, 2)])),
+    no_other_list("two-strays-among-many", ABC, yolo([(0, 1)] * 210 + [(17,)] * 2, [(0, 1)])),
+    no_other_list("fewer-ids-than-names", ABC, yolo([(5, 9)] * 2, [(5, 9)])),
+    no_other_list("splits-with-ids-of-their-own", ABC, yolo([(0, 1)] * 2, [(7,)] * 2)),
+    no_other_list("preset-out-of-order", "names: [plate, car]\n", yolo([(4, 15)] * 2, [(4, 15)])),
+    no_other_list("tool-list-has-other-names", "names: [ant]\n", yolo([(15,)] * 2, [(15,)]) | tool_lists("plate\n")),
+    no_other_list(
+        "tool-lists-disagree",
+        "names: [ant, bee]\n",
+        yolo([(15, 16)] * 2, [(15, 16)]) | tool_lists("ant\nbee\n", "bee\nant\n"),
+    ),
 ]
 
 ROW_FORMS = [
@@ -202,4 +247,4 @@ CLASSIFY = [
     ),
 ]
 
-ROWS = NAMES + IDS + ROW_FORMS + FILES + SEMANTIC + CLASSIFY
+ROWS = NAMES + IDS + OTHER_LISTS + ROW_FORMS + FILES + SEMANTIC + CLASSIFY
