@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..census import Category, Id
 from ..changes import Repair
 from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
-from ..numbering import CategoryPosition, Select
+from ..numbering import CategoryPosition, Select, id_order
 from ..readers.coco import NO_ISCROWD, CocoFile
 from ..readers.coco_rewrites import RewriteCoco
 from ..space import Setup
 from ..workspace.location import Location, display_path
 from ..workspace.wording import listed, quoted
+from .category_shift import move_annotations, move_declarations, offset_of, shift_details, shift_of
 
 
 def _numbers_categories(reading: ScannedSplit) -> bool:
@@ -116,16 +118,9 @@ def _as_declared(value: Id, declared: set[Id]) -> Id:
     return next((known for known in declared if str(known) == str(value).strip()), None)
 
 
-def _offset(reading: ScannedSplit, declared: set[Id]) -> int | None:
-    """1 or -1, if adding just that makes every id in use a declared one."""
-    used = [value for value in reading.census.ids if isinstance(value, int)]
-    fitting = [step for step in (1, -1) if all(value + step in declared for value in used)]
-    return fitting[0] if len(fitting) == 1 and len(used) == len(reading.census.ids) else None
-
-
 def _ids_meant(reading: ScannedSplit, strays: list[Id], declared: set[Id]) -> tuple[dict[Id, Id], str]:
     """The declared id that each stray stands for, or None; and the advice for when that is not clear."""
-    offset, advice = _offset(reading, declared), "declare the id in `categories`, or correct these annotations"
+    offset, advice = offset_of(reading), "declare the id in `categories`, or correct these annotations"
     if offset and len(strays) == len(reading.census.ids):
         return {value: value + offset for value in strays if isinstance(value, int)}, advice
     if offset:
@@ -136,28 +131,61 @@ def _ids_meant(reading: ScannedSplit, strays: list[Id], declared: set[Id]) -> tu
     return {value: _as_declared(value, declared) for value in strays}, advice
 
 
-def _undeclared(evidence: Evidence[Setup], reading: ScannedSplit, strays: list[Id]) -> Finding:
-    path, tally, categories = display_path(reading.source.where), reading.tally(strays), reading.census.categories
-    tally.holders = tally.count
-    declared = [category.id for category in categories]
-    mapping, advice = _ids_meant(reading, strays, set(declared))
+def _remedy(evidence: Evidence[Setup], reading: ScannedSplit, strays: list[Id]) -> tuple[list[Repair], list[str]]:
+    """The repairs for undeclared ids, and the lines that go with them."""
+    if shift := shift_of(evidence, reading):
+        repairs = move_annotations(evidence, shift)
+        return repairs, [*shift_details(reading, shift), *([] if repairs else [shift.action])]
+    categories = reading.census.categories
+    mapping, advice = _ids_meant(reading, strays, {category.id for category in categories})
     title = "change " + listed(f"{old!r} to {new!r}" for old, new in mapping.items())
     repairs = [] if None in mapping.values() else rewrite_file(evidence, reading, title, categories, mapping)
+    return repairs, [] if repairs else [advice]
+
+
+def _harm_as_written(evidence: Evidence[Setup], reading: ScannedSplit) -> str | None:
+    """A loader that takes ids as they are never looks at `categories`, so only an index that does not fit is harm."""
+    count, used = evidence.setup.main_count, reading.used_indices
+    if count is None or count.size is None:
+        return None
+    if beyond := [index for index in used if index not in range(count.size) and index not in evidence.ignored]:
+        return count.effect_of(beyond, count.size).text
+    return "training takes index 0 for background" if evidence.setup.first_index and 0 in used else None
+
+
+def _undeclared(evidence: Evidence[Setup], reading: ScannedSplit, effect: str) -> Finding | None:
+    declared = [category.id for category in reading.census.categories]
+    if not (strays := sorted(reading.indices.keys() - set(declared), key=id_order)):
+        return None
+    path, tally = display_path(reading.source.where), reading.tally(strays)
+    tally.holders = tally.count
+    repairs, advice = _remedy(evidence, reading, strays)
     return Finding(
         "error",
         f"{path} uses category_id {quoted(strays)}, which it does not declare",
-        [
-            f"it is in {found_in(tally, reading.source)}",
-            f"the declared ids are {quoted(declared)}",
-            str(
-                reading.split.on.unlisted_label or "training runs, but these annotations are dropped without a message"
-            ),
-            *([] if repairs else [advice]),
-        ],
+        [f"it is in {found_in(tally, reading.source)}", f"the declared ids are {quoted(declared)}", effect, *advice],
         [Location(path)],
         repairs,
         subject=path,
+        spoils=Trust.IDS if shift_of(evidence, reading) else Trust.NOTHING,
     )
+
+
+def _under_own_loader(evidence: Evidence[Setup], reading: ScannedSplit) -> Finding | None:
+    """A file that is off by one, read by the user's code. If that ignores `categories`, all may be well."""
+    if not (shift := shift_of(evidence, reading)):
+        return None
+    if lost := {value for value, index in reading.indices.items() if index is None}:
+        is_by_categories = lost == reading.indices.keys() - {category.id for category in reading.census.categories}
+        return _undeclared(evidence, reading, "the loader's lookup has no entry for it") if is_by_categories else None
+    harm = _harm_as_written(evidence, reading)
+    effect = harm or "training runs, but whatever names or scores its predictions by this file is one class off"
+    if (not harm and reading.split.names) or not (finding := _undeclared(evidence, reading, effect)):
+        return None
+    lowest = min((index for other in shift.files for index in other.used_indices), default=None)
+    if not harm or lowest == evidence.setup.first_index:
+        finding = replace(finding, repairs=move_declarations(evidence, shift))
+    return replace(finding, severity="error" if harm else "warning", spoils=Trust.NAMES | Trust.IDS | Trust.COUNTS)
 
 
 @rule(Stage.FILES)
@@ -165,15 +193,22 @@ def undeclared_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """An annotation has a `category_id` that its file's `categories` does not declare.
 
     Such annotations are dropped without a message, or stop the loader. Common causes are annotations numbered from 0
-    with categories numbered from 1, and an id written as a string.
+    with categories numbered from 1, or the reverse, and an id written as a string.
 
-    Unsafe repair: write the declared id, where that changes no other annotation's class. When the whole file seems to
-    be off by one, the finding says so, but leaves it to you: the repair would rename every annotation.
+    Unsafe repair: write the declared id, where that changes no other annotation's class.
+
+    Unsafe repair, if the whole file is off by one: add or subtract 1 in every annotation, in each split that shows it.
+    The moved ids must reach the first and the last category. This gives the annotations whose ids happened to be
+    declared another class, so look at a few of them. It is not offered if another split's ids fit either way.
+    Where your own loader takes the ids as they are and they suit the loss, the ids in `categories` move instead.
     """
     for reading in category_files(evidence):
-        declared = {category.id for category in reading.census.categories}
-        if strays := [value for value in reading.indices if value not in declared]:
-            yield _undeclared(evidence, reading, strays)
+        effect = reading.split.on.unlisted_label or "training runs, but these annotations are dropped without a message"
+        if finding := _undeclared(evidence, reading, str(effect)):
+            yield finding
+    for reading in {r.source: r for r in evidence.readings if r.is_numeric and not _numbers_categories(r)}.values():
+        if finding := _under_own_loader(evidence, reading):
+            yield finding
 
 
 @rule(Stage.FILES, needs=Trust.NAMES)

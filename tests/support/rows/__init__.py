@@ -29,6 +29,8 @@ class Row:
     """The Python files besides the target that a repair may change."""
     count: int | None = None
     """Once repaired, where no oracle prints it."""
+    off_by: dict = field(default_factory=dict)
+    """For each COCO file whose ids are all off, what must be added to them."""
 
     @property
     def rule(self):
@@ -50,6 +52,7 @@ class Row:
             ],
             "opaque": self.opaque,
             "oracle_after": self.after,
+            "off_by": self.off_by,
         }
         target = {} if self.config is None else {self.target: self.config}
         shared = bases() if framework.startswith("mm") else {}

@@ -320,6 +320,14 @@ ROWS = [
         "category_id=7",
     ),
     row(
+        "every-id-one-too-low",
+        script(),
+        boxes(coco(ABC, [0, 1, 2])),
+        "error undeclared-category unsafe",
+        "category_id=0",
+        off_by={"data/train.json": 1, "data/val.json": 1},
+    ),
+    row(
         "preset-in-other-order",
         script(f'MetadataCatalog.get("food_train").thing_classes = {list(ABC[::-1])}\n{COUNT}3'),
         PLAIN,

@@ -190,6 +190,13 @@ ROWS = [
         mentions=("9", "KeyError"),
     ),
     row(
+        "every-id-one-too-high",
+        config(),
+        boxes(coco(ABC, [2, 3, 4]), ABC),
+        "error undeclared-category unsafe",
+        off_by={"data/train.json": -1},
+    ),
+    row(
         "no-iscrowd", config(), boxes(without_iscrowd(), ABC), "error missing-iscrowd none", mentions=("annotation 2",)
     ),
     row(

@@ -222,8 +222,29 @@ ROWS = [
         "ids-from-zero",
         config(),
         boxes(coco(ABC, [0, 1, 2]), ABC),
-        "error undeclared-category none",
-        mentions=("add 1",),
+        "error undeclared-category unsafe",
+        mentions=("add 1", "data/train.json"),
+        after=right(),
+        off_by={"data/train.json": 1},
+    ),
+    Row(
+        "ids-from-one-categories-from-zero",
+        config(),
+        boxes(coco(enumerate(ABC), [1, 2, 3]), coco(enumerate(ABC), [3])),
+        "error undeclared-category unsafe",
+        mentions=("subtract 1", "data/train.json and data/val.json"),
+        after=right(),
+        off_by={"data/train.json": -1, "data/val.json": -1},
+    ),
+    *(
+        Row(name, config(), boxes(train, val), "error undeclared-category none", mentions=mentions)
+        for name, train, val, mentions in [
+            ("ids-from-zero-val-fits-either-way", coco(ABC, [0, 1, 2]), coco(ABC, [1, 2]), ("either way",)),
+            ("id-zero-beside-all-categories", coco(ABC, [0, 1, 2, 3]), ABC, ()),
+            ("id-zero-beside-first-category", coco(ABC, [0, 1]), ABC, ()),
+            ("id-zero-once-among-many", coco(ABC, [0, *[1, 2] * 10]), ABC, ()),
+            ("undeclared-id-after-background", coco(enumerate(("background", *ABC)), [1, 2, 3, 4]), ABC, ()),
+        ]
     ),
     Row(
         "one-class-from-zero",

@@ -151,7 +151,16 @@ COCO_LABELS = [
         "error ignored-id-in-use none",
         "ValueError",
     ),
+    row("sparse-text-ids", script(), yolo([(1, 4), (4, 9)], [(1, 9)]), "error ids-of-another-list unsafe", count=3),
     row("undeclared-id", script(JSON), boxes(coco(ABC, [1, 9, 2, 3]), ABC), "error undeclared-category none"),
+    row(
+        "every-id-one-too-low",
+        script(JSON),
+        boxes(coco(ABC, [0, 1, 2]), ABC),
+        "error undeclared-category unsafe",
+        after={"misnamed": []},
+        off_by={"data/train.json": 1},
+    ),
     row("no-iscrowd", script(JSON), boxes(without_iscrowd(), ABC), "error missing-iscrowd none", "iscrowd"),
     row(
         "val-numbers-differently",
