@@ -7,7 +7,6 @@ import os
 from ..core import findings
 from ..core.check.examine import Examination, Examiner
 from ..core.repair.plan import Plan, Rejected, plan_repair
-from ..core.space import Unread
 from ..core.workspace.files import Files
 from ..core.workspace.wording import counted, listed
 from .results import NOTHING_READ, Finding, Fix
@@ -52,12 +51,6 @@ def failure_of(examination: Examination, advice: str | None) -> str:
     return "\n".join(dict.fromkeys(lines))
 
 
-def _step_after(note: Unread) -> str:
-    if note.about == "names":
-        return "pass --names FILE"
-    return "pass --labels [SPLIT=]PATH" if note.about else _GUARD
-
-
 def gap_of(examination: Examination, config_only: bool, advice: str | None) -> str:
     """What an incomplete check left out, where the reading stopped, and the one next step."""
     notes = [note for evidence in examination.evidence for note in evidence.setup.unread if note.matters]
@@ -69,7 +62,7 @@ def gap_of(examination: Examination, config_only: bool, advice: str | None) -> s
         what, step = f"the labels ({examination.problems[0].text})", "put the files there, or pass --map OLD=NEW"
     elif notes:
         place = f", at {notes[0].locations[0]}" if notes[0].locations else ""
-        what, step = notes[0].message + place, _step_after(notes[0])
+        what, step = notes[0].message + place, "pass --names FILE" if notes[0].about == "names" else _GUARD
     else:
         what, step = "the labels" if examination.setup.num_classes else "the number of classes", _GUARD
     return f"{what}; next: {advice.splitlines()[0] if advice else step}"

@@ -65,7 +65,6 @@ class Result:
             "complete": self.complete,
             "failure": self.failure,
             "coverage": self.coverage,
-            "gap": self.gap,
             "findings": [finding.to_dict() for finding in self.findings],
         }
 

@@ -46,7 +46,7 @@ def _are_nameless(request: Request, setup: Setup) -> bool:
     return all(_is_nameless(request, split) for split in setup.with_role(Role.TRAIN))
 
 
-def _may_change_classes(route: Route | Unknown) -> bool:
+def may_change_classes(route: Route | Unknown) -> bool:
     """Whether the script may merge classes, or leave some out."""
     if not isinstance(route, Route):
         return False
@@ -85,7 +85,7 @@ def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: Loss
     The list may leave out a background, or hold a void label, so any count that it can explain is right.
     """
     used = _used_indices(request, setup)
-    if not _are_nameless(request, setup) or _may_change_classes(use.route) or (use.kind == "binary" and used is None):
+    if not _are_nameless(request, setup) or may_change_classes(use.route) or (use.kind == "binary" and used is None):
         return
     if (values := _best_reading(setup, use, written, used)) is not None:
         _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))

@@ -26,7 +26,7 @@ from .libraries.class_lists import ClassList, counted_list, listed_names
 from .libraries.layers import Width
 from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown
-from .names import name_by_counted_list, name_by_head, name_by_list
+from .names import may_change_classes, name_by_counted_list, name_by_head, name_by_list
 from .spaces import class_spaces, other_losses
 from .splits import Failure, doubt_about_reading, split_of
 from .tracing.trace import Trace
@@ -219,7 +219,8 @@ def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Loss
     _add_names(request, trace, config, setup, best_known[0], is_only)
     setup.failures = [failure._replace(split=setup.splits[unnamed.index(failure.split)]) for failure in setup.failures]
     _add_facts_for_rules(trace, setup, routes)
-    if setup.widths and is_only and not trace.usage.tested and best_known[0].kind != "binary":
+    keeps_classes = not trace.usage.tested and not may_change_classes(best_known[0].route)
+    if setup.widths and is_only and keeps_classes and best_known[0].kind != "binary":
         setup.expectations = partial(expectations, request, trace, best_known[0], setup.widths[0][0])
     return setup
 

@@ -16,9 +16,7 @@ from ...core.workspace.location import Refusal
 _RELATIVE_PATH = re.compile(rb"""(?:["'=]|: )((?:\.\.?/)*\w[\w.-]{1,80}(?:/[\w.-]{1,80}){0,8})/?(?=\\?["'\s]|\\n|$)""")
 
 
-_BASES = re.compile(
-    rb"(?im)^_base_\s*[=:]\s*(\[[^\]]*\]|.*)"
-)  # they start from the config's folder, wherever it is run
+_BASES = re.compile(rb"(?im)^_base_\s*[=:]\s*(\[[^\]]*\]|.*)")  # these start from the config's own folder
 _MAX_PATHS = 500
 
 

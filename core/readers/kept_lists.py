@@ -46,10 +46,19 @@ def _names_in(data: object) -> tuple[str, ...] | None:
     return names if is_list else None
 
 
+def _lists_to_pick_from(source: PythonSource) -> Iterator[ast.stmt]:
+    """The body of each class that is told its classes when it is built."""
+    for body in (node.body for node in source.statements() if isinstance(node, ast.ClassDef)):
+        methods = (member for member in body if isinstance(member, ast.FunctionDef) and member.name == "__init__")
+        if any(_VARIABLE.fullmatch(part.arg) and "num" not in part.arg for one in methods for part in one.args.args):
+            yield from body
+
+
 def lists_in_code(source: PythonSource) -> Iterator[KeptList]:
     """Each literal that is assigned to a name such as `CLASSES`, at any depth."""
+    left_out = set(_lists_to_pick_from(source))
     for node in source.statements():
-        if isinstance(node, ast.Assign | ast.AnnAssign) and (value := node.value):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node not in left_out and (value := node.value):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             title = getattr(target, "id", None) or getattr(target, "attr", "")
             literal = value.args[0] if isinstance(value, ast.Call) and len(value.args) == 1 else value

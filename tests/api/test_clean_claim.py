@@ -11,6 +11,7 @@ from rows import maskrcnn_benchmark as benchmark
 
 FOUND = [
     ("binary-masks-of-two-kinds", "config.py", "binary-masks-differ"),
+    ("change-in-later-epoch.loader", "train.py", "stray-label"),
     ("csv-label-with-spaces.codes", "train.py", "class-spelt-two-ways"),
     ("csv-label-with-spaces.lookup", "train.py", "misspelt-name"),
     ("lookup-default-swallows-class", "train.py", "class-spelt-two-ways"),
@@ -34,7 +35,6 @@ FOUND = [
 ]
 UNREAD = [
     ("change-in-later-epoch.labels", "train.py"),
-    ("change-in-later-epoch.loader", "train.py"),
     ("label-file-remade-by-script.copytree", "train.py"),
     ("label-file-remade-by-script.json-dump", "train.py"),
     ("label-file-remade-by-script.notebook-cp", "n.ipynb"),

@@ -15,6 +15,9 @@ T = TypeVar("T")
 _MAX_ALIASES = 64  # more are bundled, so that each copy of the list stays cheap
 
 
+MAX_OPTIONS = 4
+
+
 class Snapshot(NamedTuple):
     """A map's entries or a sequence's items, and what is unknown about them."""
 
@@ -81,11 +84,12 @@ def _one_symbol(symbols: Sequence[Symbol], doubt: Unknown) -> Symbol | None:
 
 
 def _distinct(values: Iterable[Value]) -> list[Value]:
+    """Without repeats. Nothing, if there are too many to be of use."""
     found: list[Value] = []
-    for value in values:
-        if len(found) > _MAX_ALIASES:
-            return []
+    for value in dict.fromkeys(values):
         found += [] if any(_same(known, value) for known in found) else [value]
+        if len(found) > MAX_OPTIONS:
+            return []
     return found
 
 

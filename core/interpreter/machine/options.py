@@ -10,8 +10,6 @@ from .heap import one_of
 from .objects import Frame
 from .symbolic import Proxy
 
-_MAX_OPTIONS = 4
-
 
 def options_of(frame: Frame, value: Value) -> list[Value]:
     """The objects that a value is one of, if they are few and worth following. To use a None would end the program."""
@@ -20,7 +18,7 @@ def options_of(frame: Frame, value: Value) -> list[Value]:
     is_guarded = frame.machine.is_guarded
     options = [one for one in value.options if is_guarded or not (isinstance(one, Const) and one.value is None)]
     has_structure = any(isinstance(one, Proxy) or not isinstance(one, Const | Unknown) for one in options)
-    return options if has_structure and len(options) <= _MAX_OPTIONS else []
+    return options if has_structure else []
 
 
 def on_each_option(frame: Frame, value: Value, action: Callable[[Value], Value]) -> Value | None:

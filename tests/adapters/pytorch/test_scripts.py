@@ -54,7 +54,11 @@ def test_labels_that_cannot_be_followed_point_to_the_guard(project):
     )
     result = checked("train.py")
     assert (result["num_classes"], result["complete"]) == (3, False)
-    assert "`adapt run`" in result["findings"][0]["message"]
+    last = adapt("check", "train.py").stdout.splitlines()[-1]
+    assert last.startswith("train.py: not fully checked")
+    assert all(
+        words in last for words in ("the training labels", "at train.py:", "next: start training with `adapt run")
+    )
 
 
 def result_of(project, text, files=ANIMALS, *options):
