@@ -9,6 +9,7 @@ from ..shared.openmmlab.editor import MMEditor
 from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
 from ..shared.openmmlab.target import read_target
 from .evaluator import evaluator_file
+from .first_release import first_release_note
 from .heads import add_heads, unrelated_keys
 from .semantic import add_semantic_branch
 from .setup import DetSetup
@@ -22,6 +23,9 @@ def read(request: Request) -> DetSetup:
     known = frozenset(name for kind in ("CocoDataset", "VOCDataset") for name in stock[kind].classes or ())
     setup = DetSetup(MMEditor(request, read_target, unrelated_keys(config)), config=config, well_known_names=known)
     datasets = trainable_datasets(setup, request, "mmdet")
+    if note := first_release_note(config):
+        setup.unread.append(note)
+        return setup
     add_heads(setup, datasets)
     add_splits(setup, datasets)
     add_semantic_branch(setup, datasets)
