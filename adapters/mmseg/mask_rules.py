@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
-from ...core.census import combined
+from ...core.census import LabelSource, combined
 from ...core.changes import Assign, Repair
 from ...core.evidence import Evidence, Rule, Stage, found_in, rule
 from ...core.findings import Finding, Trust
@@ -34,11 +35,53 @@ class _WrongSuffix(NamedTuple):
     explanation: str
 
 
+def _converter(setup: SegSetup) -> str:
+    return f"tools/{'convert_datasets' if setup.config.old else 'dataset_converters'}/cityscapes.py"
+
+
+def _is_unconverted(evidence: Evidence[SegSetup], source: LabelSource | None) -> bool:
+    """Whether none of the converted masks is there, and the raw ones are."""
+    census = evidence.censuses.get(source) if source else None
+    if not (isinstance(source, MaskFiles) and _TRAIN_IDS in source.mask_suffix and census and census.listed):
+        return False
+    if census.read:
+        return False
+    converted = [path for path, _ in islice(source.files(), 1) if not os.path.exists(path)]
+    return any(os.path.isfile(_RAW_IDS.join(path.rsplit(_TRAIN_IDS, 1))) for path in converted)
+
+
+@rule(Stage.CONFIG)
+def cityscapes_not_converted(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
+    """Cityscapes lies as it was downloaded, without the `labelTrainIds` masks that the dataset reads.
+
+    The download has `labelIds` masks, with values from 0 to 33. Training needs the 19 classes, and stops with
+    FileNotFoundError at the first batch.
+
+    No repair: make the masks with MMSegmentation's `tools/dataset_converters/cityscapes.py`, which is in
+    `tools/convert_datasets` before 1.0.
+    """
+    found = [(d, s.source) for d, s in evidence.setup.datasets if s.source and _is_unconverted(evidence, s.source)]
+    for dataset, source in found[:1]:
+        root = dataset.argument("data_root").value or "FOLDER"
+        yield Finding(
+            "error",
+            f"{display_path(source.where)} has the raw {_RAW_IDS} masks, but training reads the {_TRAIN_IDS} ones",
+            [
+                "training stops with FileNotFoundError at the first batch",
+                f"make the {_TRAIN_IDS} masks, which have 19 classes: python {_converter(evidence.setup)} {root}",
+            ],
+            dataset.config.setting((*dataset.address, "type")).locate(),
+            accounts_for=[source for _, source in found],
+        )
+
+
 def _wrong_suffixes(evidence: Evidence[SegSetup]) -> Iterator[_WrongSuffix]:
     for dataset, split in evidence.setup.datasets:
         source = split.source
         other = evidence.censuses[source].alternative if source and source in evidence.censuses else None
         if not isinstance(source, MaskFiles) or not isinstance(other, MaskFiles):
+            continue
+        if _is_unconverted(evidence, source):
             continue
         for field, key in _SUFFIX_KEYS.items():
             setting, wrong, right = dataset.argument(key), getattr(source, field), getattr(other, field)
@@ -148,7 +191,7 @@ def raw_cityscapes_ids(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
             [
                 f"values {listed(strays)} are in {found_in(reading.tally(strays), reading.source)}",
                 f'training stops with "Target {strays[0]} is out of bounds", and the smaller values mean other classes',
-                f"tools/dataset_converters/cityscapes.py makes the {_TRAIN_IDS} masks",
+                f"{_converter(evidence.setup)} makes the {_TRAIN_IDS} masks",
             ],
             setting.locate(),
             [Repair(f"read the {_TRAIN_IDS} masks", tuple(changes.values()))] if changes else [],
@@ -225,4 +268,10 @@ def reduce_zero_label_conflict(evidence: Evidence[SegSetup]) -> Iterator[Finding
     )
 
 
-RULES: tuple[Rule, ...] = (suffix_matches_nothing, mask_decoder, raw_cityscapes_ids, reduce_zero_label_conflict)
+RULES: tuple[Rule, ...] = (
+    cityscapes_not_converted,
+    suffix_matches_nothing,
+    mask_decoder,
+    raw_cityscapes_ids,
+    reduce_zero_label_conflict,
+)

@@ -22,6 +22,7 @@ from ..readers.yolo import YoloLabels
 from ..scan.scanner import Scanner
 from ..space import Role
 from ..workspace.location import Refusal, display_path
+from . import cityscapes
 
 Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "folders", "table", "names"]
 
@@ -35,7 +36,7 @@ _KINDS: dict[type[LabelSource], Kind] = {
     ClassFolders: "folders",
 }
 _ROLE = re.compile(r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])", re.IGNORECASE)
-_LABEL_FOLDER = re.compile(r"labels?|masks?|annotations?|ann_dir|segmentationclass", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(r"labels?|masks?|annotations?|ann_dir|segmentationclass|gtfine", re.IGNORECASE)
 _NAME_FILES = ("classes.txt", "data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.names", "class_names.txt")
 _LIST_SUFFIXES = ("", ".txt", ".names", ".labels", ".list")
 _DEEPEST = 3
@@ -141,7 +142,7 @@ def _sources(folder: str, scanner: Scanner, depth: int = 0) -> list[RoleAndSourc
         return [(role_in(os.path.basename(file.path)) or role, file) for file in files]
     if depth < _DEEPEST and (found := _sources_below(folder, folders, scanner, depth)):
         return found
-    source = detect_source(folder)[0]
+    source = cityscapes.masks_in(folder) or detect_source(folder)[0]
     if isinstance(source, MaskFiles) and source.mask_suffix.lower() in (".jpg", ".jpeg"):
         raise Refusal(
             f"{display_path(folder)} holds JPEG pictures, and no labels; name the folder or file of the labels"
@@ -175,6 +176,7 @@ def _kind(source: LabelSource) -> Kind:
 def _scanned(path: str, sources: list[RoleAndSource], scanner: Scanner) -> BareDataset:
     """The sources that are of the training set's kind."""
     sources = sorted(sources, key=lambda pair: list(Role).index(pair[0] or Role.TRAIN))
+    cityscapes.refuse_unconverted(sources[0][1])
     kind = _kind(sources[0][1])
     parts = [DatasetPart(role, source, scanner.census(source)) for role, source in sources if _kind(source) == kind]
     _refuse_without_labels(path, kind, [part.census for part in parts])

@@ -384,3 +384,16 @@ def test_a_title_above_a_table_s_heading_is_no_class():
     done = adapt("show", "--format", "json", "labels.csv")
     assert '"id": "label"' not in done.stdout
     assert done.returncode == 0 or "heading" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("target", ["city", "city/gtFine", "city/gtFine/train"])
+def test_the_towns_of_cityscapes_are_no_classes(target):
+    stem = "city/gtFine/train/ulm/ulm_0_gtFine"
+    files = {f"{stem}_{kind}.png": mask([7, 26]) for kind in ("labelIds", "instanceIds")}
+    photo = Image.new("RGB", (32, 32), RED)
+    write(".", {**files, f"{stem}_color.png": photo, "city/leftImg8bit/train/ulm/ulm_0_leftImg8bit.png": photo})
+    done = adapt("show", target)
+    assert (done.returncode, "cityscapes.py" in done.stderr) == (2, True)
+    write(".", {f"{stem}_labelTrainIds.png": mask([0, 1, 255])})
+    (result,) = json.loads(adapt("show", target, "--format", "json").stdout)["results"]
+    assert [row["id"] for row in result["splits"][0]["rows"]] == [0, 1, 255]

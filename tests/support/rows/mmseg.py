@@ -299,6 +299,14 @@ ROWS = [
         "Target 26",
     ),
     Row(
+        "cityscapes-as-downloaded",
+        config(None, 19, dataset="type='CityscapesDataset'"),
+        masks([0, 7, 26], **{**CITY, "suffix": "_gtFine_labelIds.png"}),
+        "error cityscapes-not-converted none",
+        "No such file",
+        mentions=("tools/dataset_converters/cityscapes.py",),
+    ),
+    Row(
         "void-only-on-dataset",
         config(dataset="ignore_index=99"),
         masks([0, 1, 2, 99]),

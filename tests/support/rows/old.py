@@ -47,6 +47,14 @@ SEG_ROWS = [
         "error stray-label none",
         "Target 7",
     ),
+    Row(
+        "cityscapes-as-downloaded",
+        seg(2, ("car", "road"), TYPED, TYPED),
+        masks([0, 7, 26], **{**CITY, "suffix": "_gtFine_labelIds.png"}),
+        "error cityscapes-not-converted none",
+        "No such file",
+        mentions=("tools/convert_datasets/cityscapes.py",),
+    ),
     Row("clean-subset", seg(2, ("car", "road"), TYPED, TYPED), masks([0, 13, 18], **CITY), "clean"),
     Row(
         "new-names-on-stock-type",
