@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from ....core.changes import Assign, ConfigChange, Remove
 from ....core.editor import ConfigEditor, within
-from ....core.values import Address
+from ....core.python import splices
+from ....core.values import Address, Map, walk
 from ....core.workspace.source import Edit
 from . import proposals
 from .config import Config
@@ -26,6 +27,13 @@ def _split_free(address: Address) -> Address:
     return (*text, *address[2:])
 
 
+def _holds_more(config: Config, block: Address, goal: Address) -> bool:
+    """Whether the user wrote other keys in the block, such as those that an earlier step of the repair moved there."""
+    others = (address for address, _ in walk(config.get(*block) or Map(), block) if not within(goal, address))
+    entries = (config.entry(address) for address in others if not within(address, goal))
+    return any(entry and config.is_own(entry.key) for entry in entries)
+
+
 @dataclass(frozen=True)
 class MMEditor(ConfigEditor[Config]):
     """Makes a repair's changes in an OpenMMLab config.
@@ -38,7 +46,11 @@ class MMEditor(ConfigEditor[Config]):
         return proposals.to_assign(config, change)
 
     def to_remove(self, config: Config, change: Remove) -> Iterator[Edit]:
-        yield from super().to_remove(config, change)
+        # Outermost first, so that no empty block is left behind.
+        for depth in range(1, len(change.address) + 1):
+            block = change.address[:depth]
+            if (entry := config.entry(block)) and not _holds_more(config, block, change.address):
+                yield from splices.removals(entry)
         yield from proposals.to_remove(config, change)
 
     def is_done(self, config: Config, change: ConfigChange) -> bool:
