@@ -8,6 +8,7 @@ from ....core.adapter import Discovery, Fit, Request
 from ....core.commands.launches import Launcher, subcommand_starts
 from ....core.interpreter.program import imported_packages, is_program, program_source
 from ....core.yaml.reader import is_yaml, read_mapping
+from . import forks
 
 DISCOVERY = Discovery(
     signs=("_base_", "read_base", r"Runner\.from_cfg", "train_(detector|segmentor)"),
@@ -30,7 +31,8 @@ def _is_foreign(request: Request) -> bool:
     imported = {name for level in imported_packages(request) for name in level}
     if any(name.startswith("mm") and name != "mmap" for name in imported):
         return False
-    return any(imported.intersection(rival.packages) for rival in request.rivals)
+    has_rival = any(imported.intersection(rival.packages) for rival in request.rivals)
+    return has_rival and imported.isdisjoint(forks.aliases(request))
 
 
 def fit(toolkit: str, request: Request) -> Fit:

@@ -14,9 +14,9 @@ from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, descend, traced
 from ....core.workspace.location import Location, Problem, Refusal, display_path
-from ....core.workspace.source import Span, Splice, TextSpan
+from ....core.workspace.source import Source, Span, Splice, TextSpan
 from ....core.yaml.plain import parse_data
-from . import packages
+from . import forks, packages, zoo, zoo_choice
 from .configdict import AbsentBase, ConfigDict, ListOverride, config_dict, config_tree, inherit
 
 BASE = "_base_"
@@ -100,6 +100,16 @@ def _absent(problem: str | Problem, name: str, named_at: Span | None) -> Loaded:
     return Loaded(tree, None, missing=[Refusal(problem, named_at and named_at.locate()).problem])
 
 
+def _recorded(config: zoo.ZooConfig, lack: str, named_at: Span) -> Loaded:
+    message = (
+        f"{lack}, so the class settings of {config.path} were taken from a table of {config.release}; "
+        "if your copy differs, name the training environment with --python"
+    )
+    note = Unread(message, (named_at.locate(),), matters=False)
+    # Which release is meant depends on the file that inherits from it.
+    return Loaded(zoo.tree_of(config, named_at), None, paths=[str(config)], shareable=False, notes=[note])
+
+
 def _base_names(path: str, listed: Value) -> Iterator[tuple[str, Span | None, Location]]:
     for item in listed.items if isinstance(listed, Seq) and not listed.lost else [listed]:
         span = item.origin if isinstance(item.origin, Span) else None
@@ -146,19 +156,31 @@ class ConfigLoader:
         return loaded
 
     def _in_place_of(self, path: str, named_at: Span) -> Loaded:
-        """An installed config whose path ends in the same way, or else one of which nothing is known."""
+        """An installed or recorded config whose path ends in the same way, or else one of which nothing is known."""
         if found := packages.zoo_config_like(self._request, path, named_at.source.text):
             base = self.load(found[1], named_at)
             note = Unread(
                 f"{display_path(path)} does not exist, so {found[0]} was read in its place", (named_at.locate(),), False
             )
             return replace(base, paths=list(base.paths), notes=[*base.notes, note])
+        if recorded := zoo_choice.config_meant(self._request, path, [named_at.source, *self._children()]):
+            base = _recorded(recorded, f"{display_path(path)} does not exist", named_at)
+            if recorded.path.startswith("_base_/") and "default_scope" in base.tree.entries:
+                # Each toolkit has such a file, and sets its own name in it.
+                gap = AbsentBase(f"it would come from {display_path(path)}, which is not here", named_at)
+                base.tree.entries["default_scope"] = Entry(gap)
+            return base
         advice = "if it is one of the framework's own, name the training environment with --python"
         return _absent(
             Problem(f"the config {display_path(path)} does not exist; {advice}", path),
             display_path(path),
             named_at,
         )
+
+    def _children(self) -> list[Source]:
+        """The files that are being loaded, and the target that leads to them."""
+        paths = [*self._chain, os.path.abspath(self._request.target)]
+        return [self._request.files.text(path) for path in dict.fromkeys(paths) if not path.endswith(".ipynb")]
 
     def _read(self, path: str) -> Loaded:
         suffix = os.path.splitext(path)[1].lower()
@@ -183,16 +205,29 @@ class ConfigLoader:
     def _base(self, path: str, name: str, span: Span | None) -> Loaded:
         """One entry of `_base_`: a path, or `package::path`."""
         scope, _, relative = name.rpartition("::")
-        try:
-            found = packages.zoo_config(self._request, scope, relative) if scope else None
-        except Refusal as refusal:
-            base = _absent(f"cannot find the base {name}: {refusal}", name, span)
-        else:
-            base = self.load(found or self._request.files.path(relative, os.path.dirname(path)), span)
-        if scope:
-            base = replace(base, tree=config_dict(base.tree), scopes=base.scopes | {scope})
-            _with_scope(base.tree, scope)
+        if not scope:
+            return self.load(self._request.files.path(relative, os.path.dirname(path)), span)
+        scope = forks.aliases(self._request).get(scope, scope)
+        base = self._packaged(scope, relative, name, span)
+        base = replace(base, tree=config_dict(base.tree), scopes=base.scopes | {scope})
+        _with_scope(base.tree, scope)
         return base
+
+    def _packaged(self, scope: str, relative: str, name: str, span: Span | None) -> Loaded:
+        """`package::path`, which only the releases that are built on mmengine know."""
+        try:
+            path = packages.zoo_config(self._request, scope, relative)
+        except Refusal as refusal:
+            return self._from_table(scope, relative, span) or _absent(
+                f"cannot find the base {name}: {refusal}", name, span
+            )
+        lacks_configs = not os.path.isfile(path) and not packages.has_configs(self._request, scope)
+        return (self._from_table(scope, relative, span) if lacks_configs else None) or self.load(path, span)
+
+    @staticmethod
+    def _from_table(scope: str, relative: str, span: Span | None) -> Loaded | None:
+        config = zoo.config_at(zoo.Release(scope, old=False), relative) if scope in packages.TOOLKITS else None
+        return _recorded(config, f"the configs of {scope} are not here", span) if config and span else None
 
     def _bases(self, path: str, listed: Value) -> Loaded:
         merged = Loaded(ConfigDict(), None)

@@ -14,6 +14,7 @@ from functools import cache
 from ....core.adapter import Request
 from ....core.workspace.location import Refusal
 from ....core.workspace.paths import parts_of_path
+from . import forks
 
 TOOLKITS = ("mmseg", "mmdet")
 OTHER_TOOLKITS = (
@@ -77,6 +78,8 @@ def folders(request: Request, package: str) -> list[str]:
         nearby = [os.path.join(root, package) for root in (request.folder, *_ancestors(start))]
         checkouts = [path for path in nearby if any(os.path.isdir(f"{path}/{part}") for part in ("datasets", "configs"))
                      and not os.path.isdir(f"{path}/{package}")]  # fmt: skip
+        renamed = [path for path, original in forks.near(request).items() if original == package]
+        checkouts += renamed if len(renamed) == 1 else []
         installed = request.environment.package(package)
         request.files.memo[key] = list(dict.fromkeys([*checkouts[:1], *([installed] if installed else [])]))
     return request.files.memo[key]
@@ -85,6 +88,8 @@ def folders(request: Request, package: str) -> list[str]:
 def version(request: Request, package: str) -> tuple[int, ...] | None:
     """The release of a toolkit that training would import, if it can be told."""
     for folder in folders(request, package):
+        if folder in forks.near(request):
+            return None  # a fork numbers its releases in its own way
         try:
             text = request.files.text(os.path.join(folder, "version.py")).text
         except Refusal:
@@ -108,6 +113,16 @@ def _config_roots(request: Request, package: str) -> list[str]:
     ]
 
 
+def has_configs(request: Request, package: str) -> bool:
+    """Whether a copy of the package is at hand that comes with its configs."""
+    return any(os.path.isdir(os.path.join(root, "_base_")) for root in _config_roots(request, package))
+
+
+def signs_of(toolkit: str, text: str) -> int:
+    """How many words of a text point to the toolkit."""
+    return len(re.findall(_SIGNS[toolkit], text.lower()))
+
+
 def zoo_config(request: Request, package: str, relative: str) -> str:
     """The file behind `package::relative`."""
     roots = _config_roots(request, package)
@@ -124,8 +139,7 @@ def zoo_config_like(request: Request, path: str, context: str) -> tuple[str, str
     """
     parts = parts_of_path(path)
     tails = ["/".join(parts[-length:]) for length in (4, 3, 2)] + [f"*/{glob.escape(parts[-1])}"]
-    text = f"{path} {context}".lower()
-    toolkits = sorted(_SIGNS, key=lambda toolkit: -len(re.findall(_SIGNS[toolkit], text)))
+    toolkits = sorted(_SIGNS, key=lambda toolkit: -signs_of(toolkit, f"{path} {context}"))
     for tail, toolkit in itertools.product(tails, toolkits):
         for root in _config_roots(request, toolkit):
             pattern = os.path.join(glob.escape(root), tail if tail.startswith("*/") else glob.escape(tail))

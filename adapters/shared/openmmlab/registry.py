@@ -18,7 +18,7 @@ from ....core.interpreter.modelling import (
 )
 from ....core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError, Value, one_or_many, plain, traced
 from ....core.workspace.location import Refusal
-from . import mmyolo, packages
+from . import forks, mmyolo, packages
 
 RECEIVED = "<arguments>"
 """The attribute under which a dataset keeps what its constructors handed down to the framework's."""
@@ -83,11 +83,12 @@ class Registry:
 
     def _import(self, name: str, written: Value | None) -> Value:
         package, *parts = name.split(".")
+        package = forks.aliases(self._request).get(package, package)
         origin = written.origin if written and not isinstance(written.origin, tuple) else None
         if package in packages.TOOLKITS:
             for folder in packages.folders(self._request, package):
                 if parts[:1] == ["datasets"] and os.path.isfile(os.path.join(folder, *parts) + ".py"):
-                    self._machine.import_path(os.path.join(folder, *parts), name, origin)
+                    self._machine.import_path(os.path.join(folder, *parts), ".".join([package, *parts]), origin)
         return self._machine.import_module(name, origin)
 
     def _resolve(self, name: str) -> Value | None:

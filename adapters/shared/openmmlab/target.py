@@ -26,7 +26,7 @@ from ....core.python.source import NodeSpan, PythonSource
 from ....core.space import Unread, unread
 from ....core.values import Const, Entry, Map, Outside, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ....core.workspace.location import Location, Refusal, display_path
-from . import options, packages
+from . import forks, options, packages
 from .config import Config, Handle
 from .configdict import ConfigDict, DumpedConfigs, config_dict, config_tree, with_options
 from .loader import BASE, ConfigLoader, Loaded, config_source, imports_libraries
@@ -84,8 +84,14 @@ class _TargetReader:
             **dict.fromkeys(_TRAINS_OLD, lambda call: self._train(call, 2)),
             **dict.fromkeys(_BUILDS_MODEL, self._build_model),
         }
+        self.aliases = forks.aliases(request)
         configs = Library(packages.LIBRARIES, models_in(("mmengine", "mmcv", *packages.TOOLKITS), models))
-        self.machine.add(self.registry.library, configs)
+        self.machine.add(self.registry.library, configs, Library(stand_in=self._original_module))
+
+    def _original_module(self, name: str) -> Value | None:
+        """A module of a renamed copy stands for the same module of its original."""
+        package, dot, rest = name.partition(".")
+        return Symbol(self.aliases[package] + dot + rest) if package in self.aliases else None
 
     def _fromfile(self, call: Call) -> Value:
         """A config that cannot be loaded matters only if no other is trained."""
@@ -139,6 +145,7 @@ class _TargetReader:
         return config
 
     def read_config(self) -> Config:
+        self.machine.add(Library(resolve=_launcher_arguments))
         loaded = self.loader.load(self.request.target)
         given = options.parse_options(options.pairs_in(self.request.args))
         return self._config(with_options(loaded.tree, given) if given else loaded.tree, loaded, {loaded.paths[-1]})
@@ -148,13 +155,16 @@ class _TargetReader:
         model = scope.get("model")
         return isinstance(model, Map) and "type" in model.entries and not isinstance(source, Notebook)
 
+    def _in_library(self, path: str) -> bool:
+        return any(f"{os.sep}{name}{os.sep}datasets{os.sep}" in path for name in (*packages.TOOLKITS, *self.aliases))
+
     def _script_config(self, source: PythonSource, scope: Map) -> Config:
         tree, given, used_at = self.trained[0] if self.trained else (self.opened[-1].tree, self.opened[-1].tree, None)
         opened = next((opened for opened in self.opened if opened.tree.origin is given.origin), None)
         if opened and opened.from_arguments and opened.loaded.paths:
             # A launcher such as tools/train.py, which every config shares.
             return self._config(tree, opened.loaded, {opened.loaded.paths[-1]})
-        own_paths = {source.path, *filterfalse(_in_library, (module.path for module in self.machine.sources))}
+        own_paths = {source.path, *filterfalse(self._in_library, (module.path for module in self.machine.sources))}
         config = self._config(tree, opened.loaded if opened else Loaded(ConfigDict(), None), own_paths)
         config.source, config.lazy = None, False
         if opened and given.variable:
@@ -177,7 +187,8 @@ class _TargetReader:
         return None
 
     def _with_notes(self, config: Config, source: PythonSource) -> Config:
-        config.scopes = config.scopes | {name.partition(".")[0] for name in source.imports()} & set(packages.TOOLKITS)
+        imported = {name.partition(".")[0] for name in source.imports()}
+        config.scopes = config.scopes | {self.aliases.get(name, name) for name in imported} & set(packages.TOOLKITS)
         if self.stop and not self.trained:
             config.unread.append(Unread("the script stops before it trains", (self.stop.span.locate(),)))
         others = {used_at.locate(): None for _, _, used_at in self.trained[1:]}
@@ -190,8 +201,9 @@ class _TargetReader:
         return config
 
 
-def _in_library(path: str) -> bool:
-    return any(f"{os.sep}{toolkit}{os.sep}datasets{os.sep}" in path for toolkit in packages.TOOLKITS)
+def _launcher_arguments(name: str) -> Value | None:
+    """A config is loaded by a launcher, which may be given its words in any order, and more of them."""
+    return Unknown("it comes from the training command's arguments") if name == "sys.argv" else None
 
 
 def _custom_imports(tree: Map) -> Value | None:
