@@ -27,7 +27,7 @@ WHOLE_FOR_MASKS = re.compile(
 )
 # Those of which only such keys are kept.
 IN_PART = re.compile(
-    r"model|detector|\w+_heads?|head_module|loss_(cls|decode|seg)|data_preprocessor|custom_hooks"
+    r"model|detector|retinanet|\w+_heads?|head_module|loss_(cls|decode|seg)|data_preprocessor|custom_hooks"
     r"|data|train|val|test|\w+_dataloader|datasets?|\w+_evaluator|(\w+_)?pipeline|transforms|policies"
 )
 

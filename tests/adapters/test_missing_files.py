@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import product
 
 import pytest
 from classadapt.api import check
@@ -67,13 +68,20 @@ def test_a_missing_base_is_taken_from_the_installed_zoo(project):
 
 
 @pytest.mark.frameworks
-def test_no_shipped_config_raises_an_alarm_without_its_bases(tmp_path):
+def test_no_shipped_config_raises_a_false_alarm_without_its_bases(tmp_path):
     for toolkit in ("mmseg", "mmdet"):
         for number, path in enumerate(sorted((site_packages("openmmlab") / toolkit / ".mim/configs").rglob("*.py"))):
             write(tmp_path, {f"{toolkit}/{number}/alone/{path.name}": path.read_bytes()})
     results = check(sorted(tmp_path.rglob("*.py")), config_only=True).results
     alarms = {(r.target.rpartition("/")[2], f.rule) for r in results for f in r.findings if f.severity != "note"}
-    assert sorted(own for own in alarms if own[1] != "class-weight-meets-ignore") == []
+    # These are faults with the real bases too.
+    real = {
+        (f"san-vit-{size}_{data}-640x640.py", rule)
+        for size in ("b16", "l14")
+        for data, rule in product(("voc12aug", "pascal_context"), ("class-weight-length", "names-not-applied"))
+        if (data, rule) != ("pascal_context", "names-not-applied")
+    }
+    assert {own for own in alarms if own[1] != "class-weight-meets-ignore"} == real
 
 
 def test_an_untouched_checkout_gets_a_verdict_without_its_data(tmp_path):

@@ -16,6 +16,7 @@ from ....core.workspace.location import Problem
 from ....core.workspace.source import Span
 from .configdict import ListOverride
 from .registry import Registry, type_name
+from .zoo import is_recorded
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 _CURRENT_KEYS, _OLD_KEYS = (*LOADERS, "default_scope"), ("data", "lr_config", "optimizer_config", "checkpoint_config")
@@ -98,7 +99,7 @@ class Config(TracedConfig):
             for address, node in walk(self.get("model") or Map(), ("model",))
             if address[-1] in _TYPED_HEADS and isinstance(node, Map) and address not in replaced
             if node.get("type") is None and self.type_of(*address[:-1])
-            if self.rank(address) > self.rank((*address[:-1], "type"))
+            if self.rank(address) > self.rank((*address[:-1], "type")) or is_recorded(node)
         ]
 
     def is_stray(self, address: Address) -> bool:

@@ -66,6 +66,11 @@ class _ZooSpan(Span):
         return self._named_at.locate(label and f"{label}, inherited")
 
 
+def is_recorded(value: Value) -> bool:
+    """Whether a value is wholly from a table, which does not say in which of a config's bases it was set."""
+    return isinstance(value.origin, _ZooSpan)
+
+
 @cache
 def _table(release: Release) -> _Table:
     name = f"{release.toolkit}{'-old' if release.old else ''}.json"
@@ -102,7 +107,7 @@ def tree_of(config: ZooConfig, named_at: Span) -> ConfigDict:
         kind, *items = table.nodes[reference[0]]
         if kind in ("list", "tuple"):
             return Seq([value_of(item) for item in items], kind, span)
-        kept, left_out = (keys.split() for keys in table.shapes[kind])
+        kept, left_out = (keys.split() for keys in table.shapes[int(kind)])
         values = [*map(value_of, items), *[gap] * len(left_out)]
         return ConfigDict({key: Entry(value, span) for key, value in zip(kept + left_out, values, strict=True)}, span)
 
