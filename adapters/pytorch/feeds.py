@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ...core.space import Role, Unread
 from ...core.values import Symbol, Unknown, descend
 from ...core.workspace.location import display_path
-from .labels.routes import Op, Route
-from .labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
-from .libraries.datasets import Loader
+from ..shared.labels.routes import Op, Route
+from ..shared.labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
+from ..shared.loaders.datasets import Loader
 from .libraries.losses import LossCall, checked
 from .spaces import layers_of
 from .tracing.trace import Trace, labels_of

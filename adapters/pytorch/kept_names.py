@@ -8,8 +8,8 @@ from ...core.adapter import Request
 from ...core.readers.kept_lists import KeptList, lists_in_code, lists_in_file, name_files_below
 from ...core.rules.spelling import is_background
 from ...core.values import Length
+from ..shared.loaders.class_lists import counted_list, is_no_class
 from .conventions import Family
-from .libraries.class_lists import counted_list, is_no_class
 from .libraries.layers import Width
 from .libraries.losses import LossCall
 from .tracing.trace import Trace

@@ -13,7 +13,7 @@ from ...core.readers.masks import PALETTE, MaskFiles
 from ...core.rules.ids import class_limit
 from ...core.rules.ignore import USUAL_VOID
 from ...core.workspace.wording import listed
-from .labels.routes import Filling, Route
+from ..shared.labels.routes import Filling, Route
 from .libraries.losses import TiedCount
 from .setup import TorchSetup
 from .table_rules import followed

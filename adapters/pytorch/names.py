@@ -11,10 +11,10 @@ from ...core.numbering import indices
 from ...core.rules.ignore import USUAL_VOID
 from ...core.space import Names, Role, Setting, Setup, Split
 from ...core.values import Unknown
+from ..shared.labels.routes import Route
+from ..shared.labels.selection import SelectedColumn
+from ..shared.loaders.class_lists import ClassList
 from .conventions import Family
-from .labels.routes import Route
-from .labels.selection import SelectedColumn
-from .libraries.class_lists import ClassList
 from .libraries.losses import LossCall
 
 _MAX_NAMED = 1_000_000

@@ -16,13 +16,13 @@ from ...core.values import Map, Unknown, Value
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
 from ..shared.heads import LAST_ANNOTATION_WINS
+from ..shared.labels.routes import Route
+from ..shared.labels.unfollowed import in_plain_words
+from ..shared.loaders.class_lists import ClassList, counted_list, listed_names
 from .conventions import COUNTING, SURPLUS, Family
 from .counts import add_heads, add_ties, conflicts
 from .feeds import LoaderLabels, feeds_of
 from .kept_names import Expectation, expectations
-from .labels.routes import Route
-from .labels.unfollowed import in_plain_words
-from .libraries.class_lists import ClassList, counted_list, listed_names
 from .libraries.layers import Width
 from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 
 from ...core.space import Unread, unread
 from ...core.values import Unknown
+from ..shared.labels.routes import Route
 from .conventions import Family
-from .labels.routes import Route
 from .libraries.layers import Width
 from .libraries.losses import LossCall
 from .tracing.trace import Trace

@@ -18,11 +18,11 @@ from ...core.space import LabelExpression, Names, Setting, Split
 from ...core.values import Entry, Seq, Unknown, Value
 from ...core.workspace.location import display_path
 from ..shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
+from ..shared.labels.cells import is_missing
+from ..shared.labels.lookups import names_of
+from ..shared.labels.routes import CONVERSION_ERRORS, MissingValueError, Op, Route, Skipped
 from .conventions import MISSING_LABEL
 from .feeds import LoaderLabels
-from .labels.cells import is_missing
-from .labels.lookups import names_of
-from .labels.routes import CONVERSION_ERRORS, MissingValueError, Op, Route, Skipped
 from .libraries.torchvision_datasets import WellKnown
 
 

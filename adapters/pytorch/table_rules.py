@@ -14,9 +14,9 @@ from ...core.rules.ids import class_limit
 from ...core.rules.spelling import folded, is_background, is_misspelling
 from ...core.space import Role
 from ...core.workspace.wording import counted, quoted
+from ..shared.labels.cells import MISSING_WORDS, is_missing
+from ..shared.labels.routes import MissingValueError, Op, Route
 from .conventions import MISSING_LABEL
-from .labels.cells import MISSING_WORDS, is_missing
-from .labels.routes import MissingValueError, Op, Route
 from .setup import TorchSetup
 from .splits import Failure
 

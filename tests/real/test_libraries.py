@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 import pytest
-from classadapt.adapters.pytorch.libraries import albumentations
+from classadapt.adapters.shared.loaders import albumentations
 from classadapt.core.readers import mask_decoders
 from classadapt.core.readers.masks import open_mask
 from harness import ORACLES, adapt, checked, faults, python_of, run_real

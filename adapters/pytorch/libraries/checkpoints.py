@@ -15,9 +15,9 @@ from ....core.readers.checkpoints import tensor_shapes
 from ....core.space import Checkpoint, Count
 from ....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Value
 from ....core.workspace.location import Refusal, display_path
-from ..labels.unfollowed import Stopped
+from ...shared.labels.unfollowed import Stopped
+from ...shared.loaders.stand_ins import method
 from .layers import Width, width_of
-from .stand_ins import method
 
 _CRASH = 'load_state_dict stops with "size mismatch"'
 _ADVICE = "build the model with the checkpoint's count, load it, and then replace the last layer"

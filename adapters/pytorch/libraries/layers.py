@@ -26,10 +26,10 @@ from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator, ends_with_spread
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, plain
 from ....core.workspace.source import Span
-from ..labels.symbol import Label, label_in, resized
-from ..labels.usage import Meeting, Usage
-from ..labels.vectors import Vector
-from .stand_ins import Method, method, put, stock_class
+from ...shared.labels.symbol import Label, label_in, resized
+from ...shared.labels.usage import Meeting, Usage
+from ...shared.labels.vectors import Vector
+from ...shared.loaders.stand_ins import Method, method, put, stock_class
 
 MODULE = "torch.nn.Module"
 WIDTH = "width of layer"  # no attribute has a space in its name

@@ -8,7 +8,7 @@ from functools import partial
 
 from ....core.interpreter.modelling import Call, Function, Instance, Model, Native, Record, parts_of
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
-from .stand_ins import method, put
+from ...shared.loaders.stand_ins import method, put
 
 _TRAINER_OPTIONS = (
     "accelerator strategy devices num_nodes precision logger fast_dev_run max_epochs min_epochs max_steps min_steps "

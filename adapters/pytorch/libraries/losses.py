@@ -26,12 +26,12 @@ from ....core.interpreter.modelling import (
 from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
 from ....core.values import Const, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
+from ...shared.labels.routes import Route
+from ...shared.labels.symbol import CASTS, UNCHANGED, label_in
+from ...shared.labels.usage import Usage
+from ...shared.loaders.stand_ins import put
 from ..conventions import Family
-from ..labels.routes import Route
-from ..labels.symbol import CASTS, UNCHANGED, label_in
-from ..labels.usage import Usage
 from .layers import Scores, Target, Width, module_class, note_least_width, sized_by
-from .stand_ins import put
 
 Kind = Literal["classes", "binary"]
 _TORCH: dict[str, tuple[Kind, str]] = {

@@ -10,9 +10,9 @@ from functools import partial
 from ....core.interpreter.modelling import Call, Class, Instance, Model, Native, allowing_any
 from ....core.python.source import NodeSpan
 from ....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
+from ...shared.loaders.stand_ins import put
 from ..conventions import FASTER_RCNN, FCOS, KEYPOINT_RCNN, MASK_RCNN, RETINANET, SSD, Family
 from .layers import WIDTH, Outputs, Scores, Width, module_class, sized_by, width_of
-from .stand_ins import put
 
 # The head's attribute, and its place in it where that is a Sequential.
 _CLASSIFIERS: dict[str, tuple[str, int | str | None]] = {

@@ -23,17 +23,18 @@ from ....core.interpreter.program import Program
 from ....core.interpreter.script_config import NumberArguments
 from ....core.python.syntax import function_called
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
-from ..labels.cells import Pandas
-from ..labels.routes import Route
-from ..labels.symbol import Cell, Label, label_in
-from ..labels.usage import Usage
-from ..labels.vectors import SizedArrays
-from ..libraries import albumentations, arrays, layers, tables, transforms
-from ..libraries.albumentations import Albumentations
+from ...shared.labels.cells import Pandas
+from ...shared.labels.routes import Route
+from ...shared.labels.symbol import Cell, Label, label_in
+from ...shared.labels.usage import Usage
+from ...shared.labels.vectors import SizedArrays
+from ...shared.loaders import albumentations, arrays, tables, transforms
+from ...shared.loaders.albumentations import Albumentations
+from ...shared.loaders.class_folders import join_class_folders
+from ...shared.loaders.datasets import Datasets, Loader
+from ...shared.loaders.files import FileModels
+from ..libraries import layers
 from ..libraries.checkpoints import Checkpoints
-from ..libraries.class_folders import join_class_folders
-from ..libraries.datasets import Datasets, Loader
-from ..libraries.files import FileModels
 from ..libraries.layers import Width
 from ..libraries.lightning import lightning_models
 from ..libraries.losses import INDEX_CRASH, LossCall, Losses, TiedCount, route_of

@@ -9,10 +9,10 @@ from dataclasses import replace
 from ....core.interpreter.modelling import Call, Class, Dispatch, Function, Instance
 from ....core.python.syntax import function_called, method_called
 from ....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
-from ..labels.symbol import CASTS, UNCHANGED, Label
-from ..labels.unfollowed import Stopped
-from ..labels.usage import Meeting, Usage
-from ..libraries.datasets import Loader
+from ...shared.labels.symbol import CASTS, UNCHANGED, Label
+from ...shared.labels.unfollowed import Stopped
+from ...shared.labels.usage import Meeting, Usage
+from ...shared.loaders.datasets import Loader
 from ..libraries.layers import Scores, Width
 from ..libraries.zoo import Zoo
 

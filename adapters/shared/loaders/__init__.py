@@ -1,0 +1,1 @@
+"""Models of the libraries that loading code uses: files, tables, arrays, datasets and transforms."""
