@@ -202,6 +202,7 @@ class LabelExpression:
         """The edit that adds `amount` to every label. It takes the script's own `+ 1` out if that is enough."""
         added = f"{self.site.text} {'+' if amount > 0 else '-'} {abs(amount)}"
         code = self.operand if self.offset == -amount else added
+        code = str(int(self.site.text) + amount) if self.site.text.isdecimal() else code
         return Assign((str(self.site.locate()),), Code(code), literal=self.site)
 
 
@@ -227,6 +228,8 @@ class Split:
     bad_rows: Mapping[str, Effect] = field(default_factory=dict[str, Effect], compare=False)
     """What the loader does with a malformed row, by its fault; under "" for any other."""
     expression: LabelExpression | None = None
+    numbered_at: Span | None = None
+    """The place in the user's own loader that works the index out, where the framework has no say in it."""
     name_files: tuple[str, ...] = ()
     """Where a labelling tool may have left its own list of names."""
     given_names: tuple[str, tuple[str, ...]] | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from ...core.interpreter.modelling import (
     Call,
@@ -30,6 +30,9 @@ from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValue
 from ...core.workspace.source import Span
 from .conventions import LEAST_BOX_SIDE
 
+if TYPE_CHECKING:
+    from ..shared.labels.routes import Route
+
 _FILE_NAMES = "names in the file"
 _MAY_LOAD = ("detectron2.data", "detectron2.evaluation", "detectron2.engine.Default")
 _PANOPTIC_PATHS = "image_root panoptic_root panoptic_json sem_seg_root instances_json"
@@ -46,6 +49,8 @@ class Labels:
     is_mapped: bool = True
     """Whether COCO ids are ranked. `load_coco_json` does that only when it is given the dataset's name."""
     voc_names: Value | None = field(default=None, compare=False)
+    own: Route | None = field(default=None, compare=False)
+    """In place of all that, the way that the labels take through the user's own function."""
 
 
 class Records(Seq):
@@ -337,17 +342,20 @@ def library(machine: Interpreter, voc_names: Callable[[], Value]) -> Library:
 
 
 def labels_of(machine: Interpreter, entry: Entry) -> Labels | Unknown:
-    """What a registered function would load.
-
-    It is followed only as far as one of detectron2's loaders, and opens no file.
-    """
+    """What a registered function would load. If it only calls one of detectron2's loaders, no file is opened."""
     if isinstance(entry.value, Unknown):
         return entry.value
     opaque = Unknown("they are made by your own function, which is not run", entry.value.origin or entry.site)
     unopened = allowing_any(lambda call: Symbol("builtins.open()", call.span))
     with machine.using(Library(models=dict.fromkeys(_OPENERS, unopened))):
         result = machine.tentatively(lambda: _untouched(machine.outside_call().invoke(entry.value), opaque, entry))
-    return result if isinstance(result, Labels | Unknown) else opaque
+    if result is not opaque:
+        return result if isinstance(result, Labels | Unknown) else opaque
+    from ..shared.own_loader import EACH, follow
+
+    where = opaque.origin if isinstance(opaque.origin, Span) else None
+    route = follow(machine, lambda call: call.invoke(entry.value), (EACH, "annotations", EACH, "category_id"), where)
+    return route if isinstance(route, Unknown) else Labels(own=route)
 
 
 def _untouched(result: Value, opaque: Unknown, entry: Entry) -> Labels | Unknown:

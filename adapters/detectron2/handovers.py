@@ -22,7 +22,7 @@ from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError
 from ..shared.yacs.node import Merge, Merging
 from . import catalog
 from .catalog import Catalog, Labels, Records
-from .mappers import LABEL_WORDS, keeps_labels
+from .mappers import LABEL_WORDS, keeps_labels, shift_by_mapper
 
 _TRAINING_SETS = (("DATASETS", "TRAIN"), ("dataloader", "train", "dataset", "names"))
 _LOADER = "detectron2.data.loader()"
@@ -40,6 +40,8 @@ class ConfigSnapshot:
     labels: dict[str, Labels | Unknown] = field(default_factory=dict[str, Labels | Unknown])
     unregistered: list[str] = field(default_factory=list[str])
     mapper_doubt: Unknown | None = None
+    mapper_shift: int | None = None
+    """What such a mapper adds to the index of a box, if that is all it does to it."""
     has_trainer: bool = False
 
     def dataset_names(self) -> list[str]:
@@ -55,6 +57,7 @@ class ConfigSnapshot:
     def fed_by(self, loader: ConfigSnapshot) -> ConfigSnapshot:
         """This call's model, with that loader's data."""
         joined = replace(self, labels=loader.labels, unregistered=loader.unregistered, mapper_doubt=loader.mapper_doubt)
+        joined.mapper_shift = loader.mapper_shift
         if isinstance(datasets := loader.tree.get("DATASETS"), Map) and "TRAIN" in datasets.entries:
             joined.train_on(datasets.entries["TRAIN"])
         return joined
@@ -186,6 +189,7 @@ class Handovers:
         mapper = call.optional(1 if handover.live else None, "mapper")
         if mapper is not handover.live and not keeps_labels(self._program, mapper):
             handover.mapper_doubt = Unknown("your own mapper may change them", call.span)
+            handover.mapper_shift = shift_by_mapper(self._program, mapper) if mapper else None
         self._loaders.append(self._load(handover))
         return Symbol(_LOADER, call.span)
 

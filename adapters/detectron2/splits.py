@@ -7,12 +7,12 @@ from typing import Literal
 
 from ...core.census import Census, LabelSource
 from ...core.effects import SplitEffects, crash
-from ...core.numbering import CategoryPosition, NamePosition
+from ...core.numbering import CategoryPosition, NamePosition, Shift
 from ...core.readers.coco import CocoFile
 from ...core.space import MaskOptions, Names, Role, Setting, Setup, Split, unread_labels
 from ...core.values import Entry, Map, Unknown, Value, items_of
 from ...core.workspace.location import display_path
-from .catalog import CONFLICT
+from .catalog import CONFLICT, Labels
 from .conventions import ends_in_background
 from .mappers import lazy_mapper_doubt
 from .registration import RegisteredDataset
@@ -100,6 +100,11 @@ def _split(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "s
     if kind == "stuff":
         void = metadata_setting(setup, dataset, "ignore_label")
         return replace(split, source=labels.masks, masks=MaskOptions(void=void))
+    if labels.own:
+        from ..shared.own_loader import with_route
+
+        named = replace(split, names=names and _things(setup, names))
+        return with_route(named, labels.own, setup.run.request.census)
     if isinstance(labels.boxes, CocoFile):
         return _coco_split(setup, dataset, split, labels.boxes, labels.is_mapped)
     if labels.boxes is None or labels.voc_names is None:
@@ -117,11 +122,24 @@ def _as_loaded(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing"
     """The dataset with its labels made unknown, where the user's own code stands between them and the loss."""
     training = setup.config.training if isinstance(setup.config, D2Config) else None
     doubt = (training and training.mapper_doubt) or lazy_mapper_doubt(setup.run.program, setup.config.tree)
-    if doubt and dataset.role is Role.TRAIN:
+    if doubt and dataset.role is Role.TRAIN and (kind != "thing" or _mapper_shift(setup) is None):
         dataset = dataset._replace(labels=doubt, metadata=Map())
     if kind == "stuff" and _reads_masks_itself(setup):
         dataset = dataset._replace(labels=Unknown("your own code opens the masks"))
     return dataset
+
+
+def _mapper_shift(setup: D2Setup) -> int | None:
+    training = setup.config.training if isinstance(setup.config, D2Config) else None
+    return training.mapper_shift if training else None
+
+
+def _loaded_split(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "stuff"]) -> Split | Unknown:
+    """The split as the loss gets it, after the user's own mapper."""
+    split, shift = _split(setup, dataset, kind), _mapper_shift(setup)
+    if isinstance(split, Split) and split.source and shift and kind == "thing" and split.role is Role.TRAIN:
+        return replace(split, steps=(*split.steps, Shift(shift)), expression=None)
+    return split
 
 
 def add_splits(
@@ -132,9 +150,12 @@ def add_splits(
     reported = {fault.dataset for fault in setup.unavailable}
     for registered in datasets:
         dataset = _as_loaded(setup, registered, kind)
-        split, reason = _split(setup, dataset, kind), dataset.labels if isinstance(dataset.labels, Unknown) else lack
+        split, reason = _loaded_split(setup, dataset, kind), dataset.labels
         if isinstance(split, Unknown):
-            split, reason = Split(dataset.role, dataset.name, None), split
+            is_own = isinstance(dataset.labels, Labels) and dataset.labels.own
+            named = _split(setup, dataset._replace(labels=split), kind) if is_own else None
+            split, reason = named if isinstance(named, Split) else Split(dataset.role, dataset.name, None), split
         space.splits.append(split)
         if split.source is None and dataset.name not in reported:
-            setup.unread.append(unread_labels(dataset.role, f"the labels of {dataset.name}", reason))
+            gap = reason if isinstance(reason, Unknown) else lack
+            setup.unread.append(unread_labels(dataset.role, f"the labels of {dataset.name}", gap))

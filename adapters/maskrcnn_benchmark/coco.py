@@ -35,7 +35,9 @@ def _object(methods: dict[str, Model], **members: Value) -> Instance:
     return Instance(None, held)
 
 
-def _box_list(making: Call) -> Value:
+def box_list(making: Call) -> Value:
+    """The model of `BoxList`, which keeps its fields as members."""
+
     def add_field(call: Call) -> Value:
         call.machine.put(boxes.members, str(call.plain(0)), Entry(call.required(1)))
         return Const(None)
@@ -74,7 +76,7 @@ class _Probe:
         }
         members = Map({name: Entry(Native(allowing_any(model), is_method=True)) for name, model in methods.items()})
         base = Class("CocoDetection", [], members)
-        models = {f"{package}.*.BoxList": allowing_any(_box_list)}
+        models = {f"{package}.*.BoxList": allowing_any(box_list)}
         models |= dict.fromkeys(("torch.tensor", "torch.as_tensor"), allowing_any(_as_labels))
         return Library(models=models, resolve=lambda name: base if name.endswith(".CocoDetection") else None)
 

@@ -68,7 +68,9 @@ def _split(request: Request, config: BenchmarkConfig, split: Split, answer: Valu
         on = SplitEffects(_KEY_ERROR, missing_class=None if is_training else _GAP, repeated_ids=LAST_ANNOTATION_WINS)
         return replace(split, source=source, steps=steps, on=on)
     if factory != "PascalVOCDataset":
-        raise UnknownValueError(Unknown(f"{factory} has a format of its own", answer.origin))
+        from .own_dataset import own_split
+
+        return own_split(request, config, replace(split, names=own_names(config, answer)), factory, answer)
     loader, folder = voc_loader(config), config.machine.path(given("args", "data_dir"))
     files = VocFiles(
         os.path.join(folder, "Annotations"),

@@ -96,8 +96,28 @@ def _with_labels(setup: DetSetup, dataset: Dataset, split: Split, where: Span | 
     return list(_coco_splits(dataset, split, files))
 
 
+def _loaded_by_own_code(dataset: Dataset, split: Split) -> Split | Unknown | None:
+    """None where the names are not known, or the 2.x layout asks the user's code again for each sample."""
+    from ..shared.openmmlab.own_loading import own_split
+    from ..shared.own_loader import EACH
+
+    names = names_of(replace(dataset, hides_names=False), [])
+    asks_again = any("get_ann_info" in cls.members.entries for cls in dataset.own_classes)
+    is_plain = not dataset.config.old or (
+        dataset.stock.loader not in (*_COCO_LOADERS, *_XML_LOADERS) and not asks_again
+    )
+    if names is None or names.stock or not is_plain or is_panoptic(dataset):
+        return None
+    address = (EACH, "ann", "labels", EACH) if dataset.config.old else (EACH, "instances", EACH, "bbox_label")
+    return own_split(dataset, split, replace(names, things=len(names.values)), address)
+
+
 def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
     split, where = _without_labels(setup, dataset), dataset.config.setting((*dataset.address, "type")).span
+    if dataset.own_loader and (own := _loaded_by_own_code(dataset, split)):
+        if isinstance(own, Split):
+            return [own]
+        dataset = replace(dataset, opaque=own)
     if dataset.opaque or dataset.meta("classes").unknown:
         setup.note_opaque(dataset, dataset.opaque or Unknown("they depend on the class names", where))
         return [split]

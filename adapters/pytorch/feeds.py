@@ -10,9 +10,10 @@ from ...core.space import Role, Unread
 from ...core.values import Symbol, Unknown, descend
 from ...core.workspace.location import display_path
 from ..shared.labels.routes import Op, Route
+from ..shared.labels.steps import checked
 from ..shared.labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
 from ..shared.loaders.datasets import Loader
-from .libraries.losses import LossCall, checked
+from .libraries.losses import LossCall
 from .spaces import layers_of
 from .tracing.trace import Trace, labels_of
 

@@ -17,6 +17,7 @@ from ...core.workspace.location import Location, display_path
 from ...core.workspace.source import Span
 from ..shared.heads import LAST_ANNOTATION_WINS
 from ..shared.labels.routes import Route
+from ..shared.labels.steps import doubt_about_reading
 from ..shared.labels.unfollowed import in_plain_words
 from ..shared.loaders.class_lists import ClassList, counted_list, listed_names
 from .conventions import COUNTING, SURPLUS, Family
@@ -28,7 +29,7 @@ from .libraries.losses import LossCall, TiedCount
 from .libraries.torchvision_datasets import WellKnown
 from .names import may_change_classes, name_by_counted_list, name_by_head, name_by_list
 from .spaces import class_spaces, other_losses
-from .splits import Failure, doubt_about_reading, split_of
+from .splits import Failure, split_of
 from .tracing.trace import Trace
 
 _NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"

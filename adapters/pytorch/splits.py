@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,17 +9,16 @@ from ...core.adapter import Request
 from ...core.census import Census, Id
 from ...core.effects import SplitEffects, crash
 from ...core.interpreter.script_config import ScriptConfig
-from ...core.numbering import NamePosition, Select, Shift, Step
+from ...core.numbering import NamePosition
 from ...core.python.syntax import operand_before_literal
-from ...core.readers.mask_decoders import NOT_KNOWN
-from ...core.readers.table import cell_value, other_spellings
 from ...core.space import LabelExpression, Names, Setting, Split
-from ...core.values import Entry, Seq, Unknown, Value
+from ...core.values import Entry, Seq, Value
 from ...core.workspace.location import display_path
 from ..shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
 from ..shared.labels.cells import is_missing
 from ..shared.labels.lookups import names_of
-from ..shared.labels.routes import CONVERSION_ERRORS, MissingValueError, Op, Route, Skipped
+from ..shared.labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
+from ..shared.labels.steps import converted, step_for, total_shift
 from .conventions import MISSING_LABEL
 from .feeds import LoaderLabels
 from .libraries.torchvision_datasets import WellKnown
@@ -45,12 +43,6 @@ def _expression(config: ScriptConfig, route: Route) -> LabelExpression | None:
     if last and (operand := operand_before_literal(site)):
         return LabelExpression(site, last.shift, operand.text)
     return LabelExpression(site)
-
-
-def _total_shift(route: Route) -> int | None:
-    """The number that the route adds to every label. None if it does anything else."""
-    shifts = [op.shift for op in route.ops]
-    return None if None in shifts else sum(filter(None, shifts))
 
 
 def _is_skipped(route: Route, raw: Id) -> bool:
@@ -105,56 +97,15 @@ def _named(config: ScriptConfig, split: Split, route: Route, first_index: int, i
     return replace(split, on=replace(split.on, unlisted_label=stop))
 
 
-def _index(value: object, is_binary: bool) -> int | None:
-    """Binary losses take any number from 0 to 1. The others cut a fraction off, or have already."""
-    if isinstance(value, float) and is_missing(value):
-        raise MissingValueError
-    if not isinstance(value, int | float) or not math.isfinite(value):
-        raise TypeError(f"{value!r} is no number")
-    return math.ceil(value) if is_binary else int(value)
-
-
 def _stock_names(source: WellKnown) -> Names:
     values = tuple(f"class {index}" for index in range(source.numbering.classes))
     return Names(values, Setting((source.name,), values), repairable=False)
-
-
-def _converted(route: Route, ids: list[Id], is_binary: bool) -> tuple[dict[Id, Id], dict[Id, Exception]]:
-    """The index that the script's code gives each id, and the error for those on which it raises."""
-    table: dict[Id, Id] = {}
-    failed: dict[Id, Exception] = {}
-    for raw in ids:
-        try:
-            table[raw] = _index(route.value_of(raw), is_binary)
-        except Skipped:
-            continue
-        except CONVERSION_ERRORS as error:
-            failed[raw] = error
-    return table, failed
-
-
-def _step(route: Route, ids: list[Id], table: dict[Id, Id]) -> Step:
-    amount = _total_shift(route)
-    if amount is not None and all(type(raw) is int and table.get(raw) == raw + amount for raw in ids):  # bytes wrap
-        return Shift(amount)
-    return Select(table)
 
 
 def _failure(split: Split, route: Route, failed: dict[Id, Exception], census: Census) -> Failure | None:
     in_use = [raw for raw in failed if raw in census.ids]
     op = min(route.ops, key=lambda op: op.table is None, default=None)
     return Failure(split, in_use, failed[in_use[0]], op) if in_use else None
-
-
-def doubt_about_reading(route: Route, census: Census) -> Unknown | None:
-    """Why the ids that the scan found may not be those that the script gets."""
-    if tally := census.traits.get(NOT_KNOWN):
-        return Unknown(f"the values that this decoder makes of {tally.places[0]} are not known", route.opened_at)
-    for text, tally in other_spellings(census).items():
-        if repr(route.outcome_of(text)) != repr(route.outcome_of(cell_value(text))):
-            reason = f"{tally.places[0]} writes a number as {text!r}, which the script tells from its other spellings"
-            return Unknown(reason, route.opened_at)
-    return None
 
 
 def _unnumbered(config: ScriptConfig, feed: LoaderLabels, route: Route) -> Split:
@@ -167,7 +118,7 @@ def _unnumbered(config: ScriptConfig, feed: LoaderLabels, route: Route) -> Split
         return split
     if all(op.shift == 0 for op in route.ops) and not (source.numbering.first or source.numbering.is_mask):
         return Split(feed.role, source.name, _stock_names(source))  # nothing about its labels can be wrong
-    is_named = _total_shift(route) == -source.numbering.first
+    is_named = total_shift(route) == -source.numbering.first
     return replace(split, key=source.name, names=_stock_names(source) if is_named else None)
 
 
@@ -184,6 +135,6 @@ def split_of(
     ids = [*census.ids, *(category.id for category in census.categories)]
     if all(isinstance(raw, str) for raw in ids) and (named := _named(config, split, route, first_index, ids)):
         return named, None
-    table, failed = _converted(route, ids, is_binary)
-    split = replace(split, steps=(_step(route, ids, table),))
+    table, failed = converted(route, ids, is_binary)
+    split = replace(split, steps=(step_for(route, ids, table),))
     return split, _failure(split, route, failed, census)

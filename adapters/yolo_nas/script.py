@@ -8,12 +8,22 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...core.adapter import Request
-from ...core.interpreter.modelling import Call, Instance, Library, Model, Native, allowing_any, deep_copy, models_in
+from ...core.interpreter.modelling import (
+    Call,
+    Instance,
+    Interpreter,
+    Library,
+    Model,
+    Native,
+    allowing_any,
+    deep_copy,
+    models_in,
+)
 from ...core.interpreter.program import Program
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.numbering import CategoryPosition
-from ...core.space import Role, Setting, Unread, unread
-from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend, plain, traced
+from ...core.space import Names, Role, Setting, Split, Unread, unread, unread_labels
+from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend, items_of, plain, traced
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
@@ -50,6 +60,9 @@ _TRAIN_OPTIONS = "test_loaders additional_configs_to_log"
 _BY_HAND = Unknown("it is none of super-gradients' own detection datasets")
 
 
+_OWN, _KEPT = "a dataset of the user's", ("data_dir", "all_classes_list")
+
+
 def _part(kind: str, given: Map, span: Span) -> Instance:
     """A library object of which only its kind and arguments are known."""
     members = Map({_KIND: Entry(Const(kind)), _GIVEN: Entry(given)})
@@ -74,6 +87,16 @@ def _unpacked(value: Value | None) -> tuple[str, Map] | None:
     return (str(kind.value), given) if isinstance(kind, Const) and isinstance(given, Map) else None
 
 
+def _keep_arguments(call: Call) -> Value:
+    """The constructor of the base of the user's own dataset."""
+    given, dataset = _arguments(call, ("self", "data_dir", "original_target_format"), _DATASET_OPTIONS), call.args[0]
+    if isinstance(dataset, Instance):
+        kept = {_KIND: Entry(Const(_OWN)), _GIVEN: Entry(given)}
+        for name, entry in (kept | {key: given.entries[key] for key in _KEPT if key in given.entries}).items():
+            call.machine.put(dataset.members, name, entry)
+    return Const(None)
+
+
 def _loss_parameters(kind: str) -> tuple[str, ...]:
     return ("strides", "num_classes") if kind.startswith("YoloX") else ("num_classes",)
 
@@ -94,6 +117,7 @@ class _Script:
             },
             **{kind: partial(self._simple, kind, _loss_parameters(kind)) for kind in nas.LOSSES},
             **{kind: partial(self._simple, kind, ("num_cls",)) for kind in nas.METRICS},
+            "DetectionDataset().__init__": _keep_arguments,
             "models.get": self._model,
             "dataloaders.get": self._get_loader,
             "Trainer().train": self._train,
@@ -311,8 +335,19 @@ def _wrong_target_format(parameters: Map) -> Span | None:
     return None if any("TargetsFormat" in name for name in names) else steps.origin
 
 
-def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test_metrics: list[Value | None]) -> None:
-    _add_counts(config, setup, training, test_metrics)
+def _add_own(machine: Interpreter, setup: nas.NasSetup, split: Split, dataset: Instance, given: nas.Parameters) -> None:
+    from .own_dataset import own_split
+
+    listed = given("all_classes_list")
+    names = Names(tuple(map(str, items)), listed, repairable=False) if (items := items_of(listed.value)) else None
+    found = own_split(machine, split, dataset, (_unpacked(dataset) or ("", Map()))[1], names)
+    if isinstance(found, Unknown):
+        setup.unread.append(unread_labels(split.role, f"the labels of {split.key}", found))
+    setup.splits.append(found if isinstance(found, Split) else replace(split, names=names))
+
+
+def _add_training(script: _Script, config: ScriptConfig, setup: nas.NasSetup, training: Map) -> None:
+    _add_counts(config, setup, training, script.test_metrics)
     if not setup.counts and not isinstance(training.get("model"), Unknown):
         return
     for key, role in (("train_loader", Role.TRAIN), ("valid_loader", Role.VALIDATION)):
@@ -320,6 +355,11 @@ def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test
         dataset = loader[1].get("dataset") if loader else given
         kind, parameters = _unpacked(dataset) or (dataset if isinstance(dataset, Unknown) else _BY_HAND, Map())
         kind = _doubt_about_transforms(parameters) or kind
+        if kind == _OWN and isinstance(dataset, Instance):
+            _add_own(
+                script.program.machine, setup, Split(role, key, None), dataset, _parameters(config, key, parameters)
+            )
+            continue
         nas.add_dataset(setup, role, key, kind, _parameters(config, key, parameters))
         if isinstance(kind, str) and (place := _wrong_target_format(parameters)):
             setup.wrong_formats.append((key, place))
@@ -328,7 +368,7 @@ def _add_training(config: ScriptConfig, setup: nas.NasSetup, training: Map, test
 def _gist(script: _Script, training: Map) -> object:
     """Equal for two runs in which the same counts meet the same labels, as when a frozen model is trained on."""
     setup = script.empty_setup(script.folder)
-    _add_training(ScriptConfig(Map(), script.program.own_paths), setup, training, [])
+    _add_training(script, ScriptConfig(Map(), script.program.own_paths), setup, training)
     splits = [(split.source, split.steps, split.names and split.names.values) for split in setup.splits]
     return {count.size for count in setup.counts}, splits
 
@@ -344,7 +384,7 @@ def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
         )
         return config, setup
     training, *later = script.trainings
-    _add_training(config, setup, training, script.test_metrics)
+    _add_training(script, config, setup, training)
     if others := [other.origin for other in later if _gist(script, other) != _gist(script, training)]:
         where = tuple(call.locate() for call in others if isinstance(call, Span))
         setup.unread.append(Unread("the script trains more than once; only the first run was checked", where))

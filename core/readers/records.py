@@ -1,4 +1,4 @@
-"""Labels in a JSON file that has one entry for each sample: a dictionary by file name, or a list of records."""
+"""Labels in JSON files of the user's own design, such as one entry or one file for each sample."""
 
 from __future__ import annotations
 
@@ -11,23 +11,36 @@ from ..census import Census, LabelSource, Place, record
 from ..scan.batches import BatchRunner
 from ..values import items_of, pairs_of
 from ..workspace.files import open_regular
-from ..workspace.location import Problem, Refusal, display_path
+from ..workspace.location import Refusal, display_path
+
+Address = tuple[str | int | None, ...]
+"""Keys and positions. None stands for every entry of a list or dictionary."""
 
 
 def entries_of(document: Any) -> Iterator[tuple[Any, Any]]:
-    """Each sample's key or position, with its entry."""
+    """Each key or position, with its entry."""
     pairs = pairs_of(document)
     return enumerate(items_of(document) or []) if pairs is None else iter(pairs.items())
 
 
+def _found_at(data: Any, address: Address, name: str = "") -> Iterator[tuple[str, Any]]:
+    if not address:
+        yield name, data
+    elif address[0] is None:
+        for key, entry in entries_of(data):
+            yield from _found_at(entry, address[1:], name or f"entry {key!r}")
+    else:
+        yield from _found_at(data[address[0]], address[1:], name)
+
+
 @dataclass(frozen=True)
 class JsonField(LabelSource):
-    """One field of every entry, by its key or position. Without a `key`, the entry itself is the label."""
+    """The values at one address in a JSON file."""
 
     path: str
-    key: str | int | None = None
+    address: Address
 
-    label_noun = "entry"
+    label_noun = "label"
     holder_noun = "entry"
     id_noun = "label"
 
@@ -35,16 +48,20 @@ class JsonField(LabelSource):
     def where(self) -> str:
         return self.path
 
+    def paths(self) -> Iterator[str]:
+        yield self.path
+
     def scan(self, work: BatchRunner) -> Census:
-        census, name = Census(listed=1, read=1), None
-        try:
-            with open_regular(self.path) as file:
-                for name, entry in entries_of(json.load(file)):
-                    label = entry if self.key is None else entry[self.key]
-                    record(census.ids, label, 1, Place(self.path, item=f"entry {name!r}"))
-        except (LookupError, TypeError):
-            problem = f"entry {name!r} of {display_path(self.path)} has no single label where the others have theirs"
-            return Census(listed=1, problems=[Problem(problem)])
-        except (OSError, ValueError, RecursionError, Refusal) as error:
-            return Census(listed=1, problems=[Problem(f"cannot read {display_path(self.path)}: {error}")])
+        census = Census()
+        for path in self.paths():
+            census.listed += 1
+            try:
+                with open_regular(path) as file:
+                    for name, label in _found_at(json.load(file), self.address):
+                        record(census.ids, label, 1, Place(path, item=name))
+                census.read += 1
+            except (LookupError, TypeError):
+                census.note_problem(f"an entry of {display_path(path)} has no label where the others have theirs")
+            except (OSError, ValueError, RecursionError, Refusal) as error:
+                census.note_problem(f"cannot read {display_path(path)}: {getattr(error, 'strerror', None) or error}")
         return census

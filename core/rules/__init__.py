@@ -42,6 +42,7 @@ SHARED_RULES: tuple[Rule, ...] = (
     categories.undeclared_category,
     categories.stuff_before_things,
     categories.missing_iscrowd,
+    sparse_ids.loader_numbers_off,
     sparse_ids.class_on_background,
     sparse_ids.sparse_ids,
     names.duplicate_name,

@@ -30,6 +30,36 @@ def _make_room(evidence: Evidence[Setup], reading: ScannedSplit) -> list[Repair]
 
 
 @rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
+def loader_numbers_off(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """Your own loader numbers the classes in a row, but does not start where the framework's first class is.
+
+    Adding 1 for a background that is already in the list does this. A wider head would hide it, and leave an output
+    that is never trained.
+
+    There is no repair: change the numbering at the line that the finding shows.
+    """
+    first, count = evidence.setup.first_index, evidence.setup.main_count
+    for reading in evidence.training[:1]:
+        place, used = reading.split.numbered_at, reading.used_indices
+        is_in_a_row = bool(used) and list(used) == list(range(used[0], used[0] + len(used)))
+        if not (place and count and count.size and is_in_a_row) or used[0] <= first or used[-1] < count.size:
+            continue
+        if len(used) == count.size - first and evidence.all_read:
+            yield Finding(
+                "error",
+                f"{place.locate().path} gives the {len(used)} classes the indices {used[0]} to {used[-1]}, "
+                f"but they must be {first} to {count.size - 1}",
+                [
+                    f"{count.setting} is {count.size}, which is right for {len(used)} classes",
+                    count.effect_of(used[-1:], count.size).text,
+                    f"make that code number the first class {first}",
+                ],
+                [place.locate(), *count.setting.locate()],
+                spoils=Trust.NAMES | Trust.IDS | Trust.COUNTS,
+            )
+
+
+@rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
 def class_on_background(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """A real class has the index 0, which this model keeps for the background.
 

@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 from classadapt.adapters import every_adapter
 from classadapt.cli.main import main
-from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, pytorch, r_c3d, ultralytics, yolo_nas
+from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, own_loaders, pytorch, r_c3d, ultralytics, yolo_nas
 from run_cases import ENVS, Trial
 
 TESTS = Path(__file__).parents[1]
@@ -23,14 +23,14 @@ ROWS = {
     f"{group}/{row.name}": (row, group.removesuffix("-old"))
     for group, rows in {
         "mmseg": mmseg.ROWS,
-        "mmdet": mmdet.ROWS,
+        "mmdet": mmdet.ROWS + own_loaders.MMDET,
         "mmseg-old": old.SEG_ROWS,
-        "mmdet-old": old.DET_ROWS,
-        "detectron2": detectron2.ROWS,
+        "mmdet-old": old.DET_ROWS + own_loaders.MMDET_OLD,
+        "detectron2": detectron2.ROWS + own_loaders.DETECTRON2,
         "maskrcnn-benchmark": maskrcnn_benchmark.ROWS,
         "r-c3d": r_c3d.ROWS,
         "ultralytics": ultralytics.ROWS,
-        "yolo-nas": yolo_nas.ROWS,
+        "yolo-nas": yolo_nas.ROWS + own_loaders.YOLO_NAS,
         "torch": pytorch.ROWS,
     }.items()
     for row in rows

@@ -27,6 +27,7 @@ from ....core.python.source import NodeSpan
 from ....core.python.syntax import Operator
 from ....core.values import Const, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
 from ...shared.labels.routes import Route
+from ...shared.labels.steps import checked
 from ...shared.labels.symbol import CASTS, UNCHANGED, label_in
 from ...shared.labels.usage import Usage
 from ...shared.loaders.stand_ins import put
@@ -166,12 +167,6 @@ def route_of(call: Call, labels: Value | None) -> Route | Unknown:
     if isinstance(lost, Unknown):
         return Unknown(lost.reason, lost.origin or call.span)
     return Unknown("they are not read from a file in a way that is followed", (labels and labels.origin) or call.span)
-
-
-def checked(call: Call, route: Route) -> Route | Unknown:
-    """The route, unless a loop passes over some of its samples, perhaps by another field than the label."""
-    guard = call.machine.state(Usage).filtered.get(route.source.where)
-    return guard if guard and not any(op.skips for op in route.ops) else route
 
 
 def _detection_labels(call: Call, targets: Value) -> Value | None:

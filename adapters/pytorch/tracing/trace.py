@@ -28,11 +28,9 @@ from ...shared.labels.routes import Route
 from ...shared.labels.symbol import Cell, Label, label_in
 from ...shared.labels.usage import Usage
 from ...shared.labels.vectors import SizedArrays
-from ...shared.loaders import albumentations, arrays, tables, transforms
+from ...shared.loaders import loading_libraries
 from ...shared.loaders.albumentations import Albumentations
-from ...shared.loaders.class_folders import join_class_folders
 from ...shared.loaders.datasets import Datasets, Loader
-from ...shared.loaders.files import FileModels
 from ..libraries import layers
 from ..libraries.checkpoints import Checkpoints
 from ..libraries.layers import Width
@@ -87,13 +85,8 @@ class Trace:
         return [
             Library(LIBRARIES, stand_in=self._missing_engine, observe=self.watch.around),
             Library(observe=self.numbers.around),
-            Library(models=arrays.MODELS),
-            Library(models=tables.MODELS),
-            Library(models=transforms.MODELS),
-            Library(models=albumentations.MODELS),
+            *loading_libraries(self.datasets),
             Library(models=layers.MODELS, resolve=self._layer_class),
-            Library(models=FileModels().models, join=join_class_folders),
-            Library(models=self.datasets.models, resolve=self._dataset_class),
             Library(models=self.zoo.models, resolve=self._model_builder),
             Library(models=self._others.models, resolve=self._transformer),
             Library(models=self.losses.models, resolve=self._metric),
@@ -104,10 +97,6 @@ class Trace:
 
     def _layer_class(self, name: str) -> Value | None:
         return self._classes.get(name.rpartition(".")[2]) if name.startswith("torch.nn.") else None
-
-    def _dataset_class(self, name: str) -> Value | None:
-        is_dataset = name.startswith(("torchvision.datasets.", "torch.utils.data."))
-        return self.datasets.classes.get(name.rpartition(".")[2]) if is_dataset else None
 
     def _metric(self, name: str) -> Value | None:
         return self.losses.metric(name.rpartition(".")[2]) if name.startswith("torchmetrics.") else None

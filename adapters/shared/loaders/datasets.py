@@ -58,8 +58,9 @@ from ..labels.unfollowed import SAMPLE_NUMBER
 from ..labels.usage import Usage
 from .class_folders import for_each_class_folder
 from .class_lists import class_list_of
+from .patterns import SampleFile
 from .stand_ins import Method, put, stock_class
-from .stored import sample_records
+from .stored import sample_document, sample_records
 from .transforms import with_targets
 
 DATASET = "torch.utils.data.Dataset"
@@ -155,7 +156,9 @@ def coco_json(call: Call, path: str) -> Value:
 
 
 def _load_json(call: Call) -> Value:
-    loaded, file = STANDARD_MODELS["json.load"](call), call.required(0, "fp")
+    if isinstance(file := call.required(0, "fp"), SampleFile):
+        return sample_document(call, file.pattern)
+    loaded = STANDARD_MODELS["json.load"](call)
     if isinstance(loaded, CocoDocument):
         return coco_json(call, loaded.path)
     path = file.source.path if isinstance(file, OpenFile) else getattr(file, "path", None)
@@ -384,6 +387,10 @@ class Datasets:
             "torchvision.*.wrap_dataset_for_transforms_v2": _wrapped_for_v2,
             "pycocotools.*.COCO": lambda call: _coco_api(call, path_argument(call, 0, "annotation_file")),
         }
+
+    def class_named(self, name: str) -> Value | None:
+        is_dataset = name.startswith(("torchvision.datasets.", "torch.utils.data."))
+        return self.classes.get(name.rpartition(".")[2]) if is_dataset else None
 
     def _folder_init(self, dataset: Instance, call: Call) -> None:
         if source := _folder_init(self._version, dataset, call):

@@ -48,7 +48,7 @@ from ..labels.symbol import Label
 from ..labels.text import on_text
 from ..labels.unfollowed import Picture
 from .frames import first_lines
-from .patterns import MARKER, Pattern, Stems, kinds_of_sample
+from .patterns import MARKER, Pattern, SampleFile, Stems, kinds_of_sample
 from .stored import load_array
 from .tables import is_sample_list, open_list
 from .voc import NamedXml, Xml
@@ -57,8 +57,9 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 Decoder = Literal["pillow", "opencv", "torchvision", "colours"]
-_MAX_FOLDERS = 2_000
+_MAX_FOLDERS, _FEW_FILES = 2_000, 8
 _SAMPLE_SUFFIXES = (*PICTURE_SUFFIXES, ".xml", ".npy", ".npz", ".wav", ".dcm")
+_ANNOTATION_SUFFIXES = (".json", ".txt")
 _SPLIT_LIST = re.compile(r"(train|val|test|split|fold|ids)\w*\.(txt|lst|list)$", re.IGNORECASE)
 
 
@@ -86,6 +87,13 @@ class NamedMasks(MaskFiles):
 
     def with_other_suffixes(self) -> MaskFiles | None:
         return None
+
+
+def _has_a_file_for_each_sample(entries: list[tuple[str, bool]]) -> bool:
+    """Whether a folder's JSON or text files are annotations, and not a few files of settings."""
+    annotations = sum(name.lower().endswith(_ANNOTATION_SUFFIXES) for name, _ in entries)
+    samples = sum(name.lower().endswith(_SAMPLE_SUFFIXES) for name, _ in entries)
+    return annotations >= (max(samples // 2, 2) if samples else _FEW_FILES)
 
 
 def _is_of_a_sample(call: Call) -> bool:
@@ -194,7 +202,9 @@ class FileModels:
 
     def _pattern(self, call: Call) -> Pattern:
         """Only if its first file exists, since string code may have worked on what the marker hides."""
-        if isinstance(given := call.optional(0, "fp"), Label):
+        if isinstance(given := call.optional(0, "fp"), SampleFile):
+            pattern = given.pattern
+        elif isinstance(given, Label):
             pattern = _listed_in_column(call, given)
         else:
             pattern = self._pattern_in(os.path.normpath(path_argument(call, 0, "fp")), call)
@@ -228,12 +238,14 @@ class FileModels:
     def _listing(self, call: Call, folder: str, wanted: str, wrap: Callable[[str], object]) -> Value:
         """Samples become one part for each kind. Anything else, such as class folders, is spelt out."""
         try:
-            entries = [entry for entry in entries_in(folder) if fnmatch.fnmatchcase(entry[0], wanted)]
+            every = entries_in(folder)
         except Refusal as refusal:
             return Unknown(str(refusal), call.span)
+        entries = [entry for entry in every if fnmatch.fnmatchcase(entry[0], wanted)]
         if wanted == "*" and all(name.startswith(".") for name, _ in entries):  # as in a clone without its data
             return Unknown(f"{display_path(folder)} is empty", call.span)
-        samples = [name for name, is_folder in entries if not is_folder and name.lower().endswith(_SAMPLE_SUFFIXES)]
+        suffixes = _SAMPLE_SUFFIXES + _ANNOTATION_SUFFIXES * _has_a_file_for_each_sample(every)
+        samples = [name for name, is_folder in entries if not is_folder and name.lower().endswith(suffixes)]
         if 2 * len(samples) <= len(entries):
             return Seq([Const(wrap(name), call.span) for name, _ in entries], "list", call.span, ordered=False)
         kinds = kinds_of_sample(os.path.normpath(folder), samples)
@@ -299,7 +311,7 @@ class FileModels:
         path = path_argument(call, 0, "file")
         call.allow("mode buffering encoding errors newline", 1)
         if MARKER.search(path):
-            return Const(path, call.span)  # it is handed to a parser, which takes a path as well
+            return SampleFile(self._pattern_in(os.path.normpath(path), call), call.span)
         is_text = not re.search("[wax+b]", str(call.plain(1, "mode", "r")))
         return (
             self._text(call, path) if is_text and not path.lower().endswith((".json", ".yaml", ".yml")) else None

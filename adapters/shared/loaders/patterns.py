@@ -8,8 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from ....core.interpreter.modelling import Frame, Native, Proxy
+from ....core.python.source import NodeSpan
 from ....core.readers.listing import entries_in, listed_lines
+from ....core.values import Value
 from ....core.workspace.location import Location
+from ....core.workspace.source import Span
 
 MARKER = re.compile("\ue000(\\d+)\ue001")
 _MASK_WORD = re.compile(r"(?<![a-z])(masks?|labels?|gt|seg(mentation)?)(?![a-z])", re.IGNORECASE)
@@ -82,3 +86,16 @@ def kinds_of_sample(folder: str, samples: Sequence[str]) -> Iterator[Stems]:
             continue
         for is_mask, group in groups.items():
             yield Stems(folder, *_shared_ends(group, suffix), named_as_masks=is_mask)
+
+
+class SampleFile(Proxy):
+    """Any one of the samples' files, open. Only a parser gets anything out of it."""
+
+    __slots__ = ("pattern",)
+
+    def __init__(self, pattern: Pattern, span: Span) -> None:
+        super().__init__("it is read from each sample's own file, in a way that is not followed", span)
+        self.pattern = pattern
+
+    def attribute(self, frame: Frame, name: str, span: NodeSpan) -> Value | None:
+        return Native(lambda call: self) if name == "read" else None

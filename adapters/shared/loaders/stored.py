@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -32,7 +32,7 @@ from ..labels.symbol import Label
 from .patterns import Pattern
 from .tables import names_a_file
 
-_ENTRIES_LOOKED_AT = 20
+_ENTRIES_LOOKED_AT, _MAX_DEPTH = 20, 5
 _A_NAME = "it is a sample's name"
 
 
@@ -81,18 +81,42 @@ def load_array(call: Call, pattern: Pattern | None) -> Value:
     return array_labels(NamedArrays(path, pattern=pattern) if pattern else ArrayFile(path), call.span)
 
 
-def _entry(path: str, example: object, span: NodeSpan) -> Value:
-    """What stands for every entry, in the shape of one of them."""
+@dataclass(frozen=True)
+class NamedJson(JsonField):
+    """JSON files, one for each sample, whose paths follow a Pattern."""
 
-    def label(key: str | int | None, value: object) -> Value:
-        if isinstance(value, dict | list):
-            return Unknown("this part of an entry is not followed", span)
-        return Label(Route(JsonField(path, key), is_single=True), span)
+    pattern: Pattern = field(kw_only=True)
 
-    if (pairs := pairs_of(example)) is not None:
-        return Map({key: Entry(label(key, value)) for key, value in pairs.items()}, span)
-    items = items_of(example)
-    return Seq([label(*pair) for pair in enumerate(items)], "list", span) if items else label(None, example)
+    def paths(self) -> Iterator[str]:
+        return (path for path, _ in self.pattern.paths())
+
+
+def _entry(source: JsonField, example: object, span: NodeSpan) -> Value:
+    """What stands for all values at the source's address, in the shape of one of them."""
+
+    def inner(key: str | int | None, value: object) -> Value:
+        return _entry(replace(source, address=(*source.address, key)), value, span)
+
+    pairs, items = pairs_of(example), items_of(example)
+    if pairs is None and items is None:
+        return Label(Route(source, is_single=True), span)
+    if not (pairs or items) or len(source.address) > _MAX_DEPTH or len(pairs or ()) > _ENTRIES_LOOKED_AT:
+        return Unknown("this part of an entry is not followed", span)
+    if pairs:
+        return Map({key: Entry(inner(key, value)) for key, value in pairs.items()}, span)
+    is_record = items and len(set(map(type, items))) > 1 and len(items) <= _ENTRIES_LOOKED_AT
+    if items and is_record:
+        return Seq([inner(*pair) for pair in enumerate(items)], "list", span)
+    return many([Part(inner(None, (items or [None])[0]))], span)
+
+
+def sample_document(call: Call, pattern: Pattern) -> Value:
+    """What stands for any of a folder's JSON files, in the shape of the first."""
+    try:
+        document = parse_data(read_source(call, next(pattern.paths())[0]).text, "json")
+    except Refusal as refusal:
+        return Unknown(str(refusal), call.span)
+    return _entry(NamedJson(pattern.folder, (), pattern=pattern), document, call.span)
 
 
 class ByName(Proxy):
@@ -130,5 +154,5 @@ def sample_records(call: Call, path: str) -> Value | None:
     first = list(islice(entries_of(document), _ENTRIES_LOOKED_AT)) if isinstance(document, dict | list) else []
     if len(first) < 2 or not all(_is_about_a_sample(*pair) for pair in first):
         return None
-    entry = _entry(os.path.normpath(path), first[0][1], call.span)
+    entry = _entry(JsonField(os.path.normpath(path), (None,)), first[0][1], call.span)
     return many([Part(entry)], call.span) if isinstance(first[0][0], int) else ByName(entry, call.span)

@@ -41,6 +41,9 @@ _LOADING = frozenset(
 )
 _NAMING = frozenset({"metainfo", "_load_metainfo", "get_classes", "get_classes_and_palette"})
 
+
+_CALLED_BY_LOADER = ("parse_data_info", "_parse_instance_info", "get_ann_info")
+
 _NAME_STATE = frozenset({"_metainfo", "metainfo", "METAINFO", "CLASSES"})
 _LABEL_STATE = frozenset({"label_map", "cat2label", "cat_ids", "data_list", "img_infos", "data_infos", "pipeline"})
 _LABEL_KEYS = frozenset(
@@ -79,6 +82,8 @@ class Dataset:
     opaque: Unknown | None = None
     """Why its labels cannot be followed."""
     hides_names: bool = False
+    own_loader: Function | None = None
+    """The user's `load_data_list` or `load_annotations`, if no other code of theirs bears on the labels."""
     _meta: dict[str, Setting] = field(default_factory=dict[str, Setting])
 
     @property
@@ -287,7 +292,8 @@ def _resolve(dataset: Dataset) -> Dataset:
         return dataset
     _trace_ancestry(dataset, cls)
     unbuilt = _construct(dataset, cls, block)
-    dataset.opaque = _own_loading(dataset, cls) or unbuilt or _foreign_wrapper(dataset) or _foreign_transform(dataset)
+    loading, other = _own_loading(dataset, cls), unbuilt or _foreign_wrapper(dataset) or _foreign_transform(dataset)
+    dataset.opaque, dataset.own_loader = loading or other, None if other else dataset.own_loader
     return dataset
 
 
@@ -365,6 +371,10 @@ def _own_loading(dataset: Dataset, cls: Class) -> Unknown | None:
     renames = _writers(methods, _NAME_STATE)
     culprits = [*(methods[name] for name in methods if name in _LOADING), *renames, *_writers(methods, _LABEL_STATE)]
     if culprits:
+        loader = methods.get("load_annotations" if dataset.config.old else "load_data_list")
+        helpers = [methods.get(name) for name in _CALLED_BY_LOADER]
+        is_alone = not renames and all(culprit is loader or culprit in helpers for culprit in culprits)
+        dataset.own_loader = loader if is_alone else None
         sets_names = bool(renames or methods.keys() & _NAMING)
         dataset.hides_names = sets_names or not dataset.own_declares() or dataset.meta("classes").written
         return Unknown(f"{cls.name} loads them with its own code", culprits[0].origin)

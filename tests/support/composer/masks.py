@@ -1,9 +1,10 @@
 """Segmentation: one label for each pixel."""
 
+import numpy
 from PIL import Image
 
 from .photos import add_metric
-from .plan import dataset_class
+from .plan import dataset_class, npy
 
 FAULTS = ["head too small", "head too large", "step left out", "void not ignored", "stray id", "padding not ignored"]
 SIZE = 32
@@ -12,6 +13,7 @@ DECODERS = {
     "Pillow as grey": ("np.array(Image.open(path).convert('L'))", ["L"]),
     "OpenCV grey": ("cv2.imread(path, cv2.IMREAD_GRAYSCALE)", ["L", "RGB"]),
     "OpenCV unchanged": ("cv2.imread(path, cv2.IMREAD_UNCHANGED)", ["L"]),
+    "np.load": ("np.load(path)", ["npy"]),
     "read_image": ("torchvision.io.read_image(path)[0].numpy()", ["L", "P"]),
 }
 # How classes are stored, and the statements that make indices of that.
@@ -25,7 +27,26 @@ STEPS = {
             "for index in range(1, 6):",
             "    mask[mask == index * 40] = index",
         ],
+        "table filled in a loop": [
+            "table = np.zeros(256, np.uint8)",
+            "for index in range(6):",
+            "    table[index * 40] = index",
+            "mask = table[mask]",
+        ],
+        "zeros_like": [
+            "levels, mask = mask, np.zeros_like(mask)",
+            "for index in range(6):",
+            "    mask[levels == index * 40] = index",
+        ],
         "lookup table": ["table = np.zeros(256, np.uint8)", "table[::40] = np.arange(7)", "mask = table[mask]"],
+    },
+    "colours": {
+        "np.all": [
+            "pixels = np.array(Image.open(path).convert('RGB'))",
+            "mask = np.zeros(pixels.shape[:2], dtype=np.uint8)",
+            "for index, colour in enumerate(COLOURS):",
+            "    mask[np.all(pixels == colour, axis=-1)] = index",
+        ],
     },
     "black and white": {
         "comparison": ["mask = (mask > 127).astype(np.uint8)"],
@@ -33,7 +54,13 @@ STEPS = {
         "where": ["mask = np.where(mask == 255, 1, 0).astype(np.uint8)"],
     },
 }
-STORED = {"from zero": (0, 1), "from one": (1, 1), "grey levels": (0, 40), "black and white": (0, 255)}
+STORED = {
+    "colours": (0, 1),
+    "from zero": (0, 1),
+    "from one": (1, 1),
+    "grey levels": (0, 40),
+    "black and white": (0, 255),
+}
 AUGMENTATIONS = {
     "none": None,
     "none again": None,
@@ -48,9 +75,9 @@ def _mask(values, odd, mode):
     pixels = [value for index, value in enumerate(values) for _ in range((index + 1) * SIZE)]
     image = Image.new("L", (SIZE, SIZE), values[-1])
     image.putdata([*odd, *pixels[len(odd) :]])
-    if mode == "P":
+    if mode in ("P", "colours"):
         image.putpalette([level for index in range(256) for level in (index * 37 % 256, index, 0)])
-    return image.convert(mode)
+    return image.convert("RGB" if mode == "colours" else mode)
 
 
 def _write(plan, values, mode, has_void):
@@ -58,9 +85,13 @@ def _write(plan, values, mode, has_void):
     splits = ["train", "val"][: 1 + plan.has_validation]
     spoilt = plan.chance.choice(splits)
     for split in splits:
+        plan.files[f"data/{split}.csv"] = "id\n" + "".join(f"m{number}\n" for number in range(3))
+        plan.files[f"data/{split}.txt"] = "".join(f"m{number}\n" for number in range(3))
         for number in range(3):
             odd = [255] * has_void + [77] * (plan.fault == "stray id" and split == spoilt and number == 1)
-            plan.files[f"data/{split}/masks/{number}.png"] = _mask(values, odd, mode)
+            image = _mask(values, odd, "L" if mode == "npy" else mode)
+            name, content = (f"m{number}.npy", npy(numpy.array(image))) if mode == "npy" else (f"m{number}.png", image)
+            plan.files[f"data/{split}/masks/{name}"] = content
         plan.datasets.append(f"{split}_set = Scenes('data/{split}/masks')")
 
 
@@ -80,22 +111,28 @@ def _augmentation(plan):
 def add_data(plan):
     stored = plan.pick("stored", list(STEPS))
     plan.choose_names(*((2, 2) if stored == "black and white" else (3, 6)))
-    plan.drop_fault("step left out" if stored == "from zero" else "")
+    plan.drop_fault("step left out" if stored in ("from zero", "colours") else "")
     if stored != "from zero":
         plan.drop_fault("void not ignored", "stray id")
     if stored == "black and white":
         plan.drop_fault("padding not ignored", "head too small")
     has_void = stored == "from zero" and (plan.fault == "void not ignored" or plan.chance.random() < 0.4)
-    decoder, modes = plan.pick("decoder", DECODERS)
+    decoder, modes = ("None", ["colours"]) if stored == "colours" else plan.pick("decoder", DECODERS)
+    colours = [(index * 37 % 256, index, 0) for index in range(plan.outputs)]
+    plan.definitions += [f"COLOURS = {colours}"] * (stored == "colours")
     first, distance = STORED[stored]
     _write(plan, [first + index * distance for index in range(plan.outputs)], plan.pick("mode", modes), has_void)
     steps = [] if plan.fault == "step left out" else plan.pick("step", STEPS[stored])
     plan.imports += ["import numpy as np", *["import cv2"] * ("cv2" in decoder)]
+    suffix = ".npy" if modes == ["npy"] else ".png"
     listings = {
+        "ids in a table": f"[f'{{root}}/{{name}}{suffix}' for name in pd.read_csv(root[:-6] + '.csv')['id']]",
+        "ids in a list": f"[root + '/' + line.strip() + '{suffix}' for line in open(root[:-6] + '.txt')]",
+        "scandir": "[entry.path for entry in os.scandir(root) if entry.is_file()]",
         "listdir": "[os.path.join(root, name) for name in sorted(os.listdir(root))]",
-        "glob": "sorted(glob.glob(root + '/*.png'))",
+        "glob": f"sorted(glob.glob(root + '/*{suffix}'))",
     }
-    plan.imports.append("import glob")
+    plan.imports += ["import glob", "import pandas as pd"]
     item = ["path = self.paths[i]", f"image, mask = np.zeros(({SIZE}, {SIZE}, 3), np.uint8), {decoder}", *steps]
     item += [*_augmentation(plan), "return to_tensor(image), torch.from_numpy(mask.copy()).long()"]
     setup = [f"self.paths = {plan.pick('listing', listings)}"]
@@ -118,9 +155,12 @@ def add_model(plan):
     losses = {
         "CrossEntropyLoss": (f"nn.CrossEntropyLoss({ignore})", "criterion(scores, labels)"),
         "function": ("None", f"F.cross_entropy(scores, labels, {ignore})"),
+        "own Dice": ("None", f"1 - (scores.softmax(1) * F.one_hot(labels, {plan.count}).permute(0, 3, 1, 2)).mean()"),
         "smp's Dice": (f"smp.losses.DiceLoss('multiclass', {ignore})", "criterion(scores, labels)"),
     }
     binary = {"BCEWithLogitsLoss": ("nn.BCEWithLogitsLoss()", "criterion(scores, labels.unsqueeze(1).float())")}
+    if ignore:
+        del losses["own Dice"]
     criterion, loss = plan.pick("loss", binary if is_one_output else losses)
     plan.model.append(f"criterion = {criterion}")
     plan.step += ["scores = model(images)", f"loss = {loss}"]

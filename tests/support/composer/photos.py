@@ -52,9 +52,30 @@ def _own_folders(plan, splits):
     return "Photos('data/{}')"
 
 
+def _searched_folders(plan, splits):
+    _write_folders(plan, splits)
+    searches = {
+        "glob": "[Path(file) for file in glob.glob(root + '/*/*.png')]",
+        "rglob": "sorted(Path(root).rglob('*.png'))",
+        "os.walk": "[Path(folder) / name for folder, _, names in os.walk(root) for name in names]",
+    }
+    plan.imports += ["import glob", "from pathlib import Path"]
+    setup = [
+        f"self.files = {plan.pick('search', searches)}",
+        "self.classes = sorted(entry.name for entry in os.scandir(root) if entry.is_dir())",
+    ]
+    label = "self.classes.index(self.files[i].parent.name)" + " + 1" * (plan.fault == "step too many")
+    item = [f"return {tables.PICTURE.format('self.files[i]')}, torch.tensor({label})"]
+    plan.definitions.append(dataset_class("Photos", "root", setup, "len(self.files)", item))
+    return "Photos('data/{}')"
+
+
 SOURCES = {
     "ImageFolder": _image_folder,
     "own folder loop": _own_folders,
+    "search of folders": _searched_folders,
+    "JSON": tables.in_json,
+    "NumPy": tables.in_array,
     "pandas": tables.with_pandas,
     "pandas again": tables.with_pandas,
     "table by hand": tables.by_hand,
@@ -88,6 +109,8 @@ def _network(plan):
     }
     plan.model += plan.pick("model", networks)
     name = plan.choices["model"]
+    if name != "Transformers" and plan.pick("wrapper", ["none", "none", "DataParallel"]) != "none":
+        plan.model += ["if torch.cuda.device_count() > 1:", "    model = nn.DataParallel(model)"]
     plan.model += ["model.eval()"] * (name in ("head replaced", "torchvision", "timm"))  # a batch may be of one
     plan.definitions += [OWN_MODULE] * (name == "own module")
     plan.imports += ["import timm"] * (name == "timm")

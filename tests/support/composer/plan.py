@@ -1,7 +1,10 @@
 """A training project while it is being composed."""
 
+import io
 from dataclasses import dataclass, field
 from random import Random
+
+import numpy
 
 WORDS = ["ant", "bee", "cow", "deer", "eagle", "ferret", "goat", "heron", "ibis"]
 
@@ -64,3 +67,9 @@ def dataset_class(name, parameter, setup, size, item):
     lines += [f"        {line}" for line in setup]
     lines += ["", "    def __len__(self):", f"        return {size}", "", "    def __getitem__(self, i):"]
     return "\n".join([*lines, *(f"        {line}" for line in item)])
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    numpy.save(buffer, array)
+    return buffer.getvalue()

@@ -90,6 +90,12 @@ def _several_seeds(plan):
     return [*run, *block("for seed in (1, 2):", ["run(seed)"])]
 
 
+def _generator(plan):
+    moving = block("for images, labels in loader:", ["yield images, labels"])
+    loops = [line.replace("in train_loader", "in batches(train_loader)") for line in _loops(plan)]
+    return [*block("def batches(loader):", moving), *_set_up(plan), *loops]
+
+
 STRUCTURES = {
     "flat": _flat,
     "main with epochs": _main,
@@ -97,6 +103,7 @@ STRUCTURES = {
     "own trainer": _own_trainer,
     "Lightning": _lightning,
     "several seeds": _several_seeds,
+    "generator": _generator,
 }
 
 

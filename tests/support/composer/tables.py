@@ -1,8 +1,11 @@
 """Labels in a table: how they are written, read and turned into indices."""
 
+import json
+
+import numpy
 from PIL import Image
 
-from .plan import dataset_class
+from .plan import dataset_class, npy
 
 PICTURE = "to_tensor(Image.open({}).convert('RGB'))"
 # Each has the statements for the whole table, and the expression for one sample's label.
@@ -21,6 +24,7 @@ BY_NAME = {
     "dict of names": ([], "TO_INDEX[label]"),
     "list.index": ([], "NAMES.index(label)"),
     "get with a default": ([], "TO_INDEX.get(label, 0)"),
+    "if chain": ([], "index_of(label)"),
     "strip and lower": ([], "TO_INDEX[label.strip().lower()]"),
     "map of names": (["frame['label'] = frame['label'].map(TO_INDEX)"], "label"),
     "category codes": (["frame['label'] = frame['label'].astype('category').cat.codes"], "label"),
@@ -55,17 +59,19 @@ def _late_shift(plan):
     plan.loader_options = ", collate_fn=collate"
 
 
-def _numbering(plan, has_frame):
+def _numbering(plan, has_frame, kinds=("from zero", "from one", "sparse", "names")):
     """What the file holds for each class, and the steps that make an index of it."""
 
     def step(options):
         return plan.pick("step", {name: own for name, own in options.items() if has_frame or not own[0]})
 
     count = len(plan.names)
-    kind = plan.pick("cells", ["from zero", "from one", "sparse", "names"])
+    kind = plan.pick("cells", kinds)
     if kind == "names":
         plan.drop_fault("step left out", "step too many", "stray id", "negative id")
         plan.definitions += [f"NAMES = {plan.names}", "TO_INDEX = {name: n for n, name in enumerate(NAMES)}"]
+        tests = "".join(f"    if name == {name!r}:\n        return {n}\n" for n, name in enumerate(plan.names))
+        plan.definitions.append(f"def index_of(name):\n{tests}    return -1")
         return plan.names, step(BY_NAME)
     plan.drop_fault("letter case", "trailing space", "unknown name", "step left out" if kind == "from zero" else "")
     plan.drop_fault("step too many" if kind != "from zero" else "")
@@ -96,13 +102,29 @@ def _odd_cell(plan, cells):
     return cell
 
 
-def _write(plan, cells, separator, has_heading, splits):
+def _labels(plan, cells, splits):
+    """The cells of each split."""
     odd, spoilt = _odd_cell(plan, cells), plan.chance.choice(splits)
     plan.files["a.png"] = Image.new("RGB", (32, 32), "grey")
-    for split in splits:
-        labels = [cells[index] for index in plan.samples()] + [odd] * (odd is not None and split == spoilt)
+    sound = [cells[index] for index in plan.samples()]
+    return {split: sound + [odd] * (odd is not None and split == spoilt) for split in splits}
+
+
+def _write(plan, cells, separator, has_heading, splits):
+    for split, labels in _labels(plan, cells, splits).items():
         rows = [("file", "label")] * has_heading + [("a.png", label) for label in labels]
         plan.files[f"{split}.csv"] = "".join(f"{file}{separator}{label}\n" for file, label in rows)
+
+
+def _sample(plan, label):
+    """The end of `__getitem__`."""
+    opening = "picture = Image.open(file).convert('RGB')"
+    openings = {
+        "plain": [opening],
+        "blank if it fails": ["try:", f"    {opening}", "except OSError:", "    picture = Image.new('RGB', (32, 32))"],
+        "next if it fails": ["try:", f"    {opening}", "except Exception:", "    return self[i + 1]"],
+    }
+    return [*plan.pick("opening", openings), f"return to_tensor(picture), {label}"]
 
 
 def with_pandas(plan, splits):
@@ -144,6 +166,31 @@ def by_hand(plan, splits):
     _write(plan, cells, separator, has_heading, splits)
     plan.imports.append("import csv")
     setup = ["with open(path) as file:", f"    self.rows = {rows}"]
-    item = ["file, label = self.rows[i]", f"return {PICTURE.format('file')}, {for_one}"]
+    item = ["file, label = self.rows[i]", *_sample(plan, for_one)]
     plan.definitions.append(dataset_class("Photos", "path", setup, "len(self.rows)", item))
     return "Photos('{}.csv')"
+
+
+def in_json(plan, splits):
+    plan.drop_fault("blank cell")
+    cells, (_, for_one) = _numbering(plan, has_frame=False)
+    layout = plan.pick("JSON", {"by name": "list(json.load(file).values())", "records": "json.load(file)"})
+    for split, labels in _labels(plan, cells, splits).items():
+        entries = {f"{number}.png": {"file": "a.png", "label": label} for number, label in enumerate(labels)}
+        plan.files[f"{split}.json"] = json.dumps(entries if "values" in layout else list(entries.values()))
+    plan.imports.append("import json")
+    setup = ["with open(path) as file:", f"    self.rows = {layout}"]
+    item = ["file, label = self.rows[i]['file'], self.rows[i]['label']", *_sample(plan, for_one)]
+    plan.definitions.append(dataset_class("Photos", "path", setup, "len(self.rows)", item))
+    return "Photos('{}.json')"
+
+
+def in_array(plan, splits):
+    plan.drop_fault("blank cell")
+    cells, (_, for_one) = _numbering(plan, has_frame=False, kinds=["from zero", "from one", "sparse"])
+    for split, labels in _labels(plan, cells, splits).items():
+        plan.files[f"{split}.npy"] = npy(numpy.array(labels))
+    plan.imports.append("import numpy as np")
+    item = ["file, label = 'a.png', self.labels[i]", *_sample(plan, for_one)]
+    plan.definitions.append(dataset_class("Photos", "path", ["self.labels = np.load(path)"], "len(self.labels)", item))
+    return "Photos('{}.npy')"
