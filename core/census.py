@@ -187,6 +187,7 @@ class LabelSource:
     id_noun: ClassVar[str]
     declares_names: ClassVar[bool] = False
     is_on_disk: ClassVar[bool] = True
+    holds_masks: ClassVar[bool] = False
 
     @property
     def where(self) -> str:

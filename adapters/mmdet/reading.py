@@ -27,6 +27,7 @@ def read(request: Request) -> DetSetup:
         setup.unread.append(note)
         return setup
     add_heads(setup, datasets)
+    config.machine.census = request.census  # for loaders of the user's own; the config itself was read without
     add_splits(setup, datasets)
     add_semantic_branch(setup, datasets)
     note_unused_count(setup)

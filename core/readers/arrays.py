@@ -99,3 +99,12 @@ class ArrayFile(LabelSource):
             except ERRORS as error:
                 census.note_problem(f"cannot read {display_path(path)}: {getattr(error, 'strerror', None) or error}")
         return census
+
+
+@dataclass(frozen=True)
+class MaskArray(ArrayFile):
+    """An array that is a mask, or a stack of them."""
+
+    label_noun = "pixel"
+    id_noun = "pixel value"
+    holds_masks = True

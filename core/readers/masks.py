@@ -189,6 +189,7 @@ class MaskFiles(LabelSource):
     label_noun = "pixel"
     file_noun = "mask"
     id_noun = "pixel value"
+    holds_masks = True
 
     @property
     def where(self) -> str:

@@ -163,7 +163,7 @@ def palette_read_as_grey(evidence: Evidence[Setup]) -> Iterator[Finding]:
 def _white_of(reading: ScannedSplit, is_binary: bool = False) -> Id:
     """The foreground value, if the split's masks are black and white. With two classes, any light grey will do."""
     others = reading.census.ids.keys() - {0}
-    white = next(iter(others)) if len(others) == 1 and isinstance(reading.source, MaskFiles) else None
+    white = next(iter(others)) if len(others) == 1 and reading.source.holds_masks else None
     is_light = white in _WHITE or (is_binary and isinstance(white, int) and white >= _LIGHT)
     return white if is_light and reading.indices.get(white) != 1 else None
 
@@ -311,7 +311,7 @@ def grey_level_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     There is no repair, since only you know which level is which class.
     """
     limit = class_limit(evidence) or 0
-    readings = [reading for reading in evidence.training if isinstance(reading.source, MaskFiles)]
+    readings = [reading for reading in evidence.training if reading.source.holds_masks]
     levels = _grey_levels(readings, limit)
     if not levels or not evidence.setup.counts:
         return

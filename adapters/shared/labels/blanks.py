@@ -96,7 +96,7 @@ class SizedBlank(Vector):
             frame.machine.put(self.cell, key.value % self.length.value, Entry(value))
             return True
         frame.machine.invalidate(self.cell, Unknown("it is changed in place here", span))
-        is_mask = isinstance(key, Label) and key.cell.source.label_noun == "pixel" and key.is_test()
+        is_mask = isinstance(key, Label) and key.cell.source.holds_masks and key.is_test()
         if is_mask and is_untouched and isinstance(fill, Const):
             return _paint(frame, fill.value, self.kind, key, value, span)
         return super().assign(frame, key, value, span)

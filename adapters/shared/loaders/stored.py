@@ -22,7 +22,7 @@ from ....core.interpreter.modelling import (
 )
 from ....core.python.source import NodeSpan
 from ....core.readers import arrays
-from ....core.readers.arrays import ArrayFile
+from ....core.readers.arrays import ArrayFile, MaskArray
 from ....core.readers.records import JsonField, entries_of
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, items_of, pairs_of
 from ....core.workspace.location import Refusal
@@ -37,7 +37,7 @@ _A_NAME = "it is a sample's name"
 
 
 @dataclass(frozen=True)
-class NamedArrays(ArrayFile):
+class NamedArrays(MaskArray):
     """Masks in NumPy files whose paths follow a Pattern."""
 
     pattern: Pattern = field(kw_only=True)
@@ -52,6 +52,7 @@ def array_labels(source: ArrayFile, span: NodeSpan) -> Value:
         code, shape = arrays.header_of(next(source.paths()), source.member)
         is_mask = len(shape) == (2 if isinstance(source, NamedArrays) else 3)
         if is_mask or (shape[1:] in ((), (1,)) and not isinstance(source, NamedArrays)):
+            source = MaskArray(source.path, source.member) if len(shape) == 3 else source
             return Label(Route(source, is_mask=is_mask, in_bytes=code == "B", opened_at=span), span)
     return Symbol("numpy.load()", span)
 

@@ -67,7 +67,6 @@ class _TargetReader:
         roots = import_roots(request, request.target)
         self.machine = Interpreter(request.files, (), roots, request.environment)
         self.machine.argv = [request.target, *request.args]
-        self.machine.census = request.census
         self.registry = Registry(request, self.machine)
         self.loader = ConfigLoader(request, self.machine)
         self.opened: list[_Opened] = []
