@@ -345,6 +345,8 @@ class Setup:
     """The configs that training needs and that are not there. What they would supply is unknown."""
     ids_are_pinned: bool = False
     """Something else depends on the ids as they are, so no repair may renumber the label files."""
+    is_of_unread_kind: bool = False
+    """It has a model and data, in a layout that is not read."""
     spare_outputs_may_be_used: bool = False
     """Code that was not read may use outputs that no label does, so to take them away is a guess."""
     others: tuple[Setup, ...] = ()

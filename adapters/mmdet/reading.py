@@ -25,6 +25,7 @@ def read(request: Request) -> DetSetup:
     datasets = trainable_datasets(setup, request, "mmdet")
     if note := first_release_note(config):
         setup.unread.append(note)
+        setup.is_of_unread_kind = bool(datasets)
         return setup
     add_heads(setup, datasets)
     config.machine.census = request.census  # for loaders of the user's own; the config itself was read without

@@ -24,8 +24,8 @@ class Expectation(NamedTuple):
 
 def _counts_for(names: tuple[str, ...], use: LossCall | None) -> set[int]:
     """A void entry may or may not be counted, and so may a background that the list lacks."""
-    has_background = any(map(is_background, names))
-    lengths = set(range(sum(is_background(name) or not is_no_class(name) for name in names), len(names) + 1))
+    classes = [name for name in names if not is_no_class(name)]
+    has_background, lengths = any(map(is_background, classes)), set(range(len(classes), len(names) + 1))
     with_one_more = {length + 1 for length in lengths}
     if not has_background:
         needs_one = use and isinstance(use.kind, Family) and use.kind.background.first_index

@@ -45,7 +45,8 @@ def _has_model_and_data(entry: EntryPoint) -> bool:
     """A base or a helper module has a model or a dataset, but not both."""
     setup = entry.adapter.read(entry.request)
     has_data = any(split.source or setup.missing for split in setup.with_role(Role.TRAIN))
-    return bool(setup.with_role(Role.TRAIN) or setup.missing) and bool(setup.counts or has_data)
+    has_both = (setup.with_role(Role.TRAIN) or setup.missing) and (setup.counts or has_data)
+    return bool(has_both) or setup.is_of_unread_kind
 
 
 def _calls_training(entry: EntryPoint) -> bool:

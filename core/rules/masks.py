@@ -197,6 +197,8 @@ def _white_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit]) -> l
     if table := readings[0].split.masks.value_map:
         change = table.assign({**(pairs_of(table.value) or {}), white: 1})
         return [Repair(f"map {white} to 1 in {table.key}", (change,), is_guess=True)]
+    if not all(isinstance(reading.source, MaskFiles) for reading in readings):
+        return []
     if any(trait.startswith(GREYED) or trait == HIGH_BYTE for r in readings for trait in r.census.traits):
         return []
     mapping: dict[Id, int] = {0: 0, **dict.fromkeys(map(white_of, readings), 1)}

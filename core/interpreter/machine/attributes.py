@@ -13,6 +13,7 @@ from .objects import (
     Bound,
     Call,
     Class,
+    FieldTuple,
     Frame,
     Function,
     Instance,
@@ -62,6 +63,8 @@ def find_attribute(frame: Frame, owner: Value, name: str, span: NodeSpan) -> Val
         return found
     if isinstance(owner, Unknown):
         return _unknown_attribute(frame, owner, name, span)
+    if isinstance(owner, FieldTuple) and name in owner.fields:
+        return owner.items[owner.fields.index(name)]
     if isinstance(owner, Record):
         return _record_attribute(frame, owner, name, span)
     if isinstance(owner, Const | Seq | Map):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -138,8 +139,11 @@ def _agreed_gap(states: list[Snapshot], doubt: Unknown) -> Unknown | None:
 
 
 def _agreed_entry(versions: list[Entry | None], doubt: Unknown) -> Entry:
+    first = versions[0]
+    if first and first is versions[-1] and len(versions) == 2:  # as for most entries, and much quicker
+        return first
     value = one_of([entry.value if entry else None for entry in versions], doubt)
-    return versions[0] if versions[0] and versions[0].value is value else Entry(value)
+    return first if first and first.value is value else Entry(value)
 
 
 def _agreed(states: list[Snapshot], doubt: Unknown) -> Snapshot:
@@ -319,10 +323,10 @@ class Heap:
 
 def count_unknowns(containers: Iterable[Map | Seq], before: int) -> int:
     """A number that grows whenever less is known about what was made `before` a moment. Loops run until it settles."""
-    total = 0
-    for container in (container for container in containers if container.born < before):
-        state = _snapshot(container)
-        for value in (state.gap, *(entry.value for entry in state.entries.values())):
-            if isinstance(value, Unknown):
-                total += 1 + sum(isinstance(alias, Map | Seq) and alias.born < before for alias in value.aliases)
-    return total
+    states = [_snapshot(container) for container in containers if container.born < before]
+    values = (value for state in states for value in (state.gap, *(entry.value for entry in state.entries.values())))
+    unknowns = Counter(value for value in values if isinstance(value, Unknown))
+    return sum(
+        times * (1 + sum(isinstance(alias, Map | Seq) and alias.born < before for alias in unknown.aliases))
+        for unknown, times in unknowns.items()
+    )

@@ -176,6 +176,13 @@ class Native(Value):
         self.run, self.is_method, self.holds = run, is_method, holds
 
 
+class FieldTuple(Seq):
+    """An instance of a class that `collections.namedtuple` made."""
+
+    __slots__ = ("fields",)
+    fields: list[str]
+
+
 class Bound(Value):
     """A method together with its object."""
 

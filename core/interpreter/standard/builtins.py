@@ -28,6 +28,7 @@ from ..machine.objects import (
     Call,
     Class,
     DefaultMap,
+    FieldTuple,
     Function,
     Instance,
     Lazy,
@@ -301,6 +302,18 @@ def _namespace(call: Call) -> Value:
     return Instance(None, Map(entries_of(call, 0)), call.span)
 
 
+def _named_tuple(making: Call) -> Value:
+    written = making.plain(1, "field_names")
+    fields = [str(name) for name in (written.replace(",", " ").split() if isinstance(written, str) else written)]
+
+    def make(call: Call) -> Value:
+        made = FieldTuple([call.required(place, name) for place, name in enumerate(fields)], "tuple", call.span)
+        made.fields = fields
+        return made
+
+    return Native(make)
+
+
 def _getenv(call: Call) -> Value:
     variables = call.machine.library("os.environ")
     assert isinstance(variables, Map)
@@ -356,6 +369,7 @@ MODELS: dict[str, Model] = {
     **{f"math.{name}": pure(getattr(math, name)) for name in ("ceil", "floor", "sqrt", "log", "log2", "exp")},
     **{f"builtins.str.{name}": _unbound(name) for name in ("strip", "rstrip", "split", "lower")},
     "collections.OrderedDict": _dict,
+    "collections.namedtuple": _named_tuple,
     "collections.defaultdict": _default_dict,
     "functools.partial": _partial,
     "types.SimpleNamespace": _namespace,

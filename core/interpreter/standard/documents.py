@@ -93,6 +93,9 @@ def coco_document(call: Call, path: str) -> CocoDocument:
 
 def _load_json(call: Call) -> Value:
     given = call.required(0, "fp")
+    for hook in ("object_hook", "object_pairs_hook"):
+        if hook in call.kwargs and getattr(call.kwargs[hook].value, "name", "") == "collections.OrderedDict":
+            call.allow(hook)
     if isinstance(given, BinaryFile) and (census := call.machine.census(CocoFile(given.path))) and census.read:
         return coco_document(call, given.path)
     source = _source_of(call)

@@ -58,6 +58,7 @@ FOLLOWED = [
     "import os.path as p\nfrom pathlib import Path\n"
     "result = p.join('a', 'b'), str(Path('a/b.c').parent / 'd'), Path('x.y').stem",
     "i = iter([1, 2, 3]); next(i); result = list(i), list(i), any(x > 1 for x in (1, 2)), max(3, 4), sum([1, 2])",
+    "from collections import namedtuple\nP = namedtuple('P', 'a, b')\np = P(1, b=2); result = p.b, p[0], len(p)",
     "result = [y for x in (1, 2) if (y := x * 2) > 2], y, (lambda v=3: v)(), dict(enumerate('ab', 1))",
 ]
 
