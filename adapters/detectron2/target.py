@@ -12,7 +12,7 @@ from ...core.adapter import Request
 from ...core.interpreter.program import imports, program_source
 from ...core.python.source import NodeSpan
 from ...core.space import Unread
-from ...core.values import Address, Const, Map, Outside, descend, walk
+from ...core.values import Address, Const, Map, Outside, Unknown, descend, walk
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import Span
 from ...core.yaml.reader import is_yaml, read_mapping
@@ -102,13 +102,25 @@ def _launches(request: Request) -> Iterator[tuple[D2Run, ConfigSnapshot]]:
 
 def _best_launch(request: Request) -> tuple[D2Run, ConfigSnapshot] | None:
     """The first script that knows the config's keys and datasets, or else the one that comes nearest."""
-    ranked: list[tuple[tuple[int, int], D2Run, ConfigSnapshot]] = []
+    ranked: list[tuple[list[str], D2Run, ConfigSnapshot]] = []
     for run, training in _launches(request):
-        lacking = sum(run.datasets.entry_of(name) is None for name in training.dataset_names())
-        ranked.append(((lacking, len(run.merging.rejected)), run, training))
-        if ranked[-1][0] == (0, 0):
+        lacking = [name for name in training.dataset_names() if run.datasets.entry_of(name) is None]
+        ranked.append((lacking, run, training))
+        if not lacking and not run.merging.rejected:
             break
-    return min(ranked, key=lambda ranking: ranking[0])[1:] if ranked else None
+    if not ranked:
+        return None
+    lacking, run, training = min(ranked, key=lambda launch: (len(launch[0]), len(launch[1].merging.rejected)))
+    _note_other_registration(request, run, lacking)
+    return run, training
+
+
+def _note_other_registration(request: Request, run: D2Run, names: list[str]) -> None:
+    """Another script may be the one that trains the config, once the config's path is written into it."""
+    for script in _scripts_for(request) if names else ():
+        text = request.files.text(script).text
+        if script != run.program.path and any(quote + name + quote in text for name in names for quote in "'\""):
+            run.datasets.rest = Unknown(f"{display_path(script)} names this dataset, but does not load this config")
 
 
 def _config(run: D2Run, tree: Map, training: ConfigSnapshot | None, user_paths: set[str]) -> D2Config:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...core.adapter import Request
-from ...core.readers.kept_lists import KeptList, lists_in_code, lists_in_file, name_files_below
+from ...core.readers.kept_lists import KeptList, files_that_may_list, lists_in_code, lists_in_file
 from ...core.rules.spelling import is_background
 from ...core.values import Length
 from ..shared.loaders.class_lists import counted_list, is_no_class
@@ -34,8 +34,14 @@ def _counts_for(names: tuple[str, ...], use: LossCall | None) -> set[int]:
     return lengths if is_counted else lengths | {length - 1 for length in lengths}
 
 
+def _kept_elsewhere(request: Request) -> list[KeptList]:
+    """The lists in files that the script does not read. If they differ in length, the project has several datasets."""
+    found = [kept for path in files_that_may_list(request.folder) for kept in lists_in_file(request.files, path)]
+    return found if len({len(kept.names) for kept in found}) == 1 else []
+
+
 def expectations(request: Request, trace: Trace, use: LossCall | None, width: Width | None) -> list[Expectation]:
-    """One for each list in the code and the files that the script reads; failing those, in files beside it.
+    """One for each list in the code and the files that the script reads; failing those, in the project's other files.
 
     Without a `use`, it is not known how the loss counts a background.
     """
@@ -47,5 +53,4 @@ def expectations(request: Request, trace: Trace, use: LossCall | None, width: Wi
     sources = [*filter(None, [program.source]), *program.machine.sources]
     found = [kept for source in sources for kept in lists_in_code(source)]
     found += [kept for path in sorted(program.machine.opened) for kept in lists_in_file(request.files, path)]
-    found = found or [kept for path in name_files_below(request.folder) for kept in lists_in_file(request.files, path)]
-    return [Expectation(kept, _counts_for(kept.names, use)) for kept in found]
+    return [Expectation(kept, _counts_for(kept.names, use)) for kept in found or _kept_elsewhere(request)]

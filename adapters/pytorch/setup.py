@@ -214,7 +214,8 @@ def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[Loss
     setup.widths = add_heads(setup, trace, config, best_known)
     if not setup.counts and is_only and (written := trace.watch.written_count()):
         _add_written_count(setup, trace, config, written)
-        setup.expectations = partial(expectations, request, trace, None, written)
+        convention = best_known[0] if best_known[0].kind == "classes" else None
+        setup.expectations = partial(expectations, request, trace, convention, written)
     add_ties(setup, trace, config, best_known, is_only)
     routes, unnamed = _add_splits(request, trace, config, setup, uses), list(setup.splits)
     _add_names(request, trace, config, setup, best_known[0], is_only)
@@ -267,12 +268,15 @@ def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> Torch
 
 
 def _read(request: Request) -> tuple[ScriptConfig, TorchSetup]:
-    trace = Trace(request)
+    trace, assumed = Trace(request), list[Unread]()
+    if not trace.uses and (switch := trace.program.machine.training_switch):
+        trace = Trace(replace(request, args=(*request.args, switch)))
+        assumed.append(Unread(f"the script trains only with {switch}, so it was read with that", matters=False))
     config, groups = ScriptConfig(Map(), trace.program.own_paths, numbers=trace.numbers), class_spaces(trace)
     spaces = [_space(request, trace, config, group, len(groups) == 1) for group in groups]
     main = spaces[0] if spaces else _without_loss(request, trace, config)
     main.others = tuple(spaces[1:])
-    main.unread += [*(other_losses(trace) if spaces else ()), *trace.program.remarks(bool(trace.uses))]
+    main.unread += [*assumed, *(other_losses(trace) if spaces else ()), *trace.program.remarks(bool(trace.uses))]
     if any(part.matters for space in spaces for part in space.unread):  # what was not read may use spare outputs
         for space in spaces:
             space.spare_outputs_may_be_used = True

@@ -24,6 +24,9 @@ _VARIABLE = re.compile(
     re.IGNORECASE,
 )
 _FILE = re.compile(r"\w*(class(es|_?names|_?list|_?dict)?|label_?(names|list|map)|labels)\.(txt|csv)|.*\.names", re.I)
+
+
+_MAY_LIST = re.compile(rb"(?i)(class|label|categor|name)\w* *= *(\w+\.\w+\()?[(\[{]")
 _NO_CLASS_NAMES = re.compile(r"train(ing)?|val(id(ation)?)?|(\w+ )?loss|.*\.(jpe?g|png)\b.*", re.IGNORECASE)
 _MAX_FOLDERS, _MAX_SIZE = 200, 100_000
 
@@ -77,10 +80,13 @@ def _lists_in_settings(settings: Map) -> Iterator[KeptList]:
 
 
 def lists_in_file(files: Files, path: str) -> list[KeptList]:
-    """Those in a YAML or JSON file, or the one that a file such as classes.txt is."""
+    """Those in a Python, YAML or JSON file, or the one that a file such as classes.txt is."""
     with suppress(Refusal, OSError, csv.Error):
         if os.path.getsize(path) > _MAX_SIZE:
             return []
+        if path.endswith(".py"):
+            content = files.read(path)
+            return list(lists_in_code(PythonSource(path, content))) if _MAY_LIST.search(content) else []
         if path.lower().endswith((".yaml", ".yml", ".json")):
             return list(_lists_in_settings(read_mapping(files, path)))
         lines = [line.strip() for line in files.text(path).text.splitlines() if line.strip()]
@@ -91,13 +97,13 @@ def lists_in_file(files: Files, path: str) -> list[KeptList]:
     return []
 
 
-def name_files_below(folder: str) -> Iterator[str]:
-    """The files such as classes.txt in a folder, and in the two levels below it."""
+def files_that_may_list(folder: str) -> Iterator[str]:
+    """The files such as classes.txt in a folder and the two levels below it, and the scripts of all but the lowest."""
     pending = [(folder, 0)]
     for current, depth in pending:  # grows as folders are found
         with suppress(Refusal):
             for name, is_folder in entries_in(current):
                 if is_folder and depth < 2 and len(pending) < _MAX_FOLDERS and not name.startswith("."):
                     pending.append((os.path.join(current, name), depth + 1))
-                elif not is_folder and _FILE.fullmatch(name):
+                elif not is_folder and (_FILE.fullmatch(name) or (depth < 2 and name.endswith(".py"))):
                     yield os.path.join(current, name)

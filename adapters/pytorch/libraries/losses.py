@@ -15,7 +15,6 @@ from ....core.interpreter.modelling import (
     Instance,
     Model,
     Native,
-    Part,
     Proxy,
     allowing,
     allowing_any,
@@ -224,7 +223,9 @@ class Losses:
         scores, labels = call.required(0, "input"), call.optional(1, "target")
         # A model that gives a tuple in one mode would stop in the loss, so only its other outputs can be meant.
         possible = [option for option in options_of(call.frame, scores) if not isinstance(option, Seq | Map)]
-        scores = any_of(call.frame, [Part(option) for option in possible]) if possible else scores
+        if len({option.width.value if isinstance(option, Scores) else option for option in possible}) == 1:
+            meetings = (replace(call, args=[option, labels or Const(None)], kwargs={}) for option in possible)
+            return list(map(partial(self.meet, kind, options=options, on_overflow=on_overflow), meetings))[-1]
         if isinstance(scores, Scores):
             width = scores.width
         elif isinstance(scores, Unknown):

@@ -33,6 +33,9 @@ _COUNT_PARAMETER = re.compile(r"(?i)(n|nb|num|number_of|out)_?(class(es)?|labels
 _NO_MODEL = re.compile(r"(?i)loss|criterion|metric|accuracy|iou|dice|matrix|one_?hot|data|mix|eval|transform|format")
 
 
+_OF_A_BACKBONE = (0, 1000, 1001)
+
+
 def _is_module(value: Value) -> bool:
     cls = value.cls if isinstance(value, Instance) else value
     return isinstance(cls, Class) and any(getattr(ancestor, "name", "").endswith("Module") for ancestor in cls.lineage)
@@ -108,7 +111,8 @@ class Watch:
 
     def written_count(self) -> Width | None:
         """The number of classes that the script builds its model with, if there is just one."""
-        return self._told[0] if len({width.value for width in self._told}) == 1 else None
+        counts = [width for width in self._told if width.value not in _OF_A_BACKBONE]
+        return counts[0] if len({width.value for width in counts}) == 1 and type(counts[0].value) is int else None
 
     def _note_count(self, callee: Value, call: Call) -> None:
         names = list(call.kwargs)
@@ -118,7 +122,7 @@ class Watch:
             return
         for place, name in enumerate(names):
             entry = call.kwargs.get(name) or (call.entry(place) if isinstance(callee, Class) else None)
-            if _COUNT_PARAMETER.fullmatch(name) and entry and type(getattr(entry.value, "value", None)) is int:
+            if _COUNT_PARAMETER.fullmatch(name) and entry and not isinstance(entry.value, Seq | Map):
                 self._told.append(Width(function_called(call.span), name, entry, call.span))
 
     def around(self, dispatch: Dispatch) -> Dispatch:

@@ -16,6 +16,7 @@ from .objects import MUTATING_METHODS, Bound, Call, Class, Frame, Function, Inst
 from .symbolic import Part, Proxy
 
 MAX_CALL_DEPTH = 32
+_COSTLY_STEPS = 2_000
 _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", "setitem", "delitem")
 _ONLY_INSPECTS = ("functools.wraps", "functools.update_wrapper", "inspect.", "typing.", "builtins.", "logging.")
 
@@ -146,7 +147,22 @@ def _run_function(function: Function, call: Call) -> Value:
         return _unread(function, call, "it passes through a function that calls itself on unknown data")
     if _is_generator(function.node):
         return Generated(call, mutable_among([function, *call.values()]), partial(_run_body, function, call))
-    return _run_body(function, call, None)
+    return _run_unless_seen(function, call)
+
+
+def _run_unless_seen(function: Function, call: Call) -> Value:
+    """Evaluation code can cost far more to read than training. Once is enough for the same objects, in all epochs."""
+    machine = call.machine
+    if not machine.has_trained:
+        return _run_body(function, call, None)
+    key = (function, *(value for value in call.values() if type(value) not in (Const, Unknown, Symbol)))
+    if key in machine.costly_calls and machine.in_doubt:
+        return Unknown("it comes from a long function that is called in every epoch", call.span, mutable_among(key))
+    steps, milestones = machine.steps, machine.milestones
+    result = _run_body(function, call, None)
+    if machine.steps - steps > _COSTLY_STEPS and machine.milestones == milestones:
+        machine.costly_calls.add(key)
+    return result
 
 
 def _run_body(function: Function, call: Call, yielded: list[Part] | None) -> Value:

@@ -70,6 +70,7 @@ class Interpreter:
         self.written: dict[str, Seq] = {}  # the pieces of text that the program would write to each path
         self.gaps: dict[Hashable, Unknown] = {}  # what may bear on labels and was not followed, by its place
         self.commands: list[ShellCommand] = []
+        self.training_switch: str | None = None  # an option such as --train, which the command line left off
 
         self.heap, self.importer = Heap(), Importer(self, environment)
         self.libraries: list[Library] = []  # the latest first
@@ -79,6 +80,7 @@ class Interpreter:
         self.trainings = 0  # how often a loss was computed, or a trainer started
         self.understood: set[Value] | None = None  # the arguments that the running model has asked for; None for all
         self.steps = 0
+        self.costly_calls: set[tuple[Value, ...]] = set()  # each as its function and the objects that it was given
         self.try_depth = 0
         self.doubts = 0  # how often something that might raise was passed over
         self._dispatch: Dispatch = calls.dispatch

@@ -166,6 +166,8 @@ def _given_value(call: Call, option: Call, uses: list[Any]) -> Value:
 
 def _default_value(call: Call, option: Call) -> Value:
     flag, default = _flag(option), option.optional(None, "default")
+    if flag in ("--train", "--do_train", "--do-train") and not getattr(default, "value", None):
+        call.machine.training_switch = flag if _action(option) in _FLAG_VALUES else f"{flag}=True"
     if default is None:
         if (action := _action(option)) in _FLAG_VALUES:
             return Const(not _FLAG_VALUES[action], option.span)

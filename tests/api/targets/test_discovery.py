@@ -5,8 +5,9 @@ import json
 import pytest
 from classadapt.api import check
 from found import DATA, DET, example, notebook
-from harness import CASES, adapt, checked
+from harness import CASES, adapt, checked, faults
 from projects import folders, write, yolo
+from rows import detectron2
 
 
 def test_a_folder_lists_its_set_ups(tmp_path):
@@ -144,3 +145,12 @@ def test_many_targets_get_a_line_each_and_a_total():
     assert [line.partition(":")[0] for line in report.splitlines()[-5:-1]] == list(scripts)
     assert report.splitlines()[-1] == "4 targets: 1 with errors, 1 not fully checked and 2 sound"
     assert "note[" not in report
+
+
+def test_a_dataset_that_another_script_registers_is_not_called_unregistered():
+    other = detectron2.script(zoo=detectron2.FASTER).replace("model_zoo.get_config_file", "str")
+    config = '_BASE_: base.yaml\nDATASETS:\n  TRAIN: ("food_train",)\n'
+    write(".", {**detectron2.launcher(register=""), "food.yaml": config})
+    assert faults(checked("food.yaml")) == ["dataset-not-available"]
+    write(".", {"train_food.py": other.replace('f"food_{split}"', '"food_train"')})
+    assert faults(checked("food.yaml")) == []
