@@ -6,7 +6,6 @@ import glob
 import os
 import re
 import sys
-import traceback
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +30,8 @@ class PluginFailure(Refusal):
     """An exception in a plugin's code."""
 
     def __init__(self, plugin: str, step: str, error: BaseException) -> None:
+        import traceback
+
         frame = traceback.extract_tb(error.__traceback__)[-1]
         is_theirs = frame.filename != __file__ and "importlib" not in frame.filename
         place = f" at {frame.filename}:{frame.lineno}" if is_theirs else ""

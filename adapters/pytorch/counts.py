@@ -13,8 +13,8 @@ from ..shared.labels.routes import Route
 from ..shared.labels.unfollowed import in_plain_words
 from ..shared.labels.vectors import Vector
 from .conventions import BINARY_OVERFLOW, CROSS_ENTROPY_OVERFLOW, SURPLUS, Family
-from .libraries.layers import Width
 from .libraries.losses import LossCall, LossOptions, TiedCount
+from .libraries.scores import Width
 from .spaces import layers_of
 from .tracing.trace import Trace
 

@@ -10,8 +10,8 @@ from ...core.rules.spelling import is_background
 from ...core.values import Length
 from ..shared.loaders.class_lists import counted_list, is_no_class
 from .conventions import Family
-from .libraries.layers import Width
 from .libraries.losses import LossCall
+from .libraries.scores import Width
 from .tracing.trace import Trace
 
 

@@ -24,8 +24,8 @@ from .conventions import COUNTING, SURPLUS, Family
 from .counts import add_heads, add_ties, conflicts
 from .feeds import LoaderLabels, feeds_of
 from .kept_names import Expectation, expectations
-from .libraries.layers import Width
 from .libraries.losses import LossCall, TiedCount
+from .libraries.scores import Width
 from .libraries.torchvision_datasets import WellKnown
 from .names import may_change_classes, name_by_counted_list, name_by_head, name_by_list
 from .spaces import class_spaces, other_losses

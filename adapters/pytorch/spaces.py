@@ -8,8 +8,8 @@ from ...core.space import Unread, unread
 from ...core.values import Unknown
 from ..shared.labels.routes import Route
 from .conventions import Family
-from .libraries.layers import Width
 from .libraries.losses import LossCall
+from .libraries.scores import Width
 from .tracing.trace import Trace
 
 

@@ -94,23 +94,26 @@ def _written(numbers: list[Const], key: str, where: Span | None) -> Route:
     return Route(source, site=span if is_one_literal else None)
 
 
-def _one_route(call: Call, values: list[Value], is_certain: bool, key: str, where: Span | None) -> Route:
-    routes = {label.route.signature: label.route for label in values if isinstance(label, Label)}
+def _sole_route(values: list[Value], where: Span | None) -> Route:
+    """The route that all the values have. Raises UnknownValueError."""
+    for value in values:
+        if isinstance(value, Unknown) and not isinstance(value, Label):
+            reason = value.reason.after("your own code makes them, and ")
+            raise UnknownValueError(Unknown(reason, value.origin or where))
+    labels = [value for value in values if isinstance(value, Label)]
+    if len(labels) < len(values) or len({label.route.signature for label in labels}) != 1:
+        raise UnknownValueError(Unknown("your own code makes them in a way that is not followed", where))
+    return labels[0].route
+
+
+def _one_route(call: Call, values: list[Value], is_certain: bool, key: str, where: Span | None) -> Route | Unknown:
     numbers = [value for value in values if isinstance(value, Const) and type(value.value) is int]
-    if numbers and len(numbers) == len(values) and (is_certain or len({number.value for number in numbers}) == 1):
+    if numbers == values != [] and (is_certain or len({number.value for number in numbers}) == 1):
         return _written(numbers, key, where)
-    gap = next((value for value in values if isinstance(value, Unknown) and not isinstance(value, Label)), None)
-    if gap or numbers or len(routes) != 1:
-        reason = (
-            gap.reason.after("your own code makes them, and ") if gap else "your own code makes them in several ways"
-        )
-        raise UnknownValueError(Unknown(reason, (gap and gap.origin) or where))
-    route = checked(call, next(iter(routes.values())))
-    if isinstance(route, Route) and not is_certain and route.source in call.machine.state(Usage).tested:
-        route = Unknown("your own code may keep only some of them", where)
-    if isinstance(route, Unknown):
-        raise UnknownValueError(route)
-    return route
+    route = _sole_route(values, where)
+    if not is_certain and route.source in call.machine.state(Usage).tested:
+        return Unknown("your own code may keep only some of them", where)
+    return checked(call, route)
 
 
 def follow(

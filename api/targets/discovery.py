@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, filterfalse, islice
 
 from ...adapters import every_adapter
 from ...core.adapter import Adapter, Discovery, Request
@@ -157,19 +157,28 @@ class Search:
         tried = ([*filter(None, [known.get(target)]), *runs[:_MAX_FOR_ONE_TARGET]] for target, runs in examples.items())
         return {runs[0].target: next(filter(self._has_count, runs), runs[0]) for runs in tried}
 
+    def _in_scripts(self, scripts: list[str], known: dict[str, Found]) -> dict[str, list[Found]]:
+        """The first few ways in which shell scripts start each target."""
+        started: dict[str, list[Found]] = {}
+        for found in self._commands(scripts, known):
+            runs = started.setdefault(found.target, [])
+            if len(runs) < _MAX_FOR_ONE_TARGET and all(found.args != other.args for other in runs):
+                runs.append(found)
+        return started
+
+    def _by_their_content(self, paths: list[str]) -> dict[str, Found]:
+        candidates = (self._set_up_at(path) for path in paths if path.lower().endswith(self._suffixes))
+        return {found.target: found for found in candidates if found}
+
     def set_ups(self) -> list[Found]:
         """Each file that trains, or in its place the commands that start it."""
         wanted = (path for path in self._files() if path.lower().endswith((*self._suffixes, ".sh")) or is_readme(path))
-        paths = [path for path in wanted if not self.checkouts.is_stock(path)]
-        candidates = (self._set_up_at(path) for path in paths if path.lower().endswith(self._suffixes))
-        known = {found.target: found for found in candidates if found}
+        paths = list(filterfalse(self.checkouts.is_stock, wanted))
+        known = self._by_their_content(paths)
         if self._request.args:
             return list(known.values())
-        started: dict[str, list[Found]] = {}
-        for found in self._commands([path for path in paths if path.endswith(".sh")], known):
-            if all(found.args != other.args for other in started.setdefault(found.target, [])):
-                started[found.target].append(found)
+        started = self._in_scripts([path for path in paths if path.endswith(".sh")], known)
         if not started:
-            known |= self._in_readmes([path for path in paths if is_readme(path)], known)
+            known |= self._in_readmes(list(filter(is_readme, paths)), known)
         every = {target: [found] for target, found in known.items()} | started
-        return [found for runs in every.values() for found in runs[:_MAX_FOR_ONE_TARGET]]
+        return list(chain.from_iterable(every.values()))

@@ -17,7 +17,8 @@ from ....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Val
 from ....core.workspace.location import Refusal, display_path
 from ...shared.labels.unfollowed import Stopped
 from ...shared.loaders.stand_ins import method
-from .layers import Width, width_of
+from .layers import width_of
+from .scores import Width
 
 _CRASH = 'load_state_dict stops with "size mismatch"'
 _ADVICE = "build the model with the checkpoint's count, load it, and then replace the last layer"

@@ -31,7 +31,8 @@ from ...shared.labels.symbol import CASTS, UNCHANGED, label_in
 from ...shared.labels.usage import Usage
 from ...shared.loaders.stand_ins import put
 from ..conventions import Family
-from .layers import Scores, Target, Width, module_class, note_least_width, sized_by
+from .layers import module_class, sized_by
+from .scores import Scores, Target, Width, note_least_width
 
 Kind = Literal["classes", "binary"]
 _TORCH: dict[str, tuple[Kind, str]] = {

@@ -13,8 +13,9 @@ from ....core.interpreter.modelling import Call, Instance, Model, Native, member
 from ....core.values import Const, Entry, Symbol, Unknown, UnknownValueError, Value, pairs_of
 from ....core.workspace.location import Refusal
 from ....core.yaml.plain import parse_data
-from .layers import Width, sized_by
+from .layers import sized_by
 from .losses import Losses
+from .scores import Width
 from .zoo import Zoo
 
 _SMP = "Unet UnetPlusPlus MAnet Linknet FPN PSPNet PAN DeepLabV3 DeepLabV3Plus UPerNet Segformer DPT create_model"

@@ -12,7 +12,8 @@ from ....core.python.source import NodeSpan
 from ....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
 from ...shared.loaders.stand_ins import put
 from ..conventions import FASTER_RCNN, FCOS, KEYPOINT_RCNN, MASK_RCNN, RETINANET, SSD, Family
-from .layers import WIDTH, Outputs, Scores, Width, module_class, sized_by, width_of
+from .layers import WIDTH, module_class, sized_by, width_of
+from .scores import Outputs, Scores, Width
 
 # The head's attribute, and its place in it where that is a Sequential.
 _CLASSIFIERS: dict[str, tuple[str, int | str | None]] = {

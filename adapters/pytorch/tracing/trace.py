@@ -33,10 +33,10 @@ from ...shared.loaders.albumentations import Albumentations
 from ...shared.loaders.datasets import Datasets, Loader
 from ..libraries import layers
 from ..libraries.checkpoints import Checkpoints
-from ..libraries.layers import Width
 from ..libraries.lightning import lightning_models
 from ..libraries.losses import INDEX_CRASH, LossCall, Losses, TiedCount, route_of
 from ..libraries.other_zoos import OtherZoos
+from ..libraries.scores import Width
 from ..libraries.torchvision_datasets import well_known_classes
 from ..libraries.zoo import Zoo
 from .watch import Watch

@@ -13,7 +13,7 @@ from ...shared.labels.symbol import CASTS, UNCHANGED, Label
 from ...shared.labels.unfollowed import Stopped
 from ...shared.labels.usage import Meeting, Usage
 from ...shared.loaders.datasets import Loader
-from ..libraries.layers import Scores, Width
+from ..libraries.scores import Scores, Width
 from ..libraries.zoo import Zoo
 
 _CHANGE_THE_FIRST = frozenset(
