@@ -98,8 +98,8 @@ def _with_labels(setup: DetSetup, dataset: Dataset, split: Split, where: Span | 
 
 def _loaded_by_own_code(dataset: Dataset, split: Split) -> Split | Unknown | None:
     """None where the names are not known, or the 2.x layout asks the user's code again for each sample."""
-    from ..shared.openmmlab.own_loading import own_split
-    from ..shared.own_loader import EACH
+    from ..shared.openmmlab.own_loading import listed_route
+    from ..shared.own_loader import EACH, with_route
 
     names = names_of(replace(dataset, hides_names=False), [])
     asks_again = any("get_ann_info" in cls.members.entries for cls in dataset.own_classes)
@@ -109,7 +109,8 @@ def _loaded_by_own_code(dataset: Dataset, split: Split) -> Split | Unknown | Non
     if names is None or names.stock or not is_plain or is_panoptic(dataset):
         return None
     address = (EACH, "ann", "labels", EACH) if dataset.config.old else (EACH, "instances", EACH, "bbox_label")
-    return own_split(dataset, split, replace(names, things=len(names.values)), address)
+    route, named = listed_route(dataset, names, address), replace(split, names=replace(names, things=len(names.values)))
+    return route if isinstance(route, Unknown) else with_route(named, route, dataset.config.machine.census)
 
 
 def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:

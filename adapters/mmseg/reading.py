@@ -19,6 +19,7 @@ def read(request: Request) -> SegSetup:
     setup = SegSetup(MMEditor(request, read_target, boundary_heads(config)), config=config)
     datasets = trainable_datasets(setup, request, "mmseg")
     add_heads(setup, request, quietly=not datasets)
+    config.machine.census = request.census  # for loaders of the user's own; the config itself was read without
     if setup.predicts_classes:
         for dataset in datasets:
             add_split(setup, dataset)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...core.census import Colour, Id
+from ...core.census import Colour, Id, LabelSource
 from ...core.readers.masks import MaskFiles
 from ...core.space import MaskOptions, Names, Role, Setting, Split, Unread
 from ...core.values import Address, Unknown, one_or_many
@@ -132,8 +132,21 @@ def _add_masks(setup: SegSetup, dataset: Dataset, split: Split, switches: tuple[
         setup.fills += fills(dataset, split)
 
 
+def _listed_by_own_code(dataset: Dataset) -> tuple[Dataset, LabelSource | None]:
+    """The masks that the user's `load_data_list` names. With them, the dataset is as plain as a stock one."""
+    if dataset.own_loader is None or dataset.config.old:
+        return dataset, None
+    from ..shared.openmmlab.own_loading import own_masks
+
+    plain = replace(dataset, opaque=None, hides_names=False)
+    names = names_of(plain, [])
+    source = names and own_masks(dataset, names)
+    return (plain, source) if source else (dataset, None)
+
+
 def add_split(setup: SegSetup, dataset: Dataset) -> None:
     """Add a dataset's splits, one for each of its folders, with the values that training fills its masks with."""
+    dataset, own_source = _listed_by_own_code(dataset)
     names = names_of(dataset, setup.unread)
     split = Split(dataset.role, dataset.key, names)
     switches = zero_switches(dataset)
@@ -149,5 +162,5 @@ def add_split(setup: SegSetup, dataset: Dataset) -> None:
     if names is None and dataset.role is Role.TRAIN:
         message = f"{dataset.key} has no class names, so its labels were compared with the head alone"
         setup.unread.append(Unread(message, dataset.config.setting((*dataset.address, "type")).locate(), matters=False))
-    for source in list(_sources(setup, dataset)) or [None]:
+    for source in [own_source] if own_source else list(_sources(setup, dataset)) or [None]:
         _add_masks(setup, dataset, replace(split, source=source), switches)

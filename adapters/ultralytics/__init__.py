@@ -47,7 +47,7 @@ def _yolo_starts(words: Sequence[str]) -> Iterator[Start]:
 
 _CHECKOUTS = (
     Checkout(
-        markers=("models/yolo.py",),
+        markers=("models/experimental.py",),
         stock=r"(models|utils|classify|segment|cfg|data/(hyps|scripts))/|tutorial\.ipynb|README"
         r"|(train(_aux|_dual|_triple)?|val|test|detect|export|hubconf|benchmarks)\.py"
         r"|data/(coco(128)?(-seg)?|Argoverse|GlobalWheat2020|ImageNet\d*|Objects365|SKU-110K|VOC|VisDrone|xView)\.yaml",

@@ -22,7 +22,7 @@ CASES = sorted(path.parent for path in (TESTS / "cases").rglob("case.json"))
 ROWS = {
     f"{group}/{row.name}": (row, group.removesuffix("-old"))
     for group, rows in {
-        "mmseg": mmseg.ROWS,
+        "mmseg": mmseg.ROWS + own_loaders.MMSEG,
         "mmdet": mmdet.ROWS + own_loaders.MMDET,
         "mmseg-old": old.SEG_ROWS,
         "mmdet-old": old.DET_ROWS + own_loaders.MMDET_OLD,

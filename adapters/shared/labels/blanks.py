@@ -24,7 +24,7 @@ def filled_like(label: Label, fill: object, span: NodeSpan) -> Label:
 def _paint(frame: Frame, fill: object, kind: Value | None, key: Value, value: Value, span: NodeSpan) -> bool:
     """After `blank[test] = value`, the variable is a mask of the files that were tested."""
     name = variable_indexed(span)
-    if name is None or not isinstance(key, Label):
+    if name is None or not (isinstance(key, Label) and key.cell.source.holds_masks and key.is_test()):
         return False
     try:
         mask = cast_to(filled_like(key, fill, span), [kind or Symbol("numpy.float64")], span)
@@ -32,7 +32,7 @@ def _paint(frame: Frame, fill: object, kind: Value | None, key: Value, value: Va
         return False
     mask.assign(frame, key, value, span)
     frame.bind(name, Entry(mask))
-    return key.route.is_mask
+    return True
 
 
 class Blank(Proxy):
@@ -96,7 +96,5 @@ class SizedBlank(Vector):
             frame.machine.put(self.cell, key.value % self.length.value, Entry(value))
             return True
         frame.machine.invalidate(self.cell, Unknown("it is changed in place here", span))
-        is_mask = isinstance(key, Label) and key.cell.source.holds_masks and key.is_test()
-        if is_mask and is_untouched and isinstance(fill, Const):
-            return _paint(frame, fill.value, self.kind, key, value, span)
-        return super().assign(frame, key, value, span)
+        is_painted = is_untouched and isinstance(fill, Const) and _paint(frame, fill.value, self.kind, key, value, span)
+        return is_painted or super().assign(frame, key, value, span)

@@ -382,7 +382,7 @@ class Datasets:
         self.models: dict[str, Model] = {
             **dict.fromkeys(("json.load", "json.loads"), _load_json),
             "torch.*.DataLoader": self._loader,
-            "torch.*.Dataset().__init__": lambda call: Const(None),
+            **{f"torch.*.{kind}Dataset().__init__": lambda call: Const(None) for kind in ("", "Iterable")},
             "torch.*.random_split": allowing("generator", partial(self._random_split, subset), 2),
             "torchvision.*.wrap_dataset_for_transforms_v2": _wrapped_for_v2,
             "pycocotools.*.COCO": lambda call: _coco_api(call, path_argument(call, 0, "annotation_file")),

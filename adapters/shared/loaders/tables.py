@@ -56,7 +56,7 @@ T = TypeVar("T")
 
 def names_a_file(text: str) -> bool:
     """Whether a text ends like the name of a picture or another sample."""
-    return any("/" not in found.group() for found in _FILE_NAME.finditer(text.rpartition("/")[2]))
+    return bool(_FILE_NAME.search(text.rpartition("/")[2])) and not text.endswith(".pt")  # as often weights
 
 
 def is_sample_list(path: str) -> bool:

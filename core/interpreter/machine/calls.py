@@ -151,13 +151,15 @@ def _run_function(function: Function, call: Call) -> Value:
 
 
 def _run_unless_seen(function: Function, call: Call) -> Value:
-    """Evaluation code can cost far more to read than training. Once is enough for the same objects, in all epochs."""
+    """Evaluation code can cost far more to read than training. Once is enough for the same arguments, in all epochs."""
     machine = call.machine
     if not machine.has_trained:
         return _run_body(function, call, None)
-    key = (function, *(value for value in call.values() if type(value) not in (Const, Unknown, Symbol)))
+    known = (value for value in call.values() if type(value) not in (Unknown, Symbol))
+    key = (function, *(repr(value.value) if isinstance(value, Const) else value for value in known))
     if key in machine.costly_calls and machine.in_doubt:
-        return Unknown("it comes from a long function that is called in every epoch", call.span, mutable_among(key))
+        reason = "it comes from a long function that is called in every epoch"
+        return Unknown(reason, call.span, mutable_among(call.values()))
     steps, milestones = machine.steps, machine.milestones
     result = _run_body(function, call, None)
     if machine.steps - steps > _COSTLY_STEPS and machine.milestones == milestones:

@@ -39,6 +39,8 @@ class Generated(Proxy):
 def yield_value(frame: Frame, node: ast.Yield | ast.YieldFrom, value: Value) -> Value:
     """Note what a generator yields. What is sent back into it is not known."""
     sent = Unknown("it is sent to a generator", frame.span(node))
+    if frame.machine.open_tests:
+        value = Unknown("the generator yields only some of the samples", sent.origin, [value])
     if frame.yielded is not None and isinstance(node, ast.Yield):
         frame.yielded.append(Part(value))
     elif frame.yielded is not None:

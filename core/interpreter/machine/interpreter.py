@@ -80,8 +80,9 @@ class Interpreter:
         self.trainings = 0  # how often a loss was computed, or a trainer started
         self.understood: set[Value] | None = None  # the arguments that the running model has asked for; None for all
         self.steps = 0
-        self.costly_calls: set[tuple[Value, ...]] = set()  # each as its function and the objects that it was given
+        self.costly_calls: set[tuple[object, ...]] = set()  # each as its function and what is known of its arguments
         self.try_depth = 0
+        self.open_tests = 0  # of labels, around the code that is being read
         self.doubts = 0  # how often something that might raise was passed over
         self._dispatch: Dispatch = calls.dispatch
         self._open_choices: dict[str, set[Hashable]] = {}  # the tests of each argument that was not given
@@ -299,7 +300,11 @@ class Interpreter:
         self.doubts += 1
         if doubt.reason.cause is Cause.MISSING_ARGUMENT and isinstance(doubt.origin, NodeSpan):
             self._note_open_choice(doubt.reason.subject, doubt.origin)
-        attempts = [self.heap.attempt(branch) for branch in branches]
+        self.open_tests += isinstance(doubt, Choice)
+        try:
+            attempts = [self.heap.attempt(branch) for branch in branches]
+        finally:
+            self.open_tests -= isinstance(doubt, Choice)
         # Training is not reached through a branch that raises, unless a handler goes on from there.
         worlds = [world for outcome, world in attempts if self.try_depth or not isinstance(outcome, Raised)]
         results = [outcome for outcome, _ in attempts if not isinstance(outcome, Raised)]

@@ -86,7 +86,9 @@ class Choice(Unknown):
 
 def doubt_of_branch(reason: Reason, span: NodeSpan, test: Value) -> Unknown:
     """The doubt with which the two sides of an `if` are merged."""
-    return Choice(reason, span, test) if isinstance(test, Proxy) else Unknown(reason, span)
+    if isinstance(test, Proxy) and test.choose(Const(1), Const(0), span):
+        return Choice(reason, span, test)
+    return Unknown(reason, span)
 
 
 class Many(Proxy):

@@ -83,6 +83,7 @@ class _Parser:
                 typed.add(name)
             elif name not in members.entries:
                 members.entries[name] = Entry(_default_value(call, option))
+                call.machine.training_switch = call.machine.training_switch or _as_training_switch(option)
         is_new = namespace is None or isinstance(namespace, Const)
         call.machine.parsed = Instance(None, members, call.span) if is_new else _filled(call, members, typed)
         return call.machine.parsed
@@ -164,10 +165,17 @@ def _given_value(call: Call, option: Call, uses: list[Any]) -> Value:
     raise UnknownValueError(Unknown(f"the action of {origin.name} is not followed", option.span))
 
 
+def _as_training_switch(option: Call) -> str | None:
+    """The word that turns an option such as `--train` on."""
+    flag = _flag(option)
+    if flag not in ("--train", "--do_train", "--do-train"):
+        return None
+    is_truth = getattr(option.optional(None, "type"), "name", "") == "builtins.bool"
+    return flag if _action(option) == "store_true" else f"{flag}=True" if is_truth else None
+
+
 def _default_value(call: Call, option: Call) -> Value:
     flag, default = _flag(option), option.optional(None, "default")
-    if flag in ("--train", "--do_train", "--do-train") and not getattr(default, "value", None):
-        call.machine.training_switch = flag if _action(option) in _FLAG_VALUES else f"{flag}=True"
     if default is None:
         if (action := _action(option)) in _FLAG_VALUES:
             return Const(not _FLAG_VALUES[action], option.span)

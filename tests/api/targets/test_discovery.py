@@ -112,7 +112,7 @@ def test_a_set_up_that_cannot_be_parsed_is_named():
 
 def test_a_checkout_with_nothing_of_its_owner_s_says_so():
     stock = DATA.format("../datasets/coco128") + "download: somewhere\n"
-    write(".", {"models/yolo.py": "", "train.py": "", "data/coco128.yaml": stock})
+    write(".", {"models/experimental.py": "", "train.py": "", "data/coco128.yaml": stock})
     assert "only the configs that come with its framework" in checked(".")["failure"]
     write(".", {"data/coco128.yaml": DATA.format("mine")})
     assert [target for target, _, _ in found(".")] == ["data/coco128.yaml"]

@@ -3,9 +3,9 @@
 import json
 
 from PIL import Image
-from projects import voc
+from projects import masks, voc
 
-from . import Row, detectron2, mmdet, old, yolo_nas
+from . import Row, detectron2, mmdet, mmseg, old, yolo_nas
 
 ABC = ("apple", "bean", "corn")
 PICTURE = Image.new("RGB", (64, 64), "grey")
@@ -162,4 +162,33 @@ YOLO_NAS = [
     yolo_nas.row(
         "own-dataset-from-two", subclassed('int(row["number"]) + 1'), TABLE, "error loader-numbers-off none", None
     ),
+]
+
+
+PAIRING = """import os
+from mmseg.datasets import BaseSegDataset
+from mmseg.registry import DATASETS
+@DATASETS.register_module(force=True)
+class Pairs(BaseSegDataset):
+    def load_data_list(self):
+        found = []
+        for name in sorted(os.listdir(self.data_prefix["img_path"])):
+            mask = os.path.join(self.data_prefix["seg_map_path"], name.replace(".jpg", "_gt.png"))
+            found.append(dict(
+                img_path=os.path.join(self.data_prefix["img_path"], name), seg_map_path=mask, seg_fields=[],
+                label_map={}, reduce_zero_label=self.reduce_zero_label))
+        return found
+"""
+
+
+def paired(name, values, expect, real="trains", label_map="self.label_map", **more):
+    text = mmseg.config(dataset="type='Pairs'", tail="custom_imports = dict(imports=['pairs'])")
+    files = {**masks(values, suffix="_gt.png"), "pairs.py": PAIRING.format(label_map)}
+    return Row(name, text, files, expect, real, **more)
+
+
+MMSEG = [
+    paired("own-list", [0, 1, 2], "clean"),
+    paired("own-list-with-a-stray", [0, 1, 2, 7], "error stray-label none", "Target 7"),
+    paired("own-list-with-its-own-map", [0, 1, 7], "clean", label_map="{7: 2}", opaque=True),
 ]
