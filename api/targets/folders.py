@@ -12,6 +12,7 @@ from ...core.python.notebook import NOTEBOOK_LIMIT
 from ...core.space import Unread
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal
+from ...core.yaml.reader import is_yaml
 
 _RELATIVE_PATH = re.compile(rb"""(?:["'=]|: )((?:\.\.?/)*\w[\w.-]{1,80}(?:/[\w.-]{1,80}){0,8})/?(?=\\?["'\s]|\\n|$)""")
 
@@ -37,4 +38,6 @@ def likeliest_folder(path: str, folders: Sequence[str], files: Files) -> str:
             text = _BASES.sub(b"", files.read(path, NOTEBOOK_LIMIT))
             written = list(map(os.fsdecode, dict.fromkeys(_RELATIVE_PATH.findall(text))))
     written = [name for name in written if "/" in name or "." in name or name.islower()][:_MAX_PATHS]
-    return max(folders, key=lambda folder: sum(os.path.exists(os.path.join(folder, name)) for name in written))
+    found = {folder: sum(os.path.exists(os.path.join(folder, name)) for name in written) for folder in folders}
+    # In a data file, most paths start from another one, so any sign of an earlier folder decides.
+    return max(folders, key=lambda folder: bool(found[folder]) if is_yaml(path) else found[folder])

@@ -86,6 +86,7 @@ COLUMN_STEPS = [
     "frame[frame['label'] != 1]['label']",
     "frame[frame['label'].isin(['cat', 'dog', 0, 2])]['label'].astype('category').cat.codes",
     "(frame['label'] == 1).astype(int)",
+    "frame.drop(frame[frame['label'] == 1].index)['label']",
 ]
 
 

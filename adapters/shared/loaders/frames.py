@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from ....core.census import Id
 from ....core.interpreter.modelling import Call, Frame, Native, Part, Proxy, many
 from ....core.python.source import NodeSpan
-from ....core.python.syntax import COMPARISONS, first_of_tuple, index_of, is_slice, operator_of
+from ....core.python.syntax import COMPARISONS, Operator, first_of_tuple, index_of, is_slice, operator_of
 from ....core.readers.table import Column, Key, Table
 from ....core.values import Cause, Const, Entry, Map, Reason, Seq, Unknown, UnknownValueError, Value, one_or_many, plain
 from ....core.workspace.files import open_regular
@@ -21,7 +21,8 @@ from ..labels.lookups import MAX_CLASSES
 from ..labels.routes import Op, Route
 from ..labels.selection import Selection, Stretch, Where, column_of, selected, stretch_of, unselected
 from ..labels.symbol import A_LABEL, Label, label_in
-from ..labels.unfollowed import Stopped, Unfollowed, is_in_place
+from ..labels.unfollowed import SAMPLE_NUMBER, Stopped, Unfollowed, is_in_place
+from .patterns import MARKER
 
 Order = Literal["file", "random", "other"]
 _REORDERING: dict[str, Order | None] = {
@@ -91,6 +92,23 @@ def _is_from_cells(index: Value) -> bool:
     return index.reason == A_LABEL or (isinstance(index, Stopped) and not is_row_numbers)
 
 
+def _is_of_one_sample(value: Value) -> bool:
+    """Whether a value differs from sample to sample, as a picture's name does."""
+    if isinstance(value, Label):
+        return value.route.is_single
+    if isinstance(value, Unknown):
+        return value.reason == SAMPLE_NUMBER
+    return isinstance(value, Const) and bool(MARKER.search(str(value.value)))
+
+
+class RowNumbers(Unfollowed):
+    """The `index` of the rows that a test has chosen from a table. `rest` is that table without them."""
+
+    __slots__ = ("of", "rest")
+    of: Map
+    rest: Rows
+
+
 class Series(Label):
     """A whole column, which knows its table."""
 
@@ -109,6 +127,12 @@ class Series(Label):
             )
         if version is None or version < (3,):
             frame.machine.put(self.rows.changed, self.key, Entry(new))
+
+    def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value | None:
+        """The rows of one picture may be any rows."""
+        if op == "==" and _is_of_one_sample(other):
+            return Unrelated("it picks the rows of one sample", span)
+        return super().operate(frame, op, other, is_left, span)
 
     def _in(self, rows: Value, span: NodeSpan) -> Value:
         if not isinstance(rows, Rows):
@@ -133,13 +157,14 @@ class Rows(Proxy):
     `indexer` is the attribute through which it is about to be indexed, such as `iloc`.
     """
 
-    __slots__ = ("changed", "first_table", "indexer", "is_row")
+    __slots__ = ("changed", "chosen_from", "first_table", "indexer", "is_row")
 
     def __init__(
         self, table: Table, origin: Span | None, changed: Map | None = None, is_row: bool = False, indexer: str = ""
     ) -> None:
         self.changed = changed or typed(table, Typing())
         self.first_table, self.is_row, self.indexer = table, is_row, indexer
+        self.chosen_from: tuple[Rows, Where] | None = None
         super().__init__(Reason("it is a row of a table", Cause.SAMPLES), origin, [self.changed])
 
     @property
@@ -226,7 +251,23 @@ class Rows(Proxy):
 
     def filtered(self, frame: Frame, test: Label, span: NodeSpan) -> Value:
         step = self._where(frame, test.route)
-        return self.copied(step=step) if step else Stopped(_CHOSEN, span)
+        if step is None:
+            return Stopped(_CHOSEN, span)
+        chosen = self.copied(step=step)
+        chosen.chosen_from = self, step
+        return chosen
+
+    def _row_numbers(self, whole: Rows, step: Where, span: NodeSpan) -> RowNumbers:
+        numbers = RowNumbers("index", span, self._lose)
+        numbers.of, numbers.rest = whole.changed, whole.copied(step=replace(step, holds=not step.holds))
+        return numbers
+
+    def _without_rows(self, call: Call) -> Value:
+        given = call.optional(None, "index") or call.optional(0, "labels")
+        if isinstance(given, RowNumbers) and given.of is self.changed:
+            return given.rest
+        call.allow_any()
+        return Stopped("this use of drop() is not followed", call.span)
 
     def sliced(self, bounds: slice, span: NodeSpan) -> Value:
         if bounds == slice(None) or self._state.order == "random":
@@ -333,6 +374,8 @@ class Rows(Proxy):
 
     def _result_of(self, name: str, call: Call) -> Value:
         call.allow("inplace ignore_index " + _HARMLESS.get(name, ""))
+        if name == "drop":
+            return self._without_rows(call)
         if name == "dropna":
             return self._without_blanks(call)
         if name in ("head", "tail"):
@@ -368,7 +411,9 @@ class Rows(Proxy):
             return self._view(indexer=name, is_row=self.is_row and name == "values")
         if name in ("to_numpy", "tolist", "to_dict", "itertuples"):
             return Native(partial(self._records, name))
-        if name in _REORDERING or name in ("dropna", "head", "tail"):
+        if name == "index" and self.chosen_from:
+            return self._row_numbers(*self.chosen_from, span)
+        if name in _REORDERING or name in ("drop", "dropna", "head", "tail"):
             return Native(partial(self._method, name))
         if name == "iterrows":
             pair = Seq([Unknown("it is a row's number"), self._view(is_row=True)], "tuple")

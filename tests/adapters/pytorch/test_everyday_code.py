@@ -101,3 +101,28 @@ def test_a_colour_that_the_table_lacks_is_not_passed(last, expected):
     files = {"masks/a.png": mask([(0, 0, 0), (9, 0, 0), last], "RGB"), "b.png": Image.new("RGB", (4, 4))}
     data = PAINTED + dataset("self.items = os.listdir('masks')", "indices('masks/' + self.items[i])")
     assert outcome(data, files) == expected
+
+
+FRAME = "frame = pd.read_csv('labels.csv')\n"
+
+
+@pytest.mark.parametrize(
+    ("dropping", "expected"),
+    [
+        ("frame = frame.drop(frame[frame.label == 7].index)", "clean"),
+        ("frame.drop(index=frame[frame['label'] > 2].index, inplace=True)", "clean"),
+        ("frame = frame.drop(frame[frame.label == 9].index)", FOUND),
+        ("frame = frame.drop([3])", UNREAD),
+    ],
+)
+def test_rows_that_are_dropped_before_training(dropping, expected):
+    data = f"{FRAME}{dropping}\n" + dataset("self.items = frame", "self.items['label'].iloc[i]")
+    assert outcome(data, NUMBERS) == expected
+
+
+@pytest.mark.parametrize("names", ["frame['file'].unique()", "sorted(os.listdir('pictures'))", "list(frame['file'])"])
+@pytest.mark.parametrize(("last", "expected"), [(2, "clean"), (7, FOUND)])
+def test_the_rows_of_each_picture(names, last, expected):
+    files = {**table(0, 1, last), **{f"pictures/{n}.png": Image.new("RGB", (4, 4)) for n in range(3)}}
+    data = FRAME + dataset(f"self.items = {names}", "frame[frame['file'] == self.items[i]]['label'].values[0]")
+    assert outcome(data, files) == expected

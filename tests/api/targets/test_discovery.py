@@ -154,3 +154,8 @@ def test_a_dataset_that_another_script_registers_is_not_called_unregistered():
     assert faults(checked("food.yaml")) == ["dataset-not-available"]
     write(".", {"train_food.py": other.replace('f"food_{split}"', '"food_train"')})
     assert faults(checked("food.yaml")) == []
+
+
+def test_a_data_file_s_own_path_decides_its_folder():
+    write(".", {**yolo([(0, 1, 2)], root="ppe"), "ppe/data.yaml": DATA.format("ppe")})
+    assert found(".") == [("ppe/data.yaml", 3, True)]
