@@ -156,6 +156,7 @@ def many_labels(folder, count):
 INTERRUPTED = """
 import os, signal
 from classadapt.cli import main, terminal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits "ignore".
 terminal.ProgressBar.__call__ = lambda *_: os.killpg(0, signal.SIGINT)
 main.main()
 """
