@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...core.adapter import Counting
-from ...core.effects import Overflow, When, crash, unused_outputs
+from ...core.census import Census
+from ...core.effects import Effect, Overflow, When, crash, unused_outputs
+from ...core.numbering import Step, indices
 from ...core.rules.spelling import folded
 from ...core.space import Background, Count, Setting, Setup
 from ..shared.heads import LEARNT_AS_BACKGROUND, ON_GPU, TARGET_OUT_OF_BOUNDS
@@ -28,6 +30,19 @@ _SEMANTIC_SURPLUS = unused_outputs(
 )
 _UNEVEN = crash("the heads differ in size, so the model cannot be built or stops at the first step")
 _ONE_HOT_FAILS = crash(f'training stops with "Class values must be smaller than num_classes"{ON_GPU}')
+
+
+@dataclass(frozen=True)
+class ClassHistogram:
+    """The table of classes that is printed before training. It compares each label with `thing_classes`."""
+
+    steps: tuple[Step, ...]
+    names: int
+
+    def effect_on(self, census: Census, classes: int) -> Effect | None:
+        beyond = [index for index in indices(self.steps, census).values() if index not in (None, *range(self.names))]
+        text = 'training stops with "Got an invalid category_id={}" (some builds skip that check, and mislearn it)'
+        return crash(text.format(beyond[-1])) if beyond else None
 
 
 def thing_counts(settings: list[Setting], is_dense: bool, ineffective_keys: tuple[Setting, ...] = ()) -> list[Count]:

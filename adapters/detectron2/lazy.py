@@ -16,6 +16,7 @@ from ...core.interpreter.modelling import (
     Raised,
     allowing,
     allowing_any,
+    deep_copy,
     members_of,
     path_argument,
 )
@@ -74,7 +75,7 @@ class LazyLoader:
                 if isinstance(node, Map):
                     node.rest = Unknown("detectron2 is not installed, so only this config's class settings are known")
         elif is_yaml(path):
-            scope = as_config(read_mapping(self.machine.files, path))
+            scope = as_config(deep_copy(read_mapping(self.machine.files, path)))
         else:
             scope = self._run(path)
         assert isinstance(scope, Map)

@@ -13,7 +13,7 @@ from ...core.space import MaskOptions, Names, Role, Setting, Setup, Split, unrea
 from ...core.values import Entry, Map, Unknown, Value, items_of
 from ...core.workspace.location import display_path
 from .catalog import CONFLICT, Labels
-from .conventions import ends_in_background
+from .conventions import ClassHistogram, ends_in_background
 from .mappers import lazy_mapper_doubt
 from .registration import RegisteredDataset
 from .setup import D2Setup, Preset
@@ -104,7 +104,10 @@ def _split(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "s
         from ..shared.own_loader import with_route
 
         named = replace(split, names=names and _things(setup, names))
-        return with_route(named, labels.own, setup.run.request.census)
+        followed = with_route(named, labels.own, setup.run.request.census)
+        if isinstance(followed, Split) and names:
+            return replace(followed, screening=ClassHistogram(followed.steps, len(names.values)))
+        return followed
     if isinstance(labels.boxes, CocoFile):
         return _coco_split(setup, dataset, split, labels.boxes, labels.is_mapped)
     if labels.boxes is None or labels.voc_names is None:

@@ -89,7 +89,8 @@ def _decimals(evidence: Evidence[TorchSetup]) -> Iterator[Finding]:
 
 def _two_spellings(reading: ScannedSplit, overflows: bool) -> tuple[str, str] | None:
     """Two names with indices of their own that are one word. Swapped letters count only if the head is too small."""
-    names = [raw for raw, index in reading.indices.items() if isinstance(raw, str) and index is not None]
+    numbered = ((raw, index) for raw, index in reading.indices.items() if index is not None)
+    names = [raw for raw, index in numbered if isinstance(raw, str) and index >= 0]
     first_of: dict[str, str] = {}
     pairs = [(first_of.setdefault(folded(name), name), name) for name in names if len(name) > 1]
     if overflows and len(names) < _MAX_COMPARED:

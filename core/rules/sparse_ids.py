@@ -11,6 +11,7 @@ from ..numbering import NamePosition
 from ..space import Background, Setup
 from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, listed
+from .ids import screened_out
 from .renumbering import renumber, shift_repairs
 from .spelling import is_background
 
@@ -51,7 +52,7 @@ def loader_numbers_off(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 f"but they must be {first} to {count.size - 1}",
                 [
                     f"{count.setting} is {count.size}, which is right for {len(used)} classes",
-                    count.effect_of(used[-1:], count.size).text,
+                    *(screened_out(evidence) or [count.effect_of(used[-1:], count.size).text]),
                     f"make that code number the first class {first}",
                 ],
                 [place.locate(), *count.setting.locate()],

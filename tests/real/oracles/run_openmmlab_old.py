@@ -60,6 +60,8 @@ if __name__ == "__main__":
     for folder in [Path(arg).resolve() for arg in sys.argv[1:]]:
         result = {"case": folder.name, "outcome": "crashes", "error": None, "labels_seen": collections.Counter()}
         os.chdir(folder)
+        sys.path.insert(0, str(folder))  # as with PYTHONPATH=.
+        sys.modules.pop("rows", None)  # the module of an earlier case's own dataset
         try:
             with contextlib.redirect_stdout(io.StringIO()):
                 run(json.loads(Path("case.json").read_text()), result)

@@ -64,8 +64,9 @@ def _holder(plan, base, first_lines, methods):
 
 def _own_trainer(plan):
     phases = "{'train': train_loader" + ", 'val': val_loader" * plan.has_validation + "}"
+    learning = block("if phase == 'train':", ["sum(losses).backward()"])
     batches = block(
-        "with torch.set_grad_enabled(phase == 'train'):", ["losses = [self.step(b) for b in loaders[phase]]"]
+        "with torch.set_grad_enabled(phase == 'train'):", ["losses = [self.step(b) for b in loaders[phase]]", *learning]
     )
     fit = block("def fit(self, loaders):", block("for phase in loaders:", batches))
     return [*_holder(plan, "", [], fit), *_set_up(plan), f"Learner({PARTS}).fit({phases})"]

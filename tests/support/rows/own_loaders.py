@@ -60,10 +60,11 @@ def relabelled(amount):
     return detectron2.own_loader(3, "build_detection_train_loader(cfg, mapper=mapper)", RELABELLING.format(amount))
 
 
+INVALID = "invalid category_id=3"
 DETECTRON2 = [
     detectron2.row("own-table", registered(IN_CSV, 'int(box["number"]) - 1'), TABLE, "clean", count=3),
     detectron2.row(
-        "own-table-from-one", registered(IN_CSV, 'int(box["number"])'), TABLE, "error ids-start-at-one unsafe"
+        "own-table-from-one", registered(IN_CSV, 'int(box["number"])'), TABLE, "error ids-start-at-one unsafe", INVALID
     ),
     detectron2.row("own-json-files", registered(IN_JSON, 'NAMES.index(box["label"])'), SHAPES, "clean", count=3),
     detectron2.row(
@@ -71,6 +72,7 @@ DETECTRON2 = [
         registered(IN_JSON, 'NAMES.index(box["label"]) + 1'),
         SHAPES,
         "error loader-numbers-off none",
+        INVALID,
     ),
     detectron2.row(
         "own-xml-small-head",
