@@ -11,7 +11,8 @@ from ..core.workspace.files import Files
 from ..core.workspace.wording import counted, listed
 from .results import NOTHING_READ, Finding, Fix
 
-_GUARD = "start training with `adapt run -- COMMAND`, which checks each label as it arrives"
+GUARD = "start training with `adapt run -- COMMAND`, which checks each label as it arrives"
+_REHEARSAL = "`adapt rehearse -- COMMAND` starts your training command on the CPU, and sees the labels at the loss"
 
 
 def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:
@@ -62,9 +63,9 @@ def gap_of(examination: Examination, config_only: bool, advice: str | None) -> s
         what, step = f"the labels ({examination.problems[0].text})", "put the files there, or pass --map OLD=NEW"
     elif notes:
         place = f", at {notes[0].locations[0]}" if notes[0].locations else ""
-        what, step = notes[0].message + place, "pass --names FILE" if notes[0].about == "names" else _GUARD
+        what, step = notes[0].message + place, "pass --names FILE" if notes[0].about == "names" else _REHEARSAL
     else:
-        what, step = "the labels" if examination.setup.num_classes else "the number of classes", _GUARD
+        what, step = "the labels" if examination.setup.num_classes else "the number of classes", _REHEARSAL
     return f"{what}; next: {advice.splitlines()[0] if advice else step}"
 
 

@@ -112,7 +112,7 @@ class Session:
         environment = Environment(os.fspath(options.python) if options.python else None)
         self._environments: dict[str | None, Environment] = {None: environment}
         self._args, self._config_only = tuple(options.args), options.config_only
-        self._ignored = frozenset(options.ignore)
+        self.ignored = frozenset(options.ignore)
         self._given = Overrides.read(target_list(options.labels), os.fspath(options.names) if options.names else None)
         places = {old: os.fspath(new) for old, new in (options.path_map or {}).items()}
         self.context = RunContext(paths=PathMap(places))
@@ -121,7 +121,7 @@ class Session:
         for old, new in places.items():
             if not old or not os.path.exists(os.path.expanduser(new)):
                 raise Refusal(f"--map {old}={new}: OLD is the path as the project writes it, and NEW must exist here")
-        for name in sorted(self._ignored):
+        for name in sorted(self.ignored):
             describe_rule(name)
 
     def choose(self, request: Request) -> Choice:
@@ -187,7 +187,7 @@ class Session:
 
     def examiner(self, entry: EntryPoint) -> Examiner:
         scanner = None if self._config_only else self.scanner
-        return Examiner(entry.adapter, entry.request, scanner, self._ignored, self._given, entry.remarks)
+        return Examiner(entry.adapter, entry.request, scanner, self.ignored, self._given, entry.remarks)
 
     def check_all(self, jobs: Sequence[Job]) -> tuple[Result, ...]:
         """Set-ups that train in one folder share what was read, such as their bases."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -17,25 +16,16 @@ from ..api.rulebook import describe_rule
 from ..core.repair import journal
 from ..core.workspace.wording import listed, printable
 from .explain import explain
+from .formats.programs import show_for_programs
 from .formats.text import show_failure, show_repairs, show_report
-from .options import PATH, F, TakesTrainingArguments, complete_rule, shared_options, training_arguments
+from .options import PATH, F, TakesTrainingArguments, complete_rule, format_option, shared_options, training_arguments
+from .rehearse import rehearse
 from .show import show as show_command
 from .terminal import ProgressBar, show, show_broken_plugins, tolerate_any_encoding
 
 
 def _reporting(command: F) -> F:
-    formats = click.Choice(["text", "json", "github", "sarif"])
-    command = click.option("--format", "output", type=formats, default="text", help="Default: text.")(command)
-    return click.argument("targets", nargs=-1, type=PATH, metavar="[TARGET]...")(shared_options(command))
-
-
-def _for_programs(report: api.Report, output: str) -> str:
-    if output == "json":
-        return json.dumps(report.to_dict(), indent=2)
-    from .formats.github import github_lines
-    from .formats.sarif import sarif
-
-    return json.dumps(sarif(report), indent=2) if output == "sarif" else "\n".join(github_lines(report))
+    return click.argument("targets", nargs=-1, type=PATH, metavar="[TARGET]...")(shared_options(format_option(command)))
 
 
 def _run(
@@ -49,9 +39,7 @@ def _run(
             raise
         report = api.Report(tuple(unchecked(target, options["framework"], str(refusal)) for target in targets or ["."]))
     if output != "text":
-        show(_for_programs(report, output))
-        for failure in dict.fromkeys(result.failure for result in report.results if result.failure):
-            show_failure(failure)
+        show_for_programs(report, output)
     elif isinstance(report, api.FixReport):
         show_repairs(report)
         if not report.diff:
@@ -116,12 +104,13 @@ def run(
     range reaches a loss. The exit status is the command's own.
     """
     from ..api.session import CheckOptions
-    from ..api.targets.commands import check_command
+    from ..api.targets.commands import examine_command
     from .run import start
 
     with ProgressBar() as progress:
-        report = None if no_check else check_command(command, CheckOptions(progress=progress, **options))
-    if report:
+        outcome = None if no_check else examine_command(command, CheckOptions(progress=progress, **options))
+    if outcome:
+        report = api.Report((outcome.result,))
         show_report(report)
         if report.exit_status(strict) == 1:
             show("Training was not started. To start it all the same, pass --no-check.", to_stderr=True)
@@ -166,6 +155,7 @@ def demo(framework: str) -> None:
 
 
 adapt.add_command(explain)
+adapt.add_command(rehearse)
 adapt.add_command(show_command)
 
 

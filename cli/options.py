@@ -75,6 +75,12 @@ def complete_rule(ctx: click.Context, option: click.Parameter, start: str) -> li
     return [name for name in rules() if name.startswith(start)]
 
 
+def format_option(command: F) -> F:
+    """The decorator that adds `--format` for a report."""
+    formats = click.Choice(["text", "json", "github", "sarif"])
+    return click.option("--format", "output", type=formats, default="text", help="Default: text.")(command)
+
+
 def shared_options(command: F) -> F:
     """The decorator that adds the options which several commands share."""
     options = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from importlib import import_module
@@ -92,6 +92,18 @@ class Counting(NamedTuple):
     """The rule in a sentence or two, for `adapt explain`."""
 
 
+class CpuSetting(NamedTuple):
+    """What `adapt rehearse` changes in one of a framework's functions to get it onto the CPU and off the network."""
+
+    module: str
+    function: str
+    """Its dotted name within the module."""
+    arguments: Mapping[str, object] = {}
+    """Values that replace those of a call, where the call gives any."""
+    result: Mapping[str, object] = {}
+    """Attributes to set on what it returns."""
+
+
 class Demo(NamedTuple):
     """An example project with one fault that a safe repair mends, for `adapt demo`."""
 
@@ -153,6 +165,7 @@ class Adapter:
     advice: Callable[[DatasetFacts], Iterable[Suggestion]] | None = None
     """Gives the counts to set for a dataset, or nothing if the framework cannot read that kind."""
     demo: Demo | None = None
+    cpu_settings: tuple[CpuSetting, ...] = ()
 
 
 def foundations(adapter: Adapter, known: Iterable[Adapter]) -> set[str]:

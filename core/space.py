@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from typing import Any, Literal, Protocol, TypeVar
 
-from .census import Census, Colour, LabelSource
+from .census import Census, Colour, Id, LabelSource, Tally
 from .changes import Assign, ConfigChange
 from .effects import Effect, Overflow, SplitEffects, crash
 from .numbering import Step
@@ -206,6 +206,30 @@ class LabelExpression:
         return Assign((str(self.site.locate()),), Code(code), literal=self.site)
 
 
+class Cause(Enum):
+    """The kinds of harm that only a running program shows. Each note says what a Mishap's `values` are."""
+
+    UNLOADABLE = "unloadable"  # none: the sample raises
+    FAILS = "fails"  # a label that the step fails on
+    NO_OUTPUT = "no-output"  # a label that trains no class
+    IGNORED = "ignored"  # a label that gets no gradient
+    MERGED = "merged"  # two labels that train one output
+    VOIDED = "voided"  # a stored value, and the ignored label that the dataset makes of it
+    INVENTED = "invented"  # a label that no stored value leads to
+    RENUMBERED = "renumbered"  # a label, its index in training, and its index in validation
+
+
+@dataclass(frozen=True)
+class Mishap:
+    """Something that a rehearsal saw happen to labels, and that their indices do not explain."""
+
+    cause: Cause
+    values: tuple[Id, ...]
+    tally: Tally
+    effect: Effect | None = None
+    locations: tuple[Location, ...] = ()
+
+
 @dataclass(frozen=True)
 class Split:
     """One dataset of the set-up: where its labels are, and the `steps` that turn each id into an index.
@@ -234,6 +258,7 @@ class Split:
     """Where a labelling tool may have left its own list of names."""
     given_names: tuple[str, tuple[str, ...]] | None = None
     """The file that the user gave with `--names`, and its names, to be compared with those that training uses."""
+    mishaps: tuple[Mishap, ...] = ()
 
     def __str__(self) -> str:
         return f"the {self.role.value} set ({self.key})"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, CpuSetting, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.detection import SIGNS, fit_by_keys
@@ -50,5 +50,6 @@ ADAPTER = Adapter(
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
+    cpu_settings=(CpuSetting("detectron2.engine.launch", "launch", {"num_gpus_per_machine": 1, "num_machines": 1}),),
     demo=Demo(example_folder("detectron2"), "train.py"),
 )

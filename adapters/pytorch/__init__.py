@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, CpuSetting, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imported_packages
 from .conventions import COUNTING
 
@@ -11,6 +11,21 @@ _PACKAGES = ("torch", "torchvision", "timm")
 
 
 _TRAINING_CALLS = (("backward",), ("train_one_epoch",), ("fit", "def training_step"), ("train", "TrainingArguments"))
+
+
+_ONE_CPU = {"accelerator": "cpu", "devices": 1, "strategy": "auto", "num_nodes": 1, "precision": 32, "gpus": None}
+_CPU_SETTINGS = (
+    CpuSetting("lightning.pytorch.trainer.trainer", "Trainer.__init__", _ONE_CPU),
+    CpuSetting("pytorch_lightning.trainer.trainer", "Trainer.__init__", _ONE_CPU),
+    CpuSetting("lightning.fabric.fabric", "Fabric.__init__", _ONE_CPU),
+    CpuSetting(
+        "transformers.training_args",
+        "TrainingArguments.__init__",
+        {"fp16": False, "bf16": False, "tf32": None, "deepspeed": None, "push_to_hub": False},
+    ),
+    CpuSetting("timm.models._factory", "create_model", {"pretrained": False}),
+    CpuSetting("segmentation_models_pytorch.encoders", "get_encoder", {"weights": None}),
+)
 
 
 def _fit(request: Request) -> Fit:
@@ -28,5 +43,6 @@ ADAPTER = Adapter(
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
+    cpu_settings=_CPU_SETTINGS,
     demo=Demo(example_folder("torch"), "train.py"),
 )

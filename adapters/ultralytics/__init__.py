@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, CpuSetting, Deferred, Demo, Discovery, Fit, Request
 from ...core.commands.launches import Launcher, Start, subcommand_starts
 from ...core.interpreter.program import imports
 from ...core.values import has_any_key
@@ -74,5 +74,6 @@ ADAPTER = Adapter(
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
+    cpu_settings=(CpuSetting("ultralytics.cfg", "get_cfg", result={"device": "cpu", "plots": False, "amp": False}),),
     demo=Demo(example_folder("ultralytics"), "data.yaml"),
 )

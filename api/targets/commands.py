@@ -1,4 +1,4 @@
-"""The check that `adapt run` makes of a training command."""
+"""The check that `adapt run` and `adapt rehearse` make of a training command."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from ...core.commands.shell import Command
 from ...core.workspace.environment import Environment
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal
-from ..results import Report
-from ..session import CheckOptions, Job, Session
+from ..session import CheckOptions, Job, Outcome, Session
 from .entry import first_set_up, launched, launches_of
 
 
@@ -29,7 +28,7 @@ def _python_of(program: str) -> str | None:
     return path
 
 
-def check_command(words: Sequence[str], options: CheckOptions) -> Report | None:
+def examine_command(words: Sequence[str], options: CheckOptions) -> Outcome | None:
     """Check the set-up that a training command starts. None if it names nothing that can be checked."""
     is_shell = os.path.basename(words[0]) in ("bash", "sh", "env") or words[0].endswith(".sh")
     session = Session(replace(options, python=options.python or (None if is_shell else _python_of(words[0]))))
@@ -40,4 +39,4 @@ def check_command(words: Sequence[str], options: CheckOptions) -> Report | None:
         entry = first_set_up([launched(request, launch) for launch in launches], session.choose)
     except Refusal:
         return None
-    return Report((session.check(Job(entry.request.target, session.context), project, entry.request).result,))
+    return session.check(Job(entry.request.target, session.context), project, entry.request)

@@ -10,7 +10,7 @@ from ..changes import Repair
 from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import CastToByte, DropZero, Lookup, NamePosition, indices
-from ..space import Role, Setting, Setup, Split
+from ..space import Cause, Role, Setting, Setup, Split
 from ..workspace.wording import counted, listed
 from .name_files import longer_list
 from .renumbering import shift_repairs
@@ -166,6 +166,7 @@ def _one_too_high(evidence: Evidence[Setup], reading: ScannedSplit, strays: list
     tally, first = reading.tally(strays), evidence.setup.first_index
     top = last_value(evidence, reading) + 1 if has_switch else class_limit(evidence) or 0
     becomes = "" if strays == [top] or has_switch else f" becomes {top}, and"
+    repairs = switch_zero(evidence.setup, True) if has_switch else shift_repairs(evidence, -1)
     message = f"the labels run from {first + 1} to {top}, but {counted(top - first, 'class')} must be numbered"
     return Finding(
         "error",
@@ -174,9 +175,10 @@ def _one_too_high(evidence: Evidence[Setup], reading: ScannedSplit, strays: list
             f"{reading.source.id_noun} {listed(strays)}{becomes} is in {found_in(tally, reading.source)}, "
             f"and {first} is nowhere",
             *_effects_of_starting_at_one(evidence, top, has_switch),
+            *([] if repairs else ["subtract 1 from every label, in all splits"]),
         ],
         [place.locate() for place in tally.places],
-        switch_zero(evidence.setup, True) if has_switch else shift_repairs(evidence, -1),
+        repairs,
         spoils=Trust.IDS | Trust.COUNTS,
     )
 
@@ -221,6 +223,9 @@ def _stray_advice(evidence: Evidence[Setup], reading: ScannedSplit, strays: list
     limit = class_limit(evidence)
     if not evidence.names and not evidence.setup.labels_tell_count:
         return "give the dataset its class names, so that a missing class can be told from a damaged label"
+    invented = {mishap.values[0] for mishap in reading.split.mishaps if mishap.cause is Cause.INVENTED}
+    if invented.issuperset(strays):
+        return 'no mask file holds these values: a transform makes them, so resize masks with the mode "nearest"'
     if all(value in range(limit or 0) for value in strays):
         return "the files' own values would fit, so look at how they are changed on the way to the loss"
     if strays == [limit] and 0 in reading.census.ids and reading.split.masks.zero_switches:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-def _cores() -> int:
+def cores() -> int:
     """The cores that this process may use, which on a cluster are few of the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -30,7 +30,7 @@ class Scanner:
         cache: bool = True,
         executor: Executor | None = None,
     ) -> None:
-        self._work = BatchRunner(progress or silent, jobs or _cores(), Cache() if cache else None, executor)
+        self._work = BatchRunner(progress or silent, jobs or cores(), Cache() if cache else None, executor)
         self._censuses: dict[LabelSource, Census] = {}
 
     def census(self, source: LabelSource, rewrites: Sequence[Rewrite] = ()) -> Census:

@@ -1,0 +1,27 @@
+"""The observer's link to `adapt`: the orders that it was started with, and the events that it sends back."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+ORDERS: dict[str, Any] = json.loads(os.environ.get("ADAPT_REHEARSAL", "{}"))
+
+
+def send(event: str, **facts: object) -> None:
+    """Append one event. A single write keeps the lines of several processes apart."""
+    descriptor = os.open(ORDERS["events"], os.O_WRONLY | os.O_APPEND)
+    try:
+        os.write(descriptor, json.dumps({"event": event, **facts}).encode() + b"\n")
+    finally:
+        os.close(descriptor)
+
+
+def report_gap(message: str, place: object = None, matters: bool = True, in_validation: bool = False) -> None:
+    """Tell of something that was not seen, or was assumed."""
+    send("gap", message=message, place=place, matters=matters, in_validation=in_validation)
+
+
+def report_progress(what: str, done: int, total: int) -> None:
+    send("progress", what=what, done=done, total=total)

@@ -1,0 +1,234 @@
+"""The sweep: one pass over every sample of a loader, without the model, spread over forks."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import time
+from typing import Any, Dict, Iterator, NamedTuple, Sequence, TypeVar
+
+from .channel import ORDERS, report_progress
+from .fields import LABELS, MASKS, OBJECTS, Field, Layout, count_values
+from .files import Decoded, watching
+from .forks import in_forks
+from .places import Failure, failure_of
+from .samples import Samples
+from .stored import MOST_VALUES, MaskSource, Slot, Stored, form_of, stored_values
+
+EXAMPLES = 3
+MOST_LABELS = 70_000
+STREAM_SECONDS = 0.4
+"""How long a stream of unknown length is read, as a share of the patience."""
+_PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+_SECONDS_BETWEEN_REPORTS = 0.2
+Key = TypeVar("Key")
+
+
+class Example(NamedTuple):
+    """A sample by its number, with the file that its labels most likely came from."""
+
+    sample: int
+    path: str | None
+
+
+class Tally:
+    """How often something occurs, in how many samples, and in which first."""
+
+    def __init__(self) -> None:
+        self.count = self.holders = 0
+        self.examples: list[Example] = []
+
+    def add(self, count: int, holders: int, examples: Sequence[Example] = ()) -> None:
+        self.count, self.holders = self.count + count, self.holders + holders
+        if examples:
+            self.examples = sorted({*self.examples, *examples})[:EXAMPLES]
+
+
+def _absorb(ours: dict[Key, Tally], theirs: dict[Key, Tally]) -> None:
+    for key, tally in theirs.items():
+        ours.setdefault(key, Tally()).add(tally.count, tally.holders, tally.examples)
+
+
+class Swept:
+    """What a sweep found. Its size depends on the number of values, not of samples."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.values: dict[Field, dict[int, Tally]] = {field: {} for field in fields}
+        self.stored: dict[Field, dict[Stored, Tally]] = {field: {} for field in fields}
+        self.delivered: dict[Field, dict[Stored, int | None]] = {}
+        self.failures: dict[Failure, Tally] = {}
+        self.samples = 0
+        self.gaps: set[str] = set()
+        """Why some labels may have been missed."""
+        self.is_whole = True
+
+    def absorb(self, other: Swept) -> None:
+        for field in self.values:
+            _absorb(self.values[field], other.values[field])
+            _absorb(self.stored[field], other.stored[field])
+        _absorb(self.failures, other.failures)
+        self.samples += other.samples
+        self.gaps |= other.gaps
+        self.is_whole &= other.is_whole
+
+
+class _Loaded(NamedTuple):
+    sample: Any
+    example: Example
+
+
+Slots = Dict[Field, Slot]
+
+
+class _Worker:
+    """Reads its share of the samples."""
+
+    def __init__(self, samples: Samples, layout: Layout, fields: Sequence[Field], slots: Slots, what: str) -> None:
+        self._samples, self._layout, self._slots, self._what = samples, layout, slots, what
+        self._swept = Swept(fields)
+        self._index, self._mask_path, self._next_report = 0, None, 0.0
+        self._mask_path: str | None
+
+    def _on_decoded(self, number: int, decoded: Decoded) -> Any:
+        for field, slot in self._slots.items():
+            if number == slot.number:
+                self._mask_path, tallies = decoded.path or None, self._swept.stored[field]
+                values = stored_values(decoded.content) if form_of(decoded.content) == slot.form else None
+                if values is None or len(tallies) > MOST_VALUES:
+                    self._swept.gaps.add("has masks whose stored values cannot be listed, so a crop may hide some")
+                    continue
+                for value, count in values.items():
+                    tallies.setdefault(value, Tally()).add(count, 1, [Example(self._index, self._mask_path)])
+        return decoded.content
+
+    def _load(self, index: int, stream: Iterator[Any] | None = None) -> _Loaded | None:
+        self._index, self._mask_path = index, self._mask_path if stream else None
+        failure = sample = None
+        with watching(self._on_decoded if self._slots else None) as opened:
+            try:
+                sample = next(stream) if stream else self._samples.dataset[index]
+            except Exception as error:
+                if stream and isinstance(error, StopIteration):
+                    return None
+                failure = failure_of(error)
+        path = self._mask_path
+        if opened.paths and (stream or not path):
+            path = self._mask_path = (
+                [one for one in opened.paths if not one.lower().endswith(_PICTURES)] or opened.paths
+            )[-1]
+        if failure:
+            self._fail(failure, Example(index, path))
+            return None
+        self._swept.samples += 1
+        return _Loaded(sample, Example(index, path))
+
+    def _fail(self, failure: Failure, example: Example) -> None:
+        """Failures of one kind at one line count as one."""
+        failures = self._swept.failures
+        same = (known for known in failures if (known.kind, known.place) == (failure.kind, failure.place))
+        failures.setdefault(next(same, failure), Tally()).add(1, 1, [example])
+
+    def _counts(self, batch: Any, field: Field, size: int) -> list[dict[int, int]]:
+        """The values of each sample where the batch keeps them apart, else of all together."""
+        parts = self._layout.labels(batch, field)
+        is_stacked = field.kind == MASKS and len(parts) == 1 and parts[0].dim() > 2 and len(parts[0]) == size
+        counted = [count_values([part]) for part in (parts[0] if is_stacked else parts)]
+        if None in counted:
+            self._swept.gaps.add("has labels that are not whole numbers")
+        return [counts for counts in counted if counts]
+
+    def _tally(self, loaded: list[_Loaded]) -> None:
+        try:
+            batch = self._samples.collate([one.sample for one in loaded])
+        except Exception as error:
+            for one in loaded if len(loaded) > 1 else ():  # samples of different sizes are no fault of their labels
+                self._tally([one])
+            if len(loaded) == 1:
+                self._fail(failure_of(error), loaded[0].example)
+            return
+        for field, tallies in self._swept.values.items():
+            lacking: set[int] = set()
+            for counts in self._counts(batch, field, len(loaded)):
+                for value, count in counts.items() if len(tallies) < MOST_LABELS else ():
+                    tally = tallies.get(value) or tallies.setdefault(value, Tally())
+                    tally.add(count, min(count, len(loaded)) if field.kind == LABELS else 1)
+                    if len(tally.examples) < EXAMPLES:
+                        lacking.add(value)
+            if len(tallies) >= MOST_LABELS:
+                self._swept.gaps.add(f"has more than {MOST_LABELS:,} different labels")
+            if lacking:
+                self._find_examples(loaded, batch, field, lacking)
+
+    def _find_examples(self, loaded: list[_Loaded], batch: Any, field: Field, values: set[int]) -> None:
+        for one in loaded:
+            try:
+                own = batch if len(loaded) == 1 else self._samples.collate([one.sample])
+            except Exception:
+                own = batch
+            for value in values.intersection(count_values(self._layout.labels(own, field)) or ()):
+                self._swept.values[field][value].add(0, 0, [one.example])
+
+    def _report(self, done: int, total: int) -> None:
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            report_progress(self._what, done, total)
+
+    def read_share(self, share: int, shares: int) -> Swept:
+        indices, size = self._samples.indices or (), self._samples.batch_size
+        for start in range(share * size, len(indices), shares * size):
+            loaded = list(filter(None, map(self._load, indices[start : start + size])))
+            if loaded:
+                self._tally(loaded)
+            self._report(start, len(indices))
+        return self._swept
+
+    def read_stream(self) -> Swept:
+        dataset = self._samples.dataset
+        deadline, numbers = time.monotonic() + ORDERS["patience"] * STREAM_SECONDS, itertools.count()
+        stream: Iterator[Any] = (sample for sample in dataset)
+        loaded = iter(lambda: self._load(next(numbers), stream), None)
+        for batch in iter(lambda: list(itertools.islice(loaded, self._samples.batch_size)), []):
+            self._tally(batch)
+            self._report(self._swept.samples, self._swept.samples + 1000)
+            if time.monotonic() > deadline and not (self._samples.has_epochs and self._swept.samples <= len(dataset)):
+                self._swept.gaps.add(f"is a stream that had not ended after {self._swept.samples:,} samples")
+                self._swept.is_whole = False
+                break
+        return self._swept
+
+
+def _survey(source: MaskSource, field: Field) -> tuple[Slot | None, bool]:
+    """The mask's slot, or else whether draws vary."""
+    slot = source.find_slot() if field.kind == MASKS else None
+    return slot, not slot and source.varies()
+
+
+def _send_through(source: MaskSource, slot: Slot, stored: dict[Stored, Tally]) -> dict[Stored, int | None]:
+    delivered: dict[Stored, int | None] = {}
+    for value, tally in stored.items():
+        report_progress("sending each mask value through the dataset", len(delivered), len(stored))
+        delivered[value] = source.delivered(tally.examples[0].sample, slot, value)
+    return delivered
+
+
+def sweep(samples: Samples, layout: Layout, fields: Sequence[Field], what: str) -> Swept:
+    """Count the fields' values in every sample. The program's own state stays as it is."""
+    swept = Swept(fields)
+    slots: Slots = {}
+    sources = {field: MaskSource(samples, layout, field) for field in fields if field.kind in (MASKS, OBJECTS)}
+    for field, source in sources.items() if samples.indices else ():
+        slot, varies = in_forks([functools.partial(_survey, source, field)])[0] or (None, True)
+        slots.update({field: slot} if slot else {})
+        swept.gaps.update(["crops its labels at random, and each sample was drawn only once"] * varies)
+    worker = _Worker(samples, layout, fields, slots, what)
+    shares = max(1, min(ORDERS["jobs"], len(samples.indices or ()) // samples.batch_size))
+    jobs = [functools.partial(worker.read_share, share, shares) for share in range(shares)]
+    for part in in_forks([worker.read_stream] if samples.indices is None else list(jobs)):
+        if part is None:
+            swept.gaps.add("ended the process that was reading it")
+        else:
+            swept.absorb(part)
+    for field, slot in slots.items():
+        job = functools.partial(_send_through, sources[field], slot, swept.stored[field])
+        swept.delivered[field] = in_forks([job])[0] or {}
+    return swept

@@ -1,0 +1,97 @@
+"""What a loop without a backward pass makes of each label value.
+
+Such a loop may number its labels otherwise than training does, and often calls no loss. So the model is made to
+predict one class and then another: a score is whatever is the same for two right answers, and another for two wrong.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Mapping
+
+from .fields import OBJECTS, Field
+from .meanings import BACKGROUND, CLASS, IGNORED, NO_OUTPUT, UNKNOWN, Head, Meaning, failure_with
+from .proof import loss_that_follows, targets_at
+from .recording import BINARY, CLASSES, LossCall
+from .stand import USUAL_VOIDS, Stand
+
+
+class Scoring:
+    """One validation loop's reading of the field that corresponds to a head's."""
+
+    def __init__(self, head: Head, stand: Stand | None, field: Field) -> None:
+        self._head, self._field = head, field
+        self._stand = stand if stand and stand.as_it_is.layer_calls and not stand.as_it_is.failure else None
+        self._loss: LossCall | None = None
+        self._scores: list[object] = []
+        self._right: tuple[int, int] = (head.classes[0], 0)
+        """A value, and the output that is scored as right for it."""
+        self.shift = 0
+        """What must be added to a value here to give the value that training has for the same output."""
+        if self._stand and field.kind != OBJECTS:
+            self._find_scores(self._stand)
+        if self._stand and len(head.classes) == 2:
+            first, second = (self._stand.with_label(field, value) for value in head.classes)
+            self._loss = loss_that_follows(first, second, BINARY if head.is_binary else CLASSES)
+
+    @property
+    def is_proved(self) -> bool:
+        return bool(self._scores or self._loss)
+
+    def _numbers(self, stand: Stand, value: int, output: int, other: int | None = None) -> Mapping[object, float]:
+        return stand.with_label(self._field, value, other, (self._head.width, output)).numbers
+
+    def _find_scores(self, stand: Stand) -> None:
+        head = self._head
+        outputs = [head.meaning(value).index or 0 for value in head.classes]
+        if len(set(outputs)) < 2 or head.width != head.size:
+            return
+        for shift in dict.fromkeys([0, -(head.offset or 0), -1, 1]) if head.offset is not None else [0]:
+            first, second = values = [value - shift for value in head.classes]
+            if not all(stand.can_hold(self._field, value) for value in values):
+                continue
+            hit, other_hit = self._numbers(stand, first, outputs[0]), self._numbers(stand, second, outputs[1])
+            miss, other_miss = self._numbers(stand, first, outputs[1]), self._numbers(stand, second, outputs[0])
+            steady = (key for key in hit if key in miss and hit[key] == other_hit.get(key))
+            self._scores = [key for key in steady if hit[key] != miss[key] == other_miss.get(key)]
+            if self._scores:
+                self.shift, self._right = shift, (first, outputs[0])
+                return
+            if shift == 0 and not any(self._numbers(stand, value, output) for value, output in zip(values, outputs)):
+                return
+
+    def _is_left_out(self, stand: Stand, value: int) -> bool:
+        """Whether right answers still score in full when half of the labels have this value."""
+        right, output = self._right
+        full, half = self._numbers(stand, right, output), self._numbers(stand, value, output, other=right)
+        return any(half.get(key) == full[key] for key in self._scores)
+
+    def meaning(self, value: int) -> Meaning:
+        head, stand = self._head, self._stand
+        trained = head.meaning(value + self.shift)
+        if stand is None:
+            return self._unscored(value, trained)
+        proof = head.proof._replace(field=self._field)
+        outcome, is_sound = (
+            stand.with_label(self._field, value),
+            not stand.with_label(self._field, self._right[0]).failure,
+        )
+        calls = [call for call in outcome.losses if self._loss and call.key == self._loss.key]
+        misfits = [round(target) for call in calls for target in call.misfits]
+        failure = failure_with(stand, proof, value, self._right[0]) if is_sound else None
+        if failure:
+            return replace(failure, index=misfits[0] if misfits else None if trained.kind == CLASS else trained.index)
+        if self._loss and not self._scores and not head.is_binary and self._field.kind != OBJECTS:
+            targets = targets_at(outcome, self._loss) - {self._loss.ignore}
+            return Meaning(CLASS, int(targets.pop())) if len(targets) == 1 else Meaning(IGNORED, self._loss.ignore)
+        if trained.kind not in (CLASS, IGNORED) and self._scores and self._is_left_out(stand, value):
+            return Meaning(IGNORED)
+        return self._unscored(value, trained)
+
+    def _unscored(self, value: int, trained: Meaning) -> Meaning:
+        """What training says of a value that does not stop this loop."""
+        if trained.kind in (CLASS, IGNORED, BACKGROUND, UNKNOWN):
+            return trained
+        if value in USUAL_VOIDS and not self._scores:
+            return Meaning(IGNORED) if self._stand else Meaning(UNKNOWN)
+        return Meaning(NO_OUTPUT, trained.index)
