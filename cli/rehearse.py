@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import signal
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -19,11 +22,16 @@ from .terminal import ProgressBar, show
 _PATIENCE = 300
 
 
-def _interrupt_on_hang_up() -> None:
+@contextmanager
+def _interrupting_on_hang_up() -> Generator[None]:
     """A `kill` or a closed terminal must end the program too, as Ctrl-C does."""
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -56,15 +64,14 @@ def rehearse(
     from ..api import rehearsing
     from ..api.session import CheckOptions
 
-    _interrupt_on_hang_up()
-    if unconfined:
+    if unconfined and hasattr(os, "fork"):
         warning = (
             f"warning: `{shlex.join(command)}` really runs, for its start-up and some short epochs, with your files "
             "and your network. What it writes or deletes stays so; a checkpoint that it saves is untrained."
         )
         show(printable(warning), to_stderr=True)
     try:
-        with ProgressBar() as progress:
+        with _interrupting_on_hang_up(), ProgressBar() as progress:
             given = CheckOptions(progress=progress, **options)
             report = rehearsing.rehearse(command, given, not no_check, not unconfined, timeout)
     except Refusal as refusal:

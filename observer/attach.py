@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any, Callable
 
-from .channel import ORDERS, send
+from .channel import ORDERS, give_up, send
 
 Change = Callable[[Any], None]
 
@@ -56,8 +56,11 @@ def _on_torch(torch: Any) -> None:
     importlib.import_module("torch.utils.data")
     torch.set_num_threads(1)  # a pool of threads does not survive a fork
     torch.set_num_threads = lambda count: None  # pyright: ignore[reportUnknownLambdaType]
-    for name in ("cpu", "one_rank", "hollow", "losses", "files", "loops"):
-        _sibling(name).install()
+    try:
+        for name in ("cpu", "one_rank", "hollow", "losses", "files", "loops"):
+            _sibling(name).install()
+    except Exception:
+        give_up()
     send("attached")
 
 

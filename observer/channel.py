@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any
+import traceback
+from typing import Any, NoReturn
 
 ORDERS: dict[str, Any] = json.loads(os.environ.get("ADAPT_REHEARSAL", "{}"))
 
@@ -16,6 +17,12 @@ def send(event: str, **facts: object) -> None:
         os.write(descriptor, json.dumps({"event": event, **facts}).encode() + b"\n")
     finally:
         os.close(descriptor)
+
+
+def give_up() -> NoReturn:
+    """End the rehearsal on an exception of the observer's own, which must not pass for the program's."""
+    send("broken", traceback=traceback.format_exc())
+    os._exit(1)
 
 
 def report_gap(message: str, place: object = None, matters: bool = True, in_validation: bool = False) -> None:

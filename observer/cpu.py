@@ -9,7 +9,7 @@ import itertools
 import linecache
 import os
 import re
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
 
 from .places import callers, is_users
@@ -105,6 +105,7 @@ def _move_tensors() -> None:
     tensor.is_cuda = property(_is_demanded)
     for name in ("to", "type"):
         _redirect(tensor, name, 1)
+    _redirect(torch.nn.Module, "to", 1)
     for name in ("new_zeros", "new_ones", "new_full", "new_empty", "new_tensor"):
         _redirect(tensor, name)
     functions = [name for name, value in torch.__dict__.items() if inspect.isbuiltin(value)]
@@ -118,17 +119,32 @@ def _move_tensors() -> None:
             setattr(torch.cuda, kind + "Tensor", getattr(torch, kind + "Tensor"))
 
 
-def _move_generators() -> None:
-    real = torch.Generator
+def _stand_in(real: Any, make: Function) -> property:
+    """A class of torch's that only the user's code sees changed. Libraries compare it, and annotate with it."""
 
-    class AnyGenerator(type):
+    class Like(type):
         def __instancecheck__(cls, instance: object) -> bool:
             return isinstance(instance, real)
 
-        def __call__(cls, device: object = None) -> Any:
-            return real()
+        def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+            return make(*args, **kwargs)
 
-    torch.Generator = AnyGenerator("Generator", (), {})
+    changed = Like(real.__name__, (), {})
+    return property(lambda module: changed if is_users(next(callers()).f_code.co_filename) else real)
+
+
+def _move_devices_and_generators() -> None:
+    device, generator = torch.device, torch.Generator
+
+    def make_device(*args: Any, **kwargs: Any) -> Any:
+        is_number = args and type(args[0]) is int  # which asks the driver what kind of device that is
+        return device("cuda", *args) if is_number else device(*args, **kwargs)
+
+    def make_generator(*args: Any, **kwargs: Any) -> Any:
+        return generator()
+
+    stand_ins = {"device": _stand_in(device, make_device), "Generator": _stand_in(generator, make_generator)}
+    torch.__class__ = type("module", (ModuleType,), stand_ins)
 
 
 def _imitate_cuda() -> None:
@@ -175,6 +191,6 @@ def skip_graphs(tensorboard: Any) -> None:
 
 def install() -> None:
     _move_tensors()
-    _move_generators()
+    _move_devices_and_generators()
     _imitate_cuda()
     _skip_downloads()

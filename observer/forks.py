@@ -10,11 +10,10 @@ import select
 import signal
 import sys
 import threading
-import traceback
 import warnings
 from typing import Any, Callable, NoReturn
 
-from .channel import send
+from .channel import give_up
 from .cpu import giving
 
 
@@ -82,12 +81,6 @@ def flush_output() -> None:
 def divert_output(descriptor: int) -> None:
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
-
-
-def give_up() -> NoReturn:
-    """End the rehearsal on an exception of the observer's own, which must not pass for the program's."""
-    send("broken", traceback=traceback.format_exc())
-    os._exit(1)
 
 
 def in_forks(jobs: list[Callable[[], Any]]) -> list[Any]:

@@ -17,8 +17,8 @@ import time
 import weakref
 from typing import Any, Callable, Generator, Iterator, NoReturn
 
-from .channel import ORDERS, report_gap, report_progress, send
-from .forks import flush_output, give_up
+from .channel import ORDERS, give_up, report_gap, report_progress, send
+from .forks import flush_output
 from .hollow import head_widths
 from .judging import Judge
 from .places import Failure, Place, callers, failure_of, here, is_users, user_stack

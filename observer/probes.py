@@ -6,11 +6,11 @@ import copy
 import os
 import signal
 import tempfile
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, Mapping, NamedTuple, NoReturn, Sequence
 
-from .channel import ORDERS
+from .channel import ORDERS, give_up
 from .fields import Field, Layout
-from .forks import Link, divert_output, flush_output, fork, give_up
+from .forks import Link, divert_output, flush_output, fork
 from .places import Failure, Place
 from .recording import RECORD, Gradient, LossCall
 from .tracing import Trace
@@ -18,6 +18,7 @@ from .tracing import Trace
 _MOST_REQUESTS = 130  # a prefetcher, or a grouper of samples, asks several times before the model runs
 _MOST_WITHOUT_BACKWARD = 4
 _SECONDS_AFTER_LOOP = 2.0
+NOTHING: Mapping[Any, Any] = {}
 
 
 class Trial(NamedTuple):
@@ -36,15 +37,15 @@ class Outcome(NamedTuple):
 
     has_stepped: bool = False
     layer_calls: int = 0
-    gradients: dict[int, Gradient] = field(default_factory=dict)
-    losses: list[LossCall] = field(default_factory=list)
+    gradients: Mapping[int, Gradient] = NOTHING
+    losses: Sequence[LossCall] = ()
     failure: Failure | None = None
     is_swallowed: bool = False
     """The program caught the failure, and went on to its next batch."""
     late_failure: Failure | None = None
     """One that came after the backward pass."""
     read_another_loader: bool = False
-    numbers: dict[object, float] = field(default_factory=dict)
+    numbers: Mapping[object, float] = NOTHING
     lines: frozenset[Place] = frozenset()
     loss_functions: frozenset[Place] = frozenset()
     is_lost: bool = False

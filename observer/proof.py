@@ -33,7 +33,7 @@ def is_alive(outcome: Outcome) -> bool:
 
 def lifted(outcome: Outcome, head: int | None, others: list[Outcome]) -> list[int]:
     """The channels that an outcome pushes up far harder than one of the others does."""
-    if head not in outcome.gradients:
+    if head is None or head not in outcome.gradients:
         return []
     ours = outcome.gradients[head].lifts
     theirs = [other.gradients[head].lifts if head in other.gradients else [0.0] * len(ours) for other in others]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .channel import send
-from .recording import LossCall
+from .recording import BINARY, LossCall
 from .sweep import Example, Tally
 
 
@@ -17,7 +17,8 @@ class Ranges:
 
     def add(self, call: LossCall, step: int, only_misfits: bool) -> None:
         has_wrong_weights = call.weights not in (None, call.outputs)
-        if only_misfits and not call.misfits and not has_wrong_weights:
+        # A binary loss takes anything, so the batch that stands in for a probed loop's may well misfit.
+        if only_misfits and (not call.misfits or call.kind == BINARY) and not has_wrong_weights:
             return
         self.has_misfit |= bool(call.misfits) or has_wrong_weights
         self._calls[call.key] = call

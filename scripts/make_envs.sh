@@ -42,7 +42,7 @@ for name; do
     torch-libraries)  # the libraries that training scripts are read with models of
       on_top_of torch
       pip_install "pandas>=3,<4" opencv-python-headless "albumentations>=2,<3" lightning torchmetrics scikit-learn \
-        segmentation-models-pytorch "transformers>=5,<6" ;;
+        segmentation-models-pytorch "transformers>=5,<6" accelerate ;;
     torch-libraries-old)
       on_top_of torch
       pip_install "pandas>=2,<3" scikit-learn ;;

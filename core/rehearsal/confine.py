@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import fcntl
+import itertools
 import json
 import os
 import re
@@ -61,16 +62,15 @@ def _handle(path: str) -> str:
     return f"/proc/self/fd/{os.open(path, os.O_PATH)}"
 
 
-def _enter_namespaces() -> bool:
-    """True if that took a user namespace, in which an overlay needs other options."""
+def _enter_namespaces() -> None:
+    """An ordinary user may do that only within a user namespace."""
     user, group, kinds = os.getuid(), os.getgid(), _NEW_MOUNTS | _NEW_IPC | _NEW_PIDS | _NEW_NETWORK
     if _libc.unshare(kinds) == 0:
-        return False
+        return
     _checked(_libc.unshare(kinds | _NEW_USERS), "making namespaces")
     for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
         with open(f"/proc/self/{name}", "w") as file:
             file.write(text)
-    return True
 
 
 def _mount_points() -> set[str]:
@@ -86,8 +86,7 @@ def _is_within(path: str, folder: str) -> bool:
 class _Overlays:
     """Covers folders. One that cannot be covered stays read-only."""
 
-    def __init__(self, scratch: str, has_user_namespace: bool) -> None:
-        self._option = "userxattr" if has_user_namespace else "redirect_dir=on"
+    def __init__(self, scratch: str) -> None:
         self._mounts = _mount_points() - {scratch}
         self._layers = [_handle(scratch)]
         # The scratch folder may be on an overlay itself, as in a container, and cannot then hold another's writes.
@@ -96,15 +95,17 @@ class _Overlays:
         self._layers.append(_handle(in_memory))
 
     def lay(self, original: str, target: str) -> None:
-        for layers in self._layers:
+        """Mount an overlay, in the first way that this kernel allows this user. Raises OSError."""
+        ways = list(itertools.product(self._layers, ("redirect_dir=on", "userxattr")))
+        for layers, option in ways:
             upper, work = (os.path.basename(tempfile.mkdtemp(dir=layers)) for _ in range(2))
             os.chmod(f"{layers}/{upper}", os.stat(original).st_mode | 0o700)
-            options = f"lowerdir={original},upperdir={layers}/{upper},workdir={layers}/{work},{self._option}"
+            options = f"lowerdir={original},upperdir={layers}/{upper},workdir={layers}/{work},{option}"
             try:
                 _mount("overlay", target, "overlay", 0, options)
                 break
             except OSError:
-                if layers == self._layers[-1]:
+                if (layers, option) == ways[-1]:
                     raise
 
     def _mounted_within(self, folder: str) -> list[str]:
@@ -136,14 +137,14 @@ class _Overlays:
         return bool(self._mounted_within(folder))
 
 
-def _cover_file_systems(scratch: str, events: str, has_user_namespace: bool) -> None:
+def _cover_file_systems(scratch: str, events: str) -> None:
     working_folder = os.getcwd()
     _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
     _mount(scratch, scratch, flags=_BIND)
     _set_read_only("/", True)
     _set_read_only(scratch, False)
     real_events, real_working_folder = _handle(events), _handle(working_folder)
-    overlays = _Overlays(scratch, has_user_namespace)
+    overlays = _Overlays(scratch)
     for folder in ("/dev/shm", "/dev/mqueue"):
         if os.path.isdir(folder):
             overlays.cover(folder, _handle(folder))
@@ -155,8 +156,8 @@ def _cover_file_systems(scratch: str, events: str, has_user_namespace: bool) -> 
     os.chdir(working_folder)
 
 
-def _prepare(scratch: str, events: str, has_user_namespace: bool) -> None:
-    _cover_file_systems(scratch, events, has_user_namespace)
+def _prepare(scratch: str, events: str) -> None:
+    _cover_file_systems(scratch, events)
     with contextlib.suppress(OSError):  # a container may forbid it; the old one then shows other process ids
         _mount("proc", "/proc", "proc")
     with socket.socket() as probe:  # the namespace's own loopback, on which torch's ranks meet
@@ -177,12 +178,12 @@ def main() -> None:
     scratch, events, *command = sys.argv[1:]
     with open(events, "a", encoding="utf-8") as channel:
         try:
-            has_user_namespace = _enter_namespaces()
+            _enter_namespaces()
             _libc.prctl(_SIGNAL_ON_PARENT_DEATH, signal.SIGKILL)
             if child := os.fork():
                 _exit_as(child)
             _libc.prctl(_SIGNAL_ON_PARENT_DEATH, signal.SIGKILL)
-            _prepare(scratch, events, has_user_namespace)
+            _prepare(scratch, events)
         except OSError as error:
             print(json.dumps({"event": "unconfinable", "reason": error.strerror}), file=channel, flush=True)
             os._exit(1)

@@ -129,11 +129,14 @@ class Observations:
         ids: dict[Id, Tally] = {label.value: tally_of(label.tally, told.place) for label in told.values}
         self.censuses[source] = Census(ids, listed=told.samples, read=told.samples, is_sampled=not told.is_whole)
         table: dict[Id, Id] = {v.value: ignore if v.meaning == "ignored" else v.index for v in told.values}
+        names = _names(head, told, training)
+        if names and training.names and len(names.values) > len(training.names):  # one cause, one finding
+            table |= dict.fromkeys(range(len(training.names), len(names.values)))
         crashes = (effect_of(label, role) for label in told.values if label.failure)
         return Split(
             role,
             told.dataset,
-            _names(head, told, training),
+            names,
             source,
             (Lookup(table),),
             SplitEffects(extra_class=next(crashes, None)),

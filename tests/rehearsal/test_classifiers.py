@@ -74,7 +74,7 @@ class Rows(Dataset):
 loader = DataLoader(Rows(), batch_size=4)
 """
 ENDLESS = """
-class Endless(IterableDataset):
+class Endless(torch.utils.data.IterableDataset):
     def __iter__(self):
         while True:
             yield torch.rand(2), random.randrange(3)
@@ -143,7 +143,7 @@ LOSSES = {
     "one-hot": (classifier("np.eye(3)[[0, 1, 2] * 4]", "F.cross_entropy(net(x).double(), y)"), "unknown"),
     "multi-hot": (classifier("np.eye(3)[[0, 1, 2] * 4]", BINARY.replace("[:, 0]", ""), 3), "unknown", "multi-hot"),
     "regression": (classifier("[20, 35, 70] * 4", "F.mse_loss(net(x)[:, 0], y.float())", 1), "unknown", "no field"),
-    "loss from a later epoch": (late("epoch >= 1"), "stray-label", "2"),
+    "loss from a later epoch": (late("epoch >= 1"), "sample-stops-run", "label 2"),
     "loss from a far step": (late("steps > 10**6"), "unknown", "first form"),
 }
 LOOPS = {

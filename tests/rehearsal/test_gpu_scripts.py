@@ -14,6 +14,7 @@ torch.cuda.set_device(0)
 torch.cuda.manual_seed_all(1)
 torch.backends.cudnn.benchmark = True
 device = torch.device("cuda:0")
+assert isinstance(torch.device(0), torch.device)
 print(torch.cuda.get_device_name(0), torch.cuda.get_device_properties(0).total_memory, torch.cuda.device_count())
 made = [torch.zeros(2, device="cuda"), torch.logspace(0, 1, 2, device=0), torch.ones(2).new_ones(2, device=device)]
 made += [torch.cuda.FloatTensor(2), torch.ones(2).type("torch.cuda.FloatTensor"), torch.ones(2).pin_memory()]

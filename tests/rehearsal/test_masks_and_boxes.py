@@ -52,7 +52,7 @@ def tiles(values, odd=None, mode="L", suffix=".png"):
 
 
 RAW = "np.fromfile(path, np.uint8).reshape(32, 32)"
-BLENDED = "y = np.array(Image.fromarray(y).resize((48, 48), Image.BILINEAR))"
+BLENDED = "y = np.array(Image.fromarray(y).resize((33, 33), Image.BILINEAR))"
 MASKS = {
     "cropped": (segmenter(steps=CROP), tiles([0, 1, 2], 255), "clean"),
     "cropped TIFF": (segmenter(steps=CROP), tiles([0, 1, 2], 7, suffix=".tif"), "stray-label", "masks/5.tif"),

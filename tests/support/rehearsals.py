@@ -15,7 +15,7 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import nn
-from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, TensorDataset
 """
 ROWS = """def rows(labels, *more):
     return TensorDataset(torch.rand(len(labels), 2), torch.tensor(labels), *map(torch.tensor, more))
