@@ -94,7 +94,7 @@ def _judged(run: Run, base: Result, reading: Outcome | None, ignored: Collection
     files = Files()
     observed, gaps = _observations(run, files), [] if failure else gaps_of(run, files)
     if reading and reading.result.complete:
-        gaps = [gap for gap in gaps if gap.about is not Role.VALIDATION]
+        gaps = [gap for gap in gaps if not gap.about]
     if reading and reading.examination and observed.setups:
         gaps += _add_reading(observed.setups[0], reading.examination)
     spaces = [Evidence(setup, observed.censuses.get) for setup in observed.setups]

@@ -25,9 +25,9 @@ def give_up() -> NoReturn:
     os._exit(1)
 
 
-def report_gap(message: str, place: object = None, matters: bool = True, in_validation: bool = False) -> None:
-    """Tell of something that was not seen, or was assumed."""
-    send("gap", message=message, place=place, matters=matters, in_validation=in_validation)
+def report_gap(message: str, place: object = None, matters: bool = True, is_about_data: bool = False) -> None:
+    """Tell of something that was not seen, or was assumed. One that `is_about_data` is closed by a complete reading."""
+    send("gap", message=message, place=place, matters=matters, is_about_data=is_about_data)
 
 
 def report_progress(what: str, done: int, total: int) -> None:

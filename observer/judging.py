@@ -74,8 +74,8 @@ class Judge:
         pairs = [[stand.with_label(proof.field, value) for value in proof.pair] for proof in proofs]
         for call in {call.key: call for call in stand.as_it_is.losses if call.kind == CLASSES}.values():
             follows = any(targets_at(first, call) != targets_at(second, call) for first, second in pairs)
-            is_objectness = call.outputs == 2 and any(proof.field.kind == OBJECTS for proof in proofs)
-            if not follows and not is_objectness:
+            # A detector also classifies anchors as objects or not, and box sides into bins.
+            if not follows and not any(proof.field.kind == OBJECTS for proof in proofs):
                 report_gap("this loss takes labels that are in no field of the batch that was understood", call.place)
         outcomes = stand.outcomes()
         lines = sorted({line for outcome in outcomes for line in outcome.lines})
@@ -96,7 +96,7 @@ class Judge:
         if not found:
             has_numbers = bool(glimpse.fields) or not glimpse.singles
             message = "a loader's batches lack the field that holds the training labels, so its labels were not seen"
-            report_gap(message, place, matters=has_numbers, in_validation=True)
+            report_gap(message, place, matters=has_numbers, is_about_data=True)
             return
         is_training_data = any(glimpse.samples.has_same_data(trained) for trained in self._trained)
         swept = self._swept(glimpse, list(found.values()), VALIDATION)
@@ -109,7 +109,7 @@ class Judge:
             report_split(number, head, VALIDATION, glimpse.samples, place, swept, field, scoring.meaning)
             if not scoring.is_proved and head.offset != 0:
                 message = "training renumbers its labels in the loop, and validation was not seen to do the same"
-                report_gap(message, place, in_validation=True)
+                report_gap(message, place, is_about_data=True)
 
     def close(self) -> None:
         for stand in self._waiting:

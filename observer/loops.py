@@ -21,7 +21,7 @@ from .channel import ORDERS, give_up, report_gap, report_progress, send
 from .forks import flush_output
 from .hollow import head_widths
 from .judging import Judge
-from .places import Failure, Place, callers, failure_of, here, is_users, user_stack
+from .places import Failure, Place, callers, failure_of, here, is_users, place_of, user_stack
 from .probes import BecameProbe, Probe
 from .ranges import Ranges
 from .recording import RECORD
@@ -69,7 +69,7 @@ class Director:
         """The loop that is asking for a batch. It is judged if it is new."""
         self._pid = os.getpid()
         self.built = [(loader, place) for loader, place in self.built if loader() not in (None, samples.loader)]
-        known = self._loops.setdefault(user_stack(), [])
+        known = self._loops.setdefault(tuple(map(place_of, callers())), [])
         same = [loop for loop in known if not loop.is_outdated and samples.has_same_data(loop.samples)]
         if same:
             return same[-1]

@@ -72,6 +72,6 @@ def failure_of(error: BaseException) -> Failure:
     steps = traceback.walk_tb(error.__traceback__)
     places = [Place(os.path.abspath(frame.f_code.co_filename), line) for frame, line in steps]
     places = [place for place in places if not is_ours(place.path)]
-    own = [place for place in places if is_users(place.path)] or places
+    own = [place for place in places if is_users(place.path)] or [at for at in places if _TORCH not in at.path]
     text = next(iter(str(error).strip().splitlines()), "")
     return Failure(type(error).__name__, text[:200], own[-1] if own else None)

@@ -72,7 +72,7 @@ def report_split(
     gaps += [f"it could not be told what {role} does with the label {unknown[0]}"] if unknown else []
     gaps += [f"a stored value of the {role} masks could not be followed"] * any(s["label"] is None for s in stored)
     for gap in gaps:
-        report_gap(gap, place, in_validation=role == VALIDATION)
+        report_gap(gap, place, is_about_data=True)
     if inferred:
         message = (
             f"{inferred:,} of the {len(values):,} label values were not tried, but lie between two that behave alike"

@@ -119,7 +119,8 @@ class MaskSource:
                 pair = sorted(values, key=values.__getitem__)[-2:]
                 draws = [[self._draw_filled(index, seed, slot, value) for seed in (0, 1, 2)] for value in pair]
                 commonest = [{max(draw, key=draw.__getitem__, default=None) for draw in own} for own in draws]
-                if len(pair) == 2 and commonest[0] != commonest[1] and all(len(own) == 1 for own in commonest):
+                is_steady = all(len(own) == 1 and None not in own for own in commonest)
+                if is_steady and commonest[0] != commonest[-1]:
                     return slot
         return None
 
@@ -128,8 +129,10 @@ class MaskSource:
 
         def note(number: int, decoded: Decoded) -> Any:
             values = stored_values(decoded.content)
-            if values:
-                found[Slot(number, form_of(decoded.content))] = {0: 0, 1: 0, **values} if len(values) == 1 else values
+            if values:  # a mask of one value needs a second to be compared with
+                first = next(iter(values))
+                other = tuple(255 - level for level in first) if isinstance(first, tuple) else 255 * (first == 0)
+                found[Slot(number, form_of(decoded.content))] = {other: 0, **values}
             return decoded.content
 
         self.draw(index, 0, note)

@@ -64,7 +64,10 @@ class Scoring:
         """Whether right answers still score in full when half of the labels have this value."""
         right, output = self._right
         full, half = self._numbers(stand, right, output), self._numbers(stand, value, output, other=right)
-        return any(half.get(key) == full[key] for key in self._scores)
+        kept = [half.get(key) == full[key] for key in self._scores]
+        shares = [is_kept for key, is_kept in zip(self._scores, kept) if full[key] in (1, 100)]
+        # A void is often masked out only after the comparison. Any other value must be missing from every share.
+        return any(kept) and (value in USUAL_VOIDS or all(shares))
 
     def meaning(self, value: int) -> Meaning:
         head, stand = self._head, self._stand

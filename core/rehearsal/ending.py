@@ -77,9 +77,9 @@ def _after_an_early_end(stop: events.Stopped, files: Files, has_heads: bool) -> 
 
 
 def gaps_of(run: Run, files: Files) -> list[Unread]:
-    """What was not seen. Those `about` validation can be made up for by a complete reading."""
+    """What was not seen. Those that are `about` a split can be made up for by a complete reading."""
     gaps = [
-        Unread(gap.message, locate(gap.place, files), gap.matters, Role.VALIDATION if gap.in_validation else None)
+        Unread(gap.message, locate(gap.place, files), gap.matters, Role.VALIDATION if gap.is_about_data else None)
         for gap in run.all(events.Gap)
     ]
     late = "the loss changes with the number of the step or the epoch, and only its first form was probed"

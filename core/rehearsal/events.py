@@ -128,7 +128,8 @@ class Gap(Event, frozen=True):
     message: str
     place: Line | None
     matters: bool
-    in_validation: bool
+    is_about_data: bool
+    """It concerns labels that were not seen, and a complete reading has seen them."""
 
 
 class Ended(Event, frozen=True):

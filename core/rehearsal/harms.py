@@ -59,14 +59,19 @@ def _is_marker(head: events.Head, label: LabelValue) -> bool:
     return is_told or label.value in _USUAL_VOIDS or (label.value == 0 and head.labels == "masks")
 
 
-def _not_told_apart(head: events.Head, told: events.Split, files: Files) -> Iterator[Mishap]:
+def _ignored(head: events.Head, told: events.Split, files: Files) -> Iterator[Mishap]:
+    for label in told.values:
+        if label.meaning == "ignored" and not _is_marker(head, label):
+            line = head.place if told.role == "training" else told.place
+            yield Mishap(Cause.IGNORED, (label.value,), tally_of(label.tally, told.place), None, locate(line, files))
+
+
+def _merged(head: events.Head, told: events.Split, files: Files) -> Iterator[Mishap]:
     first_at: dict[int | None, int] = {}
     for label in told.values:
         tally = tally_of(label.tally, told.place)
         twin = first_at.setdefault(label.index, label.value) if label.meaning == "class" else label.value
-        if label.meaning == "ignored" and not _is_marker(head, label):
-            yield Mishap(Cause.IGNORED, (label.value,), tally, None, locate(head.place, files))
-        elif twin != label.value and head.size > 1:
+        if twin != label.value and head.size > 1:
             yield Mishap(Cause.MERGED, (label.value, twin), tally, None, locate(head.place, files))
 
 
@@ -100,5 +105,5 @@ def _renumbered(told: events.Split, training: events.Split, files: Files) -> Ite
 
 def mishaps_of(head: events.Head, told: events.Split, training: events.Split, files: Files) -> tuple[Mishap, ...]:
     """All that went wrong in one split, and that the shared rules cannot tell from its indices."""
-    own = _not_told_apart(head, told, files) if told is training else _renumbered(told, training, files)
-    return *_without_index(head, told, files), *_in_masks(told), *own
+    own = _merged(head, told, files) if told is training else _renumbered(told, training, files)
+    return *_without_index(head, told, files), *_ignored(head, told, files), *_in_masks(told), *own

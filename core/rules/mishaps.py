@@ -83,8 +83,10 @@ def label_not_learnt(evidence: Evidence[Setup]) -> Iterator[Finding]:
         message = f"no output stands for {_labels(mishaps)} of {reading.split}"
         yield _finding("error", message, reading, mishaps, "give it an output, or correct these samples")
     for reading, mishaps in _groups(evidence, Cause.IGNORED):
-        effect = "training runs without a message, and learns nothing from these labels"
-        yield _finding("warning", f"the loss ignores {_labels(mishaps)}", reading, mishaps, effect, meant)
+        effect = f"{reading.split.role.value} runs without a message, and makes no use of these labels"
+        yield _finding(
+            "warning", f"{reading.split.role.value} ignores {_labels(mishaps)}", reading, mishaps, effect, meant
+        )
     for reading, mishaps in _groups(evidence, Cause.MERGED):
         message = f"the labels {mishaps[0].values[0]} and {mishaps[0].values[1]} train the same output"
         yield _finding("warning", message, reading, mishaps, "training runs, and learns them as one class", meant)

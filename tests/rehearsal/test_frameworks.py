@@ -21,8 +21,13 @@ RECORDS = """def records():
 DatasetCatalog.register("food_train", records)
 """
 SMALL = "\ncfg.SOLVER.IMS_PER_BATCH, cfg.SOLVER.MAX_ITER, cfg.INPUT.MIN_SIZE_TRAIN = 2, 3, (64,)"
-YOLO = """from ultralytics import YOLO
-YOLO("yolo26n.yaml").train(data="data.yaml", imgsz=64, batch=4, epochs=2, device=%r)
+YOLO = """import os
+from ultralytics import YOLO
+YOLO("%s.yaml").train(data=os.path.abspath("data.yaml"), imgsz=64, batch=4, epochs=2, mosaic=0, scale=0, translate=0, device=%r)
+"""
+NAS_LOADING = """from super_gradients.training.transforms import transforms as t
+from super_gradients.training.utils.collate_fn import DetectionCollateFN
+STEPS = [t.DetectionPaddedRescale((96, 96)), t.DetectionTargetsFormatTransform((96, 96), output_format="LABEL_CXCYWH")]
 """
 LIGHTNING = """
 import lightning as L
@@ -66,18 +71,15 @@ def registered(labels):
     return boxes(ABC) | {"train.py": detectron2.script(f"{detectron2.COUNT}3{SMALL}", RECORDS % labels, test="()")}
 
 
-def yolo_project(device):
-    return yolo([(0, 1), (2,)] * 2) | {"data.yaml": ultralytics.PATHS + ultralytics.ABC, "train.py": YOLO % device}
+def yolo_project(device, model="yolo26n"):
+    data = "train: data/images/train\nval: data/images/val\n" + ultralytics.ABC
+    return yolo([(0, 1), (2,)] * 2) | {"data.yaml": data, "train.py": YOLO % (model, device)}
 
 
 def nas(count):
-    script = yolo_nas.script(options=", transforms=[]", head=count, loss=count).replace(
-        '"lr_mode"', '"max_epochs": 1, "lr_mode"'
-    )
-    collate = "from super_gradients.training.utils.collate_fn import DetectionCollateFN\n"
-    return yolo_nas.SOUND | {
-        "train.py": collate + script.replace('"batch_size": 1', '"batch_size": 2, "collate_fn": DetectionCollateFN()')
-    }
+    script = yolo_nas.script(options=", transforms=STEPS", head=count, loss=count)
+    script = script.replace('"batch_size": 1', '"batch_size": 2, "collate_fn": DetectionCollateFN()')
+    return yolo_nas.SOUND | {"train.py": NAS_LOADING + script.replace('"lr_mode"', '"max_epochs": 1, "lr_mode"')}
 
 
 PROJECTS = {
@@ -96,7 +98,7 @@ PROJECTS = {
     "Ultralytics": ("ultralytics", yolo_project(0), "clean", "validation"),
     "Ultralytics, older, two GPUs": (
         "ultralytics-old",
-        yolo_project([0, 1]) | {"train.py": YOLO.replace("26", "v8") % [0, 1]},
+        yolo_project([0, 1], "yolov8n"),
         "clean",
     ),
     "super-gradients": ("yolo-nas", nas(3), "clean"),
