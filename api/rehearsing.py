@@ -68,7 +68,7 @@ def _coverage(run: Run) -> str:
     totals = {role: sum(loader[3] for loader in loaders if loader[0] == role) for role in ("training", "validation")}
     if loaders:
         return f"rehearsed {listed(counted(total, f'{role} sample') for role, total in totals.items() if total)}"
-    endings = (*run.all(events.Stopped), *run.all(events.Ended))
+    endings = run.all(events.Ending)
     return (
         f"watched the loss for {counted(endings[0].steps, 'step')}"
         if endings and run.all(events.Loss)

@@ -57,7 +57,7 @@ def _on_torch(torch: Any) -> None:
     torch.set_num_threads(1)  # a pool of threads does not survive a fork
     torch.set_num_threads = lambda count: None  # pyright: ignore[reportUnknownLambdaType]
     try:
-        for name in ("cpu", "one_rank", "hollow", "losses", "files", "loops"):
+        for name in ("cpu", "one_rank", "hollow", "losses", "files", "interception"):
             _sibling(name).install()
     except Exception:
         give_up()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 import traceback
 from typing import Any, NoReturn
 
@@ -30,5 +31,18 @@ def report_gap(message: str, place: object = None, matters: bool = True, is_abou
     send("gap", message=message, place=place, matters=matters, is_about_data=is_about_data)
 
 
-def report_progress(what: str, done: int, total: int) -> None:
-    send("progress", what=what, done=done, total=total)
+class _Progress:
+    """Reports of progress, a few in a second at most. They are also the sign that the program has not hung."""
+
+    _SECONDS_BETWEEN = 0.2
+
+    def __init__(self) -> None:
+        self._next = 0.0
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + self._SECONDS_BETWEEN
+            send("progress", what=what, done=done, total=total)
+
+
+report_progress = _Progress()

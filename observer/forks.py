@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import os
 import pickle
 import queue
 import random
 import select
 import signal
+import stat
 import sys
 import threading
 import warnings
@@ -52,6 +55,19 @@ class Link:
         self._writer.close()
 
 
+def _reopen_files() -> None:
+    """A fork shares its place in each open file with the original. A dataset that keeps one open would misread."""
+    for name in os.listdir("/proc/self/fd") if os.path.isdir("/proc/self/fd") else ():
+        with contextlib.suppress(OSError):
+            descriptor = int(name)
+            mode = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
+            if descriptor > 2 and mode != os.O_WRONLY and stat.S_ISREG(os.fstat(descriptor).st_mode):
+                own = os.open(f"/proc/self/fd/{name}", mode)
+                os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+                os.dup2(own, descriptor, inheritable=False)
+                os.close(own)
+
+
 def fork() -> Link:
     """Split the process. Each half gets its end of the link."""
     (up_read, up_write), (down_read, down_write) = os.pipe(), os.pipe()
@@ -65,6 +81,7 @@ def fork() -> Link:
         os.close(descriptor)
     if not pid:
         random.setstate(state)
+        _reopen_files()
         # Threads are left behind, so closing a log writer would wait for ever.
         queue.Queue.join, threading.Thread.join = giving(None), giving(None)
         with open(os.devnull, "wb") as nowhere:

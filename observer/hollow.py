@@ -132,6 +132,7 @@ def _hollowed(real: Callable[..., Any], layout_of: Callable[..., Any]) -> Callab
         RECORD.layer_calls += 1
         spec = _Layer(id(weight) if is_parameter else RECORD.layer_calls, layout[0], layout[1], bias, input.dtype)
         if not (torch.is_grad_enabled() and (weight.requires_grad or input.requires_grad)):
+            RECORD.predicted_without_loss |= not torch.is_grad_enabled()
             return _output_of(spec)
         RECORD.wants_gradient = True
         return _Hollow.apply(_ANCHOR, spec)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Sequence
 
 from .channel import report_gap, send
@@ -59,7 +60,9 @@ class Judge:
             return False
         swept = self._swept(stand.glimpse, [proof.field for proof in proofs], TRAINING)
         stand.samples.has_epochs |= stand.samples.indices is None and swept.is_whole
-        self.heads = {self._numbered + at: Head(stand, proof) for at, proof in enumerate(proofs)}
+        first = os.getpid() * 1000 + self._numbered  # a shell script may train more than once
+        self._close_training()
+        self.heads = {first + at: Head(stand, proof) for at, proof in enumerate(proofs)}
         self._numbered += len(proofs)
         self._trained.append(stand.samples)
         for number, head in self.heads.items():
@@ -111,6 +114,23 @@ class Judge:
                 message = "training renumbers its labels in the loop, and validation was not seen to do the same"
                 report_gap(message, place, is_about_data=True)
 
+    def neither(self, stand: Stand) -> None:
+        """Tell of a loop that was shown to be neither training on labels nor validation."""
+        outcome = stand.as_it_is
+        if outcome.failure:
+            report_gap(f"this loop stops with {outcome.failure.kind} whatever its labels are", outcome.failure.place)
+        elif outcome.is_lost:
+            report_gap("this loop could not be probed: it gave no batch, or its probe died or hung", stand.place)
+        elif outcome.has_stepped:
+            report_gap("no field of this loop's batches was found to decide which output is trained", stand.place)
+        elif self.heads and not self.is_known(stand.samples):
+            self.unprobed(stand.glimpse, stand.place)
+
+    def _close_training(self) -> None:
+        for stand in {head.stand for head in self.heads.values()}:
+            stand.close()
+
     def close(self) -> None:
+        self._close_training()
         for stand in self._waiting:
             stand.close()

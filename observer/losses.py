@@ -36,6 +36,7 @@ def _watch(owner: Any, name: str, read: Callable[..., LossCall | None]) -> None:
         call = not RECORD.is_paused and all(map(torch.is_tensor, args[:2])) and read(*args, **kwargs)
         if call:
             RECORD.losses.append(call)
+            RECORD.predicted_without_loss &= torch.is_grad_enabled()
         return real(*args, **kwargs)
 
     watched.__name__ = name

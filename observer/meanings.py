@@ -6,10 +6,11 @@ import time
 from dataclasses import dataclass, replace
 from typing import Callable
 
-from .fields import MASKS, OBJECTS
+from .fields import MASKS, OBJECTS, Field
 from .places import Failure
 from .probes import Outcome
 from .proof import ONE_CLASS, ONE_OUTPUT, Proof, is_alive, lifted, targets_at
+from .recording import LossCall
 from .stand import Stand
 
 CLASS, CRASH, SWALLOWED, BACKGROUND, IGNORED = "class", "crash", "swallowed", "background", "ignored"
@@ -27,12 +28,18 @@ class Meaning:
     failure: Failure | None = None
 
 
-def failure_with(stand: Stand, proof: Proof, value: int, sound: int) -> Meaning | None:
+def misfit_in(outcome: Outcome, loss: LossCall | None) -> int | None:
+    """A target that this loss was given, and cannot take."""
+    calls = (call for call in outcome.losses if loss and call.key == loss.key)
+    return next((call.index_of(target) for call in calls for target in call.misfits), None)
+
+
+def failure_with(stand: Stand, field: Field, value: int, sound: int) -> Meaning | None:
     """The crash that a value causes. A batch of nothing but ignored labels may fail where a real one would not."""
-    reference, alone = stand.with_label(proof.field, sound), stand.with_label(proof.field, value)
+    reference, alone = stand.with_label(field, sound), stand.with_label(field, value)
     if not (alone.failure or (alone.late_failure and not reference.late_failure)):
         return None
-    mixed = stand.with_label(proof.field, value, other=sound)
+    mixed = stand.with_label(field, value, other=sound)
     if not (mixed.failure or (mixed.late_failure and not reference.late_failure)):
         return None
     return Meaning(SWALLOWED if mixed.is_swallowed else CRASH, None, mixed.failure or mixed.late_failure)
@@ -159,14 +166,12 @@ class Head:
         outcome = self._outcome(value)
         if outcome.is_lost:
             return Meaning(UNKNOWN)
-        misfits = [
-            target for call in outcome.losses if self.loss and call.key == self.loss.key for target in call.misfits
-        ]
-        failure = failure_with(self.stand, self.proof, value, self.classes[0])
+        misfit = misfit_in(outcome, self.loss)
+        failure = failure_with(self.stand, self.field, value, self.classes[0])
         if failure:
-            return replace(failure, index=round(misfits[0]) if misfits else self._outside(value))
-        if misfits and self.is_binary:
-            return Meaning(NOT_BINARY, 2 if 1 < misfits[-1] < 2 else -1 if -1 < misfits[0] < 0 else round(misfits[-1]))
+            return replace(failure, index=self._outside(value) if misfit is None else misfit)
+        if misfit is not None and self.is_binary:
+            return Meaning(NOT_BINARY, misfit)
         if not outcome.has_stepped or not is_alive(outcome):
             return self._without_gradient(value)
         if self.is_binary:

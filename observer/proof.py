@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from typing import NamedTuple
 
-from .fields import EACH, LABELS, MASKS, Field
+from .fields import EACH, LABELS, MASKS, OBJECTS, Field
 from .probes import Outcome
 from .recording import BINARY, CLASSES, LossCall
 from .stand import Stand
@@ -53,12 +54,43 @@ def loss_that_follows(first: Outcome, second: Outcome, kind: str) -> LossCall | 
     return max(found, key=lambda call: call.outputs, default=None)
 
 
-def _head_with_two_classes(first: Outcome, second: Outcome) -> int | None:
+def _holds_the_lift(outcome: Outcome, head: int, channels: list[int]) -> bool:
+    lifts = outcome.gradients[head].lifts
+    return sum(lifts[channel] for channel in channels) > sum(lifts) / 2
+
+
+def _head_with_two_classes(field: Field, first: Outcome, second: Outcome, distance: int) -> int | None:
     """The head on which each lifts channels of its own, in the same pattern. A class has one for each anchor."""
     for head in first.gradients:
         ours, theirs = lifted(first, head, [second]), lifted(second, head, [first])
-        if len(ours) == len(theirs) and len({a - b for a, b in zip(ours, theirs)}) == 1:
+        shifts = {b - a for a, b in zip(ours, theirs)}
+        if len(ours) != len(theirs) or len(shifts) != 1:
+            continue
+        # Another box moves the gradient of a box head too, but leaves most of it spread over the other channels.
+        is_whole = _holds_the_lift(first, head, ours) and _holds_the_lift(second, head, theirs)
+        others_rest = not any(second.gradients[head].lifts[channel] for channel in ours)
+        if field.kind != OBJECTS or is_whole or (shifts == {distance} and others_rest):
             return head
+    return None
+
+
+def _counts_at(outcome: Outcome, loss: LossCall) -> Counter[float]:
+    total: Counter[float] = Counter()
+    for call in outcome.losses:
+        if call.key == loss.key:
+            total.update({target: count for target, count in call.targets.items() if target != loss.ignore})
+    return total
+
+
+def _loss_with_two_classes(field: Field, first: Outcome, second: Outcome) -> LossCall | None:
+    """The loss that gets one target for each value, beside at most a background. Of several, the widest."""
+    for loss in sorted((call for call in first.losses if call.kind == CLASSES), key=lambda call: -call.outputs):
+        ours, theirs = _counts_at(first, loss), _counts_at(second, loss)
+        own, other = ours.keys() - theirs.keys(), theirs.keys() - ours.keys()
+        if len(own) == len(other) == 1 and len(ours) <= 2:
+            is_relabelled = ours[own.pop()] == theirs[other.pop()]  # and not matched anew
+            if is_relabelled or field.kind != OBJECTS:
+                return loss
     return None
 
 
@@ -70,15 +102,12 @@ def _head_that_differs(first: Outcome, second: Outcome) -> int | None:
 
 def _two_classes(field: Field, outcomes: dict[int, Outcome]) -> Proof | None:
     alive = sorted(value for value, outcome in outcomes.items() if is_alive(outcome))
-    for pair in itertools.combinations(alive, 2):
-        first, second = (outcomes[value] for value in pair)
-        head, loss = _head_with_two_classes(first, second), loss_that_follows(first, second, CLASSES)
-        if loss:
-            ours, theirs = (targets_at(outcome, loss) - {loss.ignore} for outcome in (first, second))
-            if ours - theirs and theirs - ours:
-                return Proof(TWO_CLASSES, field, pair, head, loss)
-        elif head is not None:
-            return Proof(TWO_CLASSES, field, pair, head, None)
+    for low, high in itertools.combinations(alive, 2):
+        first, second = outcomes[low], outcomes[high]
+        head = _head_with_two_classes(field, first, second, high - low)
+        loss = _loss_with_two_classes(field, first, second)
+        if loss or head is not None:
+            return Proof(TWO_CLASSES, field, (low, high), head, loss)
     return None
 
 
@@ -117,15 +146,16 @@ def _one_output(stand: Stand, field: Field, outcomes: dict[int, Outcome]) -> Pro
 
 def _one_class(field: Field, outcomes: dict[int, Outcome]) -> Proof | None:
     """A detector of one class has no second class to compare with, only a background or a value that fails."""
-    for value, other in itertools.permutations(sorted(outcomes), 2):
+    pairs = [(value, other) for value, other in itertools.permutations(sorted(outcomes), 2) if abs(value - other) == 1]
+    pairs = [(value, other) for value, other in pairs if field.kind == OBJECTS and is_alive(outcomes[value])]
+    for value, other in pairs:
         first, second = outcomes[value], outcomes[other]
-        if field.kind in (LABELS, MASKS) or abs(value - other) != 1 or not is_alive(first):
-            continue
-        loss, head = loss_that_follows(first, second, CLASSES), _head_that_differs(first, second)
-        if loss and not second.failure and targets_at(first, loss) > targets_at(second, loss):
-            return Proof(ONE_CLASS, field, (value, other), head, loss)
-        has_class_loss = any(call.kind == CLASSES for call in first.losses)
-        if not has_class_loss and other > value and lifted(first, head, [second]):
+        loss = None if second.failure else loss_that_follows(first, second, CLASSES)
+        if loss and loss.outputs == 2 and len(_counts_at(second, loss)) < len(_counts_at(first, loss)):
+            return Proof(ONE_CLASS, field, (value, other), _head_that_differs(first, second), loss)
+    for value, other in pairs:
+        head = _head_that_differs(outcomes[value], outcomes[other])
+        if value in (0, 1) and other > value and lifted(outcomes[value], head, [outcomes[other]]):
             return Proof(ONE_CLASS, field, (value, other), head, None)
     return None
 
@@ -134,7 +164,7 @@ def prove_fields(stand: Stand) -> list[Proof]:
     """A proof for each field of the stand's batches that is a label."""
     tried: dict[Field, dict[int, Outcome]] = {}
     proofs: list[Proof] = []
-    for field in stand.glimpse.fields:
+    for field in itertools.filterfalse(stand.numbers_the_samples, stand.glimpse.fields):
         is_number = EACH in field.path and stand.shapes(field)[:1] == [()] and not field.is_named_like_labels
         if any(proof.field.path == field.path or is_number for proof in proofs):
             continue  # another column of the labels' rows, or a picture's size or id

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from typing import Generator, NamedTuple
 
 from .places import Place
@@ -42,6 +43,12 @@ class LossCall(NamedTuple):
         top = 1 if self.kind == BINARY else self.outputs - 1
         return [target for target in self.targets if target != self.ignore and not -1e-3 <= target <= top + 1e-3]
 
+    def index_of(self, target: float) -> int:
+        """A target as a whole number. One that misfits, however slightly, stays outside the range."""
+        if target not in self.misfits:
+            return round(target)
+        return math.ceil(target) if target > 0 else math.floor(target)
+
 
 class Record:
     """One process has one record."""
@@ -55,6 +62,8 @@ class Record:
     def clear(self) -> None:
         self.layer_calls = 0
         self.wants_gradient = False
+        self.predicted_without_loss = False
+        """A layer ran without gradients, and no loss was called before the model was next trained."""
         self.gradients: dict[int, Gradient] = {}
         self.losses: list[LossCall] = []
 

@@ -30,7 +30,8 @@ class Samples:
         self.loader, self._real_iterator = loader, real_iterator
         self.dataset: Any = loader.dataset
         is_stream = isinstance(self.dataset, getattr(torch.utils.data, "IterableDataset", ()))
-        self.has_epochs = _length(self.dataset if is_stream else self._order()) is not None
+        self.batches_per_epoch = None if is_stream else _length(self._order())
+        self.has_epochs = (_length(self.dataset) if is_stream else self.batches_per_epoch) is not None
         """Whether an iterator over the loader is known to end."""
         if is_stream and hasattr(self.dataset, "sampler") and _length(getattr(self.dataset, "dataset", None)):
             self.dataset, is_stream, self.has_epochs = self.dataset.dataset, False, False  # a sampler made a stream
@@ -95,7 +96,7 @@ class Samples:
             return False
         if _code_of(self.loader.collate_fn) != _code_of(other.loader.collate_fn):
             return False
-        return self.dataset is other.dataset or _digest(self.dataset) == _digest(other.dataset) != ""
+        return self.dataset is other.dataset or _digest(self.dataset) == _digest(other.dataset)
 
 
 def _code_of(function: object) -> object:
@@ -109,12 +110,15 @@ class _Digester(pickle.Pickler):
         return getattr(obj, "__qualname__", None) if callable(obj) else None
 
 
-def _digest(dataset: Any) -> str:
-    """A fingerprint of all that a dataset holds. Empty if that cannot be told."""
+def _digest(thing: Any, depth: int = 0) -> object:
+    """A fingerprint of all that a dataset holds. Of an open file, a lock or the like, only its kind and name count."""
     digest = hashlib.sha1()
     sink: Any = SimpleNamespace(write=digest.update)
     try:
-        _Digester(sink, 4).dump(dataset)
-    except Exception:  # it holds an open file, a lock or the like
-        return ""
-    return digest.hexdigest()
+        _Digester(sink, 4).dump(thing)
+    except Exception:
+        if depth < 3 and getattr(thing, "__dict__", None):
+            return {name: _digest(value, depth + 1) for name, value in thing.__dict__.items()}
+        is_handle = hasattr(thing, "close") or hasattr(thing, "release")
+        return (thing.__class__, getattr(thing, "name", None)) if is_handle else object()
+    return digest.digest()

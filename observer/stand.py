@@ -114,6 +114,11 @@ class Stand:
         batch, base = self._batches[self.base.batch], self.base
         return self.glimpse.layout.filled(batch, base.field, base.value) if base.field else batch
 
+    def numbers_the_samples(self, field: Field) -> bool:
+        """Whether the field says which sample of the batch each object belongs to."""
+        in_batch = count_values(self.glimpse.layout.labels(self._batches[0], field)) or {}
+        return self.glimpse.values(field) == [0] and len(in_batch) > 1
+
     def shapes(self, field: Field) -> list[tuple[int, ...]]:
         return [tuple(labels.shape) for labels, _ in self.glimpse.layout.parts(self._batches[self.base.batch], field)]
 

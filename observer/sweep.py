@@ -20,7 +20,6 @@ MOST_LABELS = 70_000
 STREAM_SECONDS = 0.4
 """How long a stream of unknown length is read, as a share of the patience."""
 _PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
-_SECONDS_BETWEEN_REPORTS = 0.2
 Key = TypeVar("Key")
 
 
@@ -86,8 +85,8 @@ class _Worker:
     def __init__(self, samples: Samples, layout: Layout, fields: Sequence[Field], slots: Slots, what: str) -> None:
         self._samples, self._layout, self._slots, self._what = samples, layout, slots, what
         self._swept = Swept(fields)
-        self._index, self._mask_path, self._next_report = 0, None, 0.0
-        self._mask_path: str | None
+        self._index = 0
+        self._mask_path: str | None = None
 
     def _on_decoded(self, number: int, decoded: Decoded) -> Any:
         for field, slot in self._slots.items():
@@ -168,28 +167,25 @@ class _Worker:
             for value in values.intersection(count_values(self._layout.labels(own, field)) or ()):
                 self._swept.values[field][value].add(0, 0, [one.example])
 
-    def _report(self, done: int, total: int) -> None:
-        if time.monotonic() >= self._next_report:
-            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
-            report_progress(self._what, done, total)
-
     def read_share(self, share: int, shares: int) -> Swept:
         indices, size = self._samples.indices or (), self._samples.batch_size
         for start in range(share * size, len(indices), shares * size):
             loaded = list(filter(None, map(self._load, indices[start : start + size])))
             if loaded:
                 self._tally(loaded)
-            self._report(start, len(indices))
+            report_progress(self._what, start, len(indices))
         return self._swept
 
     def read_stream(self) -> Swept:
         dataset = self._samples.dataset
         deadline, numbers = time.monotonic() + ORDERS["patience"] * STREAM_SECONDS, itertools.count()
+        if iter(dataset) is iter(dataset) is not dataset:
+            self._swept.gaps.add("is a stream that cannot start again, so its first samples were not counted")
         stream: Iterator[Any] = (sample for sample in dataset)
         loaded = iter(lambda: self._load(next(numbers), stream), None)
         for batch in iter(lambda: list(itertools.islice(loaded, self._samples.batch_size)), []):
             self._tally(batch)
-            self._report(self._swept.samples, self._swept.samples + 1000)
+            report_progress(self._what, self._swept.samples, self._swept.samples + 1000)
             if time.monotonic() > deadline and not (self._samples.has_epochs and self._swept.samples <= len(dataset)):
                 self._swept.gaps.add(f"is a stream that had not ended after {self._swept.samples:,} samples")
                 self._swept.is_whole = False

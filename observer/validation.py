@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Mapping
 
 from .fields import OBJECTS, Field
-from .meanings import BACKGROUND, CLASS, IGNORED, NO_OUTPUT, UNKNOWN, Head, Meaning, failure_with
+from .meanings import BACKGROUND, CLASS, IGNORED, NO_OUTPUT, UNKNOWN, Head, Meaning, failure_with, misfit_in
 from .proof import loss_that_follows, targets_at
 from .recording import BINARY, CLASSES, LossCall
 from .stand import USUAL_VOIDS, Stand
@@ -30,7 +30,7 @@ class Scoring:
         """What must be added to a value here to give the value that training has for the same output."""
         if self._stand and field.kind != OBJECTS:
             self._find_scores(self._stand)
-        if self._stand and len(head.classes) == 2:
+        if self._stand and len(head.classes) == 2 and (head.loss or field.kind != OBJECTS):
             first, second = (self._stand.with_label(field, value) for value in head.classes)
             self._loss = loss_that_follows(first, second, BINARY if head.is_binary else CLASSES)
 
@@ -57,8 +57,6 @@ class Scoring:
             if self._scores:
                 self.shift, self._right = shift, (first, outputs[0])
                 return
-            if shift == 0 and not any(self._numbers(stand, value, output) for value, output in zip(values, outputs)):
-                return
 
     def _is_left_out(self, stand: Stand, value: int) -> bool:
         """Whether right answers still score in full when half of the labels have this value."""
@@ -70,21 +68,15 @@ class Scoring:
         return any(kept) and (value in USUAL_VOIDS or all(shares))
 
     def meaning(self, value: int) -> Meaning:
-        head, stand = self._head, self._stand
-        trained = head.meaning(value + self.shift)
+        stand, trained = self._stand, self._head.meaning(value + self.shift)
         if stand is None:
             return self._unscored(value, trained)
-        proof = head.proof._replace(field=self._field)
-        outcome, is_sound = (
-            stand.with_label(self._field, value),
-            not stand.with_label(self._field, self._right[0]).failure,
-        )
-        calls = [call for call in outcome.losses if self._loss and call.key == self._loss.key]
-        misfits = [round(target) for call in calls for target in call.misfits]
-        failure = failure_with(stand, proof, value, self._right[0]) if is_sound else None
+        outcome, sound = stand.with_label(self._field, value), self._right[0]
+        failure = not stand.with_label(self._field, sound).failure and failure_with(stand, self._field, value, sound)
         if failure:
-            return replace(failure, index=misfits[0] if misfits else None if trained.kind == CLASS else trained.index)
-        if self._loss and not self._scores and not head.is_binary and self._field.kind != OBJECTS:
+            misfit, index = misfit_in(outcome, self._loss), None if trained.kind == CLASS else trained.index
+            return replace(failure, index=index if misfit is None else misfit)
+        if self._loss and not self._scores and not self._head.is_binary and self._field.kind != OBJECTS:
             targets = targets_at(outcome, self._loss) - {self._loss.ignore}
             return Meaning(CLASS, int(targets.pop())) if len(targets) == 1 else Meaning(IGNORED, self._loss.ignore)
         if trained.kind not in (CLASS, IGNORED) and self._scores and self._is_left_out(stand, value):

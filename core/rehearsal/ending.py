@@ -59,7 +59,7 @@ def failure_of(run: Run, patience: float) -> str | None:
     return None
 
 
-def _after_an_early_end(stop: events.Stopped, files: Files, has_heads: bool) -> Iterator[Unread]:
+def _left_out(stop: events.Ending, files: Files, has_heads: bool) -> Iterator[Unread]:
     if stop.failure:
         at = stop.failure.line and plain_location(stop.failure.line)
         yield Unread(
@@ -67,10 +67,10 @@ def _after_an_early_end(stop: events.Stopped, files: Files, has_heads: bool) -> 
             f"{stop.failure.text}\"; the rehearsal's short epochs and hollow model may be the cause",
             matters=False,
         )
-    if not has_heads:
+    if not has_heads and isinstance(stop, events.Stopped):
         yield Unread(f"only the first {stop.steps:,} steps were watched, since no loader could be probed")
     for line in list(loaders_ahead(stop, files))[:1]:
-        message = "the rehearsal ended before this loader was built, so its labels were not seen"
+        message = "the rehearsal's short run ended before this loader was built, so its labels were not seen"
         yield Unread(message, locate(line, files), about=Role.VALIDATION)
     if stop.may_validate and has_heads:
         yield Unread("the rehearsal ended before any validation, if the trainer has one", about=Role.VALIDATION)
@@ -84,9 +84,9 @@ def gaps_of(run: Run, files: Files) -> list[Unread]:
     ]
     late = "the loss changes with the number of the step or the epoch, and only its first form was probed"
     gaps += [Unread(late, locate(line, files)) for line in list(late_losses(run.all(events.Step), files))[:1]]
-    if stop := run.first(events.Stopped):
-        gaps += _after_an_early_end(stop, files, bool(run.all(events.Head)))
-    elif run.status:
+    for ending in run.all(events.Ending):
+        gaps += _left_out(ending, files, bool(run.all(events.Head)))
+    if run.status and not run.first(events.Stopped):
         last = "".join(_last_words(run.output)[-1:])
         gaps.append(Unread(f"the program stopped after its first step, so later loaders were not seen: {last}"))
     return list(dict.fromkeys(gaps))

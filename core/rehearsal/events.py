@@ -132,23 +132,25 @@ class Gap(Event, frozen=True):
     """It concerns labels that were not seen, and a complete reading has seen them."""
 
 
-class Ended(Event, frozen=True):
-    """The process that trained has come to its end."""
-
-    steps: int
-
-
-class Stopped(Event, frozen=True):
-    """The observer has ended the program early, or a `failure` has."""
+class Ending(Event, frozen=True):
+    """The last word of a process that trained."""
 
     steps: int
     failure: Failure | None
     stack: tuple[Line, ...]
-    """The user's lines that were running when a batch was last asked for, the innermost first."""
+    """The user's running lines when training last asked for a batch. Empty if no part of the program was left out."""
     building_lines: tuple[Line, ...]
     """Those that were running whenever a DataLoader was built."""
     may_validate: bool
-    """A library runs the loop, and no validation was seen."""
+    """A library runs the loop, it did not run in full, and no validation was seen."""
+
+
+class Ended(Ending, frozen=True):
+    """It has come to its own end."""
+
+
+class Stopped(Ending, frozen=True):
+    """The observer has ended it early, or a `failure` has."""
 
 
 class Broken(Event, frozen=True):

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ..python.source import PythonSource
 from ..workspace.files import Files
 from ..workspace.location import Refusal
-from .events import Line, Step, Stopped
+from .events import Ended, Ending, Line, Step
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.In)
+_BUILDS_A_LOADER = re.compile(r"(data|val|test|valid)_?loaders?$", re.IGNORECASE)
 _COUNTER = re.compile(r"(^|_)(epoch|step|iter|iteration|itr|it)(_(idx|index|num|no|count|id))?$", re.IGNORECASE)
 
 
@@ -99,7 +100,17 @@ def _skipped_change(node: ast.If, ran: set[int], feeding: set[str], returns_loss
     return False
 
 
-def late_losses(steps: Iterable[Step], files: Files) -> Iterator[Line]:
+def _late_in(scope: ast.AST, ran: set[int], counters: set[str], returns_loss: bool) -> Iterator[int]:
+    feeding = _feeding_the_loss(scope, returns_loss)
+    for node in _own_nodes(scope):
+        if isinstance(node, ast.If) and node.lineno in ran and _waits_for_a_counter(node.test, counters):
+            if _skipped_change(node, ran, feeding, returns_loss):
+                yield node.lineno
+        elif _assignment(node)[0] & feeding:
+            yield from _late_choices(node, ran, counters)
+
+
+def late_losses(steps: Sequence[Step], files: Files) -> Iterator[Line]:
     """The conditions on a step's or an epoch's number under which the loss is another than the one that was probed."""
     lines = {line for step in steps for line in step.lines}
     loss_functions = {line for step in steps for line in step.loss_functions}
@@ -108,50 +119,41 @@ def late_losses(steps: Iterable[Step], files: Files) -> Iterator[Line]:
         for scope in [tree, *(node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS))]:
             starts = [] if isinstance(scope, ast.Module) else [scope, *scope.decorator_list]
             returns_loss = any(Line(path, start.lineno) in loss_functions for start in starts)
-            feeding = _feeding_the_loss(scope, returns_loss)
-            for node in _own_nodes(scope):
-                is_if = isinstance(node, ast.If | ast.IfExp) and _waits_for_a_counter(node.test, counters)
-                if is_if and isinstance(node, ast.If) and node.lineno in ran:
-                    if _skipped_change(node, ran, feeding, returns_loss):
-                        yield Line(path, node.lineno)
-                elif node.__class__ in (ast.Assign, ast.AugAssign) and _assignment(node)[0] & feeding:
-                    yield from _late_choices(node, path, ran, counters)
+            yield from (Line(path, number) for number in _late_in(scope, ran, counters, returns_loss))
 
 
-def _late_choices(statement: ast.AST, path: str, ran: set[int], counters: set[str]) -> Iterator[Line]:
+def _late_choices(statement: ast.AST, ran: set[int], counters: set[str]) -> Iterator[int]:
     """`a(y) if step > 100 else 0` shows in no trace of lines."""
-    for node in ast.walk(statement):
-        is_choice = isinstance(node, ast.IfExp) and node.lineno in ran and _waits_for_a_counter(node.test, counters)
-        if is_choice and isinstance(node, ast.IfExp) and any(isinstance(part, ast.Call) for part in ast.walk(node)):
-            yield Line(path, node.lineno)
+    for node in (node for node in ast.walk(statement) if isinstance(node, ast.IfExp) and node.lineno in ran):
+        if _waits_for_a_counter(node.test, counters) and any(isinstance(part, ast.Call) for part in ast.walk(node)):
+            yield node.lineno
 
 
-def _still_to_run(tree: ast.Module, number: int) -> Iterator[ast.AST]:
-    """The code of a running function from this line on, with the whole of any loop that the line is in."""
+def _still_to_run(tree: ast.Module, number: int, has_ended: bool) -> Iterator[ast.Call]:
+    """The calls of a running function in the loops around this line, and after them unless it has got there."""
     around = [node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS) and number in _lines_of(node)]
     nodes = list(_own_nodes(around[-1] if around else tree))
-    loops = [node.lineno for node in nodes if isinstance(node, ast.For | ast.While) and number in _lines_of(node)]
-    return (node for node in nodes if isinstance(node, ast.Call) and node.lineno >= min([number, *loops]))
+    loops = [_lines_of(node) for node in nodes if isinstance(node, ast.For | ast.While) and number in _lines_of(node)]
+    outermost = max(loops, key=len, default=range(number, number))
+    for node in nodes:
+        if isinstance(node, ast.Call) and (node.lineno in outermost or (node.lineno >= number and not has_ended)):
+            yield node
 
 
-def loaders_ahead(stop: Stopped, files: Files) -> Iterator[Line]:
-    """The lines that build a DataLoader, have not run yet, and still may."""
-    trees = _trees((line.path for line in (*stop.stack, *stop.building_lines)), files)
-    functions = [
-        (path, node) for path, tree in trees.items() for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)
-    ]
-    running = [line for line in stop.stack if line.path in trees]
-    calls = [(line.path, call) for line in running for call in _still_to_run(trees[line.path], line.number)]
+def loaders_ahead(ending: Ending, files: Files) -> Iterator[Line]:
+    """The lines that build a DataLoader, have not run, and would in a full run."""
+    trees = _trees((line.path for line in (*ending.stack, *ending.building_lines)), files)
+    functions = [(path, node) for path in trees for node in ast.walk(trees[path]) if isinstance(node, _FUNCTIONS)]
+    running, has_ended = [line for line in ending.stack if line.path in trees], isinstance(ending, Ended)
+    calls = [(path, call) for path, number in running for call in _still_to_run(trees[path], number, has_ended)]
     followed: set[str] = set()
     for path, call in calls:  # grows as functions are followed
-        assert isinstance(call, ast.Call)
         name: str = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-        has_run = any(Line(path, number) in stop.building_lines for number in _lines_of(call))
-        if re.search("(?i)(data_?|val|test|valid)_?loaders?$", name) and not has_run:
+        has_run = any(Line(path, number) in ending.building_lines for number in _lines_of(call))
+        if _BUILDS_A_LOADER.search(name) and not has_run:
             yield Line(path, call.lineno)
         elif name not in followed:
             followed.add(name)
-            bodies = (
-                (home, node) for home, function in functions if function.name == name for node in ast.walk(function)
-            )
-            calls += [(home, node) for home, node in bodies if isinstance(node, ast.Call)]
+            for home, function in functions:
+                inner = ast.walk(function) if function.name == name else ()
+                calls += [(home, node) for node in inner if isinstance(node, ast.Call)]

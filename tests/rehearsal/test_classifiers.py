@@ -73,6 +73,17 @@ class Rows(Dataset):
         return torch.rand(2), {"cat": 0, "dog": 1, "cow": 2}["Cat" if i == 17 else ["cat", "dog", "cow"][i % 3]]
 loader = DataLoader(Rows(), batch_size=4)
 """
+KEPT_OPEN = """
+open("labels.bin", "wb").write(bytes([0, 9, 1, 9, 2, 9] * 3000))
+class Rows(Dataset):
+    file = open("labels.bin", "rb", buffering=0)
+    def __len__(self):
+        return 9000
+    def __getitem__(self, i):
+        self.file.seek(2 * i)
+        return torch.rand(2), self.file.read(1)[0]
+loader = DataLoader(Rows(), batch_size=4)
+"""
 ENDLESS = """
 class Endless(torch.utils.data.IterableDataset):
     def __iter__(self):
@@ -161,6 +172,7 @@ LOOPS = {
     ),
     "first batch is bad": (classifier("[9] * 12 + [0, 1, 2]"), "stray-label", "9"),
     "sample raises": (classifier(before=BY_NAME), "sample-stops-run", "KeyError", "sample 17"),
+    "a file kept open": (classifier(before=KEPT_OPEN), "clean", "9,000"),
     "dropped last batch": (classifier(before=f"loader = DataLoader(rows({STRAY}), 4, drop_last=True)"), "stray-label"),
     "fails after a step": (classifier(after="print(undefined)"), "failed", "NameError", "Traceback"),
 }
@@ -187,6 +199,13 @@ def validating(labels, score, loop="y = y - 1", **options):
     return classifier("[1, 2, 3] * 4", step=loop, after=after, **options)
 
 
+BIG = "[0, 1, 2] * 4000"
+NO_LOADER = """
+net, x, y = nn.Linear(2, 3), torch.rand(3, 2), torch.arange(3)
+F.cross_entropy(net(x), y).backward()
+with torch.no_grad():
+    print((net(x).argmax(1) == y + 1).sum())
+"""
 IN_TORCH = "right += (net(x).argmax(1) == %s).sum().item()"
 IN_NUMPY = "guesses += net(x).argmax(1).tolist(); truths += list(y.numpy()%s)"
 VALIDATIONS = {
@@ -207,6 +226,17 @@ VALIDATIONS = {
         "validation stops",
     ),
     "no score": (validating("[1, 2, 3]", "net(x)"), "unknown", "renumbers"),
+    "every 1000 steps": (
+        classifier(BIG, before="check, n = DataLoader(rows([7])), 0", step="n += 1\nif n % 1000 == 0: list(check)"),
+        "stray-label",
+        "validation",
+    ),
+    "built every 1000 steps": (
+        classifier(BIG, before="n = 0", step="n += 1\nif n % 1000 == 0: list(DataLoader(rows([7])))"),
+        "unknown",
+        "before this loader was built",
+    ),
+    "without any loader": (program(NO_LOADER), "unknown", "without a loss"),
     "out of reach": (
         classifier(after="if epoch == 10**8:\n    list(DataLoader(rows([7])))", epochs=10**9),
         "unknown",
