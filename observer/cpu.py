@@ -100,6 +100,9 @@ class _Idle(contextlib.AbstractContextManager):  # pyright: ignore[reportMissing
 
 
 def _move_tensors() -> None:
+    with contextlib.suppress(ImportError, AttributeError):
+        # `with torch.device("meta")` knows its functions by identity, and lists them once: let it list the real ones.
+        importlib.import_module("torch.utils._device")._device_constructors()
     tensor = torch.Tensor
     tensor.cuda, tensor.pin_memory, tensor.record_stream = _unchanged(), _unchanged(), giving(None)
     tensor.is_cuda = property(_is_demanded)

@@ -15,6 +15,7 @@ from .user_torch import torch
 
 _NOISE_LENGTH = 65521  # a prime, so that no layout of channels repeats it
 _STRIDE_BETWEEN_CALLS = 977
+_LARGEST_BIAS = 6  # a larger one would saturate a softmax, and its class would seem to get no gradient
 
 
 class _Layer(NamedTuple):
@@ -55,7 +56,8 @@ def _output_of(layer: _Layer) -> Any:
     if RECORD.prediction and RECORD.prediction[0] == layer.shape[layer.axis]:
         _predict(output, layer.axis, RECORD.prediction[1])
     elif layer.bias is not None:
-        output += layer.bias.detach().to(layer.dtype).view([-1] + [1] * (len(layer.shape) - 1 - layer.axis))
+        bias = layer.bias.detach().to(layer.dtype).clamp(-_LARGEST_BIAS, _LARGEST_BIAS)
+        output += bias.view([-1] + [1] * (len(layer.shape) - 1 - layer.axis))
     return output
 
 

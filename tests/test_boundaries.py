@@ -12,7 +12,7 @@ from harness import TESTS
 ROOT = TESTS.parent
 SOURCE = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for folder in ("core", "adapters", "api", "cli", "hooks")
+    for folder in ("core", "adapters", "api", "cli", "hooks", "observer")
     for path in (ROOT / folder).rglob("*.py")
 }
 # Where a framework's hook is not named after its package, and the config system that two toolkits share.

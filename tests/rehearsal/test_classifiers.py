@@ -184,6 +184,15 @@ def test_the_verdict(name):
     expect(rehearsed(text), *expected)
 
 
+def test_a_head_that_is_sure_of_one_class_still_learns_it():
+    expect(rehearsed(classifier(before="net[2].bias.data[1] = 1e9")), "clean")
+
+
+def test_the_default_device_is_still_torch_s_to_choose():
+    """Transformers builds its models so, and then fills in only what is on that device."""
+    expect(rehearsed(classifier(before='with torch.device("meta"):\n    assert torch.empty(2).is_meta')), "clean")
+
+
 def test_an_endless_stream_is_read_in_part():
     expect(rehearsed(classifier(before=ENDLESS), options=("--no-check", "--timeout", "12")), "unknown", "had not ended")
 

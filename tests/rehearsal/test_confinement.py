@@ -24,7 +24,8 @@ assert os.listdir("out") == []
 open("out/new.txt", "w").write("new")
 os.chmod("train.py", 0o700)
 sqlite3.connect("log.db").execute("create table runs (loss)")
-for change in ("echo changed > link/kept.txt", f"chmod 700 {outside}/kept.txt", f"mkdir {outside}/made", f"rm {outside}/kept.txt"):
+changes = ["echo changed > link/kept.txt", f"chmod 700 {outside}/kept.txt", f"mkdir {outside}/made"]
+for change in [*changes, f"rm {outside}/kept.txt"]:
     subprocess.run(change, shell=True)
 sys.exit("wrecked")
 """

@@ -23,7 +23,8 @@ DatasetCatalog.register("food_train", records)
 SMALL = "\ncfg.SOLVER.IMS_PER_BATCH, cfg.SOLVER.MAX_ITER, cfg.INPUT.MIN_SIZE_TRAIN = 2, 3, (64,)"
 YOLO = """import os
 from ultralytics import YOLO
-YOLO("%s.yaml").train(data=os.path.abspath("data.yaml"), imgsz=64, batch=4, epochs=2, mosaic=0, scale=0, translate=0, device=%r)
+plain = dict(mosaic=0, scale=0, translate=0)
+YOLO("%s.yaml").train(data=os.path.abspath("data.yaml"), imgsz=64, batch=4, epochs=2, device=%r, **plain)
 """
 NAS_LOADING = """from super_gradients.training.transforms import transforms as t
 from super_gradients.training.utils.collate_fn import DetectionCollateFN
@@ -48,7 +49,8 @@ TRAINER = """
 from transformers import Trainer, TrainingArguments, ViTConfig, ViTForImageClassification
 def samples(labels):
     return [dict(pixel_values=torch.rand(3, 16, 16), labels=label) for label in labels]
-sizes = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8, image_size=16, patch_size=8)
+sizes = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
+sizes.update(image_size=16, patch_size=8)
 arguments = TrainingArguments("out", fp16=True, eval_strategy="epoch", per_device_train_batch_size=4, report_to=[])
 model = ViTForImageClassification(ViTConfig(num_labels=3, **sizes))
 Trainer(model, arguments, train_dataset=samples(%s), eval_dataset=samples(%s)).train()

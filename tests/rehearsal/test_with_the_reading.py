@@ -57,7 +57,7 @@ def test_a_disagreement_is_said(monkeypatch):
         ".",
         {
             **files,
-            "own/sitecustomize.py": "import sys\nif sys.orig_argv[-1] == 'train.py' and len(sys.orig_argv) == 2:\n    import narrow",
+            "own/sitecustomize.py": "import sys\nif sys.orig_argv[1:] == ['train.py']:\n    import narrow",
         },
     )
     monkeypatch.setenv("PYTHONPATH", "own")

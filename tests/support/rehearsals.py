@@ -39,7 +39,8 @@ def classifier(
         f"net = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, {outputs}))",
         f"loader = DataLoader(rows({labels}), batch_size=4, shuffle=True)",
         before,
-        f"optimizer = torch.optim.SGD(net.parameters(), lr=0.01)\nfor epoch in range({epochs}):\n    for x, y in loader:\n"
+        "optimizer = torch.optim.SGD(net.parameters(), lr=0.01)",
+        f"for epoch in range({epochs}):\n    for x, y in loader:\n"
         f"{indented(step, 2)}\n        loss = {loss}\n        optimizer.zero_grad()\n        loss.backward()\n"
         f"        optimizer.step()\n{indented(after, 1)}",
     )

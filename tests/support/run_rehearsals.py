@@ -21,7 +21,8 @@ from projects import snapshot, write
 from rehearsals import command
 from run_scripts import ENVIRONMENT, LIBRARIES, RIGHT, State
 
-NO_VERDICT = "no verdict"
+NO_VERDICT, FAILS_ALIKE = "no verdict", "fails as in torch"
+ACCEPTED = {RIGHT, NO_VERDICT, FAILS_ALIKE}
 _BATCH = 25
 
 
@@ -43,7 +44,7 @@ def _verdict(plan, state):
     if "error" in state.severities or (state.trains and state.severities):
         return RIGHT
     if ours["failure"] and not state.trains and state.real["error"].partition(":")[0] in ours["failure"]:
-        return "fails as in torch"
+        return FAILS_ALIKE
     if not ours["complete"]:
         return NO_VERDICT
     return "false clean" if not state.trains else "unseen at the loss" if is_silent else RIGHT
@@ -81,7 +82,7 @@ def main():
                 if verdict != RIGHT:
                     print(f"{verdict}: {seed}: {story}", flush=True)
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
-    return int(bool(verdicts.keys() - {RIGHT, NO_VERDICT, "fails as in torch"}))
+    return int(bool(verdicts.keys() - ACCEPTED))
 
 
 if __name__ == "__main__":
