@@ -23,7 +23,7 @@ from ..core.workspace.location import Refusal
 from .reporting import public
 from .results import Finding, FixReport, Result
 from .session import CheckOptions, Job, PathLike, Session, Targets
-from .targets.entry import entry_of
+from .targets.predicting import target_entry
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -52,7 +52,8 @@ class _Planner:
         """Why a finding was left for another target's sake, by its own target and rule."""
 
     def _examiner(self, job: Job, files: Files) -> Examiner:
-        return self._session.examiner(entry_of(self._session.request(job, files), self._session.choose))
+        request = self._session.request(job, files)
+        return self._session.examiner(target_entry(request, self._session.choose), request)
 
     def _reads(self, job: Job) -> set[str]:
         """The configs and scripts that a target is made of."""

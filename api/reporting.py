@@ -9,7 +9,7 @@ from ..core.check.examine import Examination, Examiner
 from ..core.repair.plan import Plan, Rejected, plan_repair
 from ..core.workspace.files import Files
 from ..core.workspace.wording import counted, listed
-from .results import NOTHING_READ, Finding, Fix
+from .results import NOTHING_READ, ONLY_PREDICTS, Finding, Fix
 
 GUARD = "start training with `adapt run -- COMMAND`, which checks each label as it arrives"
 _REHEARSAL = "`adapt rehearse -- COMMAND` starts your training command on the CPU, and sees the labels at the loss"
@@ -25,6 +25,8 @@ def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle:
 
 def coverage_of(examination: Examination) -> str:
     """How many of the label files were read, in words."""
+    if examination.setup.only_predicts:
+        return ONLY_PREDICTS
     totals: dict[str, tuple[int, int]] = {}
     for source, census in examination.censuses.items():
         read, listed_files = totals.get(source.file_noun, (0, 0))
@@ -57,6 +59,8 @@ def gap_of(examination: Examination, config_only: bool, advice: str | None) -> s
     notes = [note for evidence in examination.evidence for note in evidence.setup.unread if note.matters]
     if examination.setup.missing:
         what, step = f"the config ({examination.setup.missing[0].text.partition(';')[0]})", "pass --python or --map"
+    elif examination.setup.only_predicts and notes:
+        what, step = notes[0].message, "compare your names with those that `adapt show MODEL` ends with"
     elif config_only:
         what, step = "the labels, which were not opened", "leave --config-only out"
     elif examination.problems:

@@ -11,6 +11,7 @@ from ..core.workspace.location import Location
 SCHEMA = 1
 NOTHING_READ = "no label was read"
 """The coverage of a result for which no label file was opened."""
+ONLY_PREDICTS = "it predicts, and has no labels"
 
 
 @dataclass(frozen=True)

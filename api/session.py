@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import adapters
@@ -13,6 +14,7 @@ from ..core.adapter import Fit, Request
 from ..core.census import Progress
 from ..core.check.examine import Examination, Examiner, Project
 from ..core.check.overrides import Overrides
+from ..core.compare import lock_file
 from ..core.interpreter.program import is_program
 from ..core.scan.scanner import Scanner
 from ..core.space import Unread
@@ -25,8 +27,9 @@ from .reporting import coverage_of, failure_of, gap_of, with_fix
 from .results import Finding, Result, unchecked
 from .rulebook import describe_rule
 from .settings import Settings, TargetSettings, find_settings
-from .targets.entry import EntryPoint, entry_of
+from .targets.entry import EntryPoint
 from .targets.folders import Found, likeliest_folder
+from .targets.predicting import target_entry
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -103,8 +106,9 @@ def _is_missing(target: str, refusal: Refusal) -> bool:
 class Session:
     """One call of the API: its options, its environment, and the scanner that all its targets share."""
 
-    def __init__(self, options: CheckOptions) -> None:
+    def __init__(self, options: CheckOptions, uses_lock: bool = True) -> None:
         """Raises Refusal for a wrong option."""
+        self._uses_lock = uses_lock
         self._settings = find_settings()
         self._has_python = bool(options.python)
         options = _with_defaults(options, self._settings)
@@ -185,9 +189,24 @@ class Session:
         request = Request(job.target, args, self._environment_of(job), files.seen_from(job.context))
         return replace(request, target=path, function=function) if has_function else request
 
-    def examiner(self, entry: EntryPoint) -> Examiner:
-        scanner = None if self._config_only else self.scanner
-        return Examiner(entry.adapter, entry.request, scanner, self.ignored, self._given, entry.remarks)
+    @cached_property
+    def _lock(self) -> tuple[str, dict[lock_file.Key, lock_file.Entry]]:
+        """The folder and the entries of the lock: the working folder's, or else the one beside the settings."""
+        for folder in (self.context.folder, self._settings.folder) if self._uses_lock else ():
+            if os.path.lexists(path := os.path.join(folder, lock_file.NAME)):
+                return folder, lock_file.read_lock(path)
+        return "", {}
+
+    def examiner(self, entry: EntryPoint, named: Request) -> Examiner:
+        """`named` is the target as the user gave it, which may only start that of the `entry`."""
+        scanner, (folder, entries) = None if self._config_only else self.scanner, self._lock
+        target = ":".join(filter(None, [named.target, named.function]))
+        locked = (
+            lock_file.entries_for(entries, lock_file.key_of(folder, target, named.args, named.folder))
+            if entries
+            else {}
+        )
+        return Examiner(entry.adapter, entry.request, scanner, self.ignored, self._given, entry.remarks, locked)
 
     def check_all(self, jobs: Sequence[Job]) -> tuple[Result, ...]:
         """Set-ups that train in one folder share what was read, such as their bases."""
@@ -198,9 +217,10 @@ class Session:
         """`request` is for a target that a command names, with its own arguments and folder."""
         framework, context = self._adapter.name if self._adapter else None, job.context
         try:
-            entry = entry_of(request or self.request(job, project.files), self.choose)
+            request = request or self.request(job, project.files)
+            entry = target_entry(request, self.choose)
             framework, context = entry.adapter.name if entry.fit > Fit.FRAGMENT else None, entry.request.files.context
-            examiner = self.examiner(entry._replace(remarks=(*entry.remarks, *filter(None, [job.remark]))))
+            examiner = self.examiner(entry._replace(remarks=(*entry.remarks, *filter(None, [job.remark]))), request)
             examination = examiner.examine(project)
             found = [with_fix(examiner, examination, finding) for finding in examination.findings]
         except Refusal as refusal:

@@ -9,7 +9,7 @@ import click
 
 from ..core.workspace.location import Location
 from ..core.workspace.wording import counted, listed, printable
-from .results import NOTHING_READ, Finding, Result
+from .results import NOTHING_READ, ONLY_PREDICTS, Finding, Result
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MAX_EXCERPTS = 3
@@ -74,7 +74,9 @@ def _verdict(result: Result) -> str:
         return listed(counted(faults[severity], severity) for severity in ("error", "warning") if faults[severity])
     if result.failure and result.num_classes is None and result.coverage == NOTHING_READ:
         return "could not be checked"
-    return "no fault found in all labels" if result.complete else "not fully checked"
+    if not result.complete:
+        return "not fully checked"
+    return "no fault found in its class names" if result.coverage == ONLY_PREDICTS else "no fault found in all labels"
 
 
 def summary(result: Result) -> str:

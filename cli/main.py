@@ -15,6 +15,7 @@ from ..api.results import unchecked
 from ..api.rulebook import describe_rule
 from ..core.repair import journal
 from ..core.workspace.wording import listed, printable
+from .compare import diff, lock
 from .explain import explain
 from .formats.programs import show_for_programs
 from .formats.text import show_failure, show_repairs, show_report
@@ -154,7 +155,9 @@ def demo(framework: str) -> None:
     run_demo(framework)
 
 
+adapt.add_command(diff)
 adapt.add_command(explain)
+adapt.add_command(lock)
 adapt.add_command(rehearse)
 adapt.add_command(show_command)
 

@@ -81,6 +81,12 @@ def format_option(command: F) -> F:
     return click.option("--format", "output", type=formats, default="text", help="Default: text.")(command)
 
 
+def text_or_json(command: F) -> F:
+    """The decorator that adds `--format` for anything else."""
+    formats = click.Choice(["text", "json"])
+    return click.option("--format", "output", type=formats, default="text", help="Default: text.")(command)
+
+
 def shared_options(command: F) -> F:
     """The decorator that adds the options which several commands share."""
     options = [

@@ -14,7 +14,7 @@ from ..core.workspace.files import describe_os_error
 from ..core.workspace.wording import printable
 from . import terminal
 from .formats.text import show_failure
-from .options import PATH, TakesTrainingArguments, shared_options, training_arguments
+from .options import PATH, TakesTrainingArguments, shared_options, text_or_json, training_arguments
 
 
 def _page_path(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
@@ -39,13 +39,14 @@ def _write(path: str, page: str) -> None:
 @click.option(
     "--html", type=PATH, metavar="FILE", callback=_page_path, help="Also write a page, with examples of each class."
 )
-@click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", help="Default: text.")
+@text_or_json
 @shared_options
 def show(target: str | None, html: str | None, output: str, strict: bool, **options: Any) -> int:
     """List each id with its index at the loss, its name and its count.
 
     TARGET is anything that `check` takes, or a bare dataset: a COCO file, a folder of YOLO labels, masks, VOC files
     or class folders, or a class list. For a dataset, it also gives the class count to set in each framework.
+    A checkpoint, an exported model and a lock are shown too. It ends with the names in index order.
     Without TARGET, those under [tool.adapt] in pyproject.toml are shown.
 
     Exits 2 if the target cannot be read, else 0.

@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .census import Census, LabelSource
 from .commands.launches import Launcher
 from .evidence import Rule
+from .roster import Roster
 from .space import Background, Setup
 from .workspace.environment import Environment
 from .workspace.files import Files
 
 if TYPE_CHECKING:  # only `show` and `explain` pay for these
     from .advice import DatasetFacts, Suggestion
+    from .artifacts.artifact import Artifact
     from .logs.signs import LogSigns
 
 
@@ -90,6 +92,18 @@ class Counting(NamedTuple):
     """Where its usual models keep the background."""
     rule: str
     """The rule in a sentence or two, for `adapt explain`."""
+    category_order: Literal["place", "id"] | None = None
+    """What orders a COCO file's categories, if the framework decides that: their place in the file, or their ids."""
+
+
+class ModelLoader(NamedTuple):
+    """A call with which programs load a saved model to predict with it."""
+
+    function: str
+    """Its dotted name, with `*` for any modules between the package and the name."""
+    position: int | None
+    parameter: str
+    """With `position`, the argument that is the model's path. Without, the setting of its result that is given one."""
 
 
 class CpuSetting(NamedTuple):
@@ -166,6 +180,9 @@ class Adapter:
     """Gives the counts to set for a dataset, or nothing if the framework cannot read that kind."""
     demo: Demo | None = None
     cpu_settings: tuple[CpuSetting, ...] = ()
+    saved_classes: Callable[[Artifact], Roster | None] | None = None
+    """Gives the classes of one of its checkpoints or exports, and None for any other."""
+    model_loaders: tuple[ModelLoader, ...] = ()
 
 
 def foundations(adapter: Adapter, known: Iterable[Adapter]) -> set[str]:

@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 from .census import MAX_DISTINCT, Category, Census, Id, LabelSource, Tally, class_name, combined
 from .findings import Finding, Trust
 from .numbering import CategoryPosition, NamePosition, Select, Shift, indices
+from .roster import Roster
 from .space import Names, Role, Setting, Setup, Split
 from .workspace.location import display_path
 from .workspace.wording import counted, listed
@@ -125,7 +126,8 @@ class Evidence(Generic[S]):
     def is_complete(self) -> bool:
         """Whether the count and all labels are known, so that "no fault" may be said of the whole."""
         setup = self.setup
-        return self.all_read and setup.num_classes is not None and not any(part.matters for part in setup.unread)
+        is_read = setup.only_predicts or (self.all_read and setup.num_classes is not None)
+        return is_read and not any(part.matters for part in setup.unread)
 
     @cached_property
     def naming(self) -> ScannedSplit | None:
@@ -138,6 +140,18 @@ class Evidence(Generic[S]):
         """The training set's class names: the config's, or else the label files' own."""
         declared = (split.names for split in self.setup.with_role(Role.TRAIN) if split.names)
         return next(declared, None) or (self.naming and self.naming.names) or self._numbers_as_names()
+
+    @cached_property
+    def roster(self) -> Roster:
+        """The class that each index is trained as. Where the files order the names otherwise, they decide."""
+        if self.names is None:
+            return Roster({}, self.setup.num_classes, ("has only a count, and no names that could be read",))
+        roster = Roster.of(self.names.values)
+        for reading in self.training[:1]:
+            in_files = {index: str(category.name) for index, category in reading.declared.items()}
+            if reading.kept and sorted(in_files.values()) == sorted(roster.names.get(index, "") for index in in_files):
+                return Roster({**roster.names, **in_files}, roster.count)
+        return roster
 
     def _trained_indices(self, size: int) -> set[int | None]:
         """Beside classes of many samples each, a single sample past the head is a slip, and is left out."""

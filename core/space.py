@@ -11,6 +11,7 @@ from .census import Census, Colour, Id, LabelSource, Tally
 from .changes import Assign, ConfigChange
 from .effects import Effect, Overflow, SplitEffects, crash
 from .numbering import Step
+from .roster import Roster
 from .values import Address, Code, Unknown, dotted, items_of, pairs_of
 from .workspace.files import Files
 from .workspace.location import Location, Problem
@@ -309,6 +310,45 @@ class Checkpoint:
     locations: tuple[Location, ...] = ()
 
 
+class Purpose(Enum):
+    """What a saved model is loaded for, where each class must keep its index. Fine-tuning is no such purpose."""
+
+    RESUME = "resumes from"
+    EVALUATE = "evaluates"
+
+
+@dataclass(frozen=True)
+class Loading:
+    """A saved model that the set-up resumes or evaluates."""
+
+    path: str
+    purpose: Purpose
+    on_other_count: str
+    """What the framework does if the model has another number of classes."""
+    locations: tuple[Location, ...] = ()
+    to_fine_tune: str = ""
+    """How to start afresh from these weights."""
+    takes_appended: bool = False
+    """With classes added at the end, the earlier ones are still scored rightly."""
+    softened_by: str = ""
+    """Why moved classes may do no harm here. The finding is then a warning."""
+    saved: Roster | None = None
+
+
+@dataclass(frozen=True)
+class NameLookup:
+    """A program's own list of names, in which it looks up the predictions of a saved model."""
+
+    variable: str
+    names: Roster
+    """By the predicted index that leads to each."""
+    model: str
+    saved: Roster
+    locations: tuple[Location, ...]
+    may_be_partial: bool
+    """The program chooses among the classes, so the list need not have them all."""
+
+
 @dataclass(frozen=True)
 class Unread:
     """Something that was not read or was assumed. If it `matters`, the check is not complete."""
@@ -345,6 +385,13 @@ class Editor(Protocol):
         ...
 
 
+class NoEditor:
+    """The editor of a set-up that no config describes, such as a live run. It can repair nothing."""
+
+    def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
+        raise CannotEdit("no config was read that could be changed")
+
+
 @dataclass
 class Setup:
     """All that an adapter reads from one target: the counts, the splits, and what it could not read.
@@ -364,6 +411,12 @@ class Setup:
     labels_tell_count: bool = False
     """Without names, an unbroken run of labels past the head is taken to be real classes."""
     checkpoints: list[Checkpoint] = field(default_factory=list[Checkpoint])
+    loadings: list[Loading] = field(default_factory=list[Loading])
+    lookups: list[NameLookup] = field(default_factory=list[NameLookup])
+    only_predicts: bool = False
+    """It runs a saved model on no labels, so its lookups are all that there is to check."""
+    locked: tuple[Roster, Location] | None = None
+    """The classes that `classes.lock` records for it, and where."""
     caches: list[str] = field(default_factory=list[str])
     """Files in which the framework keeps labels, and which any repair makes stale."""
     missing: list[Problem] = field(default_factory=list[Problem])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, cast
 
 from .workspace.source import Span
@@ -247,6 +248,11 @@ def one_or_many(data: object) -> list[Any]:
 def pairs_of(data: object) -> dict[Any, Any] | None:
     """A plain dict as it is; None for anything else."""
     return cast("dict[Any, Any]", data) if isinstance(data, dict) else None
+
+
+def path_of(data: object) -> str | None:
+    """A plain text or path as text; None for anything else."""
+    return str(data) if isinstance(data, str | PurePath) else None
 
 
 def as_lists(data: object) -> Any:

@@ -10,9 +10,10 @@ from importlib import import_module
 from typing import Any
 
 from ..adapters.detectron2.conventions import COUNTING, ends_in_background, stuff_counts, thing_counts
-from ..core.space import MaskOptions, Role, Setup, Split, Unread
+from ..adapters.detectron2.saved import add_file
+from ..core.space import MaskOptions, NoEditor, Purpose, Role, Setup, Split, Unread
 from .isolation import unwrapped
-from .live import SAMPLES, LiveLabels, NoEditor, drawn, listed_masks, live_names, live_setting
+from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names, live_setting
 from .sentinel import BatchWatch, Host, Options, Sentinel
 
 _data: Any = import_module("detectron2.data")
@@ -113,6 +114,9 @@ class ClassSpaceHook(_HookBase):
             _add_splits(setup, kind, self.trainer, self._sentinel.options.samples, is_first)
         main, *others = spaces.values()
         main.others = tuple(others)
+        checkpointer = getattr(self.trainer, "checkpointer", None)
+        if self.trainer.start_iter and checkpointer and checkpointer.has_checkpoint():
+            add_file(main, checkpointer.get_checkpoint_file(), Purpose.RESUME)
         return main
 
     def before_train(self) -> None:

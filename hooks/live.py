@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.census import Census, Id, LabelSource, Place, record
-from ..core.changes import ConfigChange
 from ..core.readers.masks import MaskFiles
 from ..core.scan.batches import BatchRunner
-from ..core.space import CannotEdit, Names, Setting
-from ..core.workspace.files import Files
+from ..core.space import Names, Setting
 from ..core.workspace.location import Location
 from .isolation import detached, random_state_kept
 
@@ -21,13 +19,6 @@ SAMPLES = 1000
 """How many samples are drawn from a dataset whose labels show only once a sample is loaded."""
 Labels = Mapping[Id, int]
 """How often each index occurs."""
-
-
-class NoEditor:
-    """The editor of a live run, which can repair nothing."""
-
-    def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
-        raise CannotEdit("a hook changes no file")
 
 
 def live_setting(name: str, value: object) -> Setting:

@@ -12,8 +12,10 @@ from typing import Any
 
 from .. import adapters
 from ..adapters.mmseg.conventions import mask_steps
+from ..adapters.shared.openmmlab.checkpoints import latest_in, loading_of
 from ..core.adapter import Request
-from ..core.space import MaskOptions, Role, Setting, Setup, Split
+from ..core.artifacts.loading import add_loading
+from ..core.space import MaskOptions, NoEditor, Purpose, Role, Setting, Setup, Split
 from ..core.workspace.files import Files
 from .isolation import unwrapped
 from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names
@@ -119,13 +121,32 @@ def _read(runner: Any, framework: str, samples: int, request: Request) -> Setup:
         if len(read) != len(datasets) or not all(map(_describes, read, names)):
             live = [_live_split(framework, role, f"{key}.dataset", dataset, samples) for dataset in datasets]
             _replace_splits(setup, role, live)
+    setup.loadings.clear()  # the runner knows better than its config
+    if runner._resume and (path := runner._load_from or latest_in(runner.work_dir, request.files)):
+        _add_checkpoint(setup, framework, path, Purpose.RESUME)
     return setup
+
+
+def _add_checkpoint(setup: Setup, framework: str, path: object, purpose: Purpose) -> None:
+    add_loading(setup, loading_of(str(path), purpose), adapters.by_name(framework).saved_classes or (lambda _: None))
+
+
+def _framework_of(runner: Any) -> str:
+    return "mmseg" if hasattr(unwrapped(runner.model), "decode_head") else "mmdet"
+
+
+def _evaluation(runner: Any, loader: Any) -> Host:
+    """A run that only scores a checkpoint has nothing to check but that the classes are the same."""
+    framework, dataset = _framework_of(runner), next(_leaves(loader.dataset))
+    names = live_names(f"the classes of {type(dataset).__name__}", dataset.metainfo.get("classes"))
+    setup = Setup(NoEditor(), splits=[Split(Role.TRAIN, "dataset", names)], only_predicts=True)
+    _add_checkpoint(setup, framework, runner._load_from, Purpose.EVALUATE)
+    return Host(framework, str(runner._load_from), lambda request: setup)
 
 
 def _host(runner: Any, samples: int) -> Host:
     """The config is read under the name that the runner saves it by, so that a finding's line can be looked up."""
-    model = unwrapped(runner.model)
-    framework = "mmseg" if hasattr(model, "decode_head") else "mmdet"
+    framework = _framework_of(runner)
     name = os.path.basename(runner.cfg.filename or f"{runner.timestamp}.py")
     path = os.path.join(runner.work_dir, os.path.splitext(name)[0] + ".py")
     files = Files().edited(path, runner.cfg.pretty_text.encode())
@@ -148,6 +169,16 @@ class ClassSpaceHook(_Hook):
     def before_train(self, runner: Any) -> None:
         self._sentinel = Sentinel(self._options, runner.logger)
         self._sentinel.before_training("mmengine", lambda: _host(runner, self._options.samples))
+
+    def _before_evaluation(self, runner: Any, loader: Any) -> None:
+        if self._sentinel is None and runner._load_from:  # after training, the weights are no longer that file's
+            Sentinel(self._options, runner.logger).before_training("mmengine", lambda: _evaluation(runner, loader))
+
+    def before_val(self, runner: Any) -> None:
+        self._before_evaluation(runner, runner.val_dataloader)
+
+    def before_test(self, runner: Any) -> None:
+        self._before_evaluation(runner, runner.test_dataloader)
 
     def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
         if self._sentinel:

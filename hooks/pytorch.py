@@ -20,9 +20,9 @@ from ..core.readers.folders import ClassFolders
 from ..core.readers.listing import entries_in
 from ..core.rules.ignore import USUAL_VOID
 from ..core.scan.batches import BatchRunner
-from ..core.space import Background, Count, Role, Setting, Setup, Split, Unread, Weights
+from ..core.space import Background, Count, NoEditor, Role, Setting, Setup, Split, Unread, Weights
 from .isolation import detached, unwrapped
-from .live import SAMPLES, LiveLabels, NoEditor, drawn, live_setting, tallied
+from .live import SAMPLES, LiveLabels, drawn, live_setting, tallied
 from .sentinel import BatchWatch, Host, Options, Sentinel
 
 torch: Any = import_module("torch")

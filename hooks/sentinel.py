@@ -16,11 +16,11 @@ from ..core.adapter import Adapter, Fit, Request
 from ..core.check.examine import Examination, Examiner, Project
 from ..core.evidence import Rule
 from ..core.scan.scanner import Scanner
-from ..core.space import Role, Setup, Split
+from ..core.space import NoEditor, Role, Setup, Split
 from ..core.workspace.environment import Environment
 from ..core.workspace.files import Files
 from .isolation import random_state_kept
-from .live import SAMPLES, LiveLabels, NoEditor, tallied
+from .live import SAMPLES, LiveLabels, tallied
 
 
 class ClassSpaceError(RuntimeError):

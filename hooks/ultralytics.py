@@ -15,7 +15,8 @@ def _host(trainer: Any) -> Host:
     """The files are read again, since the live datasets have already dropped every image with a bad label."""
     options = trainer.args
     args = (f"task={options.task}", f"single_cls={bool(options.single_cls)}")
-    return Host("ultralytics", str(options.data), ADAPTER.read, ADAPTER.rules, args)
+    resumed = [f"resume={options.resume}"] if trainer.resume else []
+    return Host("ultralytics", str(options.data), ADAPTER.read, ADAPTER.rules, (*args, *resumed))
 
 
 class _Callbacks:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -11,11 +12,12 @@ from typing import Any
 from ..adapters.yolo_nas import setup as nas
 from ..adapters.yolo_nas.conventions import VALIDATION_STOPS
 from ..adapters.yolo_nas.rules import RULES
+from ..adapters.yolo_nas.saved import LATEST, add_resumed_file
 from ..core.adapter import Request
 from ..core.effects import SplitEffects
-from ..core.space import Role, Setting, Split, Unread
+from ..core.space import NoEditor, Role, Setting, Split, Unread
 from .isolation import unwrapped
-from .live import SAMPLES, NoEditor, drawn, live_names, live_setting
+from .live import SAMPLES, drawn, live_names, live_setting
 from .sentinel import Host, Options, Sentinel
 
 _Callback: Any = import_module("super_gradients.training.utils.callbacks").Callback
@@ -67,7 +69,20 @@ def _read(context: Any, samples: int, request: Request) -> nas.NasSetup:
     for role, key in ((Role.TRAIN, "train_loader"), (Role.VALIDATION, "valid_loader")):
         if (loader := getattr(context, key, None)) is not None:
             _add_dataset(setup, role, key, loader.dataset, samples)
+    _add_resumed(setup, context)
     return setup
+
+
+def _add_resumed(setup: nas.NasSetup, context: Any) -> None:
+    """`ckpt_dir` is already the folder of the run that is resumed."""
+
+    def option(name: str) -> Any:
+        return getattr(context.training_params, name, None)
+
+    if option("resume_path") or option("resume") or option("run_id"):
+        add_resumed_file(
+            setup, str(option("resume_path") or os.path.join(context.ckpt_dir, option("ckpt_name") or LATEST))
+        )
 
 
 class ClassSpaceCallback(_Callback):

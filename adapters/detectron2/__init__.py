@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Checkout, CpuSetting, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, CpuSetting, Deferred, Demo, Discovery, Fit, ModelLoader, Request
 from ...core.interpreter.program import imports
 from ...core.yaml.reader import is_yaml, read_mapping
 from ..shared.yacs.detection import SIGNS, fit_by_keys
@@ -51,5 +51,7 @@ ADAPTER = Adapter(
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
     cpu_settings=(CpuSetting("detectron2.engine.launch", "launch", {"num_gpus_per_machine": 1, "num_machines": 1}),),
+    saved_classes=Deferred(__name__, "saved:saved_classes"),
+    model_loaders=(ModelLoader("detectron2.*.get_cfg", None, "WEIGHTS"),),
     demo=Demo(example_folder("detectron2"), "train.py"),
 )

@@ -18,6 +18,7 @@ COUNTING = Counting(
     Background.AFTER_LAST,
     "In Detectron2, NUM_CLASSES is the number of classes, without background. Indices run from 0, in the order of the "
     "sorted category ids.",
+    category_order="id",
 )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from ...core.readers.checkpoints import rows_of, tensor_shapes
+from ...core.artifacts.artifact import rows_of
+from ...core.artifacts.opening import tensor_shapes
 from ...core.space import Checkpoint, Count, Role, Setting, Setup, Unread, unread
 from ...core.values import Address, Map, Unknown, descend, walk
 from ...core.workspace.location import Refusal, display_path
@@ -13,6 +14,7 @@ from ..shared.omegaconf import Interpolator
 from ..shared.yacs.setup import Fault
 from .conventions import COUNTING, stuff_counts, thing_counts
 from .registration import find_datasets
+from .saved import add_continued
 from .setup import D2Setup, Keypoints, Predictor
 from .splits import add_splits, metadata_setting
 from .target import D2Config
@@ -111,7 +113,7 @@ def _named_datasets(setup: D2Setup, is_lazy: bool) -> list[tuple[str, Role, Sett
 
 
 def _add_checkpoint(setup: D2Setup, head: Count) -> None:
-    """detectron2 passes over weights of another size, so this is only ever a note."""
+    """The weights to fine-tune from. detectron2 passes over those of another size, so this is only ever a note."""
     config = setup.config
     setting = config.setting(("MODEL", "WEIGHTS") if config.get("MODEL") else ("train", "init_checkpoint"))
     if not isinstance(setting.value, str) or not os.path.isfile(path := setup.run.machine.path(setting.value)):
@@ -178,4 +180,5 @@ def add_heads(setup: D2Setup) -> None:
     _add_datasets(setup, config, bool(things))
     if things:
         setup.background = COUNTING.background
+    if setup.counts and not add_continued(setup) and things:
         _add_checkpoint(setup, things[0])

@@ -10,6 +10,7 @@ COUNTING = Counting(
     "MODEL.ROI_BOX_HEAD.NUM_CLASSES",
     Background.FIRST,
     "In maskrcnn-benchmark, ROI_BOX_HEAD.NUM_CLASSES is the number of categories plus 1: index 0 is background.",
+    category_order="place",
 )
 
 

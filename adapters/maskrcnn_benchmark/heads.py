@@ -6,8 +6,9 @@ import os
 import re
 from contextlib import suppress
 
+from ...core.artifacts.artifact import Shapes, rows_of
+from ...core.artifacts.opening import tensor_shapes
 from ...core.effects import crash
-from ...core.readers.checkpoints import Shapes, rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Unread, unread
 from ...core.values import Address
 from ...core.workspace.location import Location, Refusal, display_path

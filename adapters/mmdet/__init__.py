@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Deferred, Demo
+from ...core.adapter import Adapter, Deferred, Demo, ModelLoader
 from ..shared.openmmlab import detection
 from .conventions import COUNTING
 
@@ -21,5 +21,10 @@ ADAPTER = Adapter(
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
+    saved_classes=Deferred(__name__, "saved:saved_classes"),
+    model_loaders=(
+        ModelLoader("mmdet.*.init_detector", 1, "checkpoint"),
+        ModelLoader("mmdet.*.DetInferencer", 1, "weights"),
+    ),
     demo=Demo(example_folder("mmdet"), "config.py"),
 )

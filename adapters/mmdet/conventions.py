@@ -14,6 +14,7 @@ COUNTING = Counting(
     Background.AFTER_LAST,
     "In MMDetection, num_classes is the number of names, without background, in every head. A label's index is its "
     "category's place in the annotation file, whatever its id.",
+    category_order="place",
 )
 
 

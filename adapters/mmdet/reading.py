@@ -5,12 +5,14 @@ from __future__ import annotations
 from ...core.adapter import Request
 from ..shared.openmmlab import packages
 from ..shared.openmmlab import rules as config_rules
+from ..shared.openmmlab.checkpoints import add_checkpoint
 from ..shared.openmmlab.editor import MMEditor
 from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
 from ..shared.openmmlab.target import read_target
 from .evaluator import evaluator_file
 from .first_release import first_release_note
 from .heads import add_heads, unrelated_keys
+from .saved import saved_classes
 from .semantic import add_semantic_branch
 from .setup import DetSetup
 from .splits import add_splits
@@ -32,6 +34,7 @@ def read(request: Request) -> DetSetup:
     add_splits(setup, datasets)
     add_semantic_branch(setup, datasets)
     note_unused_count(setup)
+    add_checkpoint(setup, request, saved_classes)
     return setup
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from ...core.adapter import Request
 from ..shared.openmmlab import rules as config_rules
+from ..shared.openmmlab.checkpoints import add_checkpoint
 from ..shared.openmmlab.editor import MMEditor
 from ..shared.openmmlab.setup import note_unused_count, trainable_datasets
 from ..shared.openmmlab.target import read_target
 from . import dataset_rules, loss_rules, mask_rules
 from .heads import add_heads, boundary_heads
+from .saved import saved_classes
 from .setup import SegSetup
 from .splits import add_split
 
@@ -24,6 +26,7 @@ def read(request: Request) -> SegSetup:
         for dataset in datasets:
             add_split(setup, dataset)
     note_unused_count(setup)
+    add_checkpoint(setup, request, saved_classes, flag_is_needed=True)
     return setup
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, CpuSetting, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, CpuSetting, Deferred, Demo, Discovery, Fit, ModelLoader, Request
 from ...core.interpreter.program import imported_packages
 from .conventions import COUNTING
 
@@ -44,5 +44,17 @@ ADAPTER = Adapter(
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
     cpu_settings=_CPU_SETTINGS,
+    saved_classes=Deferred(__name__, "saved:saved_classes"),
+    model_loaders=(
+        ModelLoader("torch.*.load", 0, "f"),
+        ModelLoader("torch.hub.load", 2, "path"),
+        ModelLoader("safetensors.*.load_file", 0, "filename"),
+        ModelLoader("onnxruntime.*.InferenceSession", 0, "path_or_bytes"),
+        ModelLoader("cv2.*.readNetFromONNX", 0, "onnxFile"),
+        ModelLoader("timm.*.create_model", 4, "checkpoint_path"),
+        ModelLoader("transformers.*.from_pretrained", 0, "pretrained_model_name_or_path"),
+        ModelLoader("lightning.*.load_from_checkpoint", 0, "checkpoint_path"),
+        ModelLoader("pytorch_lightning.*.load_from_checkpoint", 0, "checkpoint_path"),
+    ),
     demo=Demo(example_folder("torch"), "train.py"),
 )

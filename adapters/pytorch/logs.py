@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...core.logs.causes import by_label
+from ...core.logs.checkpoints import blame_head
 from ...core.logs.diagnosis import CLASSES, OTHER, UNKNOWN, Rank
 from ...core.logs.signatures import Signature
 from ...core.logs.signs import LogSigns
@@ -101,7 +102,7 @@ _SIGNATURES = (
     Signature("strict-loading", Rank.FATAL, OTHER, ("RuntimeError: Error(s) in loading state_dict",),
               "the checkpoint does not fit the model, and strict loading refuses it; no label is involved",
               "To fine-tune, leave the layers that differ out of the checkpoint. To resume or test, build the model as "
-              "it was trained: a head's shape in the checkpoint gives its number of classes."),
+              "it was trained: a head's shape in the checkpoint gives its number of classes.", refine=blame_head),
 )
 # fmt: on
 

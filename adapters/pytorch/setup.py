@@ -27,6 +27,7 @@ from .kept_names import Expectation, expectations
 from .libraries.losses import LossCall, TiedCount
 from .libraries.scores import Width
 from .libraries.torchvision_datasets import WellKnown
+from .loadings import add_loadings
 from .names import may_change_classes, name_by_counted_list, name_by_head, name_by_list
 from .spaces import class_spaces, other_losses
 from .splits import Failure, split_of
@@ -276,6 +277,8 @@ def _read(request: Request) -> tuple[ScriptConfig, TorchSetup]:
     spaces = [_space(request, trace, config, group, len(groups) == 1) for group in groups]
     main = spaces[0] if spaces else _without_loss(request, trace, config)
     main.others = tuple(spaces[1:])
+    if len(spaces) <= 1:  # of several heads, it is not known which one the stored names are for
+        add_loadings(main, trace)
     main.unread += [*assumed, *(other_losses(trace) if spaces else ()), *trace.program.remarks(bool(trace.uses))]
     if any(part.matters for space in spaces for part in space.unread):  # what was not read may use spare outputs
         for space in spaces:

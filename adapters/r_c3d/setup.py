@@ -6,10 +6,11 @@ import os
 from dataclasses import dataclass, field
 
 from ...core.adapter import Request
+from ...core.artifacts.artifact import rows_of
+from ...core.artifacts.opening import tensor_shapes
 from ...core.census import Category, Census
 from ...core.effects import crash
 from ...core.numbering import Shift
-from ...core.readers.checkpoints import rows_of, tensor_shapes
 from ...core.space import Checkpoint, Count, Names, Role, Setting, Setup, Split, Unread, unread_labels
 from ...core.values import Const, Unknown
 from ...core.workspace.location import Location, Refusal, display_path

@@ -7,14 +7,17 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Checkout, CpuSetting, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, CpuSetting, Deferred, Demo, Discovery, Fit, ModelLoader, Request
 from ...core.commands.launches import Launcher, Start, subcommand_starts
 from ...core.interpreter.program import imports
 from ...core.values import has_any_key
 from ...core.yaml.reader import is_yaml, read_mapping
 from .class_folders import has_class_folders
-from .conventions import COUNTING
+from .conventions import COUNTING, is_checkpoint
 from .yolov5_checkout import is_yolov5_script
+
+_ON_ITS_OWN_DATA = ("resume", "resume=true", "val", "mode=val")
+"""The words with which a checkpoint alone says what is run."""
 
 
 def _is_data_file(request: Request) -> bool:
@@ -29,6 +32,8 @@ def _is_data_file(request: Request) -> bool:
 def _fit(request: Request) -> Fit:
     if os.path.isdir(request.target):
         is_ours = has_class_folders(request.target) or "classify" in request.args
+    elif is_checkpoint(request.target):
+        is_ours = any(word.lower() in _ON_ITS_OWN_DATA for word in request.args)
     elif is_yaml(request.target):
         is_ours = _is_data_file(request)
     else:
@@ -41,8 +46,11 @@ def _yolo_starts(words: Sequence[str]) -> Iterator[Start]:
     args = words[1:]
     joined = re.sub("\0?=\0?", "=", "\0".join(args)).split("\0")
     pairs = dict(word.lstrip("-").split("=", 1) for word in joined if "=" in word)
-    if "data" in pairs and ("train" in args or pairs.get("mode") == "train"):
-        yield Start(pairs["data"].rstrip(","), args, trains=True)
+    modes = {*args, pairs.get("mode")}
+    if "data" in pairs and modes & {"train", "val"}:
+        yield Start(pairs["data"].rstrip(","), args, trains="train" in modes)
+    elif is_checkpoint(pairs.get("model", "")) and any(word.lower() in _ON_ITS_OWN_DATA for word in joined):
+        yield Start(pairs["model"], joined, trains="val" not in modes)
 
 
 _CHECKOUTS = (
@@ -75,5 +83,10 @@ ADAPTER = Adapter(
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
     cpu_settings=(CpuSetting("ultralytics.cfg", "get_cfg", result={"device": "cpu", "plots": False, "amp": False}),),
+    saved_classes=Deferred(__name__, "saved:saved_classes"),
+    model_loaders=(
+        *(ModelLoader(f"ultralytics.*.{name}", 0, "model") for name in ("YOLO", "RTDETR", "YOLOv10")),
+        ModelLoader("yolov5.*.load", 0, "model_path"),
+    ),
     demo=Demo(example_folder("ultralytics"), "data.yaml"),
 )

@@ -35,6 +35,8 @@ from ...core.yaml.plain import parse_data
 from ...core.yaml.reader import parse_yaml, read_mapping
 from ..shared.omegaconf import override_value
 from . import releases
+from .conventions import is_checkpoint
+from .saved import data_of, resumed_checkpoint
 from .yolov5_checkout import is_yolov5_root, is_yolov5_script, yolov5_root
 
 _HARMLESS_OPTIONS = (
@@ -70,6 +72,7 @@ _YOLOV5_FLAGS = (
     "--batch-size",
     "--batch",
     "--cfg",
+    "--resume",
 )
 
 
@@ -124,10 +127,15 @@ def yolov5_options(args: Sequence[str], script: str = "") -> Map:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--data")
     parser.add_argument("--single-cls", action="store_true")
+    parser.add_argument("--resume", nargs="?", const=True)
+    validates = os.path.basename(script) == "val.py"
+    if validates:
+        parser.add_argument("--weights", dest="model")
     try:
         given = vars(parser.parse_known_args(args)[0])
     except argparse.ArgumentError as error:
         raise Refusal(f"the training command's arguments cannot be parsed: {error}") from None
+    given["mode"] = "val" if validates else None
     folder = os.path.basename(os.path.dirname(os.path.abspath(script)))
     given["task"] = folder if script and folder in ("segment", "classify") else None
     return Map({key: Entry(Const(value, Outside("the command line"))) for key, value in given.items() if value})
@@ -141,8 +149,10 @@ def command_options(args: Sequence[str]) -> Map:
         if has_value:
             value = Const(text, origin) if key in ("data", "model", "cfg") else override_value(text, origin)
             options.entries[key] = Entry(Const(None, origin) if text.lower() == "none" else value)
-        elif key in _TASKS or key == "single_cls":
-            options.entries["task" if key in _TASKS else key] = Entry(Const(key if key in _TASKS else True, origin))
+        elif key in ("single_cls", "resume"):
+            options.entries[key] = Entry(Const(True, origin))
+        elif key in (*_TASKS, "train", "val"):
+            options.entries["task" if key in _TASKS else "mode"] = Entry(Const(key, origin))
     return options
 
 
@@ -185,6 +195,8 @@ class _YoloScript:
         self.command = command
         self.trainings: list[tuple[Call, Map]] = []
         """Each call of `train`, with its options and those of its model."""
+        self.validations: list[tuple[Map, str]] = []
+        """The options of each call of `val`, and its folder."""
         models: dict[str, Model] = {"settings.update": self._settings, **dict.fromkeys(_MODEL_CLASSES, self._model)}
         self.program = Program(request, [Library(("ultralytics", "roboflow"), models_in(["ultralytics"], models))])
 
@@ -200,6 +212,7 @@ class _YoloScript:
         model = Instance(None, Map(), making.span)
         methods: dict[str, Model] = {
             "train": lambda call: self._train(call, given),
+            "val": allowing_any(lambda call: self._validate(call, given)),
             "load": lambda call: model,
             "to": allowing_any(lambda call: model),
             "add_callback": _add_callback,
@@ -229,6 +242,10 @@ class _YoloScript:
         self.trainings.append((call, options))
         return Symbol("ultralytics.results()", call.span)
 
+    def _validate(self, call: Call, given: dict[str, Entry]) -> Value:
+        self.validations.append((Map({**call.kwargs, **given, "mode": Entry(Const("val"))}), call.machine.folder))
+        return Symbol("ultralytics.results()", call.span)
+
     def _differs(self, options: Map, request: Request) -> bool:
         """From the first run. The file of a model that was trained before does not tell its task."""
         first, later = self.command, replace(self.command, options=options)
@@ -243,10 +260,24 @@ class _YoloScript:
         if others := tuple(call.span.locate() for call, other in self.trainings[1:] if self._differs(other, request)):
             message = "the script trains on several datasets or for several tasks; only the first was checked"
             command.unread.append(Unread(message, others))
-        if not self.trainings:
+        if self.validations and not self.trainings:
+            command.options, command.folder = self.validations[0]
+            if self.validations[1:]:
+                command.unread.append(Unread("the script validates more than once; only the first time was checked"))
+        elif not self.trainings:
             command.unread.append(
                 Unread("no call of train() was found in this program", (Location(display_path(self.program.path)),))
             )
+
+
+def _add_stored_data(command: YoloCommand, request: Request) -> None:
+    """Without a data file, a checkpoint is resumed or validated on its own."""
+    with suppress(UnknownValueError):
+        path = resumed_checkpoint(command, request)
+        if not command.root and command.option("mode") == "val" and (model := command.option("model")):
+            path = request.files.path(str(model), command.folder)
+        if path and "data" not in command.options.entries and (data := data_of(path)):
+            command.options.entries["data"] = Entry(Const(data))
 
 
 def read_command(request: Request) -> YoloCommand:
@@ -257,9 +288,12 @@ def read_command(request: Request) -> YoloCommand:
     command.datasets_dir = _stored_datasets_dir(request, version)
     if is_yolov5_script(request.target):
         command.options, command.root = yolov5_options(request.args, request.target), yolov5_root(request.target)
-        command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
+        if command.options.get("resume") is None:
+            command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
     elif is_program(request.target):
         _YoloScript(request, command).run(request)
+    elif is_checkpoint(request.target):
+        command.options = command_options([*request.args, f"model={os.path.abspath(request.target)}"])
     else:
         has_flags = any(word.partition("=")[0] in _YOLOV5_FLAGS for word in request.args)
         folders = [request.folder, request.files.path("yolov5")] if has_flags else [request.folder]
@@ -274,4 +308,5 @@ def read_command(request: Request) -> YoloCommand:
             command.options.entries = {
                 k: e for k, e in defaults.items() if k not in ("model", "task")
             } | command.options.entries
+    _add_stored_data(command, request)
     return command

@@ -82,3 +82,8 @@ class MaskScreening:
             return None
         amount = f"{'at least ' if len(bad) > 1 else ''}{counted(max(bad), 'whole image')}"
         return Effect(Outcome.DROPPED, f"training drops {amount} and goes on")
+
+
+def is_checkpoint(path: str) -> bool:
+    """Whether a target is a checkpoint, which stands for the run that is resumed or validated."""
+    return path.lower().endswith(".pt")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...core.logs.causes import by_label
+from ...core.logs.checkpoints import KEEP_OR_FINE_TUNE, OTHER_COUNT
 from ...core.logs.diagnosis import CLASSES, OTHER, Diagnosis, Rank
 from ...core.logs.signatures import Scene, Signature
 from ...core.logs.signs import DATA_FILE_PATTERNS, LogSigns
@@ -36,6 +37,10 @@ _SIGNATURES = (
               "`nc` in data.yaml differs from the number of names", "Remove `nc`: the names give the count."),
     Signature("names-keys", Rank.FATAL, CLASSES, ("-class dataset requires class indices",),
               "the numbers of `names` in data.yaml do not run from 0 without a gap"),
+    Signature("other-data", Rank.FATAL, CLASSES, ("trained on different --data than what you passed",), OTHER_COUNT,
+              KEEP_OR_FINE_TUNE),
+    Signature("unpredictable", Rank.WARNING, CLASSES, ("Skipping labels of classes the model",), OTHER_COUNT,
+              KEEP_OR_FINE_TUNE, aside="the model was trained on fewer classes than the dataset has"),
     Signature("corrupt", Rank.HINT, OTHER, ("ignoring corrupt image/label",),
               "images are dropped for a reason other than their classes", "Repair the files that the warnings name."),
 )

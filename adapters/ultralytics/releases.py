@@ -15,6 +15,8 @@ ALLOWS_ONE_PER_CENT = (8, 3, 163)
 MATCHES_FOLDERS_BY_NAME = (8, 4, 154)
 DROPS_FRACTIONAL_ID = (8, 4, 164)
 TAKES_BYTE_ORDER_MARK = (8, 4, 183)
+MOVES_ROWS_BY_NAME = LATEST
+"""When a checkpoint is loaded. That came somewhat earlier, in July 2026."""
 LAST_KNOWN_STRICT = (8, 4, 30)
 """Up to this one, a line of spaces drops its image and pose rows are no boxes. That ends somewhere before LATEST."""
 

@@ -26,6 +26,7 @@ from .classify import add_class_folders
 from .command import YoloCommand
 from .conventions import IGNORE, IMAGE_DROPPED, NO_SURPLUS, MaskScreening, TextScreening, box_overflow
 from .data_file import DataEditor, DataFile, Images, SemanticMasks, TextLabels, read_data_file
+from .saved import add_checkpoint
 from .yolov5_checkout import asserts_count
 
 _SPLITS = {"train": Role.TRAIN, "val": Role.VALIDATION, "test": Role.TEST}
@@ -225,6 +226,8 @@ def read(request: Request) -> YoloSetup:
         add_class_folders(setup, command, config.path, setup.single_class)
     else:
         _add_dataset(setup, request)
+    if not setup.single_class:
+        add_checkpoint(setup, command, request)
     return setup
 
 

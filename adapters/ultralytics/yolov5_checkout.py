@@ -24,8 +24,8 @@ def yolov5_root(script: str) -> str | None:
 
 
 def is_yolov5_script(path: str) -> bool:
-    """Whether a file is one of YOLOv5's own training scripts."""
-    return os.path.basename(path) == "train.py" and yolov5_root(path) is not None
+    """Whether a file is one of YOLOv5's own scripts for training or validation."""
+    return os.path.basename(path) in ("train.py", "val.py") and yolov5_root(path) is not None
 
 
 def asserts_count(request: Request, root: str) -> bool:

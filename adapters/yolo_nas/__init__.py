@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, ModelLoader, Request
 from ...core.interpreter.program import imports
 from ...core.values import Map
 from ...core.yaml.reader import is_yaml, read_mapping
@@ -43,5 +43,7 @@ ADAPTER = Adapter(
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),
+    saved_classes=Deferred(__name__, "saved:saved_classes"),
+    model_loaders=(ModelLoader("super_gradients.*.models.get", 4, "checkpoint_path"),),
     demo=Demo(example_folder("yolo-nas"), "train.py"),
 )

@@ -17,6 +17,7 @@ COUNTING = Counting(
     Background.NONE,
     "In YOLO-NAS, num_classes is the number of names, without background, in the head, the loss and every metric. "
     "Labels run from 0 to that count minus 1.",
+    category_order="id",
 )
 
 

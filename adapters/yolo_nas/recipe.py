@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...core.adapter import Request
 from ...core.changes import Assign
@@ -22,6 +23,7 @@ from ..shared.hydra import Composer
 from ..shared.omegaconf import Interpolator
 from . import RECIPE_KEYS
 from . import setup as nas
+from .saved import add_resumed
 
 _HYPER = "training_hyperparams"
 
@@ -135,4 +137,7 @@ def read_recipe(request: Request) -> nas.NasSetup:
         _add_counts(config, setup)
         _add_dataset(config, setup, "train", Role.TRAIN)
         _add_dataset(config, setup, "val", Role.VALIDATION)
+        root, name = (config.followed(key).value for key in ("ckpt_root_dir", "experiment_name"))
+        experiment = os.path.join(root, name) if isinstance(root, str) and isinstance(name, str) else None
+        add_resumed(setup, partial(config.followed, "training_hyperparams"), experiment, request.files.path)
     return setup

@@ -29,6 +29,8 @@ from ...core.workspace.source import Span
 from ...core.yaml.reader import read_mapping
 from . import setup as nas
 from .recipe import packaged_recipes
+from .saved import add_resumed
+from .script_checkpoints import add_fine_tuned, add_tested, experiment_folder
 
 _KIND, _GIVEN = "kind of part", "arguments of part"  # no attribute has a space in its name
 _LOADER_DEFAULTS = {
@@ -107,6 +109,7 @@ class _Script:
         self.trainings: list[Map] = []
         self.datasets: list[Value] = []
         self.test_metrics: list[Value | None] = []
+        self.tests: list[Map] = []
         self.folder = request.folder
         models: dict[str, Model] = {
             **{kind: partial(self._dataset_call, kind) for kind in nas.POSITIONS},
@@ -220,6 +223,7 @@ class _Script:
 
     def _test(self, call: Call) -> Value:
         call.allow_any()  # no loss is computed for training
+        self.tests.append(_arguments(call, ("model", "test_loader"), ""))
         if self.trainings and "test_metrics_list" in call.kwargs:
             self.test_metrics.append(deep_copy(call.kwargs["test_metrics_list"].value))
         return Symbol("super_gradients.results()", call.span)
@@ -373,18 +377,38 @@ def _gist(script: _Script, training: Map) -> object:
     return {count.size for count in setup.counts}, splits
 
 
+def _model_arguments(config: ScriptConfig, run: Map) -> nas.Parameters:
+    return _parameters(config, "models.get", (_unpacked(run.get("model")) or ("", Map()))[1])
+
+
+def _add_test(script: _Script, config: ScriptConfig, setup: nas.NasSetup, test: Map) -> None:
+    """For a script that only tests: its dataset's names, and the checkpoint that must have them too."""
+    loader = _unpacked(test.get("test_loader"))
+    if dataset := loader and _unpacked(loader[1].get("dataset")):
+        nas.add_dataset(setup, Role.TEST, "test_loader", dataset[0], _parameters(config, "test_loader", dataset[1]))
+        add_tested(setup, _model_arguments(config, test), script.program.machine)
+
+
 def _read(request: Request) -> tuple[ScriptConfig, nas.NasSetup]:
     script = _Script(request)
     script.program.run(request.args)
     config, setup = ScriptConfig(Map(), script.program.own_paths), script.empty_setup(script.folder)
     setup.unread += script.program.remarks(bool(script.trainings))
     if not script.trainings:
+        for test in script.tests[:1]:
+            _add_test(script, config, setup, test)
         setup.unread.append(
             Unread("no call of Trainer.train was found in this program", (Location(display_path(request.target)),))
         )
         return config, setup
     training, *later = script.trainings
     _add_training(script, config, setup, training)
+    machine, options = (
+        script.program.machine,
+        partial(_argument, config, "training_params", training.get("training_params")),
+    )
+    add_resumed(setup, options, experiment_folder(machine), machine.path)
+    add_fine_tuned(setup, _model_arguments(config, training), machine)
     if others := [other.origin for other in later if _gist(script, other) != _gist(script, training)]:
         where = tuple(call.locate() for call in others if isinstance(call, Span))
         setup.unread.append(Unread("the script trains more than once; only the first run was checked", where))

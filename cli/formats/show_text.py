@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -153,6 +154,19 @@ def _findings(overview: Overview) -> Iterator[str]:
         yield from rest
 
 
+def _names(overview: Overview) -> Iterator[str]:
+    """A list that is valid in Python, YAML and JSON."""
+    yield from _bold("Names in index order")
+    line = "["
+    for name in overview.names:
+        word = json.dumps(name, ensure_ascii=not name.isprintable()) + ", "
+        if len(line) > 1 and cell_len(line + word) > _WIDTH:
+            yield line.rstrip()
+            line = " "
+        line += word
+    yield line.removesuffix(", ") + "]"
+
+
 def overview_lines(overview: Overview) -> Iterator[str]:
     """The conclusions come last, where they are still on the screen after a long table."""
     yield from _wrapped(f"{overview.result.target} ({words.heading_of(overview)})")
@@ -167,6 +181,10 @@ def overview_lines(overview: Overview) -> Iterator[str]:
         sections.append(_findings(overview))
     if overview.advice:
         sections.append(_advice(overview))
+    if overview.notes:
+        sections.append(line for note in overview.notes for line in _wrapped(note, rest=""))
+    if overview.names:
+        sections.append(_names(overview))
     for section in sections:
         yield ""
         yield from section

@@ -10,11 +10,12 @@ from ..census import Census, LabelSource
 from ..changes import Rewrite
 from ..evidence import Evidence
 from ..findings import Finding
+from ..roster import Roster
 from ..rules import diagnose
 from ..scan.scanner import Scanner
 from ..space import Setup, Unread
 from ..workspace.files import Files
-from ..workspace.location import Problem
+from ..workspace.location import Location, Problem
 from .overrides import Overrides
 from .pictures import pictures_unread
 from .remade import note_remade_files
@@ -64,6 +65,8 @@ class Examiner:
     given: Overrides = field(default_factory=Overrides)
     remarks: tuple[Unread, ...] = ()
     """On how the target was found."""
+    locked: Mapping[int, tuple[Roster, Location]] = field(default_factory=dict[int, tuple[Roster, Location]])
+    """What `classes.lock` records for each class space, counting from 1."""
 
     def examine(self, project: Project) -> Examination:
         def census_of(source: LabelSource) -> Census | None:
@@ -77,9 +80,19 @@ class Examiner:
         setup.unread += pictures_unread(setup, census_of)
         setup.unread += self.remarks
         spaces = [Evidence(space, census_of) for space in (setup, *setup.others)]
+        self._add_locked(spaces)
         censuses = {source: census for evidence in spaces for source, census in evidence.censuses.items()}
         findings = diagnose(spaces, self.adapter.rules, self.ignored_rules)
         explained = [source for finding in findings for source in finding.accounts_for]
         unreadable = {s: census for s, census in censuses.items() if census.problems and s not in explained}
         complete = not setup.missing and all(evidence.is_complete for evidence in spaces)
         return Examination(project, setup, censuses, findings, unreadable, complete, tuple(spaces))
+
+    def _add_locked(self, spaces: list[Evidence[Setup]]) -> None:
+        for part, (roster, location) in self.locked.items():
+            evidence = spaces[min(part, len(spaces)) - 1]
+            if part <= len(spaces):
+                evidence.setup.locked = roster, location
+            if part > len(spaces) or not (evidence.roster.names if roster.names else evidence.roster.count):
+                message = f"the classes in {location.path} could not be compared, since today's were not read"
+                evidence.setup.unread.append(Unread(message, (location,)))

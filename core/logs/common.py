@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .causes import CALM_TRAINING
+from .checkpoints import RESUMED_OPTIMIZER
 from .diagnosis import OTHER, UNKNOWN, Rank
 from .lookups import LOOKUP_SIGNATURES
 from .signatures import Signature
@@ -19,6 +20,7 @@ COMMON_SIGNATURES = (
               ("No predictions from the model", "The testing results of the whole dataset is empty"),
               "the model detects nothing",
               "Early in training that is normal. If it lasts, look for objects labelled 0 where 0 is background."),
+    RESUMED_OPTIMIZER,
     *LOOKUP_SIGNATURES,
 )
 # fmt: on

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from ..census import Census, Id, LabelSource, Tally
-from ..changes import ConfigChange
 from ..effects import Effect, Outcome, Overflow, SplitEffects, crash, unused_outputs
 from ..numbering import Lookup
-from ..space import Background, CannotEdit, Count, Names, Role, Setting, Setup, Split, Weights
+from ..space import Background, Count, Names, NoEditor, Role, Setting, Setup, Split, Weights
 from ..workspace.files import Files
 from ..workspace.location import Location
 from . import events
@@ -62,11 +61,6 @@ class ObservedCount(Count):
         return worst or next(iter(effects), None) or super().effect_of(indices, size)
 
 
-class _NoEditor:
-    def edit(self, files: Files, changes: Sequence[ConfigChange]) -> Files:
-        raise CannotEdit("a rehearsal changes nothing")
-
-
 def _ignored_index(head: events.Head, ignored: Sequence[LabelValue]) -> int | None:
     """The one index that stands for all ignored values: the loss's own, or else one of theirs that is no class's."""
     if not ignored or any(label.index == head.ignore is not None for label in ignored):
@@ -103,7 +97,7 @@ class Observations:
             ignore=None if ignore is None else Setting(("ignore_index",), ignore, ignore != -100, span),
             seen=seen,
         )
-        self.setups.append(Setup(_NoEditor(), [count], background=Background(head.background), labels_tell_count=True))
+        self.setups.append(Setup(NoEditor(), [count], background=Background(head.background), labels_tell_count=True))
         self.lines.append(locate(head.place, self.files))
         return self.setups[-1]
 

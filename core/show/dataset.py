@@ -15,7 +15,7 @@ from ..readers.coco import CocoFile
 from ..readers.folders import ClassFolders
 from ..readers.listing import listing_of
 from ..readers.masks import PICTURE_SUFFIXES, MaskFiles
-from ..readers.name_lists import read_names
+from ..readers.name_lists import read_entries, read_names
 from ..readers.sniffing import detect_source
 from ..readers.voc import VocFiles
 from ..readers.yolo import YoloLabels
@@ -37,7 +37,7 @@ _KINDS: dict[type[LabelSource], Kind] = {
 }
 _ROLE = re.compile(r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"labels?|masks?|annotations?|ann_dir|segmentationclass|gtfine", re.IGNORECASE)
-_NAME_FILES = ("classes.txt", "data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.names", "class_names.txt")
+_NAME_FILES = "classes.txt data.yaml data.yml dataset.yaml obj.names classes.names class_names.txt labelmap.txt".split()
 _LIST_SUFFIXES = ("", ".txt", ".names", ".labels", ".list")
 _DEEPEST = 3
 _MOST_DOCUMENTS = 8  # a folder with more JSON files has one for each image
@@ -72,24 +72,26 @@ def role_in(name: str) -> Role | None:
     return list(Role)[match.lastindex - 1] if match and match.lastindex else None
 
 
-def _numbered(names: tuple[str, ...]) -> dict[int, str]:
-    """Lines such as "3 Wave" carry their own number."""
+def _numbered(entries: list[tuple[int, str]]) -> dict[int, str]:
+    """Lines such as "3 Wave" carry their own number. Where names share a number, their places are used."""
+    names = [name for _, name in entries]
     pairs = [match for name in names if (match := re.fullmatch(r"(\d{1,9})[\s:,]+(\S.*)", name))]
     if len({int(pair[1]) for pair in pairs}) == len({pair[2] for pair in pairs}) == len(names):
         return {int(pair[1]): pair[2] for pair in pairs}
-    return dict(enumerate(names))
+    return dict(entries if len(dict(entries)) == len(entries) else enumerate(names))
 
 
 def class_list(path: str) -> BareDataset:
     """A file of class names, as a dataset without labels. Raises Refusal."""
-    names = read_names(path)
+    entries = read_entries(path)
+    names = [name for _, name in entries]
     if any(re.search("[\0\udc80-\udcff]", name) for name in names):
         raise Refusal(f"{display_path(path)} is no class list: it is not UTF-8 text")
     if all(re.fullmatch(r"\S+(\s+[-+.\deE]+){4,}", name) for name in names):
         raise Refusal(f"{display_path(path)} holds the labels of one image; name its folder instead")
     if all(name.lower().endswith(PICTURE_SUFFIXES) for name in names):
         raise Refusal(f"{display_path(path)} lists pictures, not classes; name the folder of their labels instead")
-    return BareDataset("names", (), _numbered(names), path)
+    return BareDataset("names", (), _numbered(entries), path)
 
 
 def _names_beside(folder: str) -> BareDataset | None:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from ....core.artifacts.opening import tensor_shapes
 from ....core.effects import crash
 from ....core.interpreter.modelling import Call, Frame, Instance, Model, Native, allowing_any, path_argument
 from ....core.python.source import NodeSpan
-from ....core.readers.checkpoints import tensor_shapes
-from ....core.space import Checkpoint, Count
-from ....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Value
+from ....core.space import Checkpoint, Count, Purpose
+from ....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Value, path_of
 from ....core.workspace.location import Refusal, display_path
 from ...shared.labels.unfollowed import Stopped
 from ...shared.loaders.stand_ins import method
@@ -22,6 +22,15 @@ from .scores import Width
 
 _CRASH = 'load_state_dict stops with "size mismatch"'
 _ADVICE = "build the model with the checkpoint's count, load it, and then replace the last layer"
+
+
+class Continuations(list[tuple[str, Purpose, Call]]):
+    """The files that calls resume from, or would evaluate if the script does not train. It is a reading's `state`."""
+
+    def note(self, call: Call, purpose: Purpose, position: int | None, parameter: str) -> None:
+        with suppress(UnknownValueError):
+            if path := path_of(call.plain(position, parameter)):
+                self.append((call.machine.path(path), purpose, call))
 
 
 class Saved(Stopped):
@@ -119,11 +128,16 @@ class Checkpoints:
         is_live = isinstance(state, Symbol) and "().state_dict()" in state.name
         is_own = is_live or (call.machine.has_trained and (path is None or path in self._written))
         is_strict = getattr(call.optional(1, "strict"), "value", True) is not False
+        if path and is_strict and not is_own:
+            call.machine.state(Continuations).append((path, Purpose.EVALUATE, call))
         if not is_own:  # what this run has saved has whatever width the run has
             self._loads += [
                 Load(layer, name, path, is_strict, call.span) for name, layer in _layers(module, prefix, set())
             ]
         return Symbol("torch.load_state_dict()", call.span)
+
+    def loads_head_from(self, path: str) -> bool:
+        return any(load.path == path for load in self._loads)
 
     def _real_loads(self) -> Iterator[Load]:
         """Leaves out resuming from a file that a run of this script has yet to write."""

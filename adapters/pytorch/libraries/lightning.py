@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from ....core.interpreter.modelling import Call, Function, Instance, Model, Native, Record, parts_of
+from ....core.space import Purpose
 from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
 from ...shared.loaders.stand_ins import method, put
+from .checkpoints import Continuations
 
 _TRAINER_OPTIONS = (
     "accelerator strategy devices num_nodes precision logger fast_dev_run max_epochs min_epochs max_steps min_steps "
@@ -94,6 +96,7 @@ def _run_of(call: Call, callbacks: list[Value], position: int, first_loaders: st
 
 
 def _fit(callbacks: list[Value], call: Call) -> Value:
+    call.machine.state(Continuations).note(call, Purpose.RESUME, None, "ckpt_path")
     run = _run_of(call, callbacks, 3, "train_dataloaders")
     run.set_up("fit")
     run.announce("on_fit_start")
@@ -112,6 +115,7 @@ def _fit(callbacks: list[Value], call: Call) -> Value:
 def _evaluate(callbacks: list[Value], phase: str, call: Call) -> Value:
     if call.optional(0, "model") is None:
         raise UnknownValueError(Unknown("it is not known which model is meant", call.span))
+    call.machine.state(Continuations).note(call, Purpose.EVALUATE, None, "ckpt_path")
     run = _run_of(call, callbacks, 4, "dataloaders")
     run.set_up("test" if phase == "test" else "validate")
     if loaders := run.loaders("test_dataloader" if phase == "test" else "val_dataloader", 1, "dataloaders"):
@@ -132,6 +136,7 @@ def _callbacks(call: Call) -> list[Value]:
 
 def _trainer(call: Call) -> Value:
     call.allow(_TRAINER_OPTIONS)
+    call.machine.state(Continuations).note(call, Purpose.RESUME, None, "resume_from_checkpoint")
     callbacks = _callbacks(call)
     if argument := call.left_over():  # it still trains, and what it then does is worth checking
         call.allow_any()

@@ -10,9 +10,11 @@ from functools import partial
 
 from ....core.effects import crash
 from ....core.interpreter.modelling import Call, Instance, Model, Native, members_of, path_argument
+from ....core.space import Purpose
 from ....core.values import Const, Entry, Symbol, Unknown, UnknownValueError, Value, pairs_of
 from ....core.workspace.location import Refusal
 from ....core.yaml.plain import parse_data
+from .checkpoints import Continuations
 from .layers import sized_by
 from .losses import Losses
 from .scores import Width
@@ -85,6 +87,7 @@ class OtherZoos:
 
     def _classifier(self, name: str, call: Call) -> Value:
         call.allow(_LOADING_OPTIONS)
+        call.machine.state(Continuations).note(call, Purpose.EVALUATE, 0, "pretrained_model_name_or_path")
         width = self._width(name, call)
         if width.entry is None or width.value == 1:  # one output is a regression
             call.allow_any()

@@ -48,6 +48,8 @@ class Config(TracedConfig):
     source: PythonSource | None = None
     """The config file in which inherited values are overridden, unless a script does that."""
     handle: Handle | None = None
+    is_from_script: bool = False
+    """A program loaded it, and has applied the command's options itself."""
     lazy: bool = False
     overrides: list[ListOverride] = field(default_factory=list[ListOverride])
     scopes: set[str] = field(default_factory=set[str])

@@ -187,6 +187,7 @@ class _TargetReader:
         return None
 
     def _with_notes(self, config: Config, source: PythonSource) -> Config:
+        config.is_from_script = True
         imported = {name.partition(".")[0] for name in source.imports()}
         config.scopes = config.scopes | {self.aliases.get(name, name) for name in imported} & set(packages.TOOLKITS)
         if self.stop and not self.trained:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy
 import pytest
-from classadapt.core.readers.checkpoints import rows_of, tensor_shapes
+from classadapt.core.artifacts.artifact import rows_of
+from classadapt.core.artifacts.opening import tensor_shapes
 from classadapt.core.workspace.location import Refusal
 from harness import ORACLES, adapt, checked, faults, python_of, run_real
 from projects import write

@@ -1,0 +1,30 @@
+"""The classes of an MMDetection checkpoint."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...core.artifacts.artifact import Artifact, stored_roster
+from ...core.roster import Roster
+from ..shared.openmmlab.checkpoints import stored_names
+
+_ORDER = (
+    "stores its config's `classes`, while its outputs follow the order of its annotation file; if the two differed "
+    "then, its names are wrong and its outputs may be right"
+)
+
+
+def _count(artifact: Artifact) -> int | None:
+    """Only where the tensors leave no doubt: a head with a sigmoid has no output for the background."""
+    anchors, scores = (artifact.rows("retina_reg.weight") or 0) // 4, artifact.rows("retina_cls.weight")
+    if anchors and scores:
+        return scores // anchors
+    scores = artifact.rows("roi_head.bbox_head.fc_cls.weight")
+    return scores - 1 if scores and artifact.rows("roi_head.bbox_head.fc_reg.weight") == 4 * (scores - 1) else None
+
+
+def saved_classes(artifact: Artifact) -> Roster | None:
+    """Also those of any other toolkit that is built on mmengine or mmcv."""
+    roster = stored_roster(stored_names(artifact), _count(artifact))
+    is_detector = artifact.has_tensor(r"\b(bbox|roi)_head\.")
+    return replace(roster, caveat=_ORDER) if roster and roster.names and is_detector else roster

@@ -1,0 +1,117 @@
+"""The checkpoints of mmengine and mmcv 1.x: where they keep their classes, and which one a run resumes or tests."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ....core.adapter import Request
+from ....core.artifacts.artifact import Artifact, members, numbered_names
+from ....core.artifacts.loading import ReadClasses, add_loading
+from ....core.space import Loading, Purpose, Setting, Unread
+from ....core.workspace.files import Files
+from ....core.workspace.location import Refusal
+
+if TYPE_CHECKING:
+    from .config import Config
+    from .setup import MMSetup
+
+_OTHER_COUNT = {
+    Purpose.RESUME: 'training logs "size mismatch", and stops at its first step with "The size of tensor a must match '
+    'the size of tensor b"',
+    Purpose.EVALUATE: 'testing logs "size mismatch", goes on, and scores a last layer that is random',
+}
+_AUTOMATIC = "auto"
+
+
+def stored_names(artifact: Artifact) -> dict[int, str]:
+    """The class names among a checkpoint's `meta`."""
+    facts = {**members(artifact.get("meta")), **members(artifact.get("meta", "dataset_meta"))}
+    return numbered_names(facts.get("classes") or facts.get("CLASSES"))
+
+
+def loading_of(path: str, purpose: Purpose, setting: Setting | None = None) -> Loading:
+    """A checkpoint that a run resumes or tests. `setting` is the key that names it."""
+    to_fine_tune = "name it in load_from, and do not resume"
+    return Loading(path, purpose, _OTHER_COUNT[purpose], setting.locate() if setting else (), to_fine_tune)
+
+
+def latest_in(work_dir: str, files: Files, is_old: bool = False) -> str | None:
+    """The checkpoint that a run in this folder would resume by itself."""
+    if is_old:
+        return next(filter(os.path.exists, [os.path.join(work_dir, "latest.pth")]), None)
+    with suppress(Refusal):
+        return files.path(files.text(os.path.join(work_dir, "last_checkpoint")).text.strip())
+    return None
+
+
+def _flags(args: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--resume", "--resume-from", "--auto-resume", "--work-dir"):
+        parser.add_argument(flag, nargs="?", const=_AUTOMATIC)
+    return parser.parse_known_args(args)[0]
+
+
+def _tested(args: Sequence[str]) -> str | None:
+    """The checkpoint of `test.py CONFIG CHECKPOINT`."""
+    placed = (
+        word for at, word in enumerate(args) if not (at and args[at - 1].startswith("-") and "=" not in args[at - 1])
+    )
+    return next((word for word in placed if word.endswith((".pth", ".pt")) and "=" not in word), None)
+
+
+def _only_tests(config: Config) -> bool:
+    called = {name.rpartition("Runner().")[2] for name, _ in config.machine.recorded if "Runner()." in name}
+    return "train" not in called and not called.isdisjoint(("test", "val"))
+
+
+def _resumed(config: Config, request: Request, flag_is_needed: bool) -> tuple[object, Setting | None]:
+    """The path, or _AUTOMATIC, or None; and the key that says so. A script has already applied its own options."""
+    flags = _flags(() if config.is_from_script else request.args)
+    named = config.setting(("resume_from" if config.old else "load_from",))
+    if config.old:
+        is_automatic = flags.auto_resume or (config.is_from_script and config.setting(("auto_resume",)).value)
+        return flags.resume_from or named.value or (is_automatic and _AUTOMATIC), None if flags.resume_from else named
+    if flags.resume and not flag_is_needed:
+        return flags.resume, None
+    is_set = config.setting(("resume",)).value is True and (config.is_from_script or not flag_is_needed)
+    return (flags.resume or is_set) and (named.value or named.unknown or _AUTOMATIC), named
+
+
+def _work_dir(config: Config, request: Request) -> str:
+    stem = os.path.splitext(os.path.basename(config.paths[-1] if config.paths else request.target))[0]
+    given = _flags(request.args).work_dir or config.setting(("work_dir",)).value
+    return config.machine.path(given if isinstance(given, str) else os.path.join("work_dirs", stem))
+
+
+def _loading(setup: MMSetup, request: Request, flag_is_needed: bool) -> Loading | None:
+    config = setup.config
+    named = config.setting(("load_from",))
+    if _only_tests(config) and isinstance(named.value, str):
+        return loading_of(named.value, Purpose.EVALUATE, named)
+    if tested := not config.is_from_script and _tested(request.args):
+        return loading_of(tested, Purpose.EVALUATE)
+    path, setting = _resumed(config, request, flag_is_needed)
+    if path == _AUTOMATIC:
+        path, setting = latest_in(_work_dir(config, request), request.files, config.old), None
+    if path and not isinstance(path, str):
+        setup.unread.append(
+            Unread("the checkpoint was not compared: its path could not be read", named.locate(), False)
+        )
+    elif not path and flag_is_needed and not config.is_from_script and config.setting(("resume",)).value is True:
+        message = "tools/train.py resumes only with --resume, whatever the config says, so this was taken to fine-tune"
+        setup.unread.append(Unread(message, config.setting(("resume",)).locate(), matters=False))
+    return loading_of(path, Purpose.RESUME, setting) if isinstance(path, str) else None
+
+
+def add_checkpoint(setup: MMSetup, request: Request, read: ReadClasses, flag_is_needed: bool = False) -> None:
+    """Add the checkpoint that the command resumes or tests.
+
+    With `flag_is_needed`, the toolkit's `--resume` takes no path, and overwrites the config's `resume`.
+    """
+    if loading := _loading(setup, request, flag_is_needed):
+        add_loading(setup, replace(loading, path=setup.config.machine.path(loading.path)), read)

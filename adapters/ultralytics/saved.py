@@ -1,0 +1,100 @@
+"""The checkpoints and exports of Ultralytics and YOLOv5: their classes, and which one a run resumes or validates."""
+
+from __future__ import annotations
+
+import glob
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ...core.adapter import Request
+from ...core.artifacts.artifact import Artifact, members, numbered_names, stored_roster
+from ...core.artifacts.loading import add_loading
+from ...core.artifacts.opening import is_artifact, open_artifact
+from ...core.roster import Roster
+from ...core.space import Loading, Purpose, Setup
+from ...core.values import UnknownValueError, path_of
+from ...core.workspace.location import Refusal
+from ...core.workspace.source import Span
+from . import releases
+
+if TYPE_CHECKING:
+    from .command import YoloCommand
+
+_ROWS_ARE_MOVED = (
+    "Ultralytics moves the model's outputs by name, but not those of the averaged model that it saves, so a run that "
+    "is far along keeps the old order"
+)
+
+
+def saved_classes(artifact: Artifact) -> Roster | None:
+    """During training a checkpoint's model is under `ema`, and afterwards under `model`."""
+    model = members(artifact.get("ema") or artifact.get("model"))
+    is_export = artifact.form == "export"
+    names = numbered_names(artifact.get("names") if is_export else model.get("names"))
+    if not is_export and not {"yaml", "_modules"} <= model.keys():
+        return None
+    if names == {0: "item"}:  # what `single_cls` stores
+        return stored_roster({}, 1)
+    return stored_roster(names, None if names else members(model.get("yaml")).get("nc"))
+
+
+def _newest(folder: str) -> str | None:
+    """The run that a bare `--resume` means."""
+    found = glob.glob(os.path.join(glob.escape(folder), "runs", "*", "*", "weights", "last*.pt"))
+    return max(filter(os.path.isfile, found), key=os.path.getctime, default=None)
+
+
+def resumed_checkpoint(command: YoloCommand, request: Request) -> str | None:
+    """The checkpoint that the command resumes, if it does."""
+    with suppress(UnknownValueError):
+        resume = command.option("resume")
+        given = path_of(resume) or (path_of(command.option("model")) if resume and not command.root else None)
+        if resume and not given:
+            return _newest(command.folder) if command.root else None
+        return request.files.path(given, command.folder) if given else None
+    return None
+
+
+def data_of(checkpoint: str) -> str | None:
+    """The data file that a checkpoint was trained with, which a resumed run takes unless it is given one."""
+    with suppress(Refusal):
+        artifact = open_artifact(checkpoint)
+        data = artifact.get("train_args", "data") or artifact.get("opt", "data")
+        return data if isinstance(data, str) else None
+    return None
+
+
+def _is_finished(path: str) -> bool:
+    """Such a checkpoint cannot be resumed: the run stops, or starts afresh from its weights."""
+    with suppress(Refusal):
+        return open_artifact(path).get("epoch") == -1
+    return False
+
+
+def _loading(command: YoloCommand, request: Request) -> Loading | None:
+    """Raises UnknownValueError."""
+    origins = (getattr(command.options.get(key), "origin", None) for key in ("model", "resume"))
+    where = tuple(origin.locate() for origin in origins if isinstance(origin, Span))[:1]
+    if command.option("mode") == "val":
+        path = request.files.path(str(command.option("model") or ""), command.folder)
+        effect = (
+            'validation stops with "trained on different --data than what you passed"'
+            if command.root
+            else "validation goes on, and scores the predictions under the wrong classes"
+        )
+        is_saved = command.option("model") and is_artifact(path)
+        return Loading(path, Purpose.EVALUATE, effect, where, takes_appended=not command.root) if is_saved else None
+    path = resumed_checkpoint(command, request)
+    if path is None or not is_artifact(path) or _is_finished(path):
+        return None
+    advice = "pass it as --weights, without --resume" if command.root else "pass it as the model, without resume"
+    softened = _ROWS_ARE_MOVED * (command.is_version_known and command.has(releases.MOVES_ROWS_BY_NAME))
+    return Loading(path, Purpose.RESUME, 'resuming stops with "size mismatch"', where, advice, softened_by=softened)
+
+
+def add_checkpoint(setup: Setup, command: YoloCommand, request: Request) -> None:
+    """Add the checkpoint that the command resumes or validates."""
+    with suppress(UnknownValueError):
+        if loading := _loading(command, request):
+            add_loading(setup, loading, saved_classes)

@@ -1,0 +1,1 @@
+"""Compares the classes of two things, and keeps them in `classes.lock`."""
