@@ -85,6 +85,8 @@ def _of_dataset(path: str, dataset: BareDataset, names: str | None) -> Side:
     truth = next((part for part in parts if part.role is Role.VALIDATION), parts[0]).source if parts else None
     if dataset.kind in ("coco", "panoptic"):
         categories = parts[0].census.categories
+        if not dataset.used and set(by_id(categories).names) == set(range(len(categories))):
+            return Side(path, KINDS["names"], by_id(categories))  # as in Label Studio's notes.json
         others = [part.source.where for part in parts if part.census.categories != categories]
         remarks = tuple(f"has other categories in {display_path(where)}, which were not compared" for where in others)
         roster = replace(by_id(categories), remarks=remarks)

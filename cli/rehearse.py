@@ -56,7 +56,7 @@ def rehearse(
     strict: bool,
     **options: Any,
 ) -> int:
-    """Judge any PyTorch training command by starting it on the CPU.
+    """Judge any training command that uses torch, by starting it on the CPU.
 
     It learns from the real loss what each label does, reads every sample once without the model, and leaves nothing
     behind. It reports and exits as `check` does.

@@ -3,8 +3,8 @@
 # Usage: make_envs.sh [NAME...]     (default: all). Needs micromamba.
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
-(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics ultralytics-old yolo-nas torch torch-libraries \
-  torch-libraries-old torch-old python2 browser
+(($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics ultralytics-old ultralytics-onnx yolo-nas torch \
+  torch-libraries torch-libraries-old torch-old python2 browser
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
@@ -31,6 +31,9 @@ for name; do
     ultralytics-old)
       on_top_of ultralytics
       pip_install ultralytics==8.3.40 ;;
+    ultralytics-onnx)
+      on_top_of ultralytics
+      pip_install onnx onnxscript ;;
     yolo-nas)
       conda_install python=3.10 "pytorch=2.1.*=cpu*" numpy=1.23
       pip_install super-gradients==3.7.1 numpy==1.23.0 "opencv-python<4.11" "opencv-python-headless<4.11" \

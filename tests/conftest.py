@@ -1,4 +1,11 @@
+import functools
+import json
+import shutil
+import sys
+
 import pytest
+from harness import TESTS, python_of
+from hooked import run
 from projects import bases, write
 
 
@@ -31,3 +38,21 @@ def project(tmp_path):
         return tmp_path
 
     return make
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """An environment's Python with this package on top, and the names of what pip had to install."""
+    root = tmp_path_factory.mktemp("installed")
+    source = shutil.copytree(TESTS.parent, root / "source", ignore=shutil.ignore_patterns(".*", "tests", "build"))
+    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", root, source)
+
+    @functools.cache
+    def install(environment):
+        run(python_of(environment), "-m", "venv", "--without-pip", "--system-site-packages", root / environment)
+        python = root / environment / "bin/python"
+        before = {own["name"].lower() for own in json.loads(run(python, "-m", "pip", "list", "--format", "json"))}
+        report = json.loads(run(python, "-m", "pip", "install", "-q", "--report", "-", *root.glob("*.whl")))
+        return python, before, {own["metadata"]["name"].lower() for own in report["install"]}
+
+    return install

@@ -20,6 +20,7 @@ FURTHER_HOMES = {
     "mmseg": ("hooks/mmengine.py", "adapters/shared/openmmlab/"),
     "mmdet": ("hooks/mmengine.py", "adapters/shared/openmmlab/"),
     "maskrcnn-benchmark": ("hooks/pytorch.py",),
+    "torch": ("observer/attach.py", "core/artifacts/opening.py"),  # the library's own PYTORCH_JIT, and a file's name
     "detectron2": ("adapters/maskrcnn_benchmark/heads.py",),  # one message tells users whose key `_BASE_` is
 }
 INSIDES = {"heap", "importer", "libraries", "models", "strict", "milestones", "steps", "try_depth", "doubts"}

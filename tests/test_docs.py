@@ -86,5 +86,15 @@ def test_the_readme_s_commands_run(tmp_path):
     lines = re.findall(r"^    (adapt .*)$", page("README.md"), re.MULTILINE)
     runs = [subprocess.run(line, shell=True, env=variables, capture_output=True, text=True) for line in lines]
     statuses = {line.split()[1]: done.returncode for line, done in zip(lines, runs, strict=True)}
-    assert statuses == {"check": 1, "fix": 0, "undo": 0, "show": 0, "run": 0, "rehearse": 2, "explain": 0}
+    assert statuses == {
+        "check": 1,
+        "fix": 0,
+        "undo": 0,
+        "show": 0,
+        "run": 0,
+        "rehearse": 2,
+        "diff": 0,
+        "lock": 0,
+        "explain": 0,
+    }
     assert all(done.stdout or "rehearse" in done.args for done in runs)  # this train.py has nothing to rehearse

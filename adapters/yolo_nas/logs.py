@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...core.logs.checkpoints import KEEP_OR_FINE_TUNE, OTHER_COUNT
+from ...core.logs.checkpoints import KEEP_OR_FINE_TUNE, OTHER_COUNT, squeezed
 from ...core.logs.diagnosis import CLASSES, UNKNOWN, Diagnosis, Rank
 from ...core.logs.signatures import IndexHints, Scene, Signature
 from ...core.logs.signs import DATA_FILE_PATTERNS, LogSigns
@@ -12,7 +12,7 @@ from ...core.logs.signs import DATA_FILE_PATTERNS, LogSigns
 
 def _by_layer(found: Diagnosis, scene: Scene) -> Diagnosis:
     """The message goes on with the first layer that differs."""
-    is_head = re.search(r"cls_pred|pred_cls|\blinear\.", scene.seen.quote + scene.seen.after[:400])
+    is_head = re.search(r"clspred|predcls|linear\.", squeezed(scene.seen.quote + scene.seen.after[:400]))
     advice = f"{KEEP_OR_FINE_TUNE} That takes its count as checkpoint_num_classes."
     return found.blaming(CLASSES, OTHER_COUNT, advice) if is_head else found
 

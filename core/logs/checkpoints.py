@@ -12,14 +12,20 @@ KEEP_OR_FINE_TUNE = (
     "To resume or evaluate, use the classes that it was trained on; `adapt diff CHECKPOINT CONFIG` shows what changed. "
     "To learn other classes, fine-tune from it instead."
 )
+# These see the text without its spaces and underscores, which pastes lose or add.
 _MISMATCH = re.compile(
-    r"size mismatch for ([\w.]{1,200}): copying a param (?:with shape|of) torch\.Size\(\[([\d, ]{1,60})\]\)"
-    r"[^\n\[]{1,80}\[([\d, ]{1,60})\]"
+    r"sizemismatchfor([\w.]{1,200}):copyingaparam(?:withshape|of)torch\.Size\(\[([\d,]{1,60})\]\)"
+    r"[^\[]{1,80}\[([\d,]{1,60})\]"
 )
 _SCORES = re.compile(
-    r"cls|class|conv_seg|score|logit|(?:^|\.)(?:fc\d?|heads?|linear|last_linear|outc|final\w*|segmentation_head)"
-    r"(?:\.(?:\d+|fc|head|conv))*\.[wb]|\.cv3\.\d\.2\.|model\.\d+\.m\.\d\.[wb]"
+    r"cls|class|convseg|score|logit|\.cv3\.\d\.2\.|model\.\d+\.m\.\d\.[wb]"
+    r"|(?:^|\.)(?:fc\d?|heads?|(?:last)?linear|outc|final\w*|segmentationhead)(?:\.(?:\d+|fc|head|conv))*\.[wb]"
 )
+
+
+def squeezed(text: str) -> str:
+    """The text without what a paste may lose or add."""
+    return re.sub(r"[\s_\\`>]+", "", text)
 
 
 def _differs_in_rows(saved: str, built: str) -> bool:
@@ -29,7 +35,7 @@ def _differs_in_rows(saved: str, built: str) -> bool:
 
 def changed_head(text: str) -> re.Match[str] | None:
     """The first mismatch in the rows of a layer that gives scores. None if other sizes differ, as in another model."""
-    found = list(_MISMATCH.finditer(text))
+    found = list(_MISMATCH.finditer(squeezed(text)))
     heads = [match for match in found if _SCORES.search(match[1]) and _differs_in_rows(match[2], match[3])]
     is_other_model = any(re.search("backbone|encoder|features|layer\\d", match[1]) for match in found)
     return heads[0] if heads and not is_other_model else None
@@ -39,16 +45,15 @@ def blame_head(found: Diagnosis, scene: Scene) -> Diagnosis:
     """Refines a failure to load or to resume, if the mismatches around it are those of a changed count."""
     seen = scene.seen
     if head := changed_head(seen.before + seen.quote + seen.after) or changed_head(seen.quote + seen.after):
-        reason = (
-            f"{head[1]} has {head[2].split(',')[0]} rows in the checkpoint, and {head[3].split(',')[0]} in the model."
-        )
+        saved, built = (shape.split(",")[0] for shape in head.group(2, 3))
+        reason = f"The layer that gives the scores has {saved} rows in the checkpoint, and {built} in the model."
         return found.blaming(CLASSES, OTHER_COUNT, KEEP_OR_FINE_TUNE).because(reason)
     return found
 
 
 def _is_in_optimizer(seen: Sighting) -> bool:
     """A resumed optimizer keeps the old shapes, and meets the new ones at its first step."""
-    return bool(re.search(r"optim[/\\](?!optimizer)\w+\.py", seen.before[-1500:]))
+    return bool(re.search(r"optim/?(?!/|izer|/?optimizer)[a-z]+\.py", squeezed(seen.before[-1500:])))
 
 
 RESUMED_OPTIMIZER = Signature(

@@ -112,7 +112,9 @@ def test_many_long_and_wide_names_fit():
     names = [f"{'安全帽' if n % 2 else 'long_name_' * 2}{'x' * (n % 70)}{n}" for n in range(1203)]
     target = detector(names, 1203)
     write(".", {"data/train.json": coco(names), "data/val.json": coco(names)})
-    lines = adapt("show", target).stdout.splitlines()
+    tables, to_paste = adapt("show", target).stdout.split("Names in index order")
+    assert json.loads(to_paste) == names
+    lines = tables.splitlines()
     assert max(map(cell_len, lines)) <= 80
     assert sum("█" in line for line in lines) == 2 * 1203
 

@@ -2,25 +2,15 @@
 
 import functools
 import json
-import os
-import shutil
-import subprocess
-import sys
 
 import pytest
-from harness import ORACLES, TESTS, python_of
+from harness import ORACLES
+from hooked import ENVIRONMENTS, run
 from projects import bases, boxes, coco, folders, masks, write, yolo
 from rows import detectron2, mmseg, pytorch, ultralytics, yolo_nas
 
 pytestmark = pytest.mark.frameworks
 ABC = ("a", "b", "c")
-ENVIRONMENTS = {
-    "mmengine": "openmmlab",
-    "detectron2": "detectron2",
-    "ultralytics": "ultralytics",
-    "yolo_nas": "yolo-nas",
-    "pytorch": "torch",
-}
 
 OWN_BOXES = """from mmdet.datasets import CocoDataset
 from mmdet.registry import DATASETS
@@ -158,31 +148,6 @@ PROJECTS = {
 }
 WARNED = {"mmengine": "dropped annotation", "detectron2": "val in another order", "ultralytics": "dropped image"}
 WARNED |= {"yolo_nas": "dropped row", "pytorch": "detector from zero"}
-
-
-def run(*command):
-    variables = {**os.environ, "OMP_NUM_THREADS": "1", "ADAPT_DEBUG": "1"}
-    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False, timeout=900)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """An environment's Python with this package on top, and the names of what pip had to install."""
-    root = tmp_path_factory.mktemp("installed")
-    source = shutil.copytree(TESTS.parent, root / "source", ignore=shutil.ignore_patterns(".*", "tests", "build"))
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", root, source)
-
-    @functools.cache
-    def install(environment):
-        run(python_of(environment), "-m", "venv", "--without-pip", "--system-site-packages", root / environment)
-        python = root / environment / "bin/python"
-        before = {own["name"].lower() for own in json.loads(run(python, "-m", "pip", "list", "--format", "json"))}
-        report = json.loads(run(python, "-m", "pip", "install", "-q", "--report", "-", *root.glob("*.whl")))
-        return python, before, {own["metadata"]["name"].lower() for own in report["install"]}
-
-    return install
 
 
 @pytest.mark.parametrize("environment", [*ENVIRONMENTS.values(), "openmmlab-old"])

@@ -29,10 +29,23 @@ _LAST_COLUMNS = (-1, 5)
 class Lookup(NamedTuple):
     """A list or dict of the program's, indexed by a prediction plus `offset`, which is None if it is not known."""
 
-    names: Seq | Map
+    container: Value
+    names: dict[int, str]
+    """As they were at that moment."""
     offset: int | None
     is_by_class: bool
     span: NodeSpan
+
+
+def written_names(container: Value) -> dict[int, str]:
+    """The texts of a list, or of a dict by number. Empty for anything else."""
+    pairs: list[tuple[object, Value]] = []
+    if isinstance(container, Seq) and container.ordered and not container.lost:
+        pairs = list(enumerate(container.items))
+    elif isinstance(container, Map) and not container.rest:
+        pairs = [(key, entry.value) for key, entry in container.entries.items()]
+    names = {key: item.value for key, item in pairs if type(key) is int and isinstance(item, Const)}
+    return names if len(names) == len(pairs) and all(isinstance(name, str) for name in names.values()) else {}
 
 
 @dataclass(eq=False)
@@ -48,6 +61,10 @@ class LoadedModel:
     uses_own_names: bool = False
     selects_classes: bool = False
     """The program treats some classes apart from the others."""
+
+    def look_up(self, container: Value | None, offset: int | None, is_by_class: bool, span: NodeSpan) -> None:
+        if isinstance(container, Seq | Map):
+            self.lookups.append(Lookup(container, written_names(container), offset, is_by_class, span))
 
 
 class Predicted(Proxy):
@@ -90,8 +107,8 @@ class Predicted(Proxy):
     def assign(self, frame: Frame, key: Value, value: Value, span: NodeSpan) -> bool:
         if isinstance(key, Const) and key.value == self.model.path_setting:
             self.model.path, self.model.span, self.model.folder = value, span, frame.machine.folder
-        elif isinstance(key, Const) and key.value in _NAME_WORDS and isinstance(value, Seq | Map):
-            self.model.lookups.append(Lookup(value, 0, True, span))
+        elif isinstance(key, Const) and key.value in _NAME_WORDS:
+            self.model.look_up(value, 0, True, span)
         return True
 
     def operate(self, frame: Frame, op: Operator, other: Value, is_left: bool, span: NodeSpan) -> Value:
@@ -104,8 +121,7 @@ class Predicted(Proxy):
         return Predicted(self.model, self.role, self.offset + (step if op == "+" else -step))
 
     def as_key(self, frame: Frame, container: Value, span: NodeSpan) -> None:
-        if isinstance(container, Seq | Map):
-            self.model.lookups.append(Lookup(container, self.offset, self.role == "class", span))
+        self.model.look_up(container, self.offset, self.role == "class", span)
 
     def parts(self, frame: Frame) -> list[Part]:
         return [Part(self)]

@@ -14,11 +14,11 @@ from ....core.interpreter.modelling import reachable
 from ....core.interpreter.program import Program
 from ....core.roster import Roster
 from ....core.space import NameLookup, Unread, unread
-from ....core.values import Const, Map, Seq, Unknown, Value, path_of
+from ....core.values import Const, Unknown, Value, path_of
 from ....core.workspace.location import Location, Refusal, display_path
 from ....core.workspace.source import Span
-from .predicted import LoadedModel, Lookup
-from .tracing import Inference
+from .predicted import LoadedModel, Lookup, written_names
+from .tracing import Inference, try_functions
 
 _FOR_CLASSES = re.compile("clas|label|categor|names", re.IGNORECASE)
 
@@ -29,17 +29,6 @@ class Predicting(NamedTuple):
     adapter: Adapter
     lookups: list[NameLookup]
     unread: list[Unread]
-
-
-def _written_names(container: Value) -> dict[int, str]:
-    """The texts of a list, or of a dict by number. Empty for anything else."""
-    pairs: list[tuple[object, Value]] = []
-    if isinstance(container, Seq) and container.ordered and not container.lost:
-        pairs = list(enumerate(container.items))
-    elif isinstance(container, Map) and not container.rest:
-        pairs = [(key, entry.value) for key, entry in container.entries.items()]
-    names = {key: item.value for key, item in pairs if type(key) is int and isinstance(item, Const)}
-    return names if len(names) == len(pairs) and all(isinstance(name, str) for name in names.values()) else {}
 
 
 def _shares_names(names: dict[int, str], saved: Roster) -> bool:
@@ -53,8 +42,8 @@ def _places(container: Value, *more: Span) -> tuple[Location, ...]:
 
 def _compared(lookup: Lookup, model: LoadedModel, path: str, saved: Roster) -> NameLookup | Unread | None:
     """None for a lookup in something else, such as a list of colours."""
-    names, variable = _written_names(lookup.names), lookup.names.variable or "the list"
-    where = _places(lookup.names, lookup.span)
+    names, variable = lookup.names, lookup.container.variable or "the list"
+    where = _places(lookup.container, lookup.span)
     is_named_so = lookup.is_by_class and _FOR_CLASSES.search(variable) and "colo" not in variable.lower()
     if not (is_named_so or _shares_names(names, saved)):
         return None
@@ -70,7 +59,7 @@ def _compared(lookup: Lookup, model: LoadedModel, path: str, saved: Roster) -> N
 def _lists_left(program: Program, looked_up: set[Value], path: str, saved: Roster) -> Iterator[Unread]:
     """Lists of the model's names that are used in some other way. They are harmless if they are in its order."""
     for value in reachable([program.scope]):
-        names = {} if value in looked_up else _written_names(value)
+        names = {} if value in looked_up else written_names(value)
         if len(names) >= len(saved.names) and _shares_names(names, saved) and names != saved.names:
             message = (
                 f"{value.variable or 'a list'} has other numbers for the classes of {path}, and its use is not followed"
@@ -79,8 +68,8 @@ def _lists_left(program: Program, looked_up: set[Value], path: str, saved: Roste
 
 
 def _notes_on(program: Program, model: LoadedModel, path: str, saved: Roster) -> Iterator[NameLookup | Unread]:
-    distinct = {(lookup.names, lookup.offset): lookup for lookup in reversed(model.lookups)}
-    found = [(lookup.names, _compared(lookup, model, path, saved)) for lookup in distinct.values()]
+    distinct = {(lookup.container, lookup.offset): lookup for lookup in reversed(model.lookups)}
+    found = [(lookup.container, _compared(lookup, model, path, saved)) for lookup in distinct.values()]
     yield from (outcome for _, outcome in found if outcome)
     left = list(_lists_left(program, {names for names, outcome in found if outcome}, path, saved))
     yield from left
@@ -110,6 +99,8 @@ def read_predicting(request: Request, adapters: Sequence[Adapter]) -> Predicting
     program = Program(request, [inference.library(adapters)])
     with suppress(Refusal):  # what was read until then still holds
         program.run(request.args)
+        if not any(model.lookups or model.uses_own_names for _, model in inference.models):  # a module for others
+            try_functions(program.machine.outside_call(), [entry.value for entry in program.scope.entries.values()])
     loaded = [(adapter, model) for adapter, model in inference.models if model.path]
     # A program also loads what is no model, such as a tokenizer, or tensors.
     used = [(adapter, model) for adapter, model in loaded if model.lookups or model.uses_own_names] or loaded[:1]

@@ -9,6 +9,7 @@ from ....core.adapter import Adapter, ModelLoader
 from ....core.interpreter.modelling import (
     Call,
     Dispatch,
+    Function,
     Instance,
     Library,
     Native,
@@ -18,8 +19,8 @@ from ....core.interpreter.modelling import (
     special_method,
 )
 from ....core.python.syntax import function_called
-from ....core.values import Map, Seq, Symbol, Unknown, Value
-from .predicted import LoadedModel, Lookup, Predicted
+from ....core.values import Seq, Symbol, Unknown, Value
+from .predicted import LoadedModel, Predicted
 
 _NAME_ARGUMENTS = ("target_names", "display_labels")
 _WRAPPERS = ("torch.nn.DataParallel()", "torch.compile()")
@@ -37,6 +38,15 @@ def _predicted_in(call: Call) -> Predicted | None:
             if isinstance(candidate, Predicted):
                 return candidate
     return None
+
+
+def try_functions(call: Call, values: Iterable[Value]) -> None:
+    """Follow the functions among the values as someone else would call them, and take back what they change."""
+    unknown = Call(call.frame, call.span, rest=Unknown("it is passed in from outside", call.span))
+    # A function whose decorator is not read is among the aliases of what that gave.
+    for function in (held for value in values for held in (value.aliases if type(value) is Unknown else [value])):
+        if isinstance(function, Function):
+            call.machine.tentatively(partial(call.machine.call, function, unknown))
 
 
 class Inference:
@@ -86,11 +96,12 @@ class Inference:
             return Symbol("torch.load_state_dict()", call.span)
         if model := self._network(callee):
             return Predicted(model)
+        if isinstance(callee, Symbol):  # such as a web server, or a user interface
+            try_functions(call, call.values())
         result = inner(callee, call)
         is_ours = isinstance(result, Unknown) and proxy_of(result) is None
         if given is None or not (isinstance(callee, Symbol | Native) and is_ours):
             return result
-        for names in (call.optional(None, keyword) for keyword in _NAME_ARGUMENTS):
-            if isinstance(names, Seq | Map) and "labels" not in call.kwargs:
-                given.model.lookups.append(Lookup(names, given.offset, True, call.span))
+        for keyword in () if "labels" in call.kwargs else _NAME_ARGUMENTS:
+            given.model.look_up(call.optional(None, keyword), given.offset, True, call.span)
         return given.after(name)

@@ -48,13 +48,13 @@ class Config(TracedConfig):
     source: PythonSource | None = None
     """The config file in which inherited values are overridden, unless a script does that."""
     handle: Handle | None = None
-    is_from_script: bool = False
-    """A program loaded it, and has applied the command's options itself."""
     lazy: bool = False
     overrides: list[ListOverride] = field(default_factory=list[ListOverride])
     scopes: set[str] = field(default_factory=set[str])
     missing: list[Problem] = field(default_factory=list[Problem])
     unread: list[Unread] = field(default_factory=list[Unread])
+    is_from_script: bool = False
+    """A program loaded it, and has applied the command's options itself."""
 
     @property
     def old(self) -> bool:

@@ -44,7 +44,7 @@ def test_the_size_of_a_table_does_not_change_the_verdict(project, setup, label, 
         assert (faults(result), result["complete"]) == (expected, True)
 
 
-def test_labels_that_cannot_be_followed_point_to_the_guard(project):
+def test_labels_that_cannot_be_followed_point_to_a_rehearsal(project):
     project(
         {
             "train.py": classifier(
@@ -56,9 +56,7 @@ def test_labels_that_cannot_be_followed_point_to_the_guard(project):
     assert (result["num_classes"], result["complete"]) == (3, False)
     last = adapt("check", "train.py").stdout.splitlines()[-1]
     assert last.startswith("train.py: not fully checked")
-    assert all(
-        words in last for words in ("the training labels", "at train.py:", "next: start training with `adapt run")
-    )
+    assert all(words in last for words in ("the training labels", "at train.py:", "next: `adapt rehearse"))
 
 
 def result_of(project, text, files=ANIMALS, *options):

@@ -41,6 +41,13 @@ WEIGHTS = ("mmseg/models/losses/cross_entropy_loss.py", "<listcomp>", "class_wei
 GRID = ("utils/loss.py", "build_targets", "mask[b, a, gj, gi] = 1")
 
 
+OPTIMIZER = "RuntimeError: The size of tensor a (5) must match the size of tensor b (6) at non-singleton dimension 0"
+RESIZED = (
+    "size mismatch for head.fc_cls.weight: copying a param with shape torch.Size([5, 8]) from checkpoint, the shape in "
+    "current model is torch.Size([6, 8]).\n"
+)
+
+
 def raised(message, *frames):
     lines = ["Traceback (most recent call last):", '  File "fit.py", line 9, in <module>', "    loss = model(x)"]
     for path, function, source in frames or [PLAIN]:
@@ -100,6 +107,10 @@ LABEL = "t >= 0 && t < n_classes"
 # A log, and words that its explanation must hold.
 CLASSES = [
     (raised("IndexError: Target 4 is out of bounds."), "at least 5 outputs"),
+    (RESIZED + raised(OPTIMIZER, ("torch/optim/sgd.py", "step", "go()")), "5 rows in the checkpoint"),
+    (raised("ValueError: The checkpoint and model shapes do no fit, e.g.: head1.cls_pred.weight"), "another number"),
+    (raised("AssertionError: a.pt (3 classes) trained on different --data than what you passed"), "another number"),
+    ("WARNING Skipping labels of classes the model (nc=3) cannot predict", "another number"),
     (raised("IndexError: Target 255 is out of bounds."), "ignore value"),
     (raised("IndexError: Target -1 is out of bounds."), "ignore value"),
     (raised("RuntimeError: Assertion `cur_target >= 0 && cur_target < n_classes' failed."), "no output for"),
@@ -265,6 +276,8 @@ NOT_CLASSES = [
     ("Skip loading parameter 'cls_score.weight' to the model due to incompatible shapes", "fine-tuning"),
     ("size mismatch for fc_cls.weight: copying a param with shape torch.Size([81, 1024])", "fine-tuning"),
     ("Overriding model.yaml nc=80 with nc=2", "fine-tuning"),
+    (raised(OPTIMIZER, ("torch/optim/sgd.py", "step", "go()")), "saved state"),
+    (raised("ValueError: The checkpoint and model shapes do no fit, e.g.: backbone.stem.weight"), "does not fit"),
     (raised("RuntimeError: Error(s) in loading state_dict for Net:\n\tsize mismatch for fc.weight"), "strict"),
     *((raised(message), "diverged") for message in (
         "FloatingPointError: Predicted boxes or scores contain Inf/NaN. Training has diverged.",

@@ -1,6 +1,7 @@
 """Train each project for a few real steps: python train_with_hook.py HOST FOLDER:MODE...
 
 MODE is "plain", "hook" or "warn". Prints one JSON line for each: the losses, what was logged, and any ClassSpaceError.
+What a run prints goes to run.log in its folder.
 """
 
 import contextlib
@@ -14,6 +15,8 @@ import warnings
 
 import torch
 from classadapt.hooks import ClassSpaceError
+
+LAST = "train/weights/last.pt"
 
 
 class Finished(Exception):
@@ -30,7 +33,7 @@ def mmengine(options):
         cfg.custom_hooks = [{"type": "ClassSpaceHook", **options}]
     cfg.update(work_dir="work", load_from=None, randomness={"seed": 0})
     cfg.train_cfg = {"type": "IterBasedTrainLoop", "max_iters": 9, "val_interval": 99}
-    cfg.optim_wrapper = {"optimizer": {"type": "SGD", "lr": 1e-4}}
+    cfg.optim_wrapper = {"optimizer": {"type": "SGD", "lr": 1e-4, "momentum": 0.9}}
     cfg.train_dataloader.update(
         batch_size=2, num_workers=0, persistent_workers=False, sampler={"type": "InfiniteSampler"}
     )
@@ -64,10 +67,12 @@ def ultralytics(options):
     SETTINGS.update(sync=False)
     (USER_CONFIG_DIR / "Arial.ttf").touch()
     torch.manual_seed(0)
-    model = YOLO("yolo26n.yaml")
+    resume = os.path.exists(LAST)
+    model = YOLO(LAST if resume else "yolo26n.yaml")
     if options is not None:
         attach(model, **options)
-    model.train(data="data.yaml", imgsz=64, batch=2, workers=0, amp=False, plots=False, val=False, project=os.getcwd())
+    quick = {"imgsz": 64, "batch": 2, "workers": 0, "amp": False, "plots": False, "val": False}
+    model.train(data="data.yaml", project=os.getcwd(), resume=resume, **quick)
 
 
 def yolo_nas(options):
@@ -80,7 +85,7 @@ def yolo_nas(options):
     def quick(trainer, model, params, *loaders):
         callbacks = [] if options is None else [ClassSpaceCallback(**options)]
         small = [plain_loader(loader.dataset, set()) for loader in loaders]
-        train(trainer, model, {**params, **QUICK, "max_epochs": 9, "phase_callbacks": callbacks}, *small)
+        train(trainer, model, {**QUICK, **params, "max_epochs": 9, "phase_callbacks": callbacks}, *small)
 
     Trainer.train = quick
     torch.manual_seed(0)
@@ -138,6 +143,8 @@ if __name__ == "__main__":
             if os.fork() == 0:  # registries are global, so each run gets its own process
                 os.chdir(folder)
                 sys.path.insert(0, folder)
+                for stream in (1, 2):
+                    os.dup2(os.open("run.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
                 print(json.dumps(judge(globals()[sys.argv[1]], mode)), file=report, flush=True)
                 os._exit(0)
             os.wait()
