@@ -13,9 +13,11 @@ from ..core import findings
 from ..core.census import Progress
 from ..core.changes import Rewrite
 from ..core.check.examine import Examination, Examiner, Project
+from ..core.readers.name_list_rewrites import ReplaceNames
 from ..core.repair import journal
 from ..core.repair.neighbours import harm_to, reads_rewritten
 from ..core.repair.plan import Plan, plan_all
+from ..core.repair.tables import rewrite_table
 from ..core.repair.writes import file_keys, preview, writes_of
 from ..core.scan.batches import silent
 from ..core.workspace.files import Files
@@ -105,6 +107,16 @@ class _Planner:
         return replace(result, findings=tuple(map(withdrawn, result.findings)))
 
 
+def _with_tables(project: Project, session: Session) -> str:
+    """The diffs of configs and class lists, and for each rewrite of labels a table."""
+    lists = tuple(rewrite for rewrite in project.rewrites if isinstance(rewrite, ReplaceNames))
+    lines = list(preview(writes_of(replace(project, rewrites=lists))))
+    for number, rewrite in enumerate(project.rewrites):
+        censuses = {source: session.scanner.census(source, project.rewrites[:number]) for source in rewrite.sources}
+        lines += () if rewrite in lists else (f"{line}\n" for line in rewrite_table(rewrite, censuses))
+    return "".join(lines)
+
+
 def fix(
     targets: Targets | None = None,
     *,
@@ -151,7 +163,8 @@ def fix(
     if changed and project.rewrites:
         session.scanner.forget()
     results = tuple(map(planner.explained, session.check_all(set_ups)))
-    return FixReport(results, tuple(repaired), tuple(changed), "".join(preview(writes_of(project))) if diff else None)
+    shown = "".join(preview(writes_of(project))) if diff else None
+    return FixReport(results, tuple(repaired), tuple(changed), shown, partial(_with_tables, project, session))
 
 
 def undo(*, progress: Progress | None = None) -> tuple[str, ...]:

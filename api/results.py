@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..core.findings import Severity
@@ -109,6 +110,8 @@ class FixReport(Report):
     repaired: tuple[Finding, ...] = ()
     changed_files: tuple[str, ...] = ()
     diff: str | None = None
+    for_terminal: Callable[[], str] | None = field(default=None, repr=False, compare=False)
+    """Gives the diff with tables in place of label files."""
 
     def to_dict(self) -> dict[str, Any]:
         repaired = [finding.to_dict() for finding in self.repaired]

@@ -129,7 +129,7 @@ def _cannot_read(framework: str, dataset: BareDataset) -> str:
 def _of_dataset(target: str, dataset: BareDataset, framework: str | None) -> Overview:
     advice = advice_for(dataset, adapters.every_adapter())
     names, notes = _names_of(dataset, framework)
-    if framework and advice:
+    if framework and (advice or dataset.kind == "labelme"):
         name = adapters.by_name(framework).name
         advice = [line for line in advice if line.framework == name]
         notes = notes if advice else [_cannot_read(name, dataset)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 
@@ -28,6 +29,7 @@ KINDS = {
     "yolo": "YOLO text labels",
     "masks": "index masks",
     "voc": "VOC XML files",
+    "labelme": "labelme's JSON files",
     "folders": "class folders",
     "table": "a table of labels",
     "names": "a class list",
@@ -91,6 +93,10 @@ def _of_dataset(path: str, dataset: BareDataset, names: str | None) -> Side:
         remarks = tuple(f"has other categories in {display_path(where)}, which were not compared" for where in others)
         roster = replace(by_id(categories), remarks=remarks)
         return Side(path, kind, roster, categories, tuple(placeholders(dataset)), None, truth, is_certain=not others)
+    if dataset.is_numbered_apart:
+        raise Refusal(
+            f"each mask in {path} has a numbering of its own\n`adapt remap {shlex.quote(path)}` puts them in one"
+        )
     if not names and any(part.census.colours for part in parts):
         example = display_path(dataset.names_file) if dataset.names_file else "a class list"
         raise Refusal(

@@ -21,6 +21,7 @@ from .formats.programs import show_for_programs
 from .formats.text import show_failure, show_repairs, show_report
 from .options import PATH, F, TakesTrainingArguments, complete_rule, format_option, shared_options, training_arguments
 from .rehearse import rehearse
+from .remap import remap
 from .show import show as show_command
 from .terminal import ProgressBar, show, show_broken_plugins, tolerate_any_encoding
 
@@ -56,7 +57,7 @@ def _run(
 def adapt() -> None:
     """Will every label reach the loss as the class that you meant? Find out before training."""
     if click.get_current_context().invoked_subcommand != "undo" and journal.was_interrupted():
-        show("warning: a fix in this folder was interrupted; `adapt undo` restores every file", to_stderr=True)
+        show("warning: a fix or remap in this folder was interrupted; `adapt undo` restores every file", to_stderr=True)
 
 
 @adapt.command(cls=TakesTrainingArguments)
@@ -123,7 +124,7 @@ def run(
 
 @adapt.command()
 def undo() -> None:
-    """Take back the last fix made from this folder."""
+    """Take back the last fix or remap made from this folder."""
     with ProgressBar() as progress:
         restored, gone = journal.undo(progress)
     if gone:
@@ -159,6 +160,7 @@ adapt.add_command(diff)
 adapt.add_command(explain)
 adapt.add_command(lock)
 adapt.add_command(rehearse)
+adapt.add_command(remap)
 adapt.add_command(show_command)
 
 

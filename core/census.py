@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 from .workspace.location import Location, Problem, display_path
 
 if TYPE_CHECKING:
-    from .changes import Rewrite
+    from .changes import Relabelling, Rewrite
     from .scan.batches import BatchRunner
 
 Id = int | float | str | None
@@ -75,10 +75,11 @@ def record(tallies: dict[Key, Tally], key: Key, count: int, place: Place) -> Non
 
 
 def regrouped(tallies: Iterable[tuple[Id, Tally]], mapping: Mapping[Id, Id]) -> dict[Id, Tally]:
-    """The tallies as they would be once `mapping` has given the ids other values."""
+    """The tallies as they would be once `mapping` has given the ids other values. None drops one."""
     groups: dict[Id, list[Tally]] = {}
     for old, tally in tallies:
-        groups.setdefault(mapping.get(old, old), []).append(tally)
+        if old is None or mapping.get(old, old) is not None:
+            groups.setdefault(mapping.get(old, old), []).append(tally)
     return {new: combined(group) for new, group in groups.items()}
 
 
@@ -224,3 +225,11 @@ class LabelSource:
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
         """The changes that give the files other ids. Empty if the format, or these files, cannot be rewritten."""
         return []
+
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        """The changes that rename, merge, drop and renumber its classes. Empty if the format cannot be rewritten."""
+        return []
+
+    def with_pictures(self) -> Iterable[tuple[str, str | None]]:
+        """Of a format with a file for each picture: each such file, which may be absent, and its picture if known."""
+        return ()

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import BinaryIO, ClassVar, Literal
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO, ClassVar, Literal, NamedTuple
 
-from .census import Census, LabelSource
+from .census import Category, Census, Colour, Id, LabelSource
 from .values import Address
 from .workspace.source import Span
 
@@ -46,6 +46,25 @@ ConfigChange = Assign | Remove | Move
 
 
 @dataclass(frozen=True)
+class Relabelling:
+    """What is to become of the labels of one source, in terms that every format can apply."""
+
+    ids: Mapping[Id, Id]
+    """The new id of every old one. None drops its labels."""
+    categories: tuple[Category, ...] = ()
+    """What a source that declares its classes is to declare."""
+    colours: Mapping[Colour, int] = field(default_factory=dict[Colour, int])
+    """For masks whose colours have names: the new id of each colour."""
+
+
+class PathMove(NamedTuple):
+    """A file or folder that gets another path. Without one, it is taken away and kept in the journal."""
+
+    path: str
+    to: str | None
+
+
+@dataclass(frozen=True)
 class Rewrite:
     """A change to label files. It can be tried on a census before any file is touched."""
 
@@ -61,6 +80,14 @@ class Rewrite:
     def predict(self, census: Census) -> Census:
         """The census as it would be after the change."""
         raise NotImplementedError
+
+    def replacements(self) -> Mapping[Any, Id]:
+        """What it writes in place of each id or colour, for a table. None drops it."""
+        return getattr(self, "mapping", {})
+
+    def moves(self) -> Iterator[PathMove]:
+        """What it moves, in this order, once every file is rewritten."""
+        return iter(())
 
     def paths(self) -> Iterable[str]:
         """The files that may need it."""

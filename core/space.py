@@ -415,6 +415,8 @@ class Setup:
     lookups: list[NameLookup] = field(default_factory=list[NameLookup])
     only_predicts: bool = False
     """It runs a saved model on no labels, so its lookups are all that there is to check."""
+    command: tuple[str, ...] = ()
+    """Its target and that target's arguments, for a message that gives a command. Empty in a running program."""
     locked: tuple[Roster, Location] | None = None
     """The classes that `classes.lock` records for it, and where."""
     caches: list[str] = field(default_factory=list[str])

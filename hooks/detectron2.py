@@ -11,9 +11,10 @@ from typing import Any
 
 from ..adapters.detectron2.conventions import COUNTING, ends_in_background, stuff_counts, thing_counts
 from ..adapters.detectron2.saved import add_file
+from ..core.readers.masks import ListedMasks
 from ..core.space import MaskOptions, NoEditor, Purpose, Role, Setup, Split, Unread
 from .isolation import unwrapped
-from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names, live_setting
+from .live import SAMPLES, LiveLabels, drawn, live_names, live_setting
 from .sentinel import BatchWatch, Host, Options, Sentinel
 
 _data: Any = import_module("detectron2.data")
@@ -59,7 +60,7 @@ def _listed(split: Split, kind: str, records: Callable[[], Sequence[Any]]) -> Sp
     if kind == "thing":
         return replace(split, source=LiveLabels(split.key, boxes))
     paths = tuple(record["sem_seg_file_name"] for record in records() if "sem_seg_file_name" in record)
-    return replace(split, source=listed_masks(paths, as_grey=True) if paths else None)
+    return replace(split, source=ListedMasks.of(paths, as_grey=True) if paths else None)
 
 
 def _named(setup: Setup, role: Role, name: str, kind: str) -> Split:

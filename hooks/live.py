@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ..core.census import Census, Id, LabelSource, Place, record
-from ..core.readers.masks import MaskFiles
 from ..core.scan.batches import BatchRunner
 from ..core.space import Names, Setting
-from ..core.workspace.location import Location
 from .isolation import detached, random_state_kept
 
 SAMPLES = 1000
@@ -84,19 +81,3 @@ def drawn(name: str, dataset: Any, labels_of: Callable[[Any, int], Any], samples
             yield f"{name}[{index}]", tallied(labels_of(copy, index))
 
     return LiveLabels(name, read, total)
-
-
-@dataclass(frozen=True)
-class _ListedMasks(MaskFiles):
-    paths: tuple[str, ...] = field(kw_only=True)
-
-    def files(self) -> Iterator[tuple[str, Location | None]]:
-        return ((path, None) for path in self.paths)
-
-    def with_other_suffixes(self) -> MaskFiles | None:
-        return None
-
-
-def listed_masks(paths: tuple[str, ...], as_grey: bool = False) -> MaskFiles:
-    """The very files that a live dataset names."""
-    return _ListedMasks(os.path.dirname(paths[0]), "", "", "", as_grey=as_grey, paths=paths)

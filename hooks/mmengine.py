@@ -15,10 +15,11 @@ from ..adapters.mmseg.conventions import mask_steps
 from ..adapters.shared.openmmlab.checkpoints import latest_in, loading_of
 from ..core.adapter import Request
 from ..core.artifacts.loading import add_loading
+from ..core.readers.masks import ListedMasks
 from ..core.space import MaskOptions, NoEditor, Purpose, Role, Setting, Setup, Split
 from ..core.workspace.files import Files
 from .isolation import unwrapped
-from .live import SAMPLES, LiveLabels, drawn, listed_masks, live_names
+from .live import SAMPLES, LiveLabels, drawn, live_names
 from .sentinel import Host, Options, Sentinel
 
 _Hook: Any = import_module("mmengine.hooks").Hook
@@ -75,7 +76,7 @@ def _live_split(framework: str, role: Role, key: str, dataset: Any, samples: int
     paths = tuple(info["seg_map_path"] for info in infos)
     switch = Setting((key, "reduce_zero_label"), bool(infos[0].get("reduce_zero_label")), by_user=True)
     steps = mask_steps(switch.value, infos[0].get("label_map"))
-    return replace(split, source=listed_masks(paths), steps=steps, masks=MaskOptions((switch,)))
+    return replace(split, source=ListedMasks.of(paths), steps=steps, masks=MaskOptions((switch,)))
 
 
 def _built_count(model: Any, address: Sequence[object]) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
@@ -162,6 +162,10 @@ class Images:
             raise Refusal(f"no image was found in {', '.join(map(display_path, self.places))}")
         return total, (f"{folder}{name.rpartition('.')[0]}{suffix}" for folder, names in groups for name in names)
 
+    def pictures(self) -> Iterator[str]:
+        """The images themselves, in the order of `beside`."""
+        return (os.path.join(self.folder, folder, name) for folder, names in self._groups() for name in names)
+
     def all_beside(self, folder_name: str, suffixes: tuple[str, ...]) -> list[list[str]]:
         """For each place, the files where its labels would lie, whether or not they have an image."""
         return [
@@ -215,6 +219,11 @@ class TextLabels(YoloLabels):
 
     def files(self) -> tuple[int, Iterator[str]]:
         return self.images.beside("labels", ".txt")
+
+    def with_pictures(self) -> Iterable[tuple[str, str | None]]:
+        if self._without_pictures():
+            return super().with_pictures()
+        return zip(self.files()[1], self.images.pictures(), strict=True)
 
     def without_labels(self, first: str) -> Problem | None:
         problem = super().without_labels(first)

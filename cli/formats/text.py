@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 
 import click
@@ -75,7 +76,7 @@ def show_repairs(report: FixReport) -> None:
         heading = click.style(f"{verb}[{finding.rule}]", fg="green", bold=True)
         show(f"{heading}: {printable(finding.fix.title)}", to_stderr=report.diff is not None)
     if report.diff:
-        show_diff(report.diff)
+        show_diff(report.for_terminal() if report.for_terminal and sys.stdout.isatty() else report.diff)
     elif report.changed_files:
         show(f"Changed {printable(listed(report.changed_files, 4))}. `adapt undo` takes this back.")
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -75,6 +76,7 @@ class Examiner:
         project = replace(project, files=project.files.seen_from(self.request.files.context))
         request = replace(self.request, files=project.files, census=census_of, deleted=project.deletions)
         setup = self.adapter.read(request)
+        setup.command = (request.target, *request.args) if os.path.exists(request.target) else ()
         note_remade_files(setup, project.files, census_of)
         self.given.apply(setup, census_of)
         setup.unread += pictures_unread(setup, census_of)

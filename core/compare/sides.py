@@ -104,12 +104,19 @@ def _verdict(moves: Moves, first: Side, second: Side) -> str:
 
 
 def _next_step(moves: Moves, first: Side, second: Side) -> str | None:
-    model, other = (first, second) if first.is_model else (second, first)
     if moves.keeps_every_class:
         is_grown = first.is_model and not second.is_model and (moves.changes or moves.growth)
         return f"to learn the added classes, fine-tune from {first.label}; it cannot be resumed" if is_grown else None
     if not moves.of("moved", "went") and moves.by_name:
         return "if these are the same classes, spell their names alike; nothing needs a new number"
+    if second.truth:
+        return next(iter(moves.remap_advice([second.label], first.label)), None) or _by_hand(first, second)
+    backwards = compare(second.roster, first.roster).remap_advice([first.label], second.label) if first.truth else []
+    return backwards[0] if backwards and not moves.of("went") else _by_hand(first, second)
+
+
+def _by_hand(first: Side, second: Side) -> str:
+    model, other = (first, second) if first.is_model else (second, first)
     if model.is_model and not other.is_model:
         return (
             f"give {other.label} the classes of {model.label}, labels included, or fine-tune a new model on it; until "
@@ -117,7 +124,7 @@ def _next_step(moves: Moves, first: Side, second: Side) -> str | None:
         )
     if model.is_model:
         return "look each model's predictions up in its own names, which `adapt show MODEL` ends with"
-    return f"give the classes of {second.label} the numbers of {first.label}, labels included, and add new ones last"
+    return f"write a list of all classes, those of {first.label} first, and pass it to `adapt remap DATASET --to LIST`"
 
 
 def compare_sides(first: Side, second: Side, order: str | None = None) -> Comparison:

@@ -20,7 +20,7 @@ from .listing import missing_file
 from .repeats import Repeats
 
 if TYPE_CHECKING:
-    from ..changes import Rewrite
+    from ..changes import Relabelling, Rewrite
     from .coco_records import Segment
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -78,6 +78,13 @@ class CocoFile(LabelSource):
 
         categories = tuple(with_id(category, mapping.get(category.id, category.id)) for category in census.categories)
         return [RewriteCoco((self,), categories, {old: new for old, new in mapping.items() if old != new})]
+
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        from .coco_rewrites import RewriteCoco
+        from .panoptic_rewrites import voiding
+
+        changed = {old: new for old, new in change.ids.items() if old != new}
+        return [RewriteCoco((self,), change.categories, changed), *voiding(self, change)]
 
     def _read(self, file: BinaryIO, census: Census, piece: int, report: Callable[[int], None]) -> None:
         from .coco_records import skip_elements
@@ -160,6 +167,21 @@ class CocoFile(LabelSource):
                     if row_key == key
                 )
                 tally.places += islice(found, EXAMPLES - len(tally.places))
+
+
+def pieces_under(path: str, wanted: str) -> Iterator[Piece]:
+    """The pieces of one top-level array of a valid COCO file."""
+    from .coco_records import skip_elements
+
+    with open_regular(path) as file:
+        stream = JsonStream(file)
+        for key in stream.members():
+            if stream.peek() != b"[":
+                stream.value()
+                continue
+            yield from (piece for piece, _ in stream.pieces(skip_elements) if key == wanted)
+            if key == wanted:
+                return
 
 
 def _read_file(source: CocoFile, batch: Sequence[Item]) -> Census:

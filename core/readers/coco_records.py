@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
+from ..workspace.jsontext import elements
 from .jsonstream import Malformed, Piece
 
 
@@ -100,6 +101,15 @@ def skip_elements(array: bytes) -> int:
         return len(_ANYTHING.decode(array))
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
+
+
+def element_texts(content: bytes) -> list[bytes]:
+    """The text of each element of a piece."""
+    try:
+        return list(map(bytes, _ANYTHING.decode(b"[%b]" % content)))
+    except msgspec.DecodeError:  # as with NaN
+        text = f"[{content.decode('latin-1')}]"
+        return [text[start:end].encode("latin-1") for start, end in elements(text)]
 
 
 def load_piece(piece: Piece) -> list[Any]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from ..census import Category, Census, LabelSource, Place, Tally
+from ..census import Category, Census, Id, LabelSource, Place, Tally, regrouped
+from ..changes import PathMove, Relabelling, Rewrite
 from ..effects import Effect
 from ..scan.batches import BatchRunner
 from ..workspace.location import Refusal, display_path
-from .listing import entries_in, files_below
+from .listing import FreeNames, entries_in, files_below
 
 
 @dataclass(frozen=True)
@@ -56,3 +58,54 @@ class ClassFolders(LabelSource):
         if not census.read and not census.problems:
             census.note_problem(f"{display_path(self.root)} has no class folder with a picture in it")
         return census
+
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        """The ids of the change are the folders' names."""
+        return [MoveFolders((self,), self.root, change.ids)]
+
+
+@dataclass(frozen=True)
+class MoveFolders(Rewrite):
+    """Renames, merges and drops the class folders of one root. No picture is opened."""
+
+    root: str
+    mapping: Mapping[Id, Id]
+
+    is_shareable = False
+
+    def predict(self, census: Census) -> Census:
+        new_names = {one.id: self.mapping.get(one.name, one.name) for one in census.categories}
+        names = sorted({str(name) for name in new_names.values() if name is not None})
+        places = {old: None if name is None else names.index(str(name)) for old, name in new_names.items()}
+        categories = tuple(Category(index, name) for index, name in enumerate(names))
+        return replace(census, categories=categories, ids=regrouped(census.ids.items(), places))
+
+    def paths(self) -> list[str]:
+        return []
+
+    def _merged(self, keeper: str, others: list[str]) -> Iterator[PathMove]:
+        if linked := next(filter(os.path.islink, [keeper, *others] if others else []), None):
+            raise Refusal(f"{display_path(linked)} is a link, so a merge would change another dataset; pass --out DIR")
+        free = FreeNames(name for name, _ in entries_in(keeper)) if others else FreeNames()
+        for folder in others:
+            for name, _ in entries_in(folder):
+                new_name = free.take(name, os.path.basename(folder))
+                yield PathMove(os.path.join(folder, name), os.path.join(keeper, new_name))
+            yield PathMove(folder, None)
+
+    def moves(self) -> Iterator[PathMove]:
+        """Folders are renamed by way of spare names, since two may trade theirs."""
+        groups: dict[Id, list[str]] = {}
+        for name in (name for name, is_folder in entries_in(self.root) if is_folder):
+            groups.setdefault(self.mapping.get(name, name), []).append(name)
+        yield from (PathMove(os.path.join(self.root, name), None) for name in groups.pop(None, []))
+        last_steps: list[PathMove] = []
+        for number, (new_name, names) in enumerate(groups.items()):
+            keeper, *others = (
+                os.path.join(self.root, name) for name in sorted(names, key=lambda name: name != new_name)
+            )
+            yield from self._merged(keeper, others)
+            if new_name not in names:
+                yield PathMove(keeper, spare := os.path.join(self.root, f".adapt-{number}.tmp"))
+                last_steps.append(PathMove(spare, os.path.join(self.root, str(new_name))))
+        yield from last_steps

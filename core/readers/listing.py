@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..workspace.files import describe_os_error, open_regular
 from ..workspace.location import Location, Problem, Refusal, display_path
@@ -102,6 +102,21 @@ def has_no_pictures(folder: str) -> bool:
             )
     except (OSError, ValueError) as error:
         return isinstance(error, FileNotFoundError)
+
+
+class FreeNames:
+    """Gives out file names that differ, also on a disk that ignores case."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = {name.casefold() for name in taken}
+
+    def take(self, name: str, prefix: str) -> str:
+        """The name itself if it is free, and else with the prefix, and a number if that is not enough."""
+        found, number = name, 1
+        while found.casefold() in self._taken:
+            found, number = f"{prefix}{f'_{number}' * (number > 1)}_{name}", number + 1
+        self._taken.add(found.casefold())
+        return found
 
 
 def _reason(path: str, error: OSError) -> str:

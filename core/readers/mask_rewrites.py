@@ -49,7 +49,7 @@ def _tiff_options(original: TiffImageFile) -> dict[str, Any]:
     return {"tiffinfo": tags, "compression": compression if compression in _LOSSLESS_TIFF else "tiff_lzw"}
 
 
-def _save(original: Image, image: Image, file: BinaryIO) -> None:
+def save_like(original: Image, image: Image, file: BinaryIO) -> None:
     """Write without loss, with the original's text, tags and resolution; then read back, to be sure."""
     from PIL import PngImagePlugin, TiffImagePlugin
 
@@ -107,10 +107,13 @@ class RelabelMasks(MaskRewrite):
                 raise ValueError("a 1-bit picture cannot be renumbered")
             image = original.copy()
             if original.mode in ("L", "P"):
-                image.frombytes(original.tobytes().translate(bytes(self.mapping.get(n, n) for n in range(256))))
+                if max(map(self.mapping.__getitem__, values)) > 255:
+                    raise ValueError("it has 8 bits for a pixel, which cannot hold a number above 255")
+                table = bytes(self.mapping[n] if n in values else n for n in range(256))
+                image.frombytes(original.tobytes().translate(table))
             else:
                 image.frombytes(self._wide_bytes(original))
-            _save(original, image, new)
+            save_like(original, image, new)
         return True
 
     def _wide_bytes(self, original: Image) -> bytes:
@@ -122,6 +125,39 @@ class RelabelMasks(MaskRewrite):
 
 
 @dataclass(frozen=True)
+class RelabelColoured(RelabelMasks):
+    """For masks whose colours have names. Index, palette and colour pictures all become palette pictures."""
+
+    colours: Mapping[Colour, int]
+    """The new index of each colour. The first colour of an index is the one that it keeps."""
+
+    def replacements(self) -> Mapping[Any, Id]:
+        return {**self.mapping, **self.colours}
+
+    def _by_colour(self) -> ColoursToIndices:
+        return ColoursToIndices(
+            (), (), {(*colour, 255): index for colour, index in reversed([*self.colours.items()])}, True
+        )
+
+    def predict(self, census: Census) -> Census:
+        return self._by_colour().predict(super().predict(census))
+
+    def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
+        with open_mask(old) as original:
+            if original.mode == "P":
+                image = original.copy()
+                image.frombytes(original.tobytes().translate(bytes(self.mapping.get(n, n) for n in range(256))))
+                image.putpalette(self._by_colour().palette())
+                if describe(image) == describe(original) and image.tobytes() == original.tobytes():
+                    return False
+                save_like(original, image, new)
+                return True
+            is_coloured = len(original.getbands()) > 1
+        old.seek(0)
+        return self._by_colour().convert(old, new) if is_coloured else super().convert(old, new)
+
+
+@dataclass(frozen=True)
 class ColoursToIndices(MaskRewrite):
     """The rewrite that turns colour masks into index masks.
     With `keep_colours` the result is a palette picture, which looks as before.
@@ -129,6 +165,10 @@ class ColoursToIndices(MaskRewrite):
 
     mapping: Mapping[Colour, int]
     keep_colours: bool
+
+    def palette(self) -> list[int]:
+        by_index = {index: colour for colour, index in self.mapping.items()}
+        return [level for index in range(256) for level in by_index.get(index, (0, 0, 0))[:3]]
 
     def predict(self, census: Census) -> Census:
         tallies = [*census.ids.items(), *((self.mapping[colour], tally) for colour, tally in census.colours.items())]
@@ -147,7 +187,6 @@ class ColoursToIndices(MaskRewrite):
             pixels = bytes(map(words.__getitem__, memoryview(original.convert("RGBA").tobytes()).cast("I")))
             image = Image.frombytes("P" if self.keep_colours else "L", original.size, pixels)
             if self.keep_colours:
-                by_index = {index: colour for colour, index in self.mapping.items()}
-                image.putpalette([level for index in range(256) for level in by_index.get(index, (0, 0, 0))[:3]])
-            _save(original, image, new)
+                image.putpalette(self.palette())
+            save_like(original, image, new)
         return True

@@ -23,7 +23,7 @@ from .near_misses import names_in
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from ..changes import Rewrite
+    from ..changes import Relabelling, Rewrite
 
 MAX_PIXELS = 1_000_000_000
 MAX_COLOURS = 1024
@@ -254,6 +254,20 @@ class MaskFiles(LabelSource):
         is_plain = all(trait == PALETTE for trait in census.traits)
         return [RelabelMasks((self,), (), mapping)] if is_plain and min(mapping.values(), default=0) >= 0 else []
 
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        from .mask_rewrites import RelabelColoured, RelabelMasks
+
+        values = {old: new for old, new in change.ids.items() if isinstance(new, int)}
+        if change.colours:
+            return [RelabelColoured((self,), (), values, change.colours)]
+        return [RelabelMasks((self,), (), values)]
+
+    def with_pictures(self) -> Iterator[tuple[str, str | None]]:
+        is_paired = (self.images, self.image_suffix) != (self.masks, self.mask_suffix)
+        for path, _ in self.files():
+            stem = os.path.relpath(path, self.masks).removesuffix(self.mask_suffix)
+            yield path, os.path.join(self.images, stem + self.image_suffix) if is_paired and self.images else None
+
     def unlisted(self) -> list[str]:
         listed = {path for path, _ in self.files()}
         folders = sorted({os.path.dirname(path) for path in listed} - {self.images})
@@ -295,6 +309,23 @@ class MaskFiles(LabelSource):
         except Refusal:
             return None
         return fitting[0] if len(fitting) == 1 and fitting[0] != self else None
+
+
+@dataclass(frozen=True)
+class ListedMasks(MaskFiles):
+    """Just the masks in `listed`."""
+
+    listed: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(paths: Sequence[str], as_grey: bool = False) -> ListedMasks:
+        return ListedMasks(os.path.dirname(paths[0]), "", "", "", as_grey=as_grey, listed=tuple(paths))
+
+    def files(self) -> Iterator[tuple[str, Location | None]]:
+        return ((path, None) for path in self.listed)
+
+    def with_other_suffixes(self) -> None:
+        return None
 
 
 def _read_masks(describer: Callable[[Image], Mask], batch: Sequence[Item]) -> Census:

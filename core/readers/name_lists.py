@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from contextlib import suppress
 
+from ..census import Colour
+from ..roster import MOST_CLASSES, Roster
 from ..values import items_of, pairs_of
 from ..workspace.files import Files
 from ..workspace.location import Location, Refusal, display_path
@@ -13,7 +16,17 @@ from ..yaml.plain import parse_data
 
 _KEYS = ("names", "classes", "class_names", "labels", "categories", "id2label")
 _NUMBER = re.compile(r"-?\d{1,9}")
-_LABEL_MAP_LINE = re.compile(r"^[^:\n]+: ?\d{1,3}, ?\d{1,3}, ?\d{1,3} ?:[^:\n]*:", re.MULTILINE)
+_LABEL_MAP_LINE = re.compile(r"^([^:#\n][^:\n]*): ?(\d{1,3}), ?(\d{1,3}), ?(\d{1,3}) ?:[^:\n]*:", re.MULTILINE)
+PIXEL_HEADING = re.compile(r"\s*Pixel Value\s*[,;\t]\s*Class\b", re.IGNORECASE)
+"""The first line of Roboflow's _classes.csv."""
+NUMBERED_LINE = re.compile(r"(\d{1,9})([\s:,;]+)(\S.*)")
+LABEL_MAP, NOTES = "labelmap.txt", "notes.json"
+USUAL_LISTS = (
+    NOTES,
+    *"classes.txt data.yaml data.yml dataset.yaml obj.names classes.names class_names.txt _classes.csv".split(),
+    LABEL_MAP,
+)
+"""What labelling tools and exports call their class lists. The earlier ones are trusted more."""
 
 Entries = list[tuple[int, object]]
 
@@ -42,8 +55,19 @@ def is_label_map(text: str) -> bool:
     return bool(_LABEL_MAP_LINE.search(text))
 
 
+def label_colours(path: str) -> dict[Colour, str]:
+    """The name of each colour in a label map. Empty for another kind of file, or if two names share a colour."""
+    with suppress(Refusal):
+        lines = _LABEL_MAP_LINE.findall(Files().text(path).text.lstrip("\ufeff"))
+        colours = {tuple(map(int, levels)): str(name).strip() for name, *levels in lines}
+        return colours if len(colours) == len(lines) else {}
+    return {}
+
+
 def _in_text(text: str) -> Entries:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if PIXEL_HEADING.match(text):
+        return [(int(row[1]), row[3].strip('"')) for row in map(NUMBERED_LINE.fullmatch, lines[1:]) if row]
     if is_label_map(text):
         return list(enumerate(line.partition(":")[0].strip() for line in lines if not line.startswith("#")))
     return list(enumerate(lines[1:] if lines[:1] == ["__ignore__"] else lines))  # labelme gives that line the id -1
@@ -80,4 +104,7 @@ def read_entries(path: str) -> list[tuple[int, str]]:
 
 def read_names(path: str) -> tuple[str, ...]:
     """The class names in a file. Raises Refusal."""
-    return tuple(name for _, name in read_entries(path))
+    entries = read_entries(path)
+    if os.path.basename(path) in (NOTES, "_classes.csv") and 0 <= min(entries)[0] <= max(entries)[0] < MOST_CLASSES:
+        return tuple(Roster(dict(entries), None).in_order())  # their numbers are the labels', and may have gaps
+    return tuple(name for _, name in entries)

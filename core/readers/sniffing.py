@@ -13,6 +13,7 @@ from ..workspace.files import open_regular
 from ..workspace.location import Refusal, display_path
 from .coco import CocoFile
 from .folders import ClassFolders
+from .labelme import OWN_LIST, LabelmeFiles, is_labelme_file
 from .listing import files_below, listed_lines
 from .masks import PICTURE_SUFFIXES, MaskFiles, count_values, open_mask
 from .table import Column, Table, cell_value
@@ -24,7 +25,10 @@ _SAMPLE = 2000
 _TITLE_LINES = 8
 _MOST_MASK_VALUES = 48
 _LABEL_HEADING = re.compile(r"(label|class|target|category|y)(e?s|[_ ]?(id|idx|index|name))?", re.IGNORECASE)
-_NOT_LABELS = re.compile(r"(classes|class_names|readme.*|train|val|valid|test|notes)\.txt", re.IGNORECASE)
+_NOT_LABELS = re.compile(
+    r"(classes|class_names|labelmap|labels|readme.*|train|val|valid|test|notes)\.txt", re.IGNORECASE
+)
+_OWN_SUFFIX = "_mask.png"  # of Roboflow's masks, which lie among their pictures
 _ANY_ROWS = Dialect("boxes or polygons", takes_decimal_ids=True, takes_byte_order_mark=True)
 
 
@@ -59,6 +63,8 @@ def _column(path: str) -> tuple[LabelSource, str]:
     start = _heading_row([line.lstrip("\ufeff") for _, line in numbered])
     lines = [line.lstrip("\ufeff") for _, line in numbered[start : start + 2]]
     table = Table(path, next((mark for mark in "\t;," if mark in lines[0]), None))
+    if os.path.basename(path) == "_classes.csv" and lines[0].startswith("filename"):
+        raise Refusal(f"{display_path(path)} has a column for each class, and such multi-label tables are not read")
     first, second = ([row for _, row in table.split(iter(lines))] * 2 or [[], []])[:2]
     heading = next((cell for cell in first if _LABEL_HEADING.fullmatch(cell.strip())), None)
     is_titled = bool(first) and isinstance(cell_value(first[-1]), str) and not isinstance(cell_value(second[-1]), str)
@@ -80,7 +86,7 @@ def _pictures(path: str, pictures: list[str]) -> tuple[LabelSource, str]:
     lossless = next((name for name in pictures if not name.lower().endswith((".jpg", ".jpeg"))), pictures[0])
     if any(os.sep in name for name in pictures) and not _looks_like_a_mask(os.path.join(path, lossless)):
         return ClassFolders(path, PICTURE_SUFFIXES), "class folders"
-    suffix = os.path.splitext(lossless)[1]
+    suffix = _OWN_SUFFIX if any(name.endswith(_OWN_SUFFIX) for name in pictures) else os.path.splitext(lossless)[1]
     return MaskFiles(path, suffix, path, suffix), "index masks"
 
 
@@ -95,6 +101,15 @@ def _lone_document(path: str, names: list[str]) -> tuple[LabelSource, str]:
 
 def _folder(path: str) -> tuple[LabelSource, str]:
     names = [name for name in islice(files_below(path), _SAMPLE) if not _NOT_LABELS.fullmatch(os.path.basename(name))]
+    if any(
+        os.path.basename(name) == OWN_LIST and os.path.join(os.path.dirname(name), "label.png") in names
+        for name in names[:20]
+    ):
+        return MaskFiles(path, "label.png", path, "img.png"), "index masks"
+    if any(
+        is_labelme_file(os.path.join(path, name)) for name in [name for name in names if name.endswith(".json")][:1]
+    ):
+        return LabelmeFiles(path), "labelme's files"
     for name in names:
         if name.lower().endswith(".xml"):
             return VocFiles(os.path.dirname(os.path.join(path, name)), None), "VOC XML files"

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import BinaryIO, Literal
 
 from ..census import Census, Id, LabelSource, Place, Tally, record, regrouped
-from ..changes import Rewrite
+from ..changes import Relabelling, Rewrite
 from ..scan.batches import BatchRunner
 from ..workspace.files import MEGABYTE, open_regular
 from ..workspace.location import Location, Problem, display_path
@@ -196,13 +196,17 @@ class Column(LabelSource):
         is_whole = SHORT_ROW not in census.traits and not self.table.conditions
         return [RenumberColumn((self,), self, mapping)] if is_whole else []
 
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        is_whole = SHORT_ROW not in census.traits and not self.table.conditions
+        return [RenumberColumn((self,), self, change.ids)] if is_whole else []
+
 
 @dataclass(frozen=True)
 class RenumberColumn(Rewrite):
-    """The rewrite that changes the ids in a column."""
+    """The rewrite that changes the ids in a column. They may be names, and None drops a row."""
 
     column: Column
-    mapping: Mapping[Id, int]
+    mapping: Mapping[Id, Id]
 
     is_shareable = False
 
@@ -220,22 +224,34 @@ class RenumberColumn(Rewrite):
         quoted, delimiter = (r'"(?:[^"]|"")*"|' if table.quoting else ""), re.escape(table.delimiter)
         return re.compile(rf"(?:^|(?<={delimiter}))(?:{quoted}(?:(?!{delimiter})[^\r\n])*)")
 
+    def _with_label(self, cell: str, label: Id) -> str:
+        """Both are the file's bytes, as Latin-1. Quotes and spaces around the old label stay."""
+        if not isinstance(label, str):
+            return _with_number(cell, int(label or 0))
+        table = self.column.table
+        parts = re.fullmatch(r'((?:\xef\xbb\xbf)?[ \t]*)("?).*?([ \t]*)', cell, re.DOTALL)
+        assert parts is not None
+        would_split = table.delimiter in label if table.delimiter else len(label.split()) > 1
+        if would_split and not (table.quoting and table.delimiter):
+            raise ValueError(f"the name {label!r} would be read as two columns")
+        text = '"' + label.replace('"', '""') + '"' if would_split or parts[2] or label[0] == '"' else label
+        return parts[1] + text.encode(table.encoding.removesuffix("-sig")).decode("latin-1") + parts[3]
+
     def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
         content, table, field = old.read(), self.column.table, self._field()
         if "16" in table.encoding:
             raise ValueError("it is UTF-16, which is not rewritten")
         lines = [line.decode("latin-1") for line in content.splitlines(keepends=True)]
         for number, place, text in table.cells(io.BytesIO(content), self.column.key):
-            value = cell_value(text or "")
-            if self.mapping.get(value, value) != value:
+            value = cell_value((text or "").strip() if table.strips == "cells" else text or "")
+            if (label := self.mapping.get(value, value)) != value:
                 line, cells = lines[number - 1], list(field.finditer(lines[number - 1]))
-                if (
-                    not -len(cells) <= place < len(cells)
-                    or cell_value(cells[place].group().strip('"\xef\xbb\xbf')) != value
-                ):
+                is_cut = table.quoting and table.delimiter and line.count('"') % 2
+                if is_cut or not -len(cells) <= place < len(cells):
                     raise ValueError(f"the row that ends on line {number} spans several lines")
                 start, end = cells[place].span()
-                lines[number - 1] = line[:start] + _with_number(line[start:end], self.mapping[value]) + line[end:]
+                changed = "" if label is None else line[:start] + self._with_label(line[start:end], label) + line[end:]
+                lines[number - 1] = changed
         after = "".join(lines).encode("latin-1")
         new.write(after)
         return after != content

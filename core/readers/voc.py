@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from xml.parsers import expat
 
 from ..census import Census, Id, LabelSource, Place, record, regrouped
-from ..changes import Rewrite
+from ..changes import Relabelling, Rewrite
 from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular
 from ..workspace.location import Location, Refusal, display_path
@@ -25,6 +25,8 @@ class NameTag(NamedTuple):
     start: int
     end: int
     is_difficult: bool = False
+    element: tuple[int, int] = (0, 0)
+    """Where its `<object>` tag begins, and where its `</object>` does."""
 
 
 class _Collector:
@@ -38,6 +40,7 @@ class _Collector:
         self._difficult = ""
         self._text: list[str] = []
         self._start: int | None = None
+        self._object = 0
         self.parser = parser = expat.ParserCreate()
         parser.StartElementHandler = self._enter
         parser.EndElementHandler = self._leave
@@ -62,6 +65,7 @@ class _Collector:
         self._open.append(tag)
         if self._inside("object"):
             self._wanted, self._text, self._start, self._difficult = True, [], None, ""
+            self._object = self.parser.CurrentByteIndex
 
     def _characters(self, text: str) -> None:
         if self._in_name():
@@ -76,8 +80,9 @@ class _Collector:
             start = end if self._start is None else self._start
             self.tags.append(NameTag("".join(self._text), self.parser.CurrentLineNumber, start, end))
             self._wanted = False
-        elif self._inside("object") and not self._wanted and self._difficult.strip() == "1":
-            self.tags[-1] = self.tags[-1]._replace(is_difficult=True)
+        elif self._inside("object") and not self._wanted:
+            element = self._object, self.parser.CurrentByteIndex
+            self.tags[-1] = self.tags[-1]._replace(is_difficult=self._difficult.strip() == "1", element=element)
         self._open.pop()
 
 
@@ -126,6 +131,13 @@ class VocFiles(LabelSource):
             census.note_problem(f"{display_path(self.stem_list or self.folder)} is empty")
         return census
 
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        names = {old: None if new is None else str(new) for old, new in change.ids.items() if old != new}
+        return [RenameObjects((self,), names)]
+
+    def with_pictures(self) -> Iterator[tuple[str, str | None]]:
+        return ((path, None) for path, _ in self.files())
+
 
 def _read_files(source: VocFiles, batch: Sequence[Item]) -> Census:
     census = Census(listed=len(batch))
@@ -158,9 +170,9 @@ def _read(source: VocFiles, census: Census, path: str, named_by: Location | None
 
 @dataclass(frozen=True)
 class RenameObjects(Rewrite):
-    """The rewrite that changes class names in VOC files."""
+    """The rewrite that changes class names in VOC files. None drops an object."""
 
-    mapping: Mapping[Id, str]
+    mapping: Mapping[Id, str | None]
 
     def predict(self, census: Census) -> Census:
         return replace(census, ids=regrouped(census.ids.items(), self.mapping))
@@ -174,8 +186,13 @@ class RenameObjects(Rewrite):
         encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(content[:2], parsed.encoding)
         copied = 0
         for tag in parsed.tags:
-            if tag.name in self.mapping:
-                text = self.mapping[tag.name].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+            name = self.mapping.get(tag.name, tag.name)
+            if name is None:
+                before = content[copied : tag.element[0]].decode(encoding)
+                new.write(before.rstrip(" \t\r\n").encode(encoding))
+                copied = content.index(closing := ">".encode(encoding), tag.element[1]) + len(closing)
+            elif tag.name in self.mapping:
+                text = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
                 new.write(content[copied : tag.start] + text.encode(encoding, "xmlcharrefreplace"))
                 copied = tag.end
         new.write(content[copied:])

@@ -11,17 +11,17 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 from ..census import Census, Id, LabelSource, Place, record, regrouped
-from ..changes import Rewrite
+from ..changes import Relabelling, Rewrite
 from ..scan.batches import BatchRunner, Reader
 from ..workspace.location import Problem, Refusal, display_path
 from .listing import has_no_pictures
 from .near_misses import has_rows, names_in, near_misses
 from .yolo_counting import BAD_ROW, SPOILT, TOLERATED, count_rows
-from .yolo_rows import DECIMAL_ID, Dialect
+from .yolo_rows import BYTE_ORDER_MARK, DECIMAL_ID, Dialect
 
 MISSED = "missed"
 """The trait of a label file that the loader does not find. The `item` of its place is the path that it looks for."""
-_FIRST_WORD = re.compile(rb"^((?:\xef\xbb\xbf)?[ \t]*)(\S+)")
+_ROW = re.compile(rb"([ \t]*)(\S+)([^\r\n]*(?:\r\n?|\n)?)")
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,33 @@ class YoloLabels(LabelSource):
         is_sound = faults <= {SPOILT, BAD_ROW + DECIMAL_ID}
         return [RenumberRows((self,), mapping)] if is_sound and not self.dialect.id_is_last else []
 
+    def relabelling(self, census: Census, change: Relabelling) -> list[Rewrite]:
+        changed = {old: new for old, new in change.ids.items() if old != new}
+        return [] if self.dialect.id_is_last else [RenumberRows((self,), changed)]
+
+    def with_pictures(self) -> Iterable[tuple[str, str | None]]:
+        return ((path, None) for path in self.paths())
+
+
+@dataclass(frozen=True)
+class ListedRows(YoloLabels):
+    """Just these label files."""
+
+    listed: tuple[str, ...]
+
+    @property
+    def where(self) -> str:
+        return os.path.dirname(self.listed[0])
+
+    def files(self) -> tuple[int, Iterator[str]]:
+        return len(self.listed), iter(self.listed)
+
 
 @dataclass(frozen=True)
 class RenumberRows(Rewrite):
-    """Each id in `mapping` is written as a plain whole number. The rest of its row stays."""
+    """Each id in `mapping` is written as a plain whole number, or its row is dropped. The rest of a row stays."""
 
-    mapping: Mapping[Id, int]
+    mapping: Mapping[Id, Id]
 
     def predict(self, census: Census) -> Census:
         ids = regrouped(census.ids.items(), self.mapping)
@@ -112,12 +133,14 @@ class RenumberRows(Rewrite):
 
     def _renumbered(self, match: re.Match[bytes]) -> bytes:
         try:
-            return match.group(1) + b"%d" % self.mapping[float(match.group(2))]
+            new = self.mapping[float(match[2])]
         except (ValueError, KeyError):
-            return match.group()
+            return match[0]
+        return b"" if new is None else b"%b%d%b" % (match[1], new, match[3])
 
     def convert(self, old: BinaryIO, new: BinaryIO) -> bool:
         before = old.read()
-        after = b"".join(_FIRST_WORD.sub(self._renumbered, line) for line in before.splitlines(keepends=True))
+        rows = _ROW.sub(self._renumbered, before.removeprefix(BYTE_ORDER_MARK))
+        after = BYTE_ORDER_MARK + rows if rows and before.startswith(BYTE_ORDER_MARK) else rows
         new.write(after)
         return after != before

@@ -28,7 +28,7 @@ WITH_KEYPOINTS = "has keypoints, which this task does not use"
 _UNIT = rb"(?:0(?:\.\d*)?|1(?:\.0*)?)"
 
 
-RowShapes = Literal["boxes", "boxes or polygons", "polygons", "poses"]
+RowShapes = Literal["boxes", "boxes or polygons", "polygons", "poses", "any"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Dialect:
             "boxes": "a box has 5 columns",
             "boxes or polygons": "a box has 5 columns, and a polygon an odd number from 7",
             "polygons": "a polygon has an odd number of columns from 7",
+            "any": "a row has an id and at least 4 numbers",
             "poses": f"with this kpt_shape a row has {self.pose_columns} columns",
         }[self.shapes]
 
@@ -79,11 +80,14 @@ def regular_rows(dialect: Dialect) -> tuple[re.Pattern[bytes], ...]:
     visibility = rb" [012](?:\.0*)?" if numbers == 3 else b""
     pose = box + b"(?: %s %s%s){%d}" % (_UNIT, _UNIT, visibility, min(count, 10_000))
     tails = {"boxes": [box], "boxes or polygons": [box, polygon], "polygons": [polygon], "poses": [pose]}
+    tails["any"] = [b"(?: %s){4,}" % _UNIT]
     patterns = [] if dialect.id_is_last else tails[dialect.shapes]
     return tuple(re.compile(rb"^(\d{1,4})%s\r?$" % tail, re.MULTILINE) for tail in patterns)
 
 
 def _column_fault(dialect: Dialect, columns: int, has_polygons: bool) -> str | None:
+    if dialect.shapes == "any":
+        return None if columns >= 5 else COLUMNS
     if dialect.shapes == "poses":
         return None if columns == dialect.pose_columns else COLUMNS
     if dialect.shapes == "boxes":

@@ -8,19 +8,21 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple
 
 from ..census import Progress
+from ..changes import PathMove
 from ..workspace.files import MEGABYTE, describe_os_error, open_regular
 from ..workspace.location import Refusal, display_path
 from ..workspace.wording import listed
-from . import storage
+from . import moves, storage
 from .writes import Write
 
-FORMAT = 1
+FORMAT = 2
+"""An entry that moves nothing is written in format 1, which every release opens."""
 FOLDER = ".adapt"
 _JOURNAL = os.path.join(FOLDER, "journal")
 _BLOCK = 4096
@@ -84,11 +86,13 @@ def _survey(writes: Iterable[Write]) -> tuple[int, int]:
     return count, room + largest
 
 
-def apply(writes: Callable[[], Iterable[Write]], checked_at_ns: int, progress: Progress) -> list[str]:
+def apply(
+    writes: Callable[[], Iterable[Write]], checked_at_ns: int, progress: Progress, to_move: Sequence[PathMove] = ()
+) -> list[str]:
     """Change all the files or none, and return those that changed. None may have changed since it was checked."""
     try:
         count, room = _survey(writes())
-        if not count:
+        if not count and not to_move:
             return []
         if room > (free := shutil.disk_usage(".").free):
             raise Refusal(
@@ -101,8 +105,9 @@ def apply(writes: Callable[[], Iterable[Write]], checked_at_ns: int, progress: P
             numbers = [int(name) for name in os.listdir(_JOURNAL) if name.isdigit()]
             entry = os.path.join(_JOURNAL, f"{max(numbers, default=0) + 1:06d}")
             os.mkdir(entry)
-            changed = _stage(entry, writes(), count, checked_at_ns, progress)
-            return _commit(entry, changed, progress) if changed else []
+            moves.stage(entry, to_move)
+            changed = _stage(entry, writes(), count, checked_at_ns, progress, bool(to_move))
+            return _commit(entry, changed, progress) if changed or to_move else []
     except OSError as error:
         state = "run `adapt undo` to restore every file" if was_interrupted() else "no file was changed"
         raise Refusal(
@@ -131,11 +136,13 @@ def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durabl
     return JournalRecord(name, str(number), storage.digest(original) or "", after or "")
 
 
-def _stage(entry: str, writes: Iterable[Write], count: int, checked_at_ns: int, progress: Progress) -> int:
+def _stage(
+    entry: str, writes: Iterable[Write], count: int, checked_at_ns: int, progress: Progress, has_moves: bool
+) -> int:
     """Save each original and its new content, and return how many differ. None of the user's files is touched yet."""
     manifest, changed, is_few = os.path.join(entry, _MANIFEST), 0, storage.flushes_singly(count)
     with open(manifest + ".new", "w", encoding="ascii") as file:
-        file.write(json.dumps({"format": FORMAT}) + "\n")
+        file.write(json.dumps({"format": FORMAT if has_moves else 1}) + "\n")
         for number, write in enumerate(writes):
             if record := _staged(entry, number, write, checked_at_ns, is_few):
                 file.write(json.dumps(record._asdict()) + "\n")
@@ -144,7 +151,7 @@ def _stage(entry: str, writes: Iterable[Write], count: int, checked_at_ns: int, 
         storage.flush(file)
     if changed and not is_few:
         storage.flush_all()
-    if changed:
+    if changed or has_moves:
         os.replace(manifest + ".new", manifest)
     return changed
 
@@ -164,7 +171,8 @@ def _commit(entry: str, count: int, progress: Progress) -> list[str]:
                 os.unlink(record.path)
             os.unlink(staged)
             progress("Writing", len(written), count)
-        if not is_few:
+        moved = moves.commit(entry, progress)
+        if moved or not is_few:
             storage.flush_all()
         with open(os.path.join(entry, _DONE), "wb") as marker:
             storage.flush(marker)
@@ -173,7 +181,7 @@ def _commit(entry: str, count: int, progress: Progress) -> list[str]:
             storage.discard(os.path.join(entry, record.original + ".new"))
         _restore(entry, progress, len(written))
         raise
-    return written
+    return [*written, *moved]
 
 
 def _records(entry: str) -> Iterator[JournalRecord]:
@@ -181,7 +189,7 @@ def _records(entry: str) -> Iterator[JournalRecord]:
     try:
         with open_regular(path) as file:
             version = json.loads(file.readline())["format"]
-            if version != FORMAT:
+            if version not in (1, FORMAT):
                 raise Refusal(f"{display_path(path)} has format {version}, from a later release; upgrade classadapt")
             for row in map(json.loads, file):
                 yield JournalRecord(str(row["path"]), str(int(row["original"])), str(row["before"]), str(row["after"]))
@@ -236,6 +244,7 @@ def _restore(entry: str, progress: Progress, limit: int | None = None) -> list[s
     count = sum(flags)
     is_few = storage.flushes_singly(count)
     storage.discard(os.path.join(entry, _DONE))
+    moved = moves.take_back(entry)
     for record, is_changed in zip(_records(entry), flags, strict=False):
         real = os.path.realpath(record.path)
         if is_changed:
@@ -247,7 +256,7 @@ def _restore(entry: str, progress: Progress, limit: int | None = None) -> list[s
     if not is_few:
         storage.flush_all()
     os.unlink(os.path.join(entry, _MANIFEST))
-    return restored
+    return [*restored, *moved]
 
 
 class Undone(NamedTuple):

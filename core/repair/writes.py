@@ -69,18 +69,24 @@ def file_keys(paths: Iterable[str]) -> Iterator[tuple[int, str]]:
         yield hash(real), real
 
 
-def writes_of(project: Project) -> Iterator[Write]:
-    """A project's planned changes: one for each file, however many splits or links lead to it."""
+def writes_of(project: Project, chains: bool = True) -> Iterator[Write]:
+    """A project's planned changes: one for each file, however many splits or links lead to it.
+
+    With `chains`, each rewrite starts from the outcome of those before it. Without, only the first applies to a file.
+    """
     files, rewrites = project.files, project.rewrites
     yield from (_edit(path, files.originals[path], content) for path, content in files.edits.items())
     yield from (Write(path, lambda old, new: True, deletes=True) for path in project.deletions if os.path.isfile(path))
-    later = [(rewrite, {key for key, _ in file_keys(rewrite.paths())}) for rewrite in rewrites[1:]]
+    later: dict[int, list[int]] = {}
+    for number, rewrite in enumerate(rewrites[1:] if chains else (), 1):
+        for key in {key for key, _ in file_keys(rewrite.paths())}:
+            later.setdefault(key, []).append(number)
     seen: set[int] = set()
     for number, rewrite in enumerate(rewrites):
         for key, path in file_keys(rewrite.paths()):
             if key not in seen:
                 seen.add(key)
-                yield _chain(path, [rewrite, *(other for other, keys in later[number:] if key in keys)])
+                yield _chain(path, [rewrite, *(rewrites[other] for other in later.get(key, ()) if other > number)])
 
 
 def preview(writes: Iterable[Write]) -> Iterator[str]:

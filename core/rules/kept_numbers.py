@@ -83,8 +83,8 @@ def checkpoint_classes_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
             found = _judged_by_count(loading, saved, evidence.setup.num_classes or moves.counts[1])
             yield Finding(found.severity, found.message, found.details, found.locations, subject=name + found.severity)
         elif moves.changes:
-            severity, effect = _harm(loading, moves)
-            advice = [] if severity == "note" else [_next_step(loading, moves), *moves.caveats(name, saved)]
+            (severity, effect), remap = _harm(loading, moves), moves.remap_advice(evidence.setup.command, name)
+            advice = [] if severity == "note" else [_next_step(loading, moves), *remap, *moves.caveats(name, saved)]
             message = f"this {loading.purpose.value} {name}, and the classes have changed since that was trained"
             yield Finding(severity, message, [*moves.in_words(), effect, *advice], loading.locations, subject=name)
 
@@ -164,7 +164,8 @@ def lock_differs(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if not moves.keeps_every_class:
         effect = "models and lists of names that were made before take these numbers for other classes"
         advice = "undo the change or, if it is meant, run `adapt lock`, and train and export anew"
-        yield Finding("error", f"the classes differ from those in {place.path}", [*lines, effect, advice], where)
+        details = [*lines, effect, advice, *moves.remap_advice(evidence.setup.command, place.path)]
+        yield Finding("error", f"the classes differ from those in {place.path}", details, where)
     elif added := len(moves.changes) or moves.growth:
         message = f"{place.path} lacks {counted(added, 'added class')}"
         yield Finding("note", message, [*lines, "`adapt lock` records them"], where, subject="added")

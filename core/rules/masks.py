@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import permutations
 
@@ -15,11 +15,14 @@ from ..numbering import DropZero, indices
 from ..readers.mask_decoders import HIGH_BYTE
 from ..readers.mask_rewrites import ColoursToIndices, MaskRewrite, RelabelMasks
 from ..readers.masks import CHANNELS, GREYED, JPEG, MANY_COLOURS, MaskFiles
-from ..space import Role, Setup, Split
+from ..space import Role, Setup
 from ..values import pairs_of
+from ..workspace.location import display_path
 from ..workspace.wording import counted, listed
 from .ids import class_limit, strays_of
+from .name_files import label_map_beside
 from .reach import with_reach
+from .spelling import is_background
 
 _WHITE = (255, 65535)
 _LIGHT = 16
@@ -35,12 +38,25 @@ def _mask_repair(evidence: Evidence[Setup], title: str, rewrite: MaskRewrite) ->
     return Repair(with_reach(title, evidence, [*rewrite.sources, *rewrite.unread]), (rewrite,))
 
 
-def _by_palette(split: Split, colours: list[Colour]) -> dict[Colour, int] | None:
+def _colours_of(reading: ScannedSplit) -> tuple[Sequence[Colour | None], str]:
+    """The colour of each index, and what says so: the labelling tool's label map, by name, or else the palette."""
+    if (found := label_map_beside(reading.source)) and reading.split.names:
+        by_name = {name: colour for colour, name in found[1].items()}
+        backgrounds = [colour for name, colour in by_name.items() if is_background(name)]
+        names = reading.split.names.values
+        named = [by_name.get(name) or next(iter(backgrounds * is_background(name)), None) for name in names]
+        if all(colour[:3] in named for colour in reading.census.colours):
+            return named, f"each colour's class index, by the names in {display_path(found[0])},"
+    return reading.split.masks.colours, "each colour's place in the palette"
+
+
+def _by_palette(reading: ScannedSplit, colours: list[Colour]) -> dict[Colour, int] | None:
     """Each colour's pixel value: the one that training turns into that colour's index."""
+    split, palette = reading.split, _colours_of(reading)[0]
     values = {index: value for value, index in reversed(indices(split.steps, Census(), range(256)).items())}
     mapping: dict[Colour, int] = {}
     for colour in colours:
-        matches = [index for index, known in enumerate(split.masks.colours) if known == colour[:3]]
+        matches = [index for index, known in enumerate(palette) if known == colour[:3]]
         value = values.get(matches[0]) if len(matches) == 1 else None
         if not isinstance(value, int):
             return None
@@ -55,7 +71,7 @@ def _colours_are_exact(readings: list[ScannedSplit], colours: list[Colour]) -> b
 
 
 def _shared_palette(readings: list[ScannedSplit], colours: list[Colour]) -> dict[Colour, int] | None:
-    first, *others = (_by_palette(reading.split, colours) for reading in readings)
+    first, *others = (_by_palette(reading, colours) for reading in readings)
     return first if all(other == first for other in others) else None
 
 
@@ -67,7 +83,7 @@ def _colour_repairs(evidence: Evidence[Setup], readings: list[ScannedSplit], col
     if palette := _shared_palette(readings, colours):
         for keep_colours in (True, False):
             rewrite = ColoursToIndices(sources, tests, palette, keep_colours)
-            yield _mask_repair(evidence, "write each colour's place in the palette into the masks", rewrite)
+            yield _mask_repair(evidence, f"write {_colours_of(readings[0])[1]} into the masks", rewrite)
     if all(colour[0] == colour[1] == colour[2] for colour in colours):
         rewrite = ColoursToIndices(sources, tests, {colour: colour[0] for colour in colours}, False)
         yield _mask_repair(evidence, "keep one of the equal channels of the masks", rewrite)
@@ -92,7 +108,8 @@ def multichannel_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     The loss needs one class index per pixel. Training does not look colours up in the palette, and it fails even
     when all channels are equal. A palette PNG only looks coloured, and is fine.
 
-    Unsafe repair: rewrite the masks as indices, if every colour is in the palette or all channels are equal.
+    Unsafe repair: rewrite the masks as indices, if every colour has one of your names in CVAT's labelmap.txt beside
+    them, or is in the palette, or if all channels are equal.
     """
     readings = list(filter(_channel_traits, evidence.readings))
     if not readings:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -58,6 +59,18 @@ class Moves:
     @property
     def keeps_every_class(self) -> bool:
         return not self.of("moved", "went", "renamed") if self.by_name else self.growth >= 0
+
+    def remap_advice(self, command: Sequence[str], first: str) -> list[str]:
+        """The command that gives a target, with its arguments, the first side's order, if that cures everything."""
+        if (
+            not command
+            or not self.of("moved", "went")
+            or self.of("came", "renamed")
+            or any(c.new_name for c in self.changes)
+        ):
+            return []
+        words = ["adapt", "remap", command[0], "--to", first, *(["--", *command[1:]] if command[1:] else [])]
+        return [f"`{shlex.join(words)}` gives the classes those numbers, in the labels too"]
 
     def caveats(self, name: str, side: Roster) -> list[str]:
         """What may explain a reordering without any fault."""

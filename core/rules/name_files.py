@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 
-from ..census import LabelSource
+from ..census import Colour, LabelSource
 from ..evidence import Evidence, ScannedSplit, Stage, rule
 from ..findings import Finding, Trust
 from ..readers.masks import MaskFiles
-from ..readers.name_lists import read_names
+from ..readers.name_lists import LABEL_MAP, NOTES, label_colours, read_names
 from ..readers.yolo import YoloLabels
 from ..space import Names, Setup
 from ..workspace.location import Location, Refusal, display_path
 from .spelling import is_background, is_near
 
 TEXT_LISTS = ("classes.txt", "classes.names", "obj.names", "class_names.txt")
-_USUAL_FILES = (*TEXT_LISTS, "data.yaml", "dataset.yaml")
+_USUAL_FILES = (NOTES, *TEXT_LISTS, "data.yaml", "dataset.yaml", "_classes.csv")
 _PLACEHOLDER = re.compile(r"(class)?\d*")
 
 
@@ -40,10 +40,16 @@ def nearest_lists(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]
         yield from islice(_lists_in(reading, paths + _usual_paths(source, place)), 1)
 
 
-def _usual_paths(source: LabelSource, place: str) -> list[str]:
+def label_map_beside(source: LabelSource) -> tuple[str, dict[Colour, str]] | None:
+    """The path of CVAT's label map near some masks, and the name of each colour in it."""
+    found = ((path, label_colours(path)) for path in _usual_paths(source, source.where, (LABEL_MAP,)))
+    return next((pair for pair in found if pair[1]), None)
+
+
+def _usual_paths(source: LabelSource, place: str, names: tuple[str, ...] = _USUAL_FILES) -> list[str]:
     parent = os.path.dirname(place)
     folders = (place, parent, os.path.dirname(parent)) if isinstance(source, YoloLabels | MaskFiles) else ()
-    return [os.path.join(folder, name) for folder in folders for name in _USUAL_FILES]
+    return [os.path.join(folder, name) for folder in folders for name in names]
 
 
 def lists_beside(reading: ScannedSplit) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ..census import Census, Id, LabelSource
+from ..census import Census, Colour, Id, LabelSource
 from ..readers.coco import CocoFile
 from ..readers.folders import ClassFolders
+from ..readers.labelme import LabelmeFiles, own_lists
 from ..readers.listing import listing_of
 from ..readers.masks import PICTURE_SUFFIXES, MaskFiles
-from ..readers.name_lists import read_entries, read_names
+from ..readers.name_lists import NUMBERED_LINE, USUAL_LISTS, label_colours, read_entries, read_names
 from ..readers.sniffing import detect_source
 from ..readers.voc import VocFiles
 from ..readers.yolo import YoloLabels
@@ -24,7 +25,7 @@ from ..space import Role
 from ..workspace.location import Refusal, display_path
 from . import cityscapes
 
-Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "folders", "table", "names"]
+Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "labelme", "folders", "table", "names"]
 
 RoleAndSource = tuple[Role | None, LabelSource]
 
@@ -33,11 +34,11 @@ _KINDS: dict[type[LabelSource], Kind] = {
     YoloLabels: "yolo",
     MaskFiles: "masks",
     VocFiles: "voc",
+    LabelmeFiles: "labelme",
     ClassFolders: "folders",
 }
 _ROLE = re.compile(r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"labels?|masks?|annotations?|ann_dir|segmentationclass|gtfine", re.IGNORECASE)
-_NAME_FILES = "classes.txt data.yaml data.yml dataset.yaml obj.names classes.names class_names.txt labelmap.txt".split()
 _LIST_SUFFIXES = ("", ".txt", ".names", ".labels", ".list")
 _DEEPEST = 3
 _MOST_DOCUMENTS = 8  # a folder with more JSON files has one for each image
@@ -60,6 +61,13 @@ class BareDataset:
     names: dict[int, str] = field(default_factory=dict[int, str])
     """From a class list, by the number that it writes or else by place."""
     names_file: str = ""
+    is_numbered_apart: bool = False
+    """Each mask has a class list of its own, and they disagree."""
+
+    @cached_property
+    def colours(self) -> dict[Colour, str]:
+        """The name of each colour, if the class list is a label map."""
+        return label_colours(self.names_file) if self.names_file and self.kind == "masks" else {}
 
     @cached_property
     def used(self) -> set[Id]:
@@ -75,9 +83,9 @@ def role_in(name: str) -> Role | None:
 def _numbered(entries: list[tuple[int, str]]) -> dict[int, str]:
     """Lines such as "3 Wave" carry their own number. Where names share a number, their places are used."""
     names = [name for _, name in entries]
-    pairs = [match for name in names if (match := re.fullmatch(r"(\d{1,9})[\s:,]+(\S.*)", name))]
-    if len({int(pair[1]) for pair in pairs}) == len({pair[2] for pair in pairs}) == len(names):
-        return {int(pair[1]): pair[2] for pair in pairs}
+    pairs = [match for name in names if (match := NUMBERED_LINE.fullmatch(name))]
+    if len({int(pair[1]) for pair in pairs}) == len({pair[3] for pair in pairs}) == len(names):
+        return {int(pair[1]): pair[3] for pair in pairs}
     return dict(entries if len(dict(entries)) == len(entries) else enumerate(names))
 
 
@@ -94,14 +102,13 @@ def class_list(path: str) -> BareDataset:
     return BareDataset("names", (), _numbered(entries), path)
 
 
-def _names_beside(folder: str) -> BareDataset | None:
-    """In the folder or the two above it, since `labels/train` lies two below a dataset's root."""
+def lists_beside(folder: str) -> Iterator[BareDataset]:
+    """The class lists in the folder and the two above it, since `labels/train` lies two below a dataset's root."""
     for _ in range(3):
-        for path in (os.path.join(folder, name) for name in _NAME_FILES):
+        for path in (os.path.join(folder, name) for name in USUAL_LISTS):
             with suppress(Refusal):
-                return class_list(path)
+                yield class_list(path)
         folder = os.path.dirname(folder)
-    return None
 
 
 def _coco(path: str, scanner: Scanner) -> CocoFile:
@@ -137,11 +144,30 @@ def _sources_below(folder: str, folders: set[str], scanner: Scanner, depth: int)
     return found
 
 
+def _split_tables(folder: str, names: list[str], folders: set[str]) -> list[RoleAndSource]:
+    """Tables that are named after splits, as train.csv is, unless the labels are in a folder."""
+    if any(map(_LABEL_FOLDER.fullmatch, folders)) or any(name.startswith("obj") for name in folders):
+        return []
+    paths = [
+        os.path.join(folder, name)
+        for name in names
+        if role_in(name) and name.lower().endswith((".csv", ".tsv", ".txt"))
+    ]
+    found: list[RoleAndSource] = []
+    for path in paths:
+        with suppress(Refusal):
+            if _is_table(path):
+                found.append((role_in(os.path.basename(path)), detect_source(path)[0]))
+    return found
+
+
 def _sources(folder: str, scanner: Scanner, depth: int = 0) -> list[RoleAndSource]:
     names, folders = listing_of(folder)
     role = role_in(os.path.basename(folder)) or role_in(os.path.basename(os.path.dirname(folder)) if depth else "")
     if files := _coco_files(folder, names, scanner):
         return [(role_in(os.path.basename(file.path)) or role, file) for file in files]
+    if tables := _split_tables(folder, names, folders):
+        return tables
     if depth < _DEEPEST and (found := _sources_below(folder, folders, scanner, depth)):
         return found
     source = cityscapes.masks_in(folder) or detect_source(folder)[0]
@@ -166,7 +192,8 @@ def may_be_dataset(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in (*_LIST_SUFFIXES, ".json", ".csv", ".tsv")
 
 
-def _kind(source: LabelSource) -> Kind:
+def kind_of(source: LabelSource) -> Kind:
+    """The format of some labels."""
     if isinstance(source, CocoFile) and source.panoptic:
         return "panoptic"
     for format_, kind in _KINDS.items():
@@ -179,8 +206,8 @@ def _scanned(path: str, sources: list[RoleAndSource], scanner: Scanner) -> BareD
     """The sources that are of the training set's kind."""
     sources = sorted(sources, key=lambda pair: list(Role).index(pair[0] or Role.TRAIN))
     cityscapes.refuse_unconverted(sources[0][1])
-    kind = _kind(sources[0][1])
-    parts = [DatasetPart(role, source, scanner.census(source)) for role, source in sources if _kind(source) == kind]
+    kind = kind_of(sources[0][1])
+    parts = [DatasetPart(role, source, scanner.census(source)) for role, source in sources if kind_of(source) == kind]
     _refuse_without_labels(path, kind, [part.census for part in parts])
     return BareDataset(kind, tuple(parts))
 
@@ -198,7 +225,12 @@ def _with_names(dataset: BareDataset, names_file: str | None) -> BareDataset:
         return dataset  # its files name the classes themselves
     where = dataset.parts[0].source.where
     folder = os.path.dirname(where) if dataset.kind == "table" else where
-    listing = class_list(names_file) if names_file else _names_beside(folder)
+    groups = [names for part in dataset.parts if isinstance(part.source, MaskFiles) for names in own_lists(part.source)]
+    if groups:  # together they name every class, though not by any one mask's values
+        names = dict.fromkeys(name for group in groups for name in group)
+        is_apart = any(group != tuple(names)[: len(group)] for group in groups)
+        return replace(dataset, names=dict(enumerate(names)), is_numbered_apart=is_apart)
+    listing = class_list(names_file) if names_file else next(lists_beside(folder), None)
     return replace(listing, kind=dataset.kind, parts=dataset.parts) if listing else dataset
 
 

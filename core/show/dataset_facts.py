@@ -181,6 +181,7 @@ _BY_KIND: dict[Kind, Callable[[BareDataset], DatasetFacts | None]] = {
     "yolo": _yolo,
     "masks": _masks,
     "voc": _voc,
+    "labelme": lambda dataset: None,  # no framework reads it
     "folders": _folders,
     "table": _table,
     "names": _class_list,

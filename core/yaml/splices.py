@@ -111,6 +111,28 @@ def _entry_edit(span: YamlSpan, old: Map, new: dict[object, object]) -> Iterator
     yield Edit(span.source, splices)
 
 
+def relisted(old: Value, new: object, sources: Sequence[int | None]) -> Iterator[Edit]:
+    """Another list or mapping in place of a block that has one item on each line.
+
+    `sources` gives each new item's place in the old one, so that a remark stays with its item.
+    """
+    span = old.origin
+    if not isinstance(span, YamlSpan) or span.shape in ("flow", "scalar", "alias") or not span.parts:
+        return
+    source, pairs = span.source, pairs_of(new)
+    items = [entry.site for entry in old.entries.values()] if isinstance(old, Map) else span.parts
+    sites = [item for item in items if isinstance(item, YamlSpan)]
+    start = source.line_bounds(span.parts[0].bounds[0])[0]
+    lead, quote = source.text[start : span.parts[0].bounds[0]], _quote_of(sites[0])
+    ends = [source.line_bounds(site.bounds[1])[1] for site in sites]
+    remarks = [source.text[site.bounds[1] : end] for site, end in zip(sites, ends, strict=True)]
+    between = re.findall(r"(?m)^[ \t]*#[^\r\n]*", source.text[start : ends[-1]])
+    texts = [f"{render(key)}: {render(item, quote)}" for key, item in (pairs or {}).items()]
+    texts = texts or [render(item, quote) for item in items_of(new) or ()]
+    lines = (lead + text + ("" if at is None else remarks[at]) for text, at in zip(texts, sources, strict=True))
+    yield Edit(source, [Splice(start, ends[-1], "\n".join([*lines, *between]))])
+
+
 def rewrites(old: Value, new: object) -> Iterator[Edit]:
     """Changes to the place where a value was written, the smallest first."""
     span = old.origin

@@ -8,14 +8,14 @@ import sys
 from classadapt.cli.main import main
 
 # Forks of one warm process, since a test kills dozens.
-_WARM = ["classadapt.cli.main", "classadapt.api.fixing", "classadapt.adapters.mmseg.reading", "PIL.PngImagePlugin"]
+_WARM = ["classadapt.cli.main", "classadapt.api.remapping", "classadapt.adapters.mmseg.reading", "PIL.PngImagePlugin"]
 
 
 def _run(left, words, variables):
     def count(event, args):
         nonlocal left
-        opens_to_write = event == "open" and "w" in str(args[1])
-        if opens_to_write or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir"):
+        opens_to_write = event == "open" and str(args[1])[:1] in "wa"
+        if opens_to_write or event in ("os.link", "os.truncate", "os.rename", "os.remove", "os.mkdir", "os.rmdir"):
             left -= 1
             if not left:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""`adapt remap`: renames, merges, drops, reorders and joins classes by name."""
