@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import multiprocessing.queues
 import os
 import pickle
 import queue
@@ -87,6 +88,25 @@ def fork() -> Link:
         with open(os.devnull, "wb") as nowhere:
             divert_output(nowhere.fileno())
     return Link(pid, *(ours if pid else theirs))
+
+
+def leave_queues_alone() -> None:
+    """Keep a probe from waiting on the queue of a log writer, whose thread is not in the fork.
+
+    A queue between processes is shared with the original, too, and a probe that ends would take its room or its lock.
+    """
+    put, put_shared, pid = queue.Queue.put, multiprocessing.queues.Queue.put, os.getpid()
+
+    def without_limit(self: Any, *args: Any, **kwargs: Any) -> None:
+        if threading.active_count() == 1:
+            self.maxsize = 0
+        put(self, *args, **kwargs)
+
+    def unless_inherited(self: Any, *args: Any, **kwargs: Any) -> None:
+        if os.getpid() != pid or self._opid == pid:
+            put_shared(self, *args, **kwargs)
+
+    queue.Queue.put, multiprocessing.queues.Queue.put = without_limit, unless_inherited
 
 
 def flush_output() -> None:

@@ -10,7 +10,7 @@ from typing import Any, Mapping, NamedTuple, NoReturn, Sequence
 
 from .channel import ORDERS, give_up
 from .fields import Field, Layout
-from .forks import Link, divert_output, flush_output, fork
+from .forks import Link, divert_output, flush_output, fork, leave_queues_alone
 from .places import Failure, Place
 from .recording import RECORD, Gradient, LossCall
 from .tracing import Trace
@@ -73,6 +73,7 @@ class Probe:
         RECORD.clear()
         RECORD.is_paused, RECORD.prediction = False, prediction
         divert_output(self._output.fileno())
+        leave_queues_alone()
         if prediction:
             self._trace.watch_comparisons()
         self._trace.start()

@@ -193,6 +193,17 @@ def test_the_default_device_is_still_torch_s_to_choose():
     expect(rehearsed(classifier(before='with torch.device("meta"):\n    assert torch.empty(2).is_meta')), "clean")
 
 
+@pytest.mark.parametrize("module", ["queue", "multiprocessing"])
+def test_a_log_writer_with_a_short_queue_holds_nothing_up(module):
+    before = f"""
+    import threading, {module}
+    events = {module}.Queue(2)
+    threading.Thread(target=lambda: list(iter(events.get, None)), daemon=True).start()
+    """
+    text = classifier(STRAY, before=before, step="for _ in range(5): events.put(bytes(200_000))")
+    expect(rehearsed(text, options=("--no-check", "--timeout", "20")), "stray-label", "sample 12")
+
+
 def test_an_endless_stream_is_read_in_part():
     expect(rehearsed(classifier(before=ENDLESS), options=("--no-check", "--timeout", "12")), "unknown", "had not ended")
 
