@@ -45,7 +45,7 @@ class Batches:
         if Probe.running and Probe.running.owner is self:
             return Probe.running.next_batch()
         if Probe.running:
-            Probe.running.on_another_loader()
+            Probe.running.on_another_loader(DIRECTOR.is_back_in_training(self._samples))
         elif self._loop:
             DIRECTOR.on_batch(self._loop)
         return self._real_batch() if self._loop is None or self._loop.batch is None else self._same_batch(self._loop)

@@ -41,6 +41,9 @@ class Judge:
     def is_known(self, samples: Samples) -> bool:
         return any(samples.has_same_data(known) for known, _ in self._sweeps)
 
+    def trains_on(self, samples: Samples) -> bool:
+        return any(samples.dataset is trained.dataset for trained in self._trained)
+
     def _swept(self, glimpse: Glimpse, fields: Sequence[Field], role: str) -> Swept:
         samples = glimpse.samples
         for known, swept in self._sweeps:

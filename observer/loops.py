@@ -74,6 +74,7 @@ class Director:
         self._loops: dict[tuple[Place, ...], list[Loop]] = {}
         self._latest: Loop | None = None
         self._training: Loop | None = None
+        self._probed: Samples | None = None
         self._stack: tuple[Place, ...] = ()
         """The user's running lines when training last asked for a batch."""
         self._steps, self._last_news = 0, time.monotonic()
@@ -96,6 +97,7 @@ class Director:
             report_gap(f"this loop's data or losses kept changing after {_MOST_JUDGEMENTS} rounds", here())
             self.stop()
         if threading.current_thread() is threading.main_thread():
+            self._probed = samples
             loop = self._judged(Stand(owner, Glimpse(samples)))
         else:
             report_gap("this loader is read in a thread, which cannot be probed", here())
@@ -121,6 +123,10 @@ class Director:
         stand.close()
         # Range checks need the real labels. Without a loss to check, the loop is only something to get past.
         return Loop(samples, stand.safe_batch() if outcome.has_stepped and is_alone and not outcome.losses else None)
+
+    def is_back_in_training(self, samples: Samples) -> bool:
+        """Whether the probe of a loader that was never trained on has come to one that was."""
+        return self._judge.trains_on(samples) and not (self._probed and self._judge.trains_on(self._probed))
 
     def on_batch(self, loop: Loop) -> None:
         if loop.is_training or not self._training:

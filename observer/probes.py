@@ -97,9 +97,10 @@ class Probe:
         signal.setitimer(signal.ITIMER_REAL, _SECONDS_AFTER_LOOP)
         raise StopIteration
 
-    def on_another_loader(self) -> None:
+    def on_another_loader(self, is_back_in_training: bool) -> None:
         """A step may draw from two loaders. After the step, another loader means that the program has moved on."""
-        if self._has_stepped or (RECORD.layer_calls and not RECORD.wants_gradient) or self._is_past_loop:
+        has_validated = RECORD.layer_calls and (is_back_in_training or not RECORD.wants_gradient)
+        if self._has_stepped or has_validated or self._is_past_loop:
             self.finish()
         self.read_another_loader = True
         self._requests += 1

@@ -226,6 +226,13 @@ F.cross_entropy(net(x), y).backward()
 with torch.no_grad():
     print((net(x).argmax(1) == y + 1).sum())
 """
+BETWEEN_STEPS = """
+net, check = nn.Linear(2, 3), DataLoader(rows(%s), batch_size=4)
+for x, y in DataLoader(rows([0, 1, 2] * 4), batch_size=4):
+    F.cross_entropy(net(x), y).backward()
+    x, y = next(iter(check))
+    print(F.cross_entropy(net(x), y).item())
+"""
 IN_TORCH = "right += (net(x).argmax(1) == %s).sum().item()"
 IN_NUMPY = "guesses += net(x).argmax(1).tolist(); truths += list(y.numpy()%s)"
 VALIDATIONS = {
@@ -245,6 +252,8 @@ VALIDATIONS = {
         "stray-label",
         "validation stops",
     ),
+    "between steps, with gradients": (program(ROWS, BETWEEN_STEPS % "[0, 1, 2]"), "clean", "3 validation samples"),
+    "between steps, stray": (program(ROWS, BETWEEN_STEPS % STRAY), "stray-label", "validation stops"),
     "no score": (validating("[1, 2, 3]", "net(x)"), "unknown", "renumbers"),
     "every 1000 steps": (
         classifier(BIG, before="check, n = DataLoader(rows([7])), 0", step="n += 1\nif n % 1000 == 0: list(check)"),
