@@ -183,8 +183,14 @@ class Head:
         """A loss that takes its negatives in proportion to its positives learns nothing from background alone."""
         if self.background == "first" and self.offset is not None and value + self.offset == 0 != self.ignore:
             return Meaning(BACKGROUND, 0)
+        if self.offset is not None and self._outside(value) is None and self._is_learnt_beside_a_class(value):
+            return Meaning(CLASS, value + self.offset)
         is_named = self.loss and self.ignore in targets_at(self._outcome(value), self.loss)
         return Meaning(IGNORED, self.ignore if is_named else self._outside(value))
+
+    def _is_learnt_beside_a_class(self, value: int) -> bool:
+        mixed = self.stand.with_label(self.field, value, other=self.classes[0])
+        return bool(lifted(mixed, self.proof.head, [self._outcome(self.classes[0])]))
 
     def _binary(self, value: int) -> Meaning:
         """A hand-written loss shows no target, so only a value that it treats like 0 or 1 is understood."""

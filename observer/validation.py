@@ -67,6 +67,15 @@ class Scoring:
         # A void is often masked out only after the comparison. Any other value must be missing from every share.
         return any(kept) and (value in USUAL_VOIDS or all(shares))
 
+    def _targets(self, stand: Stand, loss: LossCall, value: int) -> set[float]:
+        """What the loss gets for a value. Mined negatives reach it only beside positives."""
+        alone = targets_at(stand.with_label(self._field, value), loss) - {loss.ignore}
+        if alone:
+            return alone
+        sound = self._right[0]
+        mixed, plain = stand.with_label(self._field, value, other=sound), stand.with_label(self._field, sound)
+        return targets_at(mixed, loss) - targets_at(plain, loss) - {loss.ignore}
+
     def meaning(self, value: int) -> Meaning:
         stand, trained = self._stand, self._head.meaning(value + self.shift)
         if stand is None:
@@ -77,7 +86,7 @@ class Scoring:
             misfit, index = misfit_in(outcome, self._loss), None if trained.kind == CLASS else trained.index
             return replace(failure, index=index if misfit is None else misfit)
         if self._loss and not self._scores and not self._head.is_binary and self._field.kind != OBJECTS:
-            targets = targets_at(outcome, self._loss) - {self._loss.ignore}
+            targets = self._targets(stand, self._loss, value)
             return Meaning(CLASS, int(targets.pop())) if len(targets) == 1 else Meaning(IGNORED, self._loss.ignore)
         if trained.kind not in (CLASS, IGNORED) and self._scores and self._is_left_out(stand, value):
             return Meaning(IGNORED)

@@ -175,3 +175,33 @@ def test_boxes(name):
     result = rehearsed(text)
     expect(result, *expected)
     assert result["num_classes"] == count
+
+
+MATCHED = """
+def anchors(highest):
+    labels = torch.zeros(8, 40, dtype=torch.int64)
+    labels[:, 3], labels[:, 8], labels[-1, 20] = 1, 2, highest
+    return DataLoader(TensorDataset(torch.rand(8, 40, 2), labels), batch_size=2)
+def mined(out, y):
+    hardness = out.log_softmax(2)[..., 0].detach().masked_fill(y > 0, 1)
+    kept = (y > 0) | (hardness.argsort(1).argsort(1) < 3 * (y > 0).sum(1, keepdim=True))
+    return F.cross_entropy(out[kept], y[kept], reduction="sum", weight=%s)
+net = nn.Linear(2, 4)
+for x, y in anchors(3):
+    mined(net(x), y).backward()
+with torch.no_grad():
+    for x, y in anchors(%d):
+        mined(net(x), y)
+"""
+
+
+@pytest.mark.parametrize(
+    ("weight", "highest", "expected"),
+    [
+        (None, 3, ["clean"]),
+        (None, 4, ["stray-label", "validation stops"]),
+        ("torch.arange(4.0)", 3, ["label-not-learnt"]),
+    ],
+)
+def test_the_background_of_anchors_that_the_dataset_has_matched_is_a_class(weight, highest, expected):
+    expect(rehearsed(program(MATCHED % (weight, highest))), *expected)
