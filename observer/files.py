@@ -11,6 +11,11 @@ from typing import Any, Callable, Generator, NamedTuple
 
 _CODE = (".py", ".pyc", ".so")
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
+_DECODERS = {
+    "PIL.Image": ["open"],
+    "cv2": ["imread", "imdecode"],
+    "numpy": ["load", "loadtxt", "genfromtxt", "fromfile"],
+}
 
 
 class Decoded(NamedTuple):
@@ -85,7 +90,7 @@ def _watch_decoding(owner: Any, name: str, file_of: Callable[[Any], Any] = lambd
 
 def watch_decoder(module: Any) -> None:
     """Watch Pillow's Image, OpenCV or NumPy."""
-    for name in {"PIL.Image": ["open"], "cv2": ["imread", "imdecode"], "numpy": ["load"]}[module.__name__]:
+    for name in _DECODERS[module.__name__]:
         _watch_decoding(module, name)
     if module.__name__ == "numpy":
         _watch_decoding(module.lib.npyio.NpzFile, "__getitem__", lambda archive: archive.zip.filename)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import random
 import sys
-from typing import Any, Callable, Dict, NamedTuple, Tuple, Union
+from typing import Any, Callable, Dict, NamedTuple, Sequence, Tuple, Union
 
 from .fields import Field, Layout, count_values
 from .files import Decoded, watching
@@ -39,7 +39,7 @@ def stored_values(content: Any) -> dict[Stored, int] | None:
     if hasattr(content, "getcolors"):
         counted = (content.convert("I") if content.mode.startswith("I;") else content).getcolors(MOST_VALUES)
         return None if counted is None or content.mode == "F" else {value: count for count, value in counted}
-    if content.dtype.kind not in "iuf" or content.ndim < 2 or not content.size:
+    if content.dtype.kind not in "iuf" or not content.ndim or not content.size:
         return None
     is_colour = form_of(content) == "colour" and content.dtype.itemsize == 1 and content.ndim == 3
     weights = [256**band for band in range(content.shape[2])] if is_colour else []
@@ -138,7 +138,12 @@ class MaskSource:
         self.draw(index, 0, note)
         return found
 
-    def varies(self) -> bool:
-        """Whether two draws of a sample can hold different labels."""
-        draws = ({frozenset(self.draw(index, seed)) for seed in range(4)} for index in self._samples.spread(6))
+    def has_many_labels(self) -> bool:
+        """Whether a sample has a label for each of its points, frames or words."""
+        return any(sum(self.draw(index, 0).values()) > 1 for index in self._samples.spread(2))
+
+    def varies(self, indices: Sequence[int] = ()) -> bool:
+        """Whether two draws of a sample can hold different labels. A rare value may hide where only the counts move."""
+        indices = indices or self._samples.spread(6)
+        draws = ({frozenset(self.draw(index, seed).items()) for seed in range(4)} for index in indices)
         return any(len(own) > 1 for own in draws)

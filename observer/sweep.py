@@ -20,6 +20,7 @@ MOST_LABELS = 70_000
 STREAM_SECONDS = 0.4
 """How long a stream of unknown length is read, as a share of the patience."""
 _PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+_DRAWN_ONCE = "crops its labels at random, and each sample was drawn only once"
 Key = TypeVar("Key")
 
 
@@ -56,6 +57,8 @@ class Swept:
         self.stored: dict[Field, dict[Stored, Tally]] = {field: {} for field in fields}
         self.delivered: dict[Field, dict[Stored, int | None]] = {}
         self.failures: dict[Failure, Tally] = {}
+        self.unlisted: list[int] = []
+        """Some samples whose masks, unlike the others', came through no decoder that is watched."""
         self.samples = 0
         self.gaps: set[str] = set()
         """Why some labels may have been missed."""
@@ -66,6 +69,7 @@ class Swept:
             _absorb(self.values[field], other.values[field])
             _absorb(self.stored[field], other.stored[field])
         _absorb(self.failures, other.failures)
+        self.unlisted += other.unlisted
         self.samples += other.samples
         self.gaps |= other.gaps
         self.is_whole &= other.is_whole
@@ -118,6 +122,10 @@ class _Worker:
         if failure:
             self._fail(failure, Example(index, path))
             return None
+        if len(self._swept.unlisted) < EXAMPLES and any(
+            opened.decodings < slot.number for slot in self._slots.values()
+        ):
+            self._swept.unlisted.append(index)
         self._swept.samples += 1
         return _Loaded(sample, Example(index, path))
 
@@ -195,7 +203,9 @@ class _Worker:
 
 def _survey(source: MaskSource, field: Field) -> tuple[Slot | None, bool]:
     """The mask's slot, or else whether draws vary."""
-    slot = source.find_slot() if field.kind == MASKS else None
+    if field.kind == LABELS and not (source.has_many_labels() and source.varies()):
+        return None, False
+    slot = None if field.kind == OBJECTS else source.find_slot()
     return slot, not slot and source.varies()
 
 
@@ -211,11 +221,11 @@ def sweep(samples: Samples, layout: Layout, fields: Sequence[Field], what: str) 
     """Count the fields' values in every sample. The program's own state stays as it is."""
     swept = Swept(fields)
     slots: Slots = {}
-    sources = {field: MaskSource(samples, layout, field) for field in fields if field.kind in (MASKS, OBJECTS)}
+    sources = {field: MaskSource(samples, layout, field) for field in fields}
     for field, source in sources.items() if samples.indices else ():
         slot, varies = in_forks([functools.partial(_survey, source, field)])[0] or (None, True)
         slots.update({field: slot} if slot else {})
-        swept.gaps.update(["crops its labels at random, and each sample was drawn only once"] * varies)
+        swept.gaps.update([_DRAWN_ONCE] * varies)
     worker = _Worker(samples, layout, fields, slots, what)
     shares = max(1, min(ORDERS["jobs"], len(samples.indices or ()) // samples.batch_size))
     jobs = [functools.partial(worker.read_share, share, shares) for share in range(shares)]
@@ -227,4 +237,6 @@ def sweep(samples: Samples, layout: Layout, fields: Sequence[Field], what: str) 
     for field, slot in slots.items():
         job = functools.partial(_send_through, sources[field], slot, swept.stored[field])
         swept.delivered[field] = in_forks([job])[0] or {}
+        if swept.unlisted and in_forks([functools.partial(sources[field].varies, swept.unlisted)]) != [False]:
+            swept.gaps.add(_DRAWN_ONCE)
     return swept

@@ -106,4 +106,5 @@ def _renumbered(told: events.Split, training: events.Split, files: Files) -> Ite
 def mishaps_of(head: events.Head, told: events.Split, training: events.Split, files: Files) -> tuple[Mishap, ...]:
     """All that went wrong in one split, and that the shared rules cannot tell from its indices."""
     own = _merged(head, told, files) if told is training else _renumbered(told, training, files)
-    return *_without_index(head, told, files), *_ignored(head, told, files), *_in_masks(told), *own
+    in_masks = _in_masks(told) if head.labels == "masks" else ()
+    return *_without_index(head, told, files), *_ignored(head, told, files), *in_masks, *own

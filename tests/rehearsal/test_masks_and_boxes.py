@@ -51,7 +51,9 @@ def tiles(values, odd=None, mode="L", suffix=".png"):
     return {f"masks/{number}{suffix}": convert(image) for number, image in enumerate(images)}
 
 
-RAW = "np.fromfile(path, np.uint8).reshape(32, 32)"
+RAW = "np.frombuffer(open(path, 'rb').read(), np.uint8).reshape(32, 32)"
+ANY_WAY = f"{RAW} if path.endswith('.raw') else {PILLOW}"
+WIDE_CROP = "left = np.random.randint(0, 2)\ny = y[:31, left:left + 31]"
 BLENDED = "y = np.array(Image.fromarray(y).resize((33, 33), Image.BILINEAR))"
 MASKS = {
     "cropped": (segmenter(steps=CROP), tiles([0, 1, 2], 255), "clean"),
@@ -69,6 +71,18 @@ MASKS = {
         "masks/5.png",
     ),
     "cropped, decoder unknown": (segmenter(RAW, CROP), tiles([0, 1, 2], suffix=".raw"), "unknown", "only once"),
+    "cropped a little, decoder unknown": (
+        segmenter(RAW, WIDE_CROP),
+        tiles([0, 1, 2], 7, suffix=".raw"),
+        "unknown",
+        "only once",
+    ),
+    "cropped, one decoder unknown": (
+        segmenter(ANY_WAY, WIDE_CROP),
+        {**tiles([0, 1, 2]), "masks/6.raw": bytes([1, 2] * 511 + [1, 7])},
+        "unknown",
+        "only once",
+    ),
     "whole, decoder unknown": (segmenter(RAW), tiles([0, 1, 2], suffix=".raw"), "clean"),
     "hidden by the dataset": (
         segmenter(steps="y[y > 2] = 255"),
@@ -111,6 +125,32 @@ MASKS = {
 def test_masks(name):
     text, files, *expected = MASKS[name]
     expect(rehearsed({"train.py": text, **files}), *expected)
+
+
+POINTS = """
+class Clouds(Dataset):
+    def __len__(self):
+        return 4
+    def __getitem__(self, i):
+        parts = %s
+        return torch.rand(200, 2), torch.tensor(parts[np.random.choice(len(parts), 200)]).long()
+net = nn.Linear(2, 3)
+for x, y in DataLoader(Clouds(), batch_size=2):
+    F.cross_entropy(net(x).transpose(1, 2), y).backward()
+"""
+
+
+@pytest.mark.parametrize(
+    ("read", "last", "expected"),
+    [
+        ("np.loadtxt(f'{i}.txt')", 2, ["clean"]),
+        ("np.loadtxt(f'{i}.txt')", 7, ["stray-label", "3.txt"]),
+        ("np.array(list(map(int, open(f'{i}.txt'))))", 2, ["unknown", "only once"]),
+    ],
+)
+def test_points_that_are_drawn_at_random_hide_no_label(read, last, expected):
+    files = {f"{number}.txt": "0\n1\n2\n" * 5000 + f"{last if number == 3 else 2}\n" for number in range(4)}
+    expect(rehearsed({"train.py": program(POINTS % read), **files}), *expected)
 
 
 def detector(build, labels, item="", collate="lambda batch: tuple(zip(*batch))", targets="list(targets)"):
