@@ -6,12 +6,15 @@ each value is then sent through the dataset once, in a mask that is filled with 
 
 from __future__ import annotations
 
+import itertools
 import random
 import sys
+import time
 from typing import Any, Callable, Dict, NamedTuple, Sequence, Tuple, Union
 
 from .fields import Field, Layout, count_values
 from .files import Decoded, watching
+from .places import Failure, failure_of
 from .samples import Samples
 from .user_torch import torch
 
@@ -19,6 +22,7 @@ Stored = Union[int, Tuple[int, ...]]
 """A pixel's value or colour."""
 Counts = Dict[int, int]
 MOST_VALUES = 512
+_SECONDS_FOR_A_FAILURE = 3
 
 
 class Slot(NamedTuple):
@@ -92,6 +96,17 @@ class MaskSource:
         except Exception:
             return {}
         return count_values(self._layout.labels(batch, self._field)) or {}
+
+    def failure(self, index: int) -> Failure | None:
+        """What some draw of a sample fails with. The dataset may refuse a value that most crops leave out."""
+        deadline = time.monotonic() + _SECONDS_FOR_A_FAILURE
+        for seed in itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count()):
+            seed_everything(seed)
+            try:
+                self._samples.batch_of([index])
+            except Exception as error:
+                return failure_of(error)
+        return None
 
     def _draw_filled(self, index: int, seed: int, slot: Slot, value: Stored) -> Counts:
         def swap(number: int, decoded: Decoded) -> Any:

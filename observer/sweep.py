@@ -217,6 +217,16 @@ def _send_through(source: MaskSource, slot: Slot, stored: dict[Stored, Tally]) -
     return delivered
 
 
+def _find_refusal(source: MaskSource, field: Field, swept: Swept) -> None:
+    """Draw a sample that holds a value which did not get through, until it fails of itself."""
+    lost = [value for value, label in swept.delivered[field].items() if label is None]
+    if lost and not swept.failures:
+        example = swept.stored[field][lost[0]].examples[0]
+        failure = in_forks([functools.partial(source.failure, example.sample)])[0]
+        if failure:
+            swept.failures.setdefault(failure, Tally()).add(1, 1, [example])
+
+
 def sweep(samples: Samples, layout: Layout, fields: Sequence[Field], what: str) -> Swept:
     """Count the fields' values in every sample. The program's own state stays as it is."""
     swept = Swept(fields)
@@ -237,6 +247,7 @@ def sweep(samples: Samples, layout: Layout, fields: Sequence[Field], what: str) 
     for field, slot in slots.items():
         job = functools.partial(_send_through, sources[field], slot, swept.stored[field])
         swept.delivered[field] = in_forks([job])[0] or {}
+        _find_refusal(sources[field], field, swept)
         if swept.unlisted and in_forks([functools.partial(sources[field].varies, swept.unlisted)]) != [False]:
             swept.gaps.add(_DRAWN_ONCE)
     return swept

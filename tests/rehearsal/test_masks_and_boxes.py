@@ -91,6 +91,12 @@ MASKS = {
         "30",
         "masks/5.png",
     ),
+    "cropped, then refused": (
+        segmenter(steps=CROP + "\nassert y.max() < 3"),
+        tiles([0, 1, 2], 7),
+        "sample-stops-run",
+        "masks/5.png",
+    ),
     "table of ids": (segmenter(steps="y = np.array([255] * 7 + [0, 1, 2])[y]"), tiles([3, 7, 8, 9]), "clean"),
     "scaled by the highest": (
         segmenter(steps="y = y // y.max()", loss=BINARY, net="nn.Conv2d(3, 1, 1)"),
