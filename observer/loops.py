@@ -15,7 +15,7 @@ from typing import Any, Callable, Generator, NamedTuple, NoReturn
 from .channel import ORDERS, give_up, report_gap, report_progress, send
 from .hollow import head_widths
 from .judging import Judge
-from .places import Failure, Place, callers, failure_of, here, is_users, place_of, user_stack
+from .places import Failure, Place, callers, failure_of, here, is_users, place_of, switches_off, user_stack
 from .ranges import Ranges
 from .recording import RECORD
 from .samples import Samples
@@ -77,6 +77,7 @@ class Director:
         self._probed: Samples | None = None
         self._stack: tuple[Place, ...] = ()
         """The user's running lines when training last asked for a batch."""
+        self._switches_off: set[str] = set()
         self._steps, self._last_news = 0, time.monotonic()
         self._pid: int | None = None
         """Set once there is something to report, and not true of a worker that the program forks."""
@@ -112,6 +113,7 @@ class Director:
         is_alone = not outcome.read_another_loader
         if outcome.has_stepped and self._judge.training(stand):
             self._training = Loop(samples, stand.safe_batch(), is_training=True)
+            self._switches_off = switches_off()
             return self._training
         if outcome.layer_calls and is_alone and not (outcome.has_stepped or outcome.failure):
             # What is computed before any other loader is built may be the training data itself.
@@ -177,6 +179,7 @@ class Director:
             is_whole = event == "ended" and not (training and training.was_cut_short)
             may_validate = training and training.is_in_library and not (is_whole or self._judge.has_seen_validation)
             facts = {"stack": () if is_whole else self._stack, "building_lines": sorted(self._building_lines)}
+            facts["switches_off"] = sorted(self._switches_off)
             send(event, steps=self._steps, failure=failure, may_validate=bool(may_validate), **facts)
 
     def stop(self, failure: Failure | None = None) -> NoReturn:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import functools
 import inspect
 import os
@@ -56,6 +57,17 @@ def place_of(frame: FrameType) -> Place:
 def user_stack() -> tuple[Place, ...]:
     """The user's running lines, the innermost first."""
     return tuple(place_of(frame) for frame in callers() if is_users(frame.f_code.co_filename))
+
+
+def switches_off() -> set[str]:
+    """The command-line options that the running code holds and that are off, such as "args.test"."""
+    frames = [frame for frame in callers() if is_users(frame.f_code.co_filename)]
+    variables = [item for frame in frames for scope in (frame.f_globals, frame.f_locals) for item in scope.items()]
+    is_off: dict[str, bool] = {}
+    for name, options in variables:
+        for key, value in vars(options).items() if type(options) is argparse.Namespace else ():
+            is_off[f"{name}.{key}"] = is_off.get(f"{name}.{key}", True) and (value is False or value is None)
+    return {switch for switch in is_off if is_off[switch]}
 
 
 def outside_torch() -> Place | None:

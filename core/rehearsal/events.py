@@ -141,6 +141,8 @@ class Ending(Event, frozen=True):
     """The user's running lines when training last asked for a batch. Empty if no part of the program was left out."""
     building_lines: tuple[Line, ...]
     """Those that were running whenever a DataLoader was built."""
+    switches_off: tuple[str, ...]
+    """The command-line options that were off in training, as the code writes them: "args.test"."""
     may_validate: bool
     """A library runs the loop, it did not run in full, and no validation was seen."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ..python.source import PythonSource
@@ -140,14 +140,36 @@ def _still_to_run(tree: ast.Module, number: int, has_ended: bool) -> Iterator[as
             yield node
 
 
+def _switched_off(tree: ast.Module, switches: Collection[str]) -> set[int]:
+    """The lines that run only with a command-line option that is off."""
+    lines: set[int] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If):
+            test = node.test
+            needed = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+            if any(ast.unparse(part) in switches for part in needed):
+                lines.update(_lines_of(*node.body))
+    return lines
+
+
+def _never_set(switches: Iterable[str], trees: Iterable[ast.Module]) -> set[str]:
+    attributes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+    assigned = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+    return {switch for switch in switches if switch.rpartition(".")[2] not in assigned}
+
+
 def loaders_ahead(ending: Ending, files: Files) -> Iterator[Line]:
     """The lines that build a DataLoader, have not run, and would in a full run."""
     trees = _trees((line.path for line in (*ending.stack, *ending.building_lines)), files)
     functions = [(path, node) for path in trees for node in ast.walk(trees[path]) if isinstance(node, _FUNCTIONS)]
     running, has_ended = [line for line in ending.stack if line.path in trees], isinstance(ending, Ended)
     calls = [(path, call) for path, number in running for call in _still_to_run(trees[path], number, has_ended)]
+    switches = _never_set(ending.switches_off, trees.values())
+    skipped = {path: _switched_off(tree, switches) for path, tree in trees.items()}
     followed: set[str] = set()
     for path, call in calls:  # grows as functions are followed
+        if call.lineno in skipped[path]:
+            continue
         name: str = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
         has_run = any(Line(path, number) in ending.building_lines for number in _lines_of(call))
         if _BUILDS_A_LOADER.search(name) and not has_run:

@@ -233,6 +233,13 @@ for x, y in DataLoader(rows([0, 1, 2] * 4), batch_size=4):
     x, y = next(iter(check))
     print(F.cross_entropy(net(x), y).item())
 """
+OPTIONS = """
+import argparse
+parser = argparse.ArgumentParser()
+parser.add_argument("--test", action="%s")
+args = parser.parse_args()
+"""
+IF_ASKED = "if args.test and epoch == 10**8:\n    list(DataLoader(rows([7])))"
 IN_TORCH = "right += (net(x).argmax(1) == %s).sum().item()"
 IN_NUMPY = "guesses += net(x).argmax(1).tolist(); truths += list(y.numpy()%s)"
 VALIDATIONS = {
@@ -264,6 +271,15 @@ VALIDATIONS = {
         classifier(BIG, before="n = 0", step="n += 1\nif n % 1000 == 0: list(DataLoader(rows([7])))"),
         "unknown",
         "before this loader was built",
+    ),
+    "behind an option that is off": (classifier(before=OPTIONS % "store_true", after=IF_ASKED, epochs=10**9), "clean"),
+    "behind an option that is on": (
+        classifier(before=OPTIONS % "store_false", after=IF_ASKED, epochs=10**9),
+        "unknown",
+    ),
+    "behind an option that is set later": (
+        classifier(before=OPTIONS % "store_true", after=f"args.test = epoch > 10**7\n{IF_ASKED}", epochs=10**9),
+        "unknown",
     ),
     "without any loader": (program(NO_LOADER), "unknown", "without a loss"),
     "out of reach": (
