@@ -53,7 +53,7 @@ def tiles(values, odd=None, mode="L", suffix=".png"):
 
 RAW = "np.frombuffer(open(path, 'rb').read(), np.uint8).reshape(32, 32)"
 ANY_WAY = f"{RAW} if path.endswith('.raw') else {PILLOW}"
-WIDE_CROP = "left = np.random.randint(0, 2)\ny = y[:31, left:left + 31]"
+WIDE_CROP = "top = np.random.randint(0, 2)\ny = y[top:top + 31, :31]"
 BLENDED = "y = np.array(Image.fromarray(y).resize((33, 33), Image.BILINEAR))"
 MASKS = {
     "cropped": (segmenter(steps=CROP), tiles([0, 1, 2], 255), "clean"),
