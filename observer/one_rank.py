@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import linecache
 import os
 import tempfile
 from types import SimpleNamespace
 from typing import Any
 
 from .cpu import giving
+from .places import callers, is_users
 from .user_torch import torch
 
 _DONE = SimpleNamespace(wait=giving(True), is_completed=giving(True))
@@ -30,6 +32,27 @@ def _plain_wrapper(wrapper: Any) -> None:
     wrapper.__getstate__, wrapper.__setstate__ = _state_of, torch.nn.Module.__setstate__
     wrapper.no_sync = wrapper.join = giving(contextlib.nullcontext())
     wrapper.register_comm_hook = wrapper._set_static_graph = giving(None)
+
+
+def _stand_for_wrapper() -> None:
+    """A script may wrap its model only if it finds a GPU, and reach for `model.module` either way."""
+    real = torch.nn.Module.__getattr__
+
+    def attribute(self: Any, name: str) -> Any:
+        try:
+            return real(self, name)
+        except AttributeError:
+            if name == "module" and _is_taken_for_granted():
+                return self
+            raise
+
+    torch.nn.Module.__getattr__ = attribute
+
+
+def _is_taken_for_granted() -> bool:
+    frame = next(callers())
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+    return is_users(frame.f_code.co_filename) and ".module." in line and "attr(" not in line
 
 
 def _state_of(module: Any) -> dict[str, Any]:
@@ -78,6 +101,7 @@ def _alone(distributed: Any) -> None:
 def install() -> None:
     _plain_wrapper(torch.nn.DataParallel)
     _plain_wrapper(torch.nn.parallel.DistributedDataParallel)
+    _stand_for_wrapper()
     torch.nn.SyncBatchNorm.forward = torch.nn.modules.batchnorm._BatchNorm.forward
     if torch.distributed.is_available():
         _alone(torch.distributed)

@@ -204,6 +204,11 @@ def test_a_log_writer_with_a_short_queue_holds_nothing_up(module):
     expect(rehearsed(text, options=("--no-check", "--timeout", "20")), "stray-label", "sample 12")
 
 
+def test_a_model_that_is_wrapped_only_on_a_gpu_still_has_its_module():
+    before = "if torch.cuda.is_available():\n    net = nn.DataParallel(net)\nwhile hasattr(net, 'module'):\n    net = net.module"
+    expect(rehearsed(classifier(before=before, after="torch.save(net.module.state_dict(), 'last.pt')")), "clean")
+
+
 def test_an_endless_stream_is_read_in_part():
     expect(rehearsed(classifier(before=ENDLESS), options=("--no-check", "--timeout", "12")), "unknown", "had not ended")
 
