@@ -17,7 +17,7 @@ from ..core.rehearsal.launch import Orders, Run, refuse_if_impossible, rehearse_
 from ..core.rehearsal.observed import Observations
 from ..core.rules import diagnose
 from ..core.scan.scanner import cores
-from ..core.space import Role, Setup, Unread
+from ..core.space import Names, Role, Setup, Unread
 from ..core.workspace.files import Files
 from ..core.workspace.location import Location
 from ..core.workspace.wording import counted, listed
@@ -36,7 +36,24 @@ def _observations(run: Run, files: Files) -> Observations:
     return observed
 
 
-def _add_reading(setup: Setup, reading: Examination) -> Iterator[Unread]:
+def _declared_names(reading: Examination) -> Names | None:
+    return next((split.names for split in reading.setup.with_role(Role.TRAIN) if split.names), None)
+
+
+def _has_other_names(run: Run, reading: Outcome) -> bool:
+    """Whether names that the reading could not tie to the labels cover at most half of the classes that are trained."""
+    names, training = reading.examination and _declared_names(reading.examination), run.first(events.Split)
+    if not names or names.stock or not training or reading.result.complete:
+        return False
+    return 2 * len(names.values) <= len({label.index for label in training.values if label.meaning == "class"})
+
+
+def _without_names(read: Result) -> Result:
+    """The reading, less what it concluded from names that are those of something else."""
+    return replace(read, findings=tuple(finding for finding in read.findings if finding.rule != "head-too-large"))
+
+
+def _add_reading(setup: Setup, reading: Examination, has_other_names: bool) -> Iterator[Unread]:
     """Give the observed set-up the names and the count's place that the reading knows. Yields where they disagree."""
     count, read_count = setup.counts[0], reading.setup.main_count
     if read_count and read_count.size is not None and read_count.size != count.size:
@@ -47,9 +64,11 @@ def _add_reading(setup: Setup, reading: Examination) -> Iterator[Unread]:
         return
     if read_count and read_count.size is not None:
         setup.counts[0] = replace(count, setting=read_count.setting, may_be_larger=read_count.may_be_larger)
-    declared = (split.names for split in reading.setup.with_role(Role.TRAIN) if split.names)
-    names = next(declared, None)
-    if names and not names.stock and reading.setup.first_index == setup.first_index:
+    names = _declared_names(reading)
+    if names and has_other_names:
+        message = f"the reading found {counted(len(names.values), 'class name')}, far fewer than are trained"
+        yield Unread(f"{message}; the run is what counts", names.setting.locate(), matters=False)
+    elif names and not names.stock and reading.setup.first_index == setup.first_index:
         setup.splits[:] = [
             replace(split, names=split.names or replace(names, repairable=False)) for split in setup.splits
         ]
@@ -96,7 +115,10 @@ def _judged(run: Run, base: Result, reading: Outcome | None, ignored: Collection
     if reading and reading.result.complete:
         gaps = [gap for gap in gaps if not gap.about]
     if reading and reading.examination and observed.setups:
-        gaps += _add_reading(observed.setups[0], reading.examination)
+        has_other_names = _has_other_names(run, reading)
+        gaps += _add_reading(observed.setups[0], reading.examination, has_other_names)
+        if has_other_names:
+            reading = reading._replace(result=_without_names(reading.result))
     spaces = [Evidence(setup, observed.censuses.get) for setup in observed.setups]
     found = [
         _with_next_step(finding, lines, files)

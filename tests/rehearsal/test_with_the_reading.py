@@ -65,6 +65,13 @@ def test_a_disagreement_is_said(monkeypatch):
     expect(rehearsed({}, options=()), "head-too-small", "to be 3, but the running head has 2", "found no such fault")
 
 
+def test_names_of_something_else_make_no_error():
+    text = program(HIDDEN % (4, "")).replace(
+        "    def __len__", "    def __init__(self):\n        self.classes = ['chair']\n    def __len__"
+    )
+    expect(rehearsed(text, options=()), "clean", "1 class name")
+
+
 def test_a_rule_can_be_ignored_and_strict_fails_on_a_warning():
     text = classifier("[0, 1, 2, 3, 4, 5]", step="y = y // 2")
     assert rehearsed(text, options=["--no-check", "--strict"])["status"] == 1
