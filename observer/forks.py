@@ -95,7 +95,8 @@ def leave_queues_alone() -> None:
 
     A queue between processes is shared with the original, too, and a probe that ends would take its room or its lock.
     """
-    put, put_shared, pid = queue.Queue.put, multiprocessing.queues.Queue.put, os.getpid()
+    kinds: list[Any] = [queue.Queue, multiprocessing.queues.Queue]
+    (put, put_shared), pid = (kind.put for kind in kinds), os.getpid()
 
     def without_limit(self: Any, *args: Any, **kwargs: Any) -> None:
         if threading.active_count() == 1:
@@ -106,7 +107,7 @@ def leave_queues_alone() -> None:
         if os.getpid() != pid or self._opid == pid:
             put_shared(self, *args, **kwargs)
 
-    queue.Queue.put, multiprocessing.queues.Queue.put = without_limit, unless_inherited
+    kinds[0].put, kinds[1].put = without_limit, unless_inherited
 
 
 def flush_output() -> None:

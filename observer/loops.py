@@ -179,7 +179,7 @@ class Director:
             is_whole = event == "ended" and not (training and training.was_cut_short)
             may_validate = training and training.is_in_library and not (is_whole or self._judge.has_seen_validation)
             facts = {"stack": () if is_whole else self._stack, "building_lines": sorted(self._building_lines)}
-            facts["switches_off"] = sorted(self._switches_off)
+            facts = {**facts, "switches_off": sorted(self._switches_off)}
             send(event, steps=self._steps, failure=failure, may_validate=bool(may_validate), **facts)
 
     def stop(self, failure: Failure | None = None) -> NoReturn:

@@ -205,7 +205,12 @@ def test_a_log_writer_with_a_short_queue_holds_nothing_up(module):
 
 
 def test_a_model_that_is_wrapped_only_on_a_gpu_still_has_its_module():
-    before = "if torch.cuda.is_available():\n    net = nn.DataParallel(net)\nwhile hasattr(net, 'module'):\n    net = net.module"
+    before = """
+    if torch.cuda.is_available():
+        net = nn.DataParallel(net)
+    while hasattr(net, "module"):
+        net = net.module
+    """
     expect(rehearsed(classifier(before=before, after="torch.save(net.module.state_dict(), 'last.pt')")), "clean")
 
 

@@ -79,7 +79,7 @@ MASKS = {
     ),
     "cropped, one decoder unknown": (
         segmenter(ANY_WAY, WIDE_CROP),
-        {**tiles([0, 1, 2]), "masks/6.raw": bytes([1, 2] * 511 + [1, 7])},
+        {**tiles([0, 1, 2]), "masks/6.raw": bytes([1] * 500 + [2] * 523 + [7])},
         "unknown",
         "only once",
     ),
