@@ -50,20 +50,23 @@ def compare(folder: Path, task: str, samples: int, rounds: int) -> None:
     runs = {(name, size): own for size in (FEW, samples) for name, own in contenders(folder, task, size).items()}
     rows = [{key: measure(own, folder) for key, own in runs.items()} for _ in range(rounds)]
     best = {key: Cost(*map(min, zip(*(row[key] for row in rows), strict=True))) for key in runs}
-    beyond = {name: best[name, samples].wall - best[name, FEW].wall for name, _ in runs}
+    beyond = {
+        name: (best[name, samples].cpu - best[name, FEW].cpu, best[name, samples].wall - best[name, FEW].wall)
+        for name, _ in runs
+    }
     print(f"{task}, {samples:,} samples")
-    for name, seconds in beyond.items():
-        few, many = best[name, FEW], best[name, samples]
-        ratio, memory = seconds / beyond["plain pass"], f"{few.megabytes:.0f} to {many.megabytes:.0f} MB"
-        print(f"  {name:20}{few.wall:6.1f} s + {seconds:5.1f} s wall {ratio:6.2f} x   {memory}", flush=True)
+    for name, (cpu, wall) in beyond.items():
+        few, many, (plain_cpu, plain_wall) = best[name, FEW], best[name, samples], beyond["plain pass"]
+        times = f"{cpu:5.1f} s CPU {cpu / plain_cpu:5.2f} x {wall:6.1f} s wall {wall / plain_wall:5.2f} x"
+        print(f"  {name:20}{few.cpu:5.1f} s + {times}   {few.megabytes:.0f} to {many.megabytes:.0f} MB", flush=True)
 
 
 def real_training(folder: Path, samples: int) -> None:
     """A step's time does not depend on the number of samples, so a short run is scaled up."""
     runs = (Contender("training", [PYTHON, "train.py", "photos", size], folder, ["77"]) for size in (FEW, REAL_SAMPLES))
-    few, many = (measure(run, folder).wall for run in runs)
+    few, many = (measure(run, folder).cpu for run in runs)
     seconds = (many - few) / (REAL_SAMPLES - FEW) * samples
-    print(f"photos: real training reaches the last of {samples:,} samples after {seconds:.0f} s")
+    print(f"photos: real training reaches the last of {samples:,} samples after {seconds:.0f} s of CPU time")
 
 
 def main() -> None:
@@ -74,6 +77,7 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.folder.resolve()
     make_data(folder)
+    measure(contenders(folder, "photos", FEW)["plain pass"], folder)  # compiles the libraries
     for task, scale in (("photos", 1), ("masks", 1), ("rows", 250)):
         compare(folder, task, options.samples * scale, options.rounds)
     real_training(folder, options.samples)
