@@ -35,6 +35,10 @@ class Opened:
         self.decodings = 0
         self.is_decoding = False
 
+    def clear(self) -> None:
+        self.paths.clear()
+        self.decodings = 0
+
 
 _watches: list[Opened] = []
 

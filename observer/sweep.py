@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import itertools
 import time
-from typing import Any, Dict, Iterator, NamedTuple, Sequence, TypeVar
+from typing import Any, Dict, Iterable, Iterator, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
 from .channel import ORDERS, report_progress
 from .fields import LABELS, MASKS, OBJECTS, Field, Layout, count_values
-from .files import Decoded, watching
+from .files import Decoded, Opened, watching
 from .forks import in_forks
 from .places import Failure, failure_of
 from .samples import Samples
@@ -75,11 +75,8 @@ class Swept:
         self.is_whole &= other.is_whole
 
 
-class _Loaded(NamedTuple):
-    sample: Any
-    example: Example
-
-
+_Loaded = Tuple[Any, int, Optional[str]]
+"""A sample, its number and its file. A named tuple would cost a good part of what loading a table's row does."""
 Slots = Dict[Field, Slot]
 
 
@@ -89,6 +86,7 @@ class _Worker:
     def __init__(self, samples: Samples, layout: Layout, fields: Sequence[Field], slots: Slots, what: str) -> None:
         self._samples, self._layout, self._slots, self._what = samples, layout, slots, what
         self._swept = Swept(fields)
+        self._last_slot = max((slot.number for slot in slots.values()), default=0)
         self._index = 0
         self._mask_path: str | None = None
 
@@ -104,30 +102,30 @@ class _Worker:
                     tallies.setdefault(value, Tally()).add(count, 1, [Example(self._index, self._mask_path)])
         return decoded.content
 
-    def _load(self, index: int, stream: Iterator[Any] | None = None) -> _Loaded | None:
+    def _load(self, opened: Opened, index: int, stream: Iterator[Any] | None = None) -> _Loaded | None:
         self._index, self._mask_path = index, self._mask_path if stream else None
-        failure = sample = None
-        with watching(self._on_decoded if self._slots else None) as opened:
-            try:
-                sample = next(stream) if stream else self._samples.dataset[index]
-            except Exception as error:
-                if stream and isinstance(error, StopIteration):
-                    return None
-                failure = failure_of(error)
-        path = self._mask_path
-        if opened.paths and (stream or not path):
-            path = self._mask_path = (
-                [one for one in opened.paths if not one.lower().endswith(_PICTURES)] or opened.paths
-            )[-1]
-        if failure:
-            self._fail(failure, Example(index, path))
+        opened.clear()
+        try:
+            sample = next(stream) if stream else self._samples.dataset[index]
+        except Exception as error:
+            if not (stream and isinstance(error, StopIteration)):
+                self._fail(failure_of(error), Example(index, self._label_file(opened, bool(stream))))
             return None
-        if len(self._swept.unlisted) < EXAMPLES and any(
-            opened.decodings < slot.number for slot in self._slots.values()
-        ):
+        if opened.decodings < self._last_slot and len(self._swept.unlisted) < EXAMPLES:
             self._swept.unlisted.append(index)
         self._swept.samples += 1
-        return _Loaded(sample, Example(index, path))
+        return sample, index, self._label_file(opened, bool(stream)) if opened.paths else self._mask_path
+
+    def _label_file(self, opened: Opened, is_stream: bool) -> str | None:
+        if opened.paths and (is_stream or not self._mask_path):
+            self._mask_path = ([one for one in opened.paths if not one.lower().endswith(_PICTURES)] or opened.paths)[-1]
+        return self._mask_path
+
+    def _load_all(self, indices: Iterable[int], stream: Iterator[Any] | None = None) -> list[_Loaded]:
+        """The samples that can be loaded. A stream is over at its first that cannot."""
+        with watching(self._on_decoded if self._slots else None) as opened:
+            loaded = (self._load(opened, index, stream) for index in indices)
+            return list(filter(None, itertools.takewhile(bool, loaded) if stream else loaded))
 
     def _fail(self, failure: Failure, example: Example) -> None:
         """Failures of one kind at one line count as one."""
@@ -146,19 +144,21 @@ class _Worker:
 
     def _tally(self, loaded: list[_Loaded]) -> None:
         try:
-            batch = self._samples.collate([one.sample for one in loaded])
+            batch = self._samples.collate([sample for sample, _, _ in loaded])
         except Exception as error:
             for one in loaded if len(loaded) > 1 else ():  # samples of different sizes are no fault of their labels
                 self._tally([one])
             if len(loaded) == 1:
-                self._fail(failure_of(error), loaded[0].example)
+                self._fail(failure_of(error), Example(*loaded[0][1:]))
             return
         for field, tallies in self._swept.values.items():
             lacking: set[int] = set()
+            most_holders = len(loaded) if field.kind == LABELS else 1
             for counts in self._counts(batch, field, len(loaded)):
                 for value, count in counts.items() if len(tallies) < MOST_LABELS else ():
                     tally = tallies.get(value) or tallies.setdefault(value, Tally())
-                    tally.add(count, min(count, len(loaded)) if field.kind == LABELS else 1)
+                    tally.count += count
+                    tally.holders += min(count, most_holders)
                     if len(tally.examples) < EXAMPLES:
                         lacking.add(value)
             if len(tallies) >= MOST_LABELS:
@@ -167,18 +167,18 @@ class _Worker:
                 self._find_examples(loaded, batch, field, lacking)
 
     def _find_examples(self, loaded: list[_Loaded], batch: Any, field: Field, values: set[int]) -> None:
-        for one in loaded:
+        for sample, index, path in loaded:
             try:
-                own = batch if len(loaded) == 1 else self._samples.collate([one.sample])
+                own = batch if len(loaded) == 1 else self._samples.collate([sample])
             except Exception:
                 own = batch
             for value in values.intersection(count_values(self._layout.labels(own, field)) or ()):
-                self._swept.values[field][value].add(0, 0, [one.example])
+                self._swept.values[field][value].add(0, 0, [Example(index, path)])
 
     def read_share(self, share: int, shares: int) -> Swept:
         indices, size = self._samples.indices or (), self._samples.batch_size
         for start in range(share * size, len(indices), shares * size):
-            loaded = list(filter(None, map(self._load, indices[start : start + size])))
+            loaded = self._load_all(indices[start : start + size])
             if loaded:
                 self._tally(loaded)
             report_progress(self._what, start, len(indices))
@@ -190,8 +190,7 @@ class _Worker:
         if iter(dataset) is iter(dataset) is not dataset:
             self._swept.gaps.add("is a stream that cannot start again, so its first samples were not counted")
         stream: Iterator[Any] = (sample for sample in dataset)
-        loaded = iter(lambda: self._load(next(numbers), stream), None)
-        for batch in iter(lambda: list(itertools.islice(loaded, self._samples.batch_size)), []):
+        for batch in iter(lambda: self._load_all(itertools.islice(numbers, self._samples.batch_size), stream), []):
             self._tally(batch)
             report_progress(self._what, self._swept.samples, self._swept.samples + 1000)
             if time.monotonic() > deadline and not (self._samples.has_epochs and self._swept.samples <= len(dataset)):
