@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from ..core.artifacts.opening import is_artifact
 from ..core.census import Progress
 from ..core.check.examine import Project
 from ..core.compare.lock_file import NAME, Key, key_of, read_lock, write_lock
@@ -72,18 +73,24 @@ def _notes(examination: Examination, roster: Roster, old: Roster | None) -> Iter
 
 
 def _entries(session: Session, job: Job, old: Mapping[Key, Roster]) -> Iterator[tuple[Key, Roster, Locked]]:
+    if is_artifact(job.target):
+        raise Refusal(
+            f"{job.target} is a saved model, whose classes cannot change, so nothing was locked\n"
+            f"lock the set-up that trains it; `adapt diff {job.target} {NAME}` then compares the two"
+        )
     result, examination = session.check(job, Project(Files(context=job.context)))
     if examination is None:
         raise Refusal(f"{result.failure}\nnothing was locked")
+    if examination.evidence[0].setup.only_predicts:  # `check` compares it with its model
+        return
     main = key_of(os.getcwd(), job.target, job.args or (), job.context.folder)
     for part, evidence in enumerate(examination.evidence, 1):
         key, roster = main._replace(part=part), evidence.roster
         before = old.get(key)
         is_lost = not roster.names and before and before.names and not result.complete
         if is_lost or (part == 1 and not roster.count):
-            raise Refusal(
-                f"the classes of {job.target} could not be read, so nothing was locked\nnot checked: {result.gap}"
-            )
+            why = f"not checked: {result.gap}" if result.gap else f"`adapt show {job.target}` says what was read"
+            raise Refusal(f"the classes of {job.target} could not be read, so nothing was locked\n{why}")
         if roster.count:
             changes = tuple(ClassChange(**asdict(one)) for one in compare(before, roster).changes) if before else ()
             notes = tuple(_notes(examination, roster, before))
@@ -95,10 +102,20 @@ def record(targets: Targets | None, options: CheckOptions) -> LockReport:
     session = Session(options, uses_lock=False)
     old = {key: entry.roster for key, entry in read_lock(NAME).items()} if os.path.lexists(NAME) else {}
     found = [entry for job in session.jobs(targets) for entry in _entries(session, job, old)]
+    if not found:
+        raise Refusal(
+            "a script that only predicts has no classes of its own, so nothing was locked\n"
+            "`adapt check` compares it with its model; lock the config, data.yaml or script that trains"
+        )
     replaced = {key[:2] for key, _, _ in found}
     kept = {key: roster for key, roster in old.items() if key[:2] not in replaced}
     write_lock(NAME, {**kept, **{key: roster for key, roster, _ in found}})
-    return LockReport(NAME, tuple(locked for _, _, locked in found))
+    *entries, last = (locked for _, _, locked in found)
+    gone = sorted({key.target for key in kept if not os.path.exists(key.target)})
+    notes = (
+        f"{NAME} also has {target}, which does not exist; if that is gone for good, delete its lines" for target in gone
+    )
+    return LockReport(NAME, (*entries, replace(last, notes=(*last.notes, *notes))))
 
 
 def lock(

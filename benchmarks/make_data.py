@@ -1,6 +1,6 @@
 """Generate three full-size projects, each with exactly one class-index fault near the end.
 
-    python make_data.py OUT [--scale 1.0] [--seed 0] [--only coco yolo masks]
+    python make_data.py OUT [--scale 1.0] [--seed 0] [--only coco yolo masks] [--sound]
 
 OUT/coco    mmdet 3 project, one COCO train2017-like annotation file, no images
 OUT/yolo    ultralytics project, 100,000 label files
@@ -203,13 +203,14 @@ def coco_images(image_ids: list[int]) -> Iterator[dict[str, object]]:
         }
 
 
-def make_coco(root: Path, scale: float, rng: Generator) -> Planted:
+def make_coco(root: Path, scale: float, rng: Generator, is_sound: bool) -> Planted:
     """Plant a category id that lies in a gap: below the maximum, yet not declared."""
     count = scaled(860_001, scale)
     image_ids = (1 + rng.choice(scaled(581_929, scale), scaled(118_287, scale), False)).tolist()
     categories = np.array(COCO_IDS)[long_tailed(rng, len(COCO_IDS), count)]
     fault = late(count)
-    categories[fault] = COCO_GAPS[-1]
+    if not is_sound:
+        categories[fault] = COCO_GAPS[-1]
     # Formatting floats dominates the run time, so annotations share a pool of shapes.
     shapes = [coco_geometry(rng) for _ in range(min(count, 20_000))]
     rows = zip(
@@ -240,7 +241,7 @@ def make_coco(root: Path, scale: float, rng: Generator) -> Planted:
     return Planted(relative, f"annotation id {fault + 1}", COCO_GAPS[-1], count)
 
 
-def make_yolo(root: Path, scale: float, rng: Generator) -> Planted:
+def make_yolo(root: Path, scale: float, rng: Generator, is_sound: bool) -> Planted:
     """Plant a class index equal to the number of classes."""
     count = scaled(100_000, scale)
     train = count * 95 // 100
@@ -251,7 +252,8 @@ def make_yolo(root: Path, scale: float, rng: Generator) -> Planted:
     boxes[fault] = 5
     ends = np.cumsum(boxes).tolist()
     labels = long_tailed(rng, len(COCO_NAMES), ends[-1])
-    labels[ends[fault] - 2] = len(COCO_NAMES)
+    if not is_sound:
+        labels[ends[fault] - 2] = len(COCO_NAMES)
     sizes = rng.uniform(0.02, 0.6, (ends[-1], 2))
     centres = rng.uniform(sizes / 2, 1 - sizes / 2)
     lines = [
@@ -284,7 +286,7 @@ def street_mask(rng: Generator) -> Image.Image:
     return mask
 
 
-def make_masks(root: Path, scale: float, rng: Generator) -> Planted:
+def make_masks(root: Path, scale: float, rng: Generator, is_sound: bool) -> Planted:
     """Plant one pixel equal to the number of classes, at odd coordinates to defeat striding."""
     count = scaled(1_000, scale)
     cities = [CITIES[i * len(CITIES) // count] for i in range(count)]
@@ -298,7 +300,7 @@ def make_masks(root: Path, scale: float, rng: Generator) -> Planted:
 
     def write_mask(index: int, own_rng: Generator) -> None:
         mask = street_mask(own_rng)
-        if index == fault:
+        if index == fault and not is_sound:
             mask.putpixel((x, y), MASK_CLASSES)
         mask.save(root / masks[index])
 
@@ -310,7 +312,7 @@ def make_masks(root: Path, scale: float, rng: Generator) -> Planted:
     return Planted(masks[fault], f"x={x} y={y}", MASK_CLASSES, count * MASK_WIDTH * MASK_HEIGHT)
 
 
-WORKLOADS: dict[str, Callable[[Path, float, Generator], Planted]] = {
+WORKLOADS: dict[str, Callable[[Path, float, Generator, bool], Planted]] = {
     "coco": make_coco,
     "yolo": make_yolo,
     "masks": make_masks,
@@ -323,6 +325,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the item counts")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--sound", action="store_true", help="plant no fault")
     args = parser.parse_args()
     for name in args.only:
         if (args.out / name).exists():
@@ -330,7 +333,9 @@ def main() -> None:
 
     for stream, (name, make) in enumerate(WORKLOADS.items()):
         if name in args.only:
-            planted = make(args.out / name, args.scale, np.random.default_rng([args.seed, stream]))
+            planted = make(args.out / name, args.scale, np.random.default_rng([args.seed, stream]), args.sound)
+            if args.sound:
+                continue
             report = json.dumps(asdict(planted))
             (args.out / f"{name}.planted.json").write_text(report + "\n", encoding="utf-8")
             print(name, report)

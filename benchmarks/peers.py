@@ -36,6 +36,16 @@ def pillow_unique() -> None:
         numpy.unique(numpy.asarray(Image.open(path)), return_counts=True)
 
 
+def datumaro() -> None:
+    from datumaro import Dataset
+
+    path, file_format, out, *renames = sys.argv[2:]
+    dataset = Dataset.import_from(path, file_format)
+    mapping = {old: new for old, _, new in (rename.partition("=") for rename in renames)}
+    dataset.transform("remap_labels", mapping=mapping, default="keep")
+    dataset.export(out, file_format, save_media=False)
+
+
 def import_config() -> None:
     from mmengine.config import Config  # noqa: F401
 

@@ -44,6 +44,8 @@ class Contender:
     folder: Path
     must_print: Sequence[str] = ()
     keeps_cache: bool = False
+    tidying: Sequence[object] = ()
+    """A command that takes its changes back. It is not timed."""
 
 
 def peer(name: str, environment: str, folder: Path, *args: object) -> Contender:
@@ -66,6 +68,8 @@ def measure(contender: Contender, scratch: Path) -> Cost:
         text = output.read()
     if not all(word in text for word in contender.must_print) or (status and not contender.must_print):
         sys.exit(f"{contender.name} failed, or missed the planted fault:\n{text[-2000:]}")
+    if contender.tidying:
+        subprocess.run(list(map(str, contender.tidying)), cwd=contender.folder, check=True, capture_output=True)
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 

@@ -54,6 +54,9 @@ for name; do
       pip_install torch==1.1.0 torchvision==0.3.0 "pillow<7" ;;
     python2)  # R-C3D's oldest pickles
       micromamba create -q -y -p "$env" -c conda-forge python=2.7 numpy ;;
+    datumaro)  # only for benchmarks/remap.py
+      micromamba create -q -y -p "$env" -c conda-forge python=3.11 pip
+      pip_install "datumaro==1.13.*" ;;
     browser)  # for the page of `adapt show`; conda-forge has no Chromium
       if ! command -v chromium >/dev/null; then
         ((EUID)) && as_root=sudo || as_root=

@@ -95,6 +95,7 @@ def test_the_readme_s_commands_run(tmp_path):
         "rehearse": 2,
         "diff": 0,
         "lock": 0,
+        "remap": 1,  # the lock has the old classes
         "explain": 0,
     }
     assert all(done.stdout or "rehearse" in done.args for done in runs)  # this train.py has nothing to rehearse

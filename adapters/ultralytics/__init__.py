@@ -87,6 +87,7 @@ ADAPTER = Adapter(
     model_loaders=(
         *(ModelLoader(f"ultralytics.*.{name}", 0, "model") for name in ("YOLO", "RTDETR", "YOLOv10")),
         ModelLoader("yolov5.*.load", 0, "model_path"),
+        *(ModelLoader(f"*.{name}", 0, "weights") for name in ("attempt_load", "DetectMultiBackend")),
     ),
     demo=Demo(example_folder("ultralytics"), "data.yaml"),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -74,6 +74,7 @@ _YOLOV5_FLAGS = (
     "--cfg",
     "--resume",
 )
+_VAL_FLAGS = ("--task", "--conf-thres", "--iou-thres", "--save-json", "--save-txt")
 
 
 @dataclass
@@ -96,6 +97,11 @@ class YoloCommand:
     def has(self, change: releases.Version) -> bool:
         """Whether training has what came with that release. YOLOv5 has none of it."""
         return self.version >= change and not self.root
+
+    @property
+    def validates(self) -> bool:
+        """Whether it scores a saved model, and trains nothing."""
+        return getattr(self.options.get("mode"), "value", None) in ("val", "benchmark")
 
     def option(self, name: str) -> object:
         """Raises UnknownValueError."""
@@ -128,7 +134,8 @@ def yolov5_options(args: Sequence[str], script: str = "") -> Map:
     parser.add_argument("--data")
     parser.add_argument("--single-cls", action="store_true")
     parser.add_argument("--resume", nargs="?", const=True)
-    validates = os.path.basename(script) == "val.py"
+    # Without the script, flags that only val.py has tell it from train.py.
+    validates = os.path.basename(script) == "val.py" or any(word.partition("=")[0] in _VAL_FLAGS for word in args)
     if validates:
         parser.add_argument("--weights", dest="model")
     try:
@@ -151,7 +158,7 @@ def command_options(args: Sequence[str]) -> Map:
             options.entries[key] = Entry(Const(None, origin) if text.lower() == "none" else value)
         elif key in ("single_cls", "resume"):
             options.entries[key] = Entry(Const(True, origin))
-        elif key in (*_TASKS, "train", "val"):
+        elif key in (*_TASKS, "train", "val", "benchmark"):
             options.entries["task" if key in _TASKS else "mode"] = Entry(Const(key, origin))
     return options
 
@@ -197,6 +204,8 @@ class _YoloScript:
         """Each call of `train`, with its options and those of its model."""
         self.validations: list[tuple[Map, str]] = []
         """The options of each call of `val`, and its folder."""
+        self.trained: set[Value] = set()
+        """The arguments with which the trained models were made."""
         models: dict[str, Model] = {"settings.update": self._settings, **dict.fromkeys(_MODEL_CLASSES, self._model)}
         self.program = Program(request, [Library(("ultralytics", "roboflow"), models_in(["ultralytics"], models))])
 
@@ -210,15 +219,21 @@ class _YoloScript:
         given = {name: entry for place, name in enumerate(("model", "task")) if (entry := making.entry(place, name))}
         making.allow("verbose", 2)
         model = Instance(None, Map(), making.span)
+        weights: dict[str, Entry] = {}
         methods: dict[str, Model] = {
             "train": lambda call: self._train(call, given),
-            "val": allowing_any(lambda call: self._validate(call, given)),
-            "load": lambda call: model,
-            "to": allowing_any(lambda call: model),
+            "val": allowing_any(lambda call: self._validate(call, {**given, **weights})),
+            "load": lambda call: self._load(call, model, weights),
+            **dict.fromkeys(("to", "cuda", "cpu", "eval", "half"), allowing_any(lambda call: model)),
             "add_callback": _add_callback,
         }
         model.members.entries.update((name, Entry(Native(method))) for name, method in methods.items())
         model.members.rest = Symbol("ultralytics.YOLO()", making.span)
+        return model
+
+    def _load(self, call: Call, model: Instance, weights: dict[str, Entry]) -> Value:
+        if entry := call.entry(0, "weights"):
+            weights["model"] = entry
         return model
 
     def _train(self, call: Call, given: dict[str, Entry]) -> Value:
@@ -226,6 +241,7 @@ class _YoloScript:
         if call.args:
             call.machine.note_gap(Unknown("a trainer of your own is not followed", call.span))
         call.machine.mark_training()
+        self.trained.update(entry.value for entry in given.values())
         options = Map({**call.kwargs, **given})
         if not self.trainings:
             command = self.command
@@ -252,6 +268,18 @@ class _YoloScript:
         data = {str(getattr(run.options.get("data"), "value", "")) for run in (first, later)}
         return len(data) > 1 or len({run.task(request) for run in (first, later)} - {None}) > 1
 
+    def _also_validated(self, request: Request) -> Iterator[Unread]:
+        """Saved models that a training script scores as well. It may write them first, so they are not compared."""
+        for options, folder in self.validations:
+            model = options.get("model")
+            path = request.files.path(str(model.value), folder) if isinstance(model, Const) else ""
+            if model not in self.trained and os.path.isfile(path) and is_checkpoint(path):
+                name = display_path(path)
+                message = (
+                    f"the script also validates {name}, which was not compared; `adapt diff {name} DATA` does that"
+                )
+                yield Unread(message, matters=False)
+
     def run(self, request: Request) -> None:
         self.program.run(request.args)
         command = self.command
@@ -260,6 +288,7 @@ class _YoloScript:
         if others := tuple(call.span.locate() for call, other in self.trainings[1:] if self._differs(other, request)):
             message = "the script trains on several datasets or for several tasks; only the first was checked"
             command.unread.append(Unread(message, others))
+        command.unread += self._also_validated(request) if self.trainings else ()
         if self.validations and not self.trainings:
             command.options, command.folder = self.validations[0]
             if self.validations[1:]:
@@ -274,7 +303,7 @@ def _add_stored_data(command: YoloCommand, request: Request) -> None:
     """Without a data file, a checkpoint is resumed or validated on its own."""
     with suppress(UnknownValueError):
         path = resumed_checkpoint(command, request)
-        if not command.root and command.option("mode") == "val" and (model := command.option("model")):
+        if not command.root and command.validates and (model := command.option("model")):
             path = request.files.path(str(model), command.folder)
         if path and "data" not in command.options.entries and (data := data_of(path)):
             command.options.entries["data"] = Entry(Const(data))

@@ -12,9 +12,9 @@ from ...core.artifacts.artifact import Artifact, members, numbered_names, stored
 from ...core.artifacts.loading import add_loading
 from ...core.artifacts.opening import is_artifact, open_artifact
 from ...core.roster import Roster
-from ...core.space import Loading, Purpose, Setup
+from ...core.space import Loading, Purpose, Setup, Unread, unread
 from ...core.values import UnknownValueError, path_of
-from ...core.workspace.location import Refusal
+from ...core.workspace.location import Refusal, display_path
 from ...core.workspace.source import Span
 from . import releases
 
@@ -46,14 +46,12 @@ def _newest(folder: str) -> str | None:
 
 
 def resumed_checkpoint(command: YoloCommand, request: Request) -> str | None:
-    """The checkpoint that the command resumes, if it does."""
-    with suppress(UnknownValueError):
-        resume = command.option("resume")
-        given = path_of(resume) or (path_of(command.option("model")) if resume and not command.root else None)
-        if resume and not given:
-            return _newest(command.folder) if command.root else None
-        return request.files.path(given, command.folder) if given else None
-    return None
+    """The checkpoint that the command resumes, if it does. Raises UnknownValueError."""
+    resume = command.option("resume") if "resume" in command.options.entries else None
+    given = path_of(resume) or (path_of(command.option("model")) if resume and not command.root else None)
+    if resume and not given:
+        return _newest(command.folder) if command.root else None
+    return request.files.path(given, command.folder) if given else None
 
 
 def data_of(checkpoint: str) -> str | None:
@@ -76,7 +74,7 @@ def _loading(command: YoloCommand, request: Request) -> Loading | None:
     """Raises UnknownValueError."""
     origins = (getattr(command.options.get(key), "origin", None) for key in ("model", "resume"))
     where = tuple(origin.locate() for origin in origins if isinstance(origin, Span))[:1]
-    if command.option("mode") == "val":
+    if command.validates:
         path = request.files.path(str(command.option("model") or ""), command.folder)
         effect = (
             'validation stops with "trained on different --data than what you passed"'
@@ -86,15 +84,31 @@ def _loading(command: YoloCommand, request: Request) -> Loading | None:
         is_saved = command.option("model") and is_artifact(path)
         return Loading(path, Purpose.EVALUATE, effect, where, takes_appended=not command.root) if is_saved else None
     path = resumed_checkpoint(command, request)
-    if path is None or not is_artifact(path) or _is_finished(path):
+    if path is None or not is_artifact(path):
         return None
     advice = "pass it as --weights, without --resume" if command.root else "pass it as the model, without resume"
     softened = _ROWS_ARE_MOVED * (command.is_version_known and command.has(releases.MOVES_ROWS_BY_NAME))
     return Loading(path, Purpose.RESUME, 'resuming stops with "size mismatch"', where, advice, softened_by=softened)
 
 
+def _may_be_saved(command: YoloCommand, request: Request) -> bool:
+    """Whether there may be a checkpoint to compare. Stock weights that are yet to be fetched are none."""
+    with suppress(UnknownValueError):
+        path = request.files.path(str(command.option("model")), command.folder)
+        return os.path.exists(path) and is_artifact(path)
+    return True
+
+
 def add_checkpoint(setup: Setup, command: YoloCommand, request: Request) -> None:
     """Add the checkpoint that the command resumes or validates."""
-    with suppress(UnknownValueError):
-        if loading := _loading(command, request):
-            add_loading(setup, loading, saved_classes)
+    try:
+        loading = _loading(command, request)
+    except UnknownValueError as gap:
+        if _may_be_saved(command, request):
+            setup.unread.append(unread("the checkpoint that is resumed or validated", gap.unknown))
+        return
+    if loading and loading.purpose is Purpose.RESUME and _is_finished(loading.path):
+        message = f"{display_path(loading.path)} is of a finished run, which cannot be resumed, so it was not compared"
+        setup.unread.append(Unread(message, loading.locations, matters=False))
+    elif loading:
+        add_loading(setup, loading, saved_classes)

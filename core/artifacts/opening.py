@@ -8,6 +8,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -131,6 +132,8 @@ def open_file(path: str) -> Artifact:
         return _open_file(os.path.abspath(path), (status.st_mtime_ns, status.st_size))
     except (OSError, ValueError, OverflowError) as error:
         reason = describe_os_error(error) if isinstance(error, OSError) else error
+        if "it is damaged" in str(reason):  # what the parser stumbled over tells a user nothing
+            reason = f"{str(reason).partition(' (')[0]}; copy or download it again, or name another file"
         missing = path if isinstance(error, FileNotFoundError) else None
         raise Refusal(Problem(f"cannot read {display_path(path)}: {reason}", missing)) from None
 
@@ -167,10 +170,19 @@ def _folder_meant(path: str) -> str | None:
     return folder if is_export and has_notes else None
 
 
+def _starts_as_checkpoint(path: str) -> bool:
+    """For one without a usual suffix, such as `best.pt.bak` or `model_epoch_9`."""
+    with suppress(OSError), open_regular(path) as file:
+        start = file.read(400)
+        return (start.startswith(b"PK\x03\x04") and b"/data.pkl" in start) or start[2:].startswith(_LEGACY_MAGIC)
+    return False
+
+
 def is_artifact(path: str) -> bool:
     """Whether a path names a saved model. Nothing large is opened."""
     return bool(_folder_meant(path)) or (
-        not os.path.isdir(path) and path.lower().endswith((*CHECKPOINT_SUFFIXES, *_EXPORTS))
+        not os.path.isdir(path)
+        and (path.lower().endswith((*CHECKPOINT_SUFFIXES, *_EXPORTS)) or _starts_as_checkpoint(path))
     )
 
 

@@ -13,6 +13,7 @@ from .boxes import CONFIDENT, Predictions, true_boxes
 from .overlaps import Overlaps, Swap
 from .sides import Comparison, Side
 
+_UNUSED_IN_COCO = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _DROPPED = "scoring passes over such predictions without a message"
 _WRITE_IDS = "have the predictions written with the ids of the truth, and score them again"
 
@@ -23,6 +24,10 @@ def _classes(truth: Side, predictions: Predictions) -> dict[Id, str]:
         return {category.id: str(category.name) for category in truth.categories}
     roster = truth.roster
     names: dict[Id, str] = {**{number: str(number) for number in range(roster.count or 0)}, **roster.names}
+    coco_ids = [number for number in range(1, 91) if number not in _UNUSED_IN_COCO]
+    is_coco_itself = len(names) == len(coco_ids) and names.get(0) == "person"
+    if predictions.is_coco and is_coco_itself and predictions.ids.keys() & set(range(len(names) + 1, 91)):
+        return dict(zip(coco_ids, names.values(), strict=True))
     # Without a COCO file to take ids from, a writer gives the index, or that plus 1.
     shifted: dict[Id, str] = {int(number or 0) + 1: name for number, name in names.items()}
     return shifted if predictions.is_coco and 0 not in predictions.ids else names
@@ -64,7 +69,8 @@ def _foreign_ids(truth: Side, label: str, predictions: Predictions, names: dict[
     as_text = {str(number) for number in names}
     if all(str(raw) in as_text for raw in foreign):
         return verdict, ['one side writes its ids as text, and "1" is not the id 1', _DROPPED]
-    known = listed(f"{number!r} {names[number]}" for number in sorted(names, key=id_order))
+    numbers = sorted(names, key=id_order)
+    known = listed(f"{one!r} {names[one]}" if truth.roster.names else repr(one) for one in numbers)
     return verdict, [f"its classes are {known}", _DROPPED]
 
 
@@ -89,6 +95,11 @@ def compare_predictions(truth: Side, label: str, predictions: Predictions) -> Co
     if not names and not overlaps.total:
         raise Refusal(f"{truth.label} has no class list to compare {label} with; --names FILE gives one")
     if names and predictions.ids.keys() - names.keys():
+        if predictions.is_coco and not (truth.categories or truth.truth) and len(predictions.ids) <= len(names):
+            raise Refusal(
+                f"{label} has the ids of some COCO file, and {truth.label} only indices, so they cannot be compared\n"
+                "name the annotation file that the predictions are scored with, or its config"
+            )
         verdict, notes = _foreign_ids(truth, label, predictions, names)
         indices = _as_indices(truth, predictions) if predictions.is_coco and not overlaps.mostly_agree else None
         if indices:

@@ -69,6 +69,7 @@ def take_back(entry: str) -> list[str]:
         if os.path.lexists(to):
             if os.path.lexists(path):
                 raise Refusal(f"{to} cannot move back, since {path} has been made; remove that, and undo again")
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)  # a backup may have lost an empty folder
             os.rename(to, path)
             restored.append(path)
         os.truncate(marker, number)

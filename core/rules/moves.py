@@ -27,7 +27,7 @@ class Change:
     @property
     def is_respelling(self) -> bool:
         """Whether only case, spaces or the marks between words differ."""
-        return self.kind == "renamed" and _loosely(self.name) == _loosely(self.new_name or "")
+        return self.kind == "renamed" and loosely(self.name) == loosely(self.new_name or "")
 
     def __str__(self) -> str:
         if self.kind == "moved":
@@ -83,7 +83,8 @@ class Moves:
         return [*map(str, self.changes[:most]), *([f"and {counted(more, 'more change')}"] if more > 0 else [])]
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
+    """A name without its case, and without the marks between its words."""
     return folded(name.replace("_", "").replace("-", ""))
 
 
@@ -126,7 +127,7 @@ def compare(first: Roster, second: Roster) -> Moves:
     ours, theirs = _without_background(first, second), _without_background(second, first)
     before = {number: name for number, name in ours.items() if theirs.get(number) != name}
     after = {number: name for number, name in theirs.items() if ours.get(number) != name}
-    changes = [*_moved(before, after, str), *_moved(before, after, _loosely)]
+    changes = [*_moved(before, after, str), *_moved(before, after, loosely)]
     shared = len(ours) - len(before)
     for number, name in before.items():
         new_name = after.pop(number, None)

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from ....core.adapter import Adapter, Request
 from ....core.artifacts.loading import saved_classes
-from ....core.interpreter.modelling import reachable
+from ....core.interpreter.modelling import Class, Function, reachable
 from ....core.interpreter.program import Program
 from ....core.roster import Roster
+from ....core.rules.moves import loosely
 from ....core.space import NameLookup, Unread, unread
-from ....core.values import Const, Unknown, Value, path_of
+from ....core.values import Const, Origin, Unknown, Value, path_of
 from ....core.workspace.location import Location, Refusal, display_path
 from ....core.workspace.source import Span
-from .predicted import LoadedModel, Lookup, written_names
-from .tracing import Inference, try_functions
+from .name_lists import NameList, Names, any_numbering, literal_lists, only_searched, single_numbers
+from .predicted import LoadedModel, Lookup
+from .surroundings import allows_for_a_miss, written_container
+from .tracing import Inference
 
 _FOR_CLASSES = re.compile("clas|label|categor|names", re.IGNORECASE)
+_FOR_OTHER_THINGS = re.compile(
+    "colo|palette|count|total|correct|thresh|score|acc|file|path|im(g|age)(?!net)", re.IGNORECASE
+)
 
 
 class Predicting(NamedTuple):
@@ -31,61 +39,125 @@ class Predicting(NamedTuple):
     unread: list[Unread]
 
 
-def _shares_names(names: dict[int, str], saved: Roster) -> bool:
-    shared = {name.casefold() for name in names.values()} & {name.casefold() for name in saved.names.values()}
-    return len(shared) >= min(2, len(saved.names)) > 0
+class _Opened(NamedTuple):
+    model: LoadedModel
+    path: str
+    saved: Roster
+
+    def shared(self, names: Names) -> int:
+        """How many of the names are the model's."""
+        return len({*map(loosely, names.values())} & {*map(loosely, self.saved.names.values())})
+
+    def column(self, found: NameList) -> Names:
+        """The texts that are most like the model's names."""
+        return max(found.columns, key=self.shared, default=Names())
+
+    def is_about(self, names: Names) -> bool:
+        return self.shared(names) >= min(2, len(self.saved.names)) > 0
+
+    def agrees(self, names: Names) -> bool:
+        return all(loosely(self.saved.names.get(number, "")) == loosely(name) for number, name in names.items())
 
 
-def _places(container: Value, *more: Span) -> tuple[Location, ...]:
-    return tuple(span.locate() for span in (container.origin, *more) if isinstance(span, Span))
+def _places(*origins: Origin) -> tuple[Location, ...]:
+    return tuple(dict.fromkeys(origin.locate() for origin in origins if isinstance(origin, Span)))
 
 
-def _compared(lookup: Lookup, model: LoadedModel, path: str, saved: Roster) -> NameLookup | Unread | None:
+def _compared(lookup: Lookup, opened: _Opened) -> NameLookup | Unread | None:
     """None for a lookup in something else, such as a list of colours."""
-    names, variable = lookup.names, lookup.container.variable or "the list"
-    where = _places(lookup.container, lookup.span)
-    is_named_so = lookup.is_by_class and _FOR_CLASSES.search(variable) and "colo" not in variable.lower()
-    if not (is_named_so or _shares_names(names, saved)):
+    (model, path, saved), names = opened, opened.column(lookup.names)
+    variable = lookup.names.variable or written_container(lookup.span) or "the list"
+    variable, where = variable if len(variable) < 60 else "the list", _places(lookup.names.origin, lookup.span)
+    is_named_so = lookup.is_by_class and _FOR_CLASSES.search(variable) and not _FOR_OTHER_THINGS.search(variable)
+    is_enum = isinstance(getattr(lookup.names.origin, "node", None), ast.ClassDef)
+    if not (is_named_so or is_enum or opened.is_about(names)):
         return None
     if lookup.offset is None or not names:
         why = "the way from a prediction to its index is not followed" if names else "its names could not be read"
         return Unread(f"{variable} was not compared with {path}: {why}", where)
     by_prediction = {index - lookup.offset: name for index, name in names.items() if index >= lookup.offset}
-    is_partial = model.selects_classes or lookup.span.text.endswith(")")  # as with `get`, which has a default
+    if (
+        saved.names
+        and not saved.has_placeholders
+        and not opened.shared(names)
+        and len(by_prediction) > len(saved.names)
+    ):
+        message = (
+            f"{variable} has {len(names)} names, and none of the {len(saved.names)} of {path}, so it may be another "
+            "model's list"
+        )
+        return Unread(message, where)
+    is_partial = model.selects_classes or allows_for_a_miss(lookup.span)
     roster = Roster(by_prediction, len(names))
     return NameLookup(variable, roster, path, saved, where, is_partial) if by_prediction else None
 
 
-def _lists_left(program: Program, looked_up: set[Value], path: str, saved: Roster) -> Iterator[Unread]:
-    """Lists of the model's names that are used in some other way. They are harmless if they are in its order."""
-    for value in reachable([program.scope]):
-        names = {} if value in looked_up else written_names(value)
-        if len(names) >= len(saved.names) and _shares_names(names, saved) and names != saved.names:
-            message = (
-                f"{value.variable or 'a list'} has other numbers for the classes of {path}, and its use is not followed"
-            )
-            yield Unread(message, _places(value))
+def _outcomes_of(opened: _Opened) -> Iterator[tuple[Lookup, NameLookup | Unread]]:
+    """One for each list, however often it is looked into."""
+    seen: set[object] = set()
+    for lookup in opened.model.lookups.values():
+        key = (_places(lookup.names.origin), str(lookup.names.columns), lookup.offset)
+        if key not in seen and (outcome := _compared(lookup, opened)):
+            seen.add(key)
+            yield lookup, outcome
 
 
-def _notes_on(program: Program, model: LoadedModel, path: str, saved: Roster) -> Iterator[NameLookup | Unread]:
-    distinct = {(lookup.container, lookup.offset): lookup for lookup in reversed(model.lookups)}
-    found = [(lookup.container, _compared(lookup, model, path, saved)) for lookup in distinct.values()]
-    yield from (outcome for _, outcome in found if outcome)
-    left = list(_lists_left(program, {names for names, outcome in found if outcome}, path, saved))
-    yield from left
-    if not (left or model.uses_own_names or any(outcome for _, outcome in found)):
-        message = f"no lookup of the predictions of {path} in a list of names could be followed"
-        yield Unread(message, (model.span.locate(),))
+def _order_of(names: Names) -> str:
+    return "".join(f"\0{loosely(names[number])}\0" for number in sorted(names))
 
 
-def _opened(model: LoadedModel, request: Request, adapters: Sequence[Adapter]) -> tuple[str, Roster] | Unread:
+class _Leftovers:
+    """The other places where the program numbers a model's classes. They are harmless if they agree with a model."""
+
+    def __init__(
+        self, program: Program, passed: list[NameList], compared: list[NameList], models: list[_Opened]
+    ) -> None:
+        sources = list(dict.fromkeys([*filter(None, [program.source]), *program.machine.sources]))
+        lists = [*map(any_numbering, reachable([program.scope])), *passed]
+        lists += (found for source in sources for found in literal_lists(source))
+        searched = {one for source in sources[:1] for one in only_searched(source)}
+        self._lists = [
+            found
+            for found in lists
+            if found.columns and found.variable not in searched and getattr(found.origin, "node", None) not in searched
+        ]
+        self._singles = [found for source in sources for found in single_numbers(source)]
+        self._orders = [_order_of(column) for found in compared for column in found.columns]
+        self._models = models
+
+    def _is_accounted_for(self, names: Names) -> bool:
+        """A list that was compared may have been made from this one."""
+        return any(model.agrees(names) for model in self._models) or any(_order_of(names) in o for o in self._orders)
+
+    def of(self, opened: _Opened) -> Iterator[Unread]:
+        told: set[str] = set()
+        for found in self._lists:
+            names = opened.column(found)
+            is_whole = len(names) >= len(opened.saved.names) - 1 and opened.is_about(names)
+            if is_whole and not self._is_accounted_for(names) and _order_of(names) not in told:
+                told.add(_order_of(names))
+                yield _not_followed(f"{found.variable or 'a list'} has other numbers for the classes", found, opened)
+        for found in self._singles if opened.model.selects_classes and not self._orders else ():
+            names = opened.column(found)
+            if opened.shared(names) and not any(model.agrees(names) for model in self._models):
+                yield _not_followed(f"{found.variable} seems to give another number to a class", found, opened)
+                return
+
+
+def _not_followed(what: str, found: NameList, opened: _Opened) -> Unread:
+    return Unread(f"{what} of {opened.path}, and its use is not followed", _places(found.origin))
+
+
+def _opened(model: LoadedModel, request: Request, adapters: Sequence[Adapter]) -> _Opened | Unread:
     written = path_of(model.path.value) if isinstance(model.path, Const) else None
     if written is None:
         gap = model.path if isinstance(model.path, Unknown) else Unknown("it is no path", model.span)
-        return unread("the path of the saved model", gap)
+        note = unread("the path of the saved model", gap)
+        is_missing = "argv" in model.span.source.text and not request.args
+        return replace(note, message=note.message + "; give the script's arguments after --" * is_missing)
     path = request.files.path(written, model.folder)
     try:
-        return display_path(path), saved_classes(path, adapters)[1]
+        return _Opened(model, display_path(path), saved_classes(path, adapters)[1])
     except Refusal as refusal:
         if not os.path.exists(path):
             request.files.context.missed.append(path)
@@ -93,26 +165,63 @@ def _opened(model: LoadedModel, request: Request, adapters: Sequence[Adapter]) -
         return Unread(f"the saved model was not compared: {problem}", (model.span.locate(),))
 
 
-def read_predicting(request: Request, adapters: Sequence[Adapter]) -> Predicting | None:
-    """None if the program loads no saved model."""
+def _is_used(model: LoadedModel) -> bool:
+    return bool(model.lookups or model.uses_own_names)
+
+
+def _lacks_names(opened: _Opened, outcomes: list[NameLookup | Unread]) -> Iterator[Unread]:
+    if not opened.saved.names or opened.saved.has_placeholders:
+        lists = [outcome.variable for outcome in outcomes if isinstance(outcome, NameLookup)] or ["the classes"]
+        yield Unread(f"the order of {lists[0]} could not be compared: {opened.path} has no names")
+    elif not outcomes and not opened.model.uses_own_names:
+        message = f"no lookup of the predictions of {opened.path} in a list of names could be followed"
+        yield Unread(message, (opened.model.span.locate(),))
+
+
+def _notes_on(
+    program: Program, inference: Inference, models: list[_Opened], used: list[LoadedModel]
+) -> Iterator[NameLookup | Unread]:
+    found = {opened.model: list(_outcomes_of(opened)) for opened in models}
+    compared = [lookup.names for pairs in found.values() for lookup, _ in pairs]
+    leftovers = _Leftovers(program, inference.passed, compared, models)
+    for opened in models:
+        outcomes = [*(outcome for _, outcome in found[opened.model]), *leftovers.of(opened)]
+        yield from outcomes
+        yield from _lacks_names(opened, outcomes) if opened.model in used else ()
+
+
+def _traced(request: Request, adapters: Sequence[Adapter]) -> tuple[Program, Inference]:
     inference = Inference()
     program = Program(request, [inference.library(adapters)])
     with suppress(Refusal):  # what was read until then still holds
         program.run(request.args)
-        if not any(model.lookups or model.uses_own_names for _, model in inference.models):  # a module for others
-            try_functions(program.machine.outside_call(), [entry.value for entry in program.scope.entries.values()])
-    loaded = [(adapter, model) for adapter, model in inference.models if model.path]
-    # A program also loads what is no model, such as a tokenizer, or tensors.
-    used = [(adapter, model) for adapter, model in loaded if model.lookups or model.uses_own_names] or loaded[:1]
-    outcomes: list[NameLookup | Unread] = []
-    for _, model in used:
-        opened = _opened(model, request, adapters)
-        outcomes += [opened] if isinstance(opened, Unread) else _notes_on(program, model, *opened)
+        if inference.has_trained:
+            return program, Inference()
+        values = [entry.value for entry in program.scope.entries.values()]
+        own = [value for value in values if not _is_imported(value, program)]
+        inference.try_functions(program.machine.outside_call(), own)
+    return program, inference
+
+
+def _is_imported(value: Value, program: Program) -> bool:
+    """What a script imports and never calls is no part of it."""
+    return isinstance(value, Function | Class) and getattr(value.origin, "source", None) is not program.source
+
+
+def read_predicting(request: Request, adapters: Sequence[Adapter]) -> Predicting | None:
+    """None if the program loads no saved model, or trains."""
+    program, inference = _traced(request, adapters)
+    loaded = {model: adapter for adapter, model in inference.models if model.path}
+    # A program also loads what is no model, such as tensors.
+    used = list(filter(_is_used, loaded)) or list(loaded)[:1]
+    if not used:
+        return None
+    files = {model: _opened(model, request, adapters) for model in loaded}
+    models = [opened for opened in files.values() if isinstance(opened, _Opened)]
+    outcomes = list(_notes_on(program, inference, models, used))
     lookups = [outcome for outcome in outcomes if isinstance(outcome, NameLookup)]
-    for lookup in lookups:
-        if not lookup.saved.names or lookup.saved.has_placeholders:
-            outcomes.append(
-                Unread(f"the order of {lookup.variable} could not be compared: {lookup.model} has no names")
-            )
+    for model in used:
+        if isinstance(gap := files[model], Unread):  # a second model that names its own predictions needs no file
+            outcomes.append(replace(gap, matters=bool(model.lookups or not lookups)))
     notes = list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, Unread)))
-    return Predicting(used[0][0], lookups, notes) if used else None
+    return Predicting(loaded[used[0]], lookups, notes)

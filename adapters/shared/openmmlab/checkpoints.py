@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 from ....core.adapter import Request
 from ....core.artifacts.artifact import Artifact, members, numbered_names
 from ....core.artifacts.loading import ReadClasses, add_loading
-from ....core.space import Loading, Purpose, Setting, Unread
+from ....core.space import Loading, Purpose, Setting, Unread, unread
+from ....core.values import Unknown, UnknownValueError, path_of, plain
 from ....core.workspace.files import Files
 from ....core.workspace.location import Refusal
 
 if TYPE_CHECKING:
+    from ....core.interpreter.modelling import Call
     from .config import Config
     from .setup import MMSetup
 
@@ -26,6 +28,8 @@ _OTHER_COUNT = {
     Purpose.EVALUATE: 'testing logs "size mismatch", goes on, and scores a last layer that is random',
 }
 _AUTOMATIC = "auto"
+_BEFORE_CHECKPOINT = ("--checkpoint", "-C", "--show", "--tta", "--format-only", "--fuse-conv-bn", "--gpu-collect")
+"""The flags of `mim test` that take the checkpoint, and those of test.py that take nothing."""
 
 
 def stored_names(artifact: Artifact) -> dict[int, str]:
@@ -57,16 +61,19 @@ def _flags(args: Sequence[str]) -> argparse.Namespace:
 
 
 def _tested(args: Sequence[str]) -> str | None:
-    """The checkpoint of `test.py CONFIG CHECKPOINT`."""
-    placed = (
-        word for at, word in enumerate(args) if not (at and args[at - 1].startswith("-") and "=" not in args[at - 1])
-    )
-    return next((word for word in placed if word.endswith((".pth", ".pt")) and "=" not in word), None)
+    """The checkpoint of `test.py CONFIG CHECKPOINT`, or of `mim test`."""
+    for before, word in zip(["", *args], args, strict=False):
+        before, word = word.split("=", 1) if word.startswith("--checkpoint=") else (before, word)
+        is_placed = not before.startswith("-") or "=" in before or before in _BEFORE_CHECKPOINT
+        if is_placed and word.endswith((".pth", ".pt")) and "=" not in word:
+            return word
+    return None
 
 
-def _only_tests(config: Config) -> bool:
-    called = {name.rpartition("Runner().")[2] for name, _ in config.machine.recorded if "Runner()." in name}
-    return "train" not in called and not called.isdisjoint(("test", "val"))
+def _runner_call(config: Config, *methods: str) -> Call | None:
+    """The last call of one of these methods on a script's runner."""
+    endings = tuple(f"Runner().{method}" for method in methods)
+    return next((call for name, call in reversed(config.machine.recorded) if name.endswith(endings)), None)
 
 
 def _resumed(config: Config, request: Request, flag_is_needed: bool) -> tuple[object, Setting | None]:
@@ -88,20 +95,35 @@ def _work_dir(config: Config, request: Request) -> str:
     return config.machine.path(given if isinstance(given, str) else os.path.join("work_dirs", stem))
 
 
-def _loading(setup: MMSetup, request: Request, flag_is_needed: bool) -> Loading | None:
-    config = setup.config
+def _by_runner(config: Config) -> Loading | None:
+    """What a script's runner tests, or is told to resume. Raises UnknownValueError."""
+    only_tests = _runner_call(config, "test", "val") and not _runner_call(config, "train")
+    if call := _runner_call(config, "resume", *["load_checkpoint"] * bool(only_tests)):
+        given = call.optional(0, "filename") or call.required(0, "checkpoint")
+        loading = loading_of(str(plain(given)), Purpose.EVALUATE if only_tests else Purpose.RESUME)
+        return replace(loading, locations=(call.span.locate(),))
     named = config.setting(("load_from",))
-    if _only_tests(config) and isinstance(named.value, str):
-        return loading_of(named.value, Purpose.EVALUATE, named)
+    if only_tests and named.unknown:
+        raise UnknownValueError(named.unknown)
+    path = path_of(named.value) if only_tests else None
+    return loading_of(path, Purpose.EVALUATE, named) if path else None
+
+
+def _loading(setup: MMSetup, request: Request, flag_is_needed: bool) -> Loading | None:
+    """Raises UnknownValueError."""
+    config = setup.config
+    if loading := _by_runner(config):
+        return loading
     if tested := not config.is_from_script and _tested(request.args):
         return loading_of(tested, Purpose.EVALUATE)
     path, setting = _resumed(config, request, flag_is_needed)
     if path == _AUTOMATIC:
         path, setting = latest_in(_work_dir(config, request), request.files, config.old), None
-    if path and not isinstance(path, str):
-        setup.unread.append(
-            Unread("the checkpoint was not compared: its path could not be read", named.locate(), False)
-        )
+    path, doubt = path_of(path) or path, config.setting(("resume",)).unknown
+    if isinstance(path, Unknown):
+        raise UnknownValueError(path)
+    if not path and doubt and (named := path_of(config.setting(("load_from",)).value)):
+        setup.unread.append(unread(f"whether {named} is resumed", doubt, os.path.exists(config.machine.path(named))))
     elif not path and flag_is_needed and not config.is_from_script and config.setting(("resume",)).value is True:
         message = "tools/train.py resumes only with --resume, whatever the config says, so this was taken to fine-tune"
         setup.unread.append(Unread(message, config.setting(("resume",)).locate(), matters=False))
@@ -113,5 +135,13 @@ def add_checkpoint(setup: MMSetup, request: Request, read: ReadClasses, flag_is_
 
     With `flag_is_needed`, the toolkit's `--resume` takes no path, and overwrites the config's `resume`.
     """
-    if loading := _loading(setup, request, flag_is_needed):
+    try:
+        loading = _loading(setup, request, flag_is_needed)
+    except UnknownValueError as gap:
+        setup.unread.append(unread("the checkpoint that is resumed or tested", gap.unknown))
+        return
+    if loading and "://" in loading.path:
+        message = f"the checkpoint was not compared: {loading.path} is not fetched; name a copy of it instead"
+        setup.unread.append(Unread(message, loading.locations, matters=False))
+    elif loading:
         add_loading(setup, replace(loading, path=setup.config.machine.path(loading.path)), read)

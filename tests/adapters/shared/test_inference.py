@@ -58,6 +58,18 @@ SCRIPTS = {
     "mmseg": "from mmseg.apis import init_model, inference_model\nm = init_model('c.py', 'mm.pth')\n"
     "for value in inference_model(m, 'a.jpg').pred_sem_seg.data.unique():\n print(CLASSES[value])",
     "argmax": RESNET + "with torch.no_grad():\n print(CLASSES[model(x).softmax(1).argmax().item()])",
+    "array": YOLO + "import numpy as np\nprint(np.array(CLASSES)[model('a.jpg')[0].boxes.cls.int()])",
+    "records": YOLO + "ROWS = [dict(name=n, colour='red') for n in CLASSES]\n"
+    "print(ROWS[int(model('a.jpg')[0].boxes.cls[0])]['name'])",
+    "text keys": YOLO + "LABELS = {str(i): n for i, n in enumerate(CLASSES)}\n"
+    "print(LABELS[str(int(model('a.jpg')[0].boxes.cls[0]))])",
+    "uncalled class": "from ultralytics import YOLO\nclass Detector:\n def __init__(self, path='best.pt'):\n"
+    "  self.model = YOLO(path)\n def name(self, image):\n  return CLASSES[int(self.model(image)[0].boxes.cls[0])]",
+    "gradio": "import gradio\n" + YOLO + "def answer(image):\n return CLASSES[int(model(image)[0].boxes.cls[0])]\n"
+    "gradio.Interface(answer).launch()",
+    "opencv": "import cv2\nprint(CLASSES[cv2.dnn.readNet('best.onnx').forward().argmax()])",
+    "scores side by side": RESNET + "print(dict(zip(CLASSES, model(x).softmax(1)[0])))",
+    "not training": RESNET + "model.train(False)\nprint(CLASSES[model(x).argmax()])",
     "max": RESNET + "_, predicted = torch.max(model(x), 1)\nprint(CLASSES[predicted[0]])",
     "own network": "import torch\nclass Net(torch.nn.Module):\n def forward(self, x):\n  return x\nnet = Net()\n"
     "net.load_state_dict(torch.load('named.pth')['model'])\nprint(CLASSES[net(0).argmax()])",
@@ -105,9 +117,35 @@ def test_looks_wrong_and_is_right(script):
     [
         "print(CLASSES[{0: 1, 1: 0, 2: 2}[int(model('a.jpg')[0].boxes.cls[0])]])",
         "print(CLASSES[int(model('a.jpg')[0].boxes.cls[0]) % 3])",
+        "found = model('a.jpg')[0].boxes.cls\nfound[found == 0] = 1\nprint(CLASSES[int(found[0])])",
         "import drawing\ndrawing.draw(model('a.jpg'), CLASSES)",
         "model = YOLO('absent.pt')\nprint(CLASSES[int(model('a.jpg')[0].boxes.cls[0])])",
     ],
 )
 def test_what_is_not_followed_is_neither_a_fault_nor_a_pass(tail):
     assert verdict(YOLO + tail, ["vest", "helmet", "boots"]) == ([], False)
+
+
+def test_an_enum_is_a_list_of_names():
+    script = YOLO + "import enum\nclass Kind(enum.Enum):\n {} = 0\n {} = 1\n boots = 2\n"
+    script += "print(Kind(int(model('a.jpg')[0].boxes.cls[0])).name)"
+    assert verdict(script.format("helmet", "vest"), []) == ([], True)
+    assert verdict(script.format("vest", "helmet"), [])[0] == ["prediction-names-differ"]
+
+
+def test_a_constant_that_numbers_a_class_otherwise_is_no_pass():
+    script = YOLO + "HELMET_ID = {}\nr = model('a.jpg')[0]\nr.show()\nprint((r.boxes.cls == HELMET_ID).sum())"
+    assert verdict(script.format(0), []) == ([], True)
+    assert verdict(script.format(1), []) == ([], False)
+
+
+def test_neither_a_model_nor_a_script_that_predicts_is_locked():
+    verdict(SCRIPTS["boxes"], PPE)
+    for target in ("best.pt", "predict.py"):
+        done = adapt("lock", target)
+        assert (done.returncode, "nothing was locked" in done.stderr) == (2, True)
+
+
+def test_a_checkpoint_is_known_without_its_suffix():
+    write(".", {"best.pt.bak": MODELS["best.pt"]})
+    assert "helmet" in adapt("show", "best.pt.bak").stdout

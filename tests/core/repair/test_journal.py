@@ -203,6 +203,14 @@ def test_the_first_release_s_repairs_of_labels_are_undone(name, fixes, tmp_path)
     assert snapshot(tmp_path) == snapshot(fixture / "before") != snapshot(fixture / "after")
 
 
+def test_a_journal_of_format_2_opens(tmp_path):
+    fixture = FIXTURES / "journal-2"
+    shutil.copytree(fixture / "after", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(fixture / "journal", tmp_path / ".adapt/journal")
+    assert adapt("undo").returncode == 0
+    assert snapshot(tmp_path) == snapshot(fixture / "before") != snapshot(fixture / "after")
+
+
 def test_a_journal_of_format_1_opens(tmp_path):
     fixture = FIXTURES / "journal-1"
     shutil.copytree(fixture / "journal", tmp_path / ".adapt/journal")
