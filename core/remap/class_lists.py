@@ -15,7 +15,7 @@ from ..readers.masks import ListedMasks
 from ..readers.name_lists import NOTES, NUMBERED_LINE, PIXEL_HEADING, USUAL_LISTS, is_label_map
 from ..rules.spelling import is_background
 from ..show.dataset import class_list
-from ..values import Const, Map, Value, pairs_of, plain
+from ..values import Const, Map, Value, items_of, pairs_of, plain
 from ..workspace.files import Files, real_path
 from ..workspace.jsontext import elements, members, with_elements
 from ..workspace.location import Refusal, display_path
@@ -104,7 +104,8 @@ def _yaml(files: Files, path: str, new: _NewList) -> Files:
     key = next((key for key in ("names", "classes", "class_names", "labels") if document.get(key)), "names")
     old = document.get(key) or Const(None)
     names = reshaped(plain(old), list(new.numbered), min(new.numbered.values()))
-    places = {str(name): at for at, name in enumerate((pairs_of(plain(old)) or dict(enumerate(plain(old)))).values())}
+    written = items_of(plain(old)) or list((pairs_of(plain(old)) or {}).values())
+    places = {str(name): at for at, name in enumerate(written)}
     sources = [places.get(new.classes.keeper(name) or "") for name in new.numbered]
     files = _assigned(files, path, key, names, splices.relisted(old, names, sources))
     return _assigned(files, path, "nc", len(new.numbered)) if document.get("nc") else files
