@@ -156,7 +156,11 @@ class Scores(Proxy):
         self.note_meeting(frame, [other], span)
         if isinstance(other, Vector):
             self.note_reliance(frame, span)
-        return self if op in ("+", "-", "*", "/") else Symbol("torch.Tensor()", span)
+        if op not in ("+", "-", "*", "/"):
+            return Symbol("torch.Tensor()", span)
+        if self.width.value == 1 and not isinstance(other, Const):  # a gate: broadcasting gives it the other's width
+            return other if isinstance(other, Scores) else Symbol("torch.Tensor()", span)
+        return self
 
     def flattened(self, call: Call) -> Value:
         last = getattr(call.args[-1], "value", None) if call.args else None

@@ -134,9 +134,15 @@ def _is_generator(node: ast.AST) -> bool:
 
 
 def _calls_itself(function: Function, call: Call) -> bool:
-    """A method that runs on another object, as in a tree of layers, comes to an end with the objects."""
-    is_on_new_object = call.args and isinstance(call.args[0], Instance) and call.args[0] not in call.machine.receivers
-    return function in call.machine.running and not (is_on_new_object and function.owner)
+    """A method that runs on another object, as in a tree of layers, ends with the objects, unless it makes them."""
+    if function not in call.machine.running:
+        return False
+    receiver = call.args[0] if call.args else None
+    if not (function.owner and isinstance(receiver, Instance)) or receiver in call.machine.receivers:
+        return True
+    is_constructor = function is function.owner.find("__init__")
+    made_by = getattr(receiver.origin, "node", None)
+    return not is_constructor and any(node is made_by for node in ast.walk(function.node))
 
 
 def _run_function(function: Function, call: Call) -> Value:

@@ -126,3 +126,37 @@ def test_the_rows_of_each_picture(names, last, expected):
     files = {**table(0, 1, last), **{f"pictures/{n}.png": Image.new("RGB", (4, 4)) for n in range(3)}}
     data = FRAME + dataset(f"self.items = {names}", "frame[frame['file'] == self.items[i]]['label'].values[0]")
     assert outcome(data, files) == expected
+
+
+GATED = """class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(3072, {count})
+        self.gate = nn.Sequential(nn.Linear(3072, 1), nn.Sigmoid())
+    def forward(self, x):
+        x = x.flatten(1)
+        return {product}
+model = Net()"""
+
+
+@pytest.mark.parametrize("product", ["self.gate(x) * self.fc(x)", "self.fc(x) * self.gate(x)"])
+@pytest.mark.parametrize(("count", "is_faulty"), [(8, False), (7, True)])
+def test_a_gate_of_one_output_is_not_the_head(product, count, is_faulty):
+    write(".", {**NUMBERS, "train.py": classifier(GATED.format(count=count, product=product), BY_NUMBER)})
+    assert bool(faults(checked("train.py"))) == is_faulty
+
+
+ENDLESS_STEPS = """class Steps:
+    def __init__(self, steps):
+        self.steps = steps
+    def __call__(self, frames):
+        for place, step in enumerate(self.steps):
+            if isinstance(frames[0], list):
+                return [Steps(self.steps[place:])(clip) for clip in frames]
+        return frames
+frames = Steps([sorted])(torch.load("frames.pt").tolist())
+"""
+
+
+def test_a_method_that_calls_itself_on_objects_that_it_makes():
+    assert outcome(ENDLESS_STEPS + BY_NUMBER, NUMBERS) == FOUND
