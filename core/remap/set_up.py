@@ -59,7 +59,8 @@ def _wanted(setup: Setup, names: Names, classes: ClassMap) -> Iterator[tuple[Set
         yield from _of_names(own, classes)
     for count in setup.counts if len(new) != len(names.values) else ():
         is_one_output = count.single_output_is_binary and count.size == 1 and len(new) <= 2
-        if count.covers == "all" and not is_one_output:
+        follows_names = count.setting.span is not None and count.setting.span is names.setting.span
+        if count.covers == "all" and not is_one_output and not follows_names:
             yield count.setting, len(new)
     for weights in setup.weights:
         if values := items_of(weights.setting.value):

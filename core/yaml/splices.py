@@ -133,11 +133,29 @@ def relisted(old: Value, new: object, sources: Sequence[int | None]) -> Iterator
     yield Edit(source, [Splice(start, ends[-1], "\n".join([*lines, *between]))])
 
 
+def _rearranged(old: Value, new: object) -> Iterator[Edit]:
+    """For a list or mapping of names, if one of them goes or takes another place."""
+    before = [entry.value for entry in old.entries.values()] if isinstance(old, Map) else getattr(old, "items", [])
+    names = [item.value for item in before if isinstance(item, Const) and isinstance(item.value, str)]
+    after = items_of(new) or list((pairs_of(new) or {}).values())
+    if not names or len(names) != len(before) or not after or not all(isinstance(item, str) for item in after):
+        return
+    places = {name: place for place, name in enumerate(names)}
+    sources = [places.get(str(name)) for name in after]
+    has_moved = len(places) == len(names) and any(source not in (None, place) for place, source in enumerate(sources))
+    keeps_its_entries = isinstance(old, Map) and all(
+        (pairs_of(new) or {}).get(key) == name for key, name in zip(old.entries, names, strict=True)
+    )
+    if (has_moved and not keeps_its_entries) or len(after) < len(names):
+        yield from relisted(old, new, sources)
+
+
 def rewrites(old: Value, new: object) -> Iterator[Edit]:
     """Changes to the place where a value was written, the smallest first."""
     span = old.origin
     if not isinstance(span, YamlSpan):
         return
+    yield from _rearranged(old, new)
     if isinstance(old, Seq) and (items := items_of(new)) is not None:
         yield from _item_edit(span, old, items)
     elif isinstance(old, Map) and (pairs := pairs_of(new)) is not None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -53,7 +54,7 @@ def test_names_counts_palette_and_weights_follow(project):
         "[[3, 3, 3], [97, 57, 201], [1, 1, 1], ",
         "# keep this",
     ):
-        assert piece in text("config.py")
+        assert piece in re.sub(r"\[\n +", "[", text("config.py"))  # a long line is broken after its bracket
     assert values("data/masks/val/a.png") == {2, 0}
 
 
@@ -110,6 +111,9 @@ def test_a_remark_stays_with_its_class(form):
     write(".", YOLO | {"data.yaml": listing(ABC) + ultralytics.PATHS})
     remap("data.yaml", "--drop", "ant")
     assert text("data.yaml") == listing(ABC[1:]) + ultralytics.PATHS
+    write(".", {"to.txt": "cow\nbee"})
+    remap("data.yaml", "--to", "to.txt")
+    assert text("data.yaml") == listing(["cow", "bee"]) + ultralytics.PATHS
 
 
 def test_a_file_of_two_splits_changes_once():

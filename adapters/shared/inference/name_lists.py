@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from ....core.interpreter.modelling import Class
-from ....core.python.source import NodeSpan, PythonSource
-from ....core.values import Const, Map, Origin, Seq, Symbol, Value, traced
+from ....core.python import numberings
+from ....core.python.source import PythonSource
+from ....core.values import Const, Map, Origin, Seq, Symbol, Value
 
 Names = dict[int, str]
 _ARRAYS = ("numpy.array()", "numpy.asarray()")
@@ -66,22 +65,10 @@ def holds_no_text(container: Value) -> bool:
     return is_empty or (bool(items) and all(isinstance(item, Const) and _text(item) is None for item in items))
 
 
-def _members(enum: object) -> Names:
-    """Empty unless each has a plain number, or `auto()`, which counts from 1."""
-    names: Names = {}
-    for line in enum.body if isinstance(enum, ast.ClassDef) else ():
-        if isinstance(line, ast.Assign):
-            is_next = ast.unparse(line.value) in ("auto()", "enum.auto()")
-            if (number := max(names, default=0) + 1 if is_next else _whole_number(line.value)) is None:
-                return {}
-            names.setdefault(number, ast.unparse(line.targets[0]))
-    return names
-
-
 def name_list(container: Value) -> NameList:
     """Of a list, an array, a dict by number or an Enum. It has no columns if its texts cannot be read."""
     if isinstance(container, Class):
-        members = _members(getattr(container.origin, "node", None))
+        members = numberings.enum_members(container.origin)
         return NameList(container.name, [members] if members else [], container.origin)
     entries, columns = _entries(contents(container)), dict[Hashable, Names]()
     for key, item in entries.items():
@@ -100,58 +87,15 @@ def any_numbering(container: Value) -> NameList:
     return found._replace(columns=[inverse]) if inverse and not found.columns else found
 
 
-def _whole_number(node: ast.AST) -> int | None:
-    return node.value if isinstance(node, ast.Constant) and type(node.value) is int else None
-
-
-def _constants(body: list[ast.stmt]) -> Iterator[tuple[ast.stmt, Names]]:
-    """Such as `HELMET_ID = 0`, or an Enum's members."""
-    for line in body:
-        if isinstance(line, ast.Assign) and isinstance(line.targets[0], ast.Name):
-            number = _whole_number(line.value)
-            yield from [] if number is None else [(line, {number: _FOR_A_NUMBER.sub("", line.targets[0].id)})]
-
-
-def _branch(node: ast.If) -> Names:
-    """Such as `if index == 0: label = "helmet"`."""
-    test = node.test
-    is_equality = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq)
-    number = _whole_number(test.comparators[0]) if isinstance(test, ast.Compare) and is_equality else None
-    if number is None:
-        return {}
-    parts = (part for line in node.body for part in ast.walk(line))
-    texts = [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
-    return {number: texts[0]} if len(texts) == 1 else {}
-
-
 def single_numbers(source: PythonSource) -> Iterator[NameList]:
     """Each place in the text that may give one class a number."""
-    for node in ast.walk(source.tree):
-        if isinstance(node, ast.Module | ast.ClassDef):
-            for line, names in _constants(node.body):
-                yield NameList("a constant", [names], NodeSpan(source, line))
-        elif isinstance(node, ast.If) and (names := _branch(node)):
-            yield NameList("a branch", [names], NodeSpan(source, node.test))
-
-
-def only_searched(source: PythonSource) -> set[str | ast.AST]:
-    """The variables and expressions that are only ever on the right of `in`, so that their order plays no part."""
-    comparisons = (node for node in ast.walk(source.tree) if isinstance(node, ast.Compare))
-    searched = {node.comparators[0] for node in comparisons if isinstance(node.ops[0], ast.In | ast.NotIn)}
-    uses = [node for node in ast.walk(source.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
-    return {*searched, *{use.id for use in uses} - {use.id for use in uses if use not in searched}}
+    for span, number, name in numberings.constants(source):
+        yield NameList("a constant", [{number: _FOR_A_NUMBER.sub("", name)}], span)
+    for span, number, name in numberings.branches(source):
+        yield NameList("a branch", [{number: name}], span)
 
 
 def literal_lists(source: PythonSource) -> Iterator[NameList]:
-    """The lists and dicts in the text, whether or not a reading came to them. Not one that is sorted at once."""
-    variables: dict[ast.AST, str] = {}
-    resorted: set[ast.AST] = set()
-    for node in ast.walk(source.tree):
-        if isinstance(node, ast.Assign):
-            variables[node.value] = ast.unparse(node.targets[0])
-        elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("sorted", "set"):
-            resorted.update(node.args)
-        elif isinstance(node, ast.List | ast.Tuple | ast.Dict) and node not in resorted:
-            with suppress(ValueError, TypeError, RecursionError):
-                found = any_numbering(traced(ast.literal_eval(node)))
-                yield NameList(variables.get(node), found.columns, NodeSpan(source, node))
+    """The lists and dicts in the text, whether or not a reading came to them."""
+    for span, variable, value in numberings.literal_containers(source):
+        yield NameList(variable, any_numbering(value).columns, span)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import ast
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ....core.interpreter.modelling import Call, Frame, Part, Proxy
 from ....core.python.source import NodeSpan
+from ....core.python.surroundings import walked_in_step
 from ....core.python.syntax import Operator
 from ....core.values import Const, Map, Seq, Unknown, Value
 from .name_lists import NameList, contents, holds_no_text, name_list
-from .surroundings import walked_in_step
 
 Role = Literal["class", "scores", "ranking", "names", "other"]
 """A class's index; a score for each class; the values and indices that `max` gives; the model's own names; the rest."""
@@ -51,8 +51,8 @@ class LoadedModel:
     folder: str
     path_setting: str = ""
     """The attribute of a config object to which the path is assigned."""
-    lookups: dict[tuple[ast.AST, Value, int | None], Lookup] = field(
-        default_factory=dict[tuple[ast.AST, Value, int | None], Lookup]
+    lookups: dict[tuple[Hashable, Value, int | None], Lookup] = field(
+        default_factory=dict[tuple[Hashable, Value, int | None], Lookup]
     )
     uses_own_names: bool = False
     selects_classes: bool = False
@@ -63,7 +63,7 @@ class LoadedModel:
     def look_up(self, container: Value | None, offset: int | None, is_by_class: bool, span: NodeSpan) -> None:
         if container is None or isinstance(container, Const | Predicted) or holds_no_text(contents(container)):
             return
-        if (key := (span.node, container, offset)) not in self.lookups:
+        if (key := (span.key, container, offset)) not in self.lookups:
             self.lookups[key] = Lookup(name_list(container), offset, is_by_class, span)
 
     def rename(self, key: object, value: Value, span: NodeSpan) -> None:

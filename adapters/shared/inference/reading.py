@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -14,15 +13,16 @@ from ....core.adapter import Adapter, Request
 from ....core.artifacts.loading import saved_classes
 from ....core.interpreter.modelling import Class, Function, reachable
 from ....core.interpreter.program import Program
+from ....core.python.numberings import is_class, only_searched
+from ....core.python.surroundings import allows_for_a_miss, written_container
 from ....core.roster import Roster
 from ....core.rules.moves import loosely
 from ....core.space import NameLookup, Unread, unread
 from ....core.values import Const, Origin, Unknown, Value, path_of
 from ....core.workspace.location import Location, Refusal, display_path
 from ....core.workspace.source import Span
-from .name_lists import NameList, Names, any_numbering, literal_lists, only_searched, single_numbers
+from .name_lists import NameList, Names, any_numbering, literal_lists, single_numbers
 from .predicted import LoadedModel, Lookup
-from .surroundings import allows_for_a_miss, written_container
 from .tracing import Inference
 
 _FOR_CLASSES = re.compile("clas|label|categor|names", re.IGNORECASE)
@@ -69,7 +69,7 @@ def _compared(lookup: Lookup, opened: _Opened) -> NameLookup | Unread | None:
     variable = lookup.names.variable or written_container(lookup.span) or "the list"
     variable, where = variable if len(variable) < 60 else "the list", _places(lookup.names.origin, lookup.span)
     is_named_so = lookup.is_by_class and _FOR_CLASSES.search(variable) and not _FOR_OTHER_THINGS.search(variable)
-    is_enum = isinstance(getattr(lookup.names.origin, "node", None), ast.ClassDef)
+    is_enum = is_class(lookup.names.origin)
     if not (is_named_so or is_enum or opened.is_about(names)):
         return None
     if lookup.offset is None or not names:
@@ -119,7 +119,7 @@ class _Leftovers:
         self._lists = [
             found
             for found in lists
-            if found.columns and found.variable not in searched and getattr(found.origin, "node", None) not in searched
+            if found.columns and found.variable not in searched and getattr(found.origin, "key", None) not in searched
         ]
         self._singles = [found for source in sources for found in single_numbers(source)]
         self._orders = [_order_of(column) for found in compared for column in found.columns]

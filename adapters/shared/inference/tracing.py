@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -73,11 +72,6 @@ def _is_enum(callee: Value) -> bool:
     return any(isinstance(base, Symbol) and base.name.startswith("enum.") for base in bases)
 
 
-def _sets_up(function: Function) -> bool:
-    """Whether it may leave a model behind for the other functions, as a server's start does."""
-    return any(isinstance(node, ast.Global) for node in ast.walk(function.node))
-
-
 def _from_outside(call: Call, callee: Value, function: Value | None, skipped: int = 0) -> Value:
     """Make a call as someone else would, who gives only the arguments that have no default."""
     names = function.parameters()[skipped:] if isinstance(function, Function) else []
@@ -96,7 +90,7 @@ class Inference:
         self.passed: list[NameList] = []
         """The lists that were given to some call together with predictions."""
         self.has_trained = False
-        self._followed: set[ast.AST] = set()
+        self._followed: set[Hashable] = set()
         self._by_name: dict[str, Model] = {}
         """The loaders that are part of a checkout, and so have no package."""
 
@@ -119,14 +113,14 @@ class Inference:
                     _from_outside(call, Bound(method, value), method, 1)
 
     def _is_new(self, *functions: Function) -> bool:
-        return all(function.node not in self._followed for function in functions)
+        return all(function.key not in self._followed for function in functions)
 
     def try_functions(self, call: Call, values: Iterable[Value]) -> None:
         """Follow the functions and classes that nothing has called, and take back what they change."""
         # A function whose decorator is not read is among the aliases of what that gave.
         found = [held for value in values for held in (value.aliases if type(value) is Unknown else [value])]
-        for value in found:
-            if isinstance(value, Function) and self._is_new(value) and _sets_up(value):
+        for value in found:  # a server's start may leave a model behind for the other functions
+            if isinstance(value, Function) and self._is_new(value) and value.sets_globals:
                 with suppress(Raised):
                     _from_outside(call, value, value)
         for value in found:
@@ -182,14 +176,14 @@ class Inference:
     def _note(self, name: str, callee: Value, call: Call, given: Predicted | None) -> None:
         self.has_trained |= name in _TRAINING
         if isinstance(function := callee.function if isinstance(callee, Bound) else callee, Function):
-            self._followed.add(function.node)
+            self._followed.add(function.key)
         elif given and name == "zip":
             for value in call.args:
                 given.pair_with(value, call.span)
         elif given:
             self.passed += (found for found in map(any_numbering, call.values()) if found.columns)
         if isinstance(callee, Class):
-            self._followed.update(method.node for key, method in callee.methods().items() if key == "__init__")
+            self._followed.update(method.key for key, method in callee.methods().items() if key == "__init__")
 
     def _call(self, inner: Dispatch, callee: Value, call: Call) -> Value:
         name, given = function_called(call.span), _predicted_in(call)

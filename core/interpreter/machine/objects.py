@@ -210,6 +210,15 @@ class Function(Value):
         return [argument.arg for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)]
 
     @property
+    def key(self) -> Hashable:
+        """Equal for the functions that one definition makes."""
+        return self.node
+
+    @property
+    def sets_globals(self) -> bool:
+        return any(isinstance(node, ast.Global) for node in ast.walk(self.node))
+
+    @property
     def takes_varargs(self) -> bool:
         return self.node.args.vararg is not None
 
