@@ -185,8 +185,8 @@ def examine(framework):
     arguments = Path("arguments.txt").read_text().split() if framework == "ultralytics" else []
     session = Session(CheckOptions(framework, args=arguments, cache=False))
     files = Files(context=session.context)
-    entry = entry_of(session.request(Job(FRAMEWORKS[framework][1], session.context), files), session.choose)
-    examination = session.examiner(entry).examine(Project(files))
+    request = session.request(Job(FRAMEWORKS[framework][1], session.context), files)
+    examination = session.examiner(entry_of(request, session.choose), request).examine(Project(files))
     (reading,) = Evidence(examination.setup, examination.censuses.get).training
     return reading, [finding.rule for finding in examination.faults if finding.severity == "error"]
 
