@@ -157,6 +157,25 @@ def _remove(scratch: str) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _empty_input(stack: contextlib.ExitStack) -> int:
+    """An input that ends at once. It is a terminal if the user's is, since programs ask `stty size` for its width."""
+    if sys.platform == "win32" or not os.isatty(0):
+        return subprocess.DEVNULL
+    import fcntl
+    import termios
+    import tty
+
+    ours, theirs = os.openpty()
+    stack.callback(os.close, ours)
+    stack.callback(os.close, theirs)
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, fcntl.ioctl(0, termios.TIOCGWINSZ, bytes(8)))
+    tty.setraw(theirs)
+    modes = termios.tcgetattr(theirs)
+    modes[tty.CC][termios.VMIN] = 0  # a read waits for nothing
+    termios.tcsetattr(theirs, termios.TCSANOW, modes)
+    return theirs
+
+
 def rehearse_command(command: Sequence[str], orders: Orders, progress: Progress | None) -> Run:
     """Run a command under the observer. Raises Refusal if it cannot be confined."""
     with contextlib.ExitStack() as stack:
@@ -168,7 +187,7 @@ def rehearse_command(command: Sequence[str], orders: Orders, progress: Progress 
         process = subprocess.Popen(
             [*confiner, scratch, channel.name, *command] if orders.is_confined else command,
             env=_variables(orders, scratch, channel.name),
-            stdin=subprocess.DEVNULL,
+            stdin=_empty_input(stack),
             stdout=output,
             stderr=output,
             start_new_session=True,

@@ -1,8 +1,11 @@
 """What the loss makes of each label, and how the loops around it are laid out."""
 
+import os
+import subprocess
+
 import pytest
-from projects import folders
-from rehearsals import ROWS, classifier, expect, program, rehearsed
+from projects import folders, write
+from rehearsals import ROWS, classifier, command, expect, program, rehearsed
 
 pytestmark = pytest.mark.frameworks
 SOUND, STRAY = "[0, 1, 2] * 4", "[0, 1, 2] * 4 + [7]"
@@ -315,3 +318,12 @@ def test_a_stray_folder_in_validation_shifts_its_classes():
     text = classifier(before=before, after="for x, y in check:\n    net(x).argmax(1) == y")
     files = {"train.py": text, **folders("train", "cat", "dog"), **folders("val", "backup", "cat", "dog")}
     expect(rehearsed(files), "split-names-differ", "backup")
+
+
+def test_a_program_that_is_started_from_a_terminal_has_one_and_waits_for_no_key():
+    start = "import os, sys\nrows, columns = os.popen('stty size').read().split()\nassert sys.stdin.read() == ''\n"
+    write(".", {"train.py": start + classifier()})
+    ours, theirs = os.openpty()
+    with open(ours), open(theirs) as terminal:
+        done = subprocess.run(command(), stdin=terminal, capture_output=True, text=True)
+    assert "no fault found in all labels" in done.stdout

@@ -160,3 +160,8 @@ frames = Steps([sorted])(torch.load("frames.pt").tolist())
 
 def test_a_method_that_calls_itself_on_objects_that_it_makes():
     assert outcome(ENDLESS_STEPS + BY_NUMBER, NUMBERS) == FOUND
+
+
+def test_a_single_name_beside_unread_labels_is_not_their_class_list():
+    data = dataset("self.items, self.classes = np.loadtxt('parts.seg'), {'Chair': 0}", "self.items[i]")
+    assert outcome(data, {}, 4) == UNREAD
