@@ -10,6 +10,7 @@ import contextlib
 import os
 import threading
 import time
+import weakref
 from typing import Any, Callable, Generator, NamedTuple, NoReturn
 
 from .channel import ORDERS, give_up, report_gap, report_progress, send
@@ -114,6 +115,7 @@ class Director:
         if outcome.has_stepped and self._judge.training(stand):
             self._training = Loop(samples, stand.safe_batch(), is_training=True)
             self._switches_off = switches_off()
+            self._forget_dropped_loaders()
             return self._training
         if outcome.layer_calls and is_alone and not (outcome.has_stepped or outcome.failure):
             # What is computed before any other loader is built may be the training data itself.
@@ -125,6 +127,14 @@ class Director:
         stand.close()
         # Range checks need the real labels. Without a loss to check, the loop is only something to get past.
         return Loop(samples, stand.safe_batch() if outcome.has_stepped and is_alone and not outcome.losses else None)
+
+    def _forget_dropped_loaders(self) -> None:
+        """One that the program let go of before any epoch was cut short would never have been read."""
+        if self._steps:
+            return
+        held = [(weakref.ref(loader), place) for loader, place in self._unread]
+        self._unread.clear()
+        self._unread += [(loader(), place) for loader, place in held if loader() is not None]
 
     def is_back_in_training(self, samples: Samples) -> bool:
         """Whether the probe of a loader that was never trained on has come to one that was."""

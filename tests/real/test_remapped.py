@@ -26,6 +26,7 @@ def of_mmdet(root, names):
     config = (
         f"_base_ = ['base/retinanet.py', 'base/boxes.py']\nmodel = dict(bbox_head=dict(num_classes={len(names)}))\n"
     )
+    config += f"val_evaluator = dict(ann_file='{root}/annotations/instances_train.json')\n"
     return {"config.py": f"{config}train_dataloader = {dataset}\nval_dataloader = {dataset}\n"}
 
 
