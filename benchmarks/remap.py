@@ -12,15 +12,19 @@ from pathlib import Path
 
 from run import ADAPT, HERE, Contender, compare, peer
 
-SOURCES = {"coco": "data/annotations/instances_train.json", "yolo": "data.yaml", "masks": "config.py"}
+SOURCES = {"coco": "data/annotations/instances_train.json", "yolo": "data.yaml", "masks": "data/gtFine/train"}
 CLASSES = {"coco": ("person", "bicycle", "car"), "masks": ("road", "sidewalk", "building")}
 CLASSES["yolo"] = CLASSES["coco"]
-DATUMARO_READS = {"coco": ("data", "coco_instances"), "yolo": (".", "yolo_ultralytics")}
+DATUMARO_READS = {"coco": ("data", "coco_instances"), "yolo": (".", "yolo")}
 
 
 def contenders(name: str, folder: Path, with_peers: bool) -> list[Contender]:
     first, second, third = CLASSES[name]
     command = [ADAPT[0], "remap", SOURCES[name], "--rename", f"{second}={first}", "--drop", third]
+    if name == "masks":  # their config has Cityscapes' own classes, which cannot be renumbered
+        (folder / "data/gtFine/classes.txt").write_text(
+            "\n".join([*CLASSES[name], *(f"class {n}" for n in range(3, 19))])
+        )
     out = folder.parent / "out"
     clearing = ["rm", "-r", out]
     found = [
