@@ -66,7 +66,7 @@ def _column(path: str) -> tuple[LabelSource, str]:
     if os.path.basename(path) == "_classes.csv" and lines[0].startswith("filename"):
         raise Refusal(f"{display_path(path)} has a column for each class, and such multi-label tables are not read")
     first, second = ([row for _, row in table.split(iter(lines))] * 2 or [[], []])[:2]
-    heading = next((cell for cell in first if _LABEL_HEADING.fullmatch(cell.strip())), None)
+    heading = next((cell.strip() for cell in first if _LABEL_HEADING.fullmatch(cell.strip())), None)
     is_titled = bool(first) and isinstance(cell_value(first[-1]), str) and not isinstance(cell_value(second[-1]), str)
     table = Table(path, table.delimiter, skipped=numbered[start][0] - 1, has_heading=bool(heading) or is_titled)
     return Column(table, heading or -1), f"a table, by its {f'column {heading!r}' if heading else 'last column'}"

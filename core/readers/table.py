@@ -103,15 +103,19 @@ class Table:
         rows = self._all_rows(self._decoded(lines) if self.as_frame else lines)
         yield from islice(rows, self.skipped)
         # A spreadsheet saves an empty row as its delimiters alone, which only a loader takes for a row.
-        filled = (row for row in rows if (any(row[1]) if self.strips == "cells" else row[1]))
+        filled = (row for row in rows if ("".join(row[1]).strip() if self.strips == "cells" else row[1]))
         yield from self._frame_rows(filled) if self.as_frame else filled
+
+    def keys_of(self, heading_row: list[str]) -> list[str]:
+        """The names by which the columns are asked for."""
+        return [heading.strip() if self.strips == "cells" else heading for heading in heading_row]
 
     def cells(self, file: BinaryIO, column: Key) -> Iterator[tuple[int, int, str | None]]:
         """The line, the column's place, and its text, for each row that the loader uses."""
         rows = self.split(iter(io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")))
         rows = islice(rows, self.skipped, None)
         in_file = next(rows, (0, list[str]()))[1] if self.has_heading else []
-        headings = self.headings or in_file
+        headings = self.headings or self.keys_of(in_file)
         place = _place(column, headings)
         tests = [(_place(key, headings), value, holds) for key, value, holds in self.conditions]
         for number, row in rows:

@@ -355,3 +355,10 @@ def test_labelimg_s_list_among_the_labels_is_no_label_file():
     write("shots", {"classes.txt": "dog\ncat\nhelmet\n", "a.txt": rows(2), "a.jpg": PHOTO})
     remap("shots", "--drop", "dog", "--drop", "cat")
     assert (text("shots/a.txt"), text("shots/classes.txt")) == (rows(0), "helmet\n")
+
+
+def test_spaces_around_a_heading_and_a_line_of_spaces_stay():
+    table = "file , label \na.jpg,cat\n  \nb.jpg,{}\n"
+    write(".", {"labels.csv": table.format("elk")})
+    remap("labels.csv", "--rename", "elk=dog")
+    assert text("labels.csv") == table.format("dog")

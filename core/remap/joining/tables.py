@@ -26,7 +26,8 @@ def _all_rows(one: Input) -> Iterator[list[str]]:
 
 
 def _headings(one: Input) -> list[str]:
-    return next(_all_rows(one)) if _column(one).table.has_heading else []
+    table = _column(one).table
+    return table.keys_of(next(_all_rows(one))) if table.has_heading else []
 
 
 def _rows(one: Input, headings: list[str], pictures: NamedPictures, folder: NewFolder) -> Iterator[list[str]]:
