@@ -67,9 +67,9 @@ def test_a_disagreement_is_said(monkeypatch):
 
 def test_names_of_something_else_make_no_error():
     text = program(HIDDEN % (4, "")).replace(
-        "    def __len__", "    def __init__(self):\n        self.classes = ['chair']\n    def __len__"
+        "    def __len__", "    def __init__(self):\n        self.classes = ['chair', 'desk']\n    def __len__"
     )
-    expect(rehearsed(text, options=()), "clean", "1 class name")
+    expect(rehearsed(text, options=()), "clean", "2 class names")
 
 
 def test_a_rule_can_be_ignored_and_strict_fails_on_a_warning():
