@@ -88,7 +88,7 @@ def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: Loss
     if not _are_nameless(request, setup) or may_change_classes(use.route) or (use.kind == "binary" and used is None):
         return
     if used is None and all(len(names) < 2 for names in _readings(setup, use, written)):
-        return  # nothing is learnt from one class, so this list names something else, such as a kind of object
+        return  # without labels, a single name may well be something else, such as the object whose parts are learnt
     if (values := _best_reading(setup, use, written, used)) is not None:
         _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
 
