@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 from classadapt.adapters import every_adapter
 from classadapt.cli.main import main
-from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, old, own_loaders, pytorch, r_c3d, ultralytics, yolo_nas
+from rows import every_row
 from run_cases import ENVS, Trial
 
 TESTS = Path(__file__).parents[1]
@@ -19,22 +19,7 @@ ORACLES = TESTS / "real" / "oracles"
 
 TARGETS = {adapter.name: adapter.demo.target for adapter in every_adapter()}
 CASES = sorted(path.parent for path in (TESTS / "cases").rglob("case.json"))
-ROWS = {
-    f"{group}/{row.name}": (row, group.removesuffix("-old"))
-    for group, rows in {
-        "mmseg": mmseg.ROWS + own_loaders.MMSEG,
-        "mmdet": mmdet.ROWS + own_loaders.MMDET,
-        "mmseg-old": old.SEG_ROWS,
-        "mmdet-old": old.DET_ROWS + own_loaders.MMDET_OLD,
-        "detectron2": detectron2.ROWS + own_loaders.DETECTRON2,
-        "maskrcnn-benchmark": maskrcnn_benchmark.ROWS,
-        "r-c3d": r_c3d.ROWS,
-        "ultralytics": ultralytics.ROWS,
-        "yolo-nas": yolo_nas.ROWS + own_loaders.YOLO_NAS,
-        "torch": pytorch.ROWS,
-    }.items()
-    for row in rows
-}
+ROWS = every_row()
 
 
 def adapt(*words):

@@ -1,6 +1,8 @@
 """The rows of the frameworks' fault tables, each as a miniature project with what must happen to it."""
 
+import importlib
 import json
+import pkgutil
 from dataclasses import dataclass, field
 
 from projects import bases, write
@@ -58,3 +60,17 @@ class Row:
         shared = bases() if framework.startswith("mm") else {}
         write(folder, {**shared, **self.files, **target, "case.json": json.dumps(case)})
         return folder
+
+
+def every_row():
+    """Each row and its framework, by "GROUP/NAME", from the `GROUPS` of the modules here.
+
+    A group is a framework's name. With "-old" or "+VARIANT" after it, another release or project judges its rows.
+    """
+    modules = [importlib.import_module(f"rows.{module.name}") for module in pkgutil.iter_modules(__path__)]
+    return {
+        f"{group}/{row.name}": (row, group.partition("+")[0].removesuffix("-old"))
+        for module in modules
+        for group, rows in getattr(module, "GROUPS", {}).items()
+        for row in rows
+    }

@@ -668,3 +668,5 @@ ROWS = [
         after=THREE,
     ),
 ]
+
+GROUPS = {"detectron2": ROWS}

@@ -328,3 +328,5 @@ ROWS = [
         count=4,
     ),
 ]
+
+GROUPS = {"maskrcnn-benchmark": ROWS}

@@ -509,3 +509,5 @@ ROWS = [
         after=right(),
     ),
 ]
+
+GROUPS = {"mmdet": ROWS}

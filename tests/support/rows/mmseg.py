@@ -660,3 +660,5 @@ ROWS = [
         after={"heads": [3]},
     ),
 ]
+
+GROUPS = {"mmseg": ROWS}

@@ -112,3 +112,5 @@ DET_ROWS = [
     ),
     Row("voc", det(train=VOC, val=VOC), voc(CROPS, ["baen"]), "error misspelt-name unsafe"),
 ]
+
+GROUPS = {"mmseg-old": SEG_ROWS, "mmdet-old": DET_ROWS}

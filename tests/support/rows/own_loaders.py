@@ -194,3 +194,5 @@ MMSEG = [
     paired("own-list-with-a-stray", [0, 1, 2, 7], "error stray-label none", "Target 7"),
     paired("own-list-with-its-own-map", [0, 1, 7], "clean", label_map="{7: 2}", opaque=True),
 ]
+
+GROUPS = {"mmseg": MMSEG, "mmdet": MMDET, "mmdet-old": MMDET_OLD, "detectron2": DETECTRON2, "yolo-nas": YOLO_NAS}

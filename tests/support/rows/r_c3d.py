@@ -209,3 +209,5 @@ ROWS = [
     row("charades", charades(4), "clean", "charades", count=4),
     row("charades-short", charades(3), "error head-too-small safe", "charades", mentions=("c002",), count=4),
 ]
+
+GROUPS = {"r-c3d": ROWS}
