@@ -81,6 +81,8 @@ class Discovery(NamedTuple):
     calls: tuple[tuple[str, ...], ...] = ()
     """Sets of names. If there are any, a program is a set-up exactly if running it may use all the names of one."""
     checkouts: tuple[Checkout, ...] = ()
+    parts: Callable[[Request], Iterable[str]] | None = None
+    """Gives the full paths of the files that a set-up includes and that cannot train alone. They are no set-ups."""
 
 
 class Counting(NamedTuple):

@@ -79,6 +79,10 @@ class Count:
     single_output_is_binary: bool = False
     may_be_larger: bool = False
     """The user's own code makes the predictions, and may have a use for further outputs."""
+    by_highest_id: bool = False
+    """Ids reach the loss as they are, and the count is the highest declared one + 1. Spare outputs are no fault."""
+    resized_by: Callable[[int, Sequence[str]], Sequence[Assign]] | None = None
+    """Gives every change that another count takes, from it and the class names, where the number alone will not do."""
     ignore: Setting | None = None
     """The index that this head leaves out of its loss."""
     ineffective_keys: tuple[Setting, ...] = ()

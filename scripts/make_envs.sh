@@ -4,7 +4,7 @@
 set -euo pipefail
 envs=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}
 (($#)) || set -- openmmlab openmmlab-old detectron2 ultralytics ultralytics-old ultralytics-onnx yolo-nas torch \
-  torch-libraries torch-libraries-old torch-old python2 browser
+  torch-libraries torch-libraries-old transformers transformers-old torch-old python2 browser
 
 conda_install() { micromamba create -q -y -p "$env" -c conda-forge pip "torchvision=*=cpu*" "$@"; }
 pip_install() { "$env/bin/python" -m pip install -q "$@"; }
@@ -49,6 +49,12 @@ for name; do
     torch-libraries-old)
       on_top_of torch
       pip_install "pandas>=2,<3" scikit-learn ;;
+    transformers)
+      on_top_of torch
+      pip_install "transformers>=5,<6" "datasets>=5,<6" accelerate scipy ;;
+    transformers-old)
+      on_top_of torch
+      pip_install "transformers>=4.57,<5" "datasets>=3,<4" accelerate scipy ;;
     torch-old)  # R-C3D's stack: a CUDA wheel, which also runs on the CPU
       micromamba create -q -y -p "$env" -c conda-forge python=3.7 pip
       pip_install torch==1.1.0 torchvision==0.3.0 "pillow<7" ;;
