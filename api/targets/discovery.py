@@ -66,6 +66,7 @@ class Search:
         self._skipped = SKIPPED_FOLDERS.union(*(part.skipped_folders for part in (_COMMON, *own)))
         self._signs, self._strong_signs = _compiled([_COMMON, *own]), _compiled(own)
         self._without_signs = [adapter for adapter in adapters if not adapter.discovery.signs]
+        self._parts: set[str] = set()
         self.checkouts = Checkouts(list(dict.fromkeys(kind for part in own for kind in part.checkouts)), request.files)
 
     def _files(self) -> Iterator[str]:
@@ -102,6 +103,8 @@ class Search:
         entry = entry_of(request, self._choose)
         if entry.adapter.discovery.calls and is_program(entry.request.target):
             return _calls_training(entry)
+        if entry.adapter.discovery.parts:
+            self._parts.update(entry.adapter.discovery.parts(entry.request))
         return _has_model_and_data(entry)
 
     def _is_broken_set_up(self, path: str, refusal: Refusal) -> bool:
@@ -168,7 +171,8 @@ class Search:
 
     def _by_their_content(self, paths: list[str]) -> dict[str, Found]:
         candidates = (self._set_up_at(path) for path in paths if path.lower().endswith(self._suffixes))
-        return {found.target: found for found in candidates if found}
+        known = {found.target: found for found in candidates if found}
+        return {target: found for target, found in known.items() if os.path.abspath(target) not in self._parts}
 
     def set_ups(self) -> list[Found]:
         """Each file that trains, or in its place the commands that start it."""

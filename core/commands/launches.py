@@ -66,6 +66,8 @@ def _configs_among(args: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         yield os.path.join(folder, name.removesuffix(".yaml") + ".yaml"), [w for w in args if w not in (folder, name)]
     elif path := _option(args, *_DATA_OPTIONS):
         yield path, _arguments_for(path, args)
+    elif (path := _option(args, "-c")) and path.endswith(_CONFIG_SUFFIXES):  # elsewhere, it names a checkpoint
+        yield path, [word for word in args if word not in ("-c", path)]
     else:
         yield from _positional_configs(args)
 

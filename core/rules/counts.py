@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..changes import Repair
+from ..changes import Assign, Repair
 from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Severity, Trust
 from ..numbering import CategoryPosition
@@ -58,7 +58,7 @@ def _mismatches(evidence: Evidence[Setup]) -> Iterator[Mismatch]:
         size, wanted = count.size, wanted_size(evidence, count)
         if size is None or wanted is None or (count.single_output_is_binary and (size, wanted) == (1, 2)):
             continue
-        if size < wanted or (size > wanted and not (count.may_be_larger or has_gaps)):
+        if size < wanted or (size > wanted and not (count.may_be_larger or count.by_highest_id or has_gaps)):
             yield Mismatch(count, size, wanted)
 
 
@@ -91,13 +91,26 @@ def _crash(evidence: Evidence[Setup], mismatches: Sequence[Mismatch]) -> str | N
     return next((count.on_mismatch.text for count in wrong if count.on_mismatch), None)
 
 
-def _resize(mismatches: Sequence[Mismatch], is_guess: bool, counts_background: bool) -> Repair:
+def _assignments(mismatch: Mismatch, names: Names) -> Sequence[Assign]:
+    if mismatch.head.resized_by:
+        return mismatch.head.resized_by(mismatch.wanted, names.values)
+    return [mismatch.head.setting.assign(mismatch.wanted)]
+
+
+def _resize(mismatches: Sequence[Mismatch], names: Names, is_guess: bool, counts_background: bool) -> Repair:
     keys = [str(s) if s.supplier else s.key for s in (mismatch.head.setting for mismatch in mismatches)]
     sizes = {mismatch.wanted for mismatch in mismatches}
     subject = {1: keys[0], 2: "both"}.get(len(keys), f"all {len(keys)} counts")
     each = listed(f"{mismatch.head.setting.key} to {mismatch.wanted}" for mismatch in mismatches)
-    changes = tuple(replace(m.head.setting.assign(m.wanted), counts_background=counts_background) for m in mismatches)
-    return Repair(f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}", changes, is_guess)
+    title = f"set {subject} to {sizes.pop()}" if len(sizes) == 1 else f"set {each}"
+    changes = tuple(
+        change if mismatch.head.resized_by else replace(change, counts_background=counts_background)
+        for mismatch in mismatches
+        for change in _assignments(mismatch, names)
+    )
+    own_keys = {mismatch.head.setting.address[-1] for mismatch in mismatches}
+    others = [change.address[-1] for change in changes if change.address[-1] not in own_keys]
+    return Repair(f"{title}, together with {listed(others)}" if others else title, changes, is_guess)
 
 
 def _counted_in_file(evidence: Evidence[Setup]) -> list[str]:
@@ -107,6 +120,9 @@ def _counted_in_file(evidence: Evidence[Setup]) -> list[str]:
         return []
     classes = [category for index, category in sorted(reading.declared.items()) if index >= reading.first_index]
     lines = [f"{display_path(reading.source.names_in)} has {quoted(category.name for category in classes)}"]
+    count = evidence.setup.main_count
+    if count and count.by_highest_id and reading.names and "" in reading.names.values:
+        lines.append("each id is its own index, so the count must be the highest id + 1, even where ids are left out")
     if idle := [c.name for c in classes if c.id not in reading.census.ids or is_background(c.name)]:
         lines.append(f"every entry takes an index, even {quoted(idle)}")
     return lines
@@ -119,6 +135,10 @@ def _count_message(evidence: Evidence[Setup], mismatch: Mismatch) -> str:
     if first := evidence.setup.first_index:
         classes = counted(wanted - first, "class")
         return f"{classes} and the background need a count of {wanted}, but {predictor} has {size}"
+    names = evidence.names.values if evidence.names else ()
+    if count.by_highest_id and "" in names:
+        classes = counted(len(names) - names.count(""), "class")
+        return f"for {classes} numbered up to {wanted - 1} the count must be {wanted}, but {predictor} has {size}"
     return f"the dataset has {counted(wanted, _NOUNS[count.covers])}, but {predictor} {count.verb} {size}"
 
 
@@ -148,7 +168,7 @@ def _remedy(
     if advice or (is_guess and names.stock and not names.repairable):
         return [], advice
     has_background = bool(evidence.setup.first_index) or names.values[:1] == (0,)
-    return [_resize(mismatches, is_guess, has_background)], []
+    return [_resize(mismatches, names, is_guess, has_background)], []
 
 
 def _report(
@@ -213,7 +233,8 @@ def head_too_small(evidence: Evidence[Setup]) -> Iterator[Finding]:
     is silently learnt as background. It is only a warning when every label was read and none lies beyond the head.
 
     Safe repair: set every count from the names, in your own config. It is unsafe when you chose the count yourself,
-    the names are a built-in dataset's, and no label shows which of the two is right.
+    the names are a built-in dataset's, and no label shows which of the two is right. In the DETR family, where each id
+    is its own index, the count is the highest declared id + 1.
     """
     mismatches = sorted(_mismatches(evidence), key=lambda mismatch: mismatch.size > mismatch.wanted)
     if not mismatches or mismatches[0].size > mismatches[0].wanted or not evidence.names:

@@ -13,7 +13,7 @@ from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, listed
 from .ids import screened_out
 from .renumbering import renumber, shift_repairs
-from .spelling import is_background
+from .spelling import folded, is_background
 
 
 def _name_at_zero(reading: ScannedSplit) -> str | None:
@@ -105,12 +105,22 @@ def _title(new: dict[int, int], first: int) -> str:
     return f"number the classes {first} to {max(new.values())} ({moves})"
 
 
+def _names_follow_ids(reading: ScannedSplit) -> bool:
+    """Whether the user's list, if there is one, has each class at its own id. If not, a wider head leaves it off."""
+    names = dict(enumerate(reading.split.names.values)) if reading.split.names else None
+    return names is None or all(
+        folded(str(names.get(index, ""))) == folded(category.name) for index, category in reading.declared.items()
+    )
+
+
 @rule(Stage.FILES, needs=Trust.NAMES | Trust.IDS)
 def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The classes are declared with gaps in their ids, and those ids reach the loss as they are.
 
     This happens with a subset of a larger dataset, or with ids from 1 where the loss counts from 0. The highest id
     lies beyond the head although the number of classes may be right. A head that is wide enough for it is no fault.
+    Where the framework's own rule is the highest id + 1, as in the DETR family, `head-too-small` reports it instead,
+    unless a list of names would then be off.
 
     Unsafe repair: number the classes in turn, in the order of their ids, in every split.
     """
@@ -118,6 +128,8 @@ def sparse_ids(evidence: Evidence[Setup]) -> Iterator[Finding]:
     if count is None or count.size is None:
         return
     readings = [reading for reading in evidence.readings if reading.is_numeric and reading.declared]
+    if count.by_highest_id and all(map(_names_follow_ids, readings)):
+        return
     new = _in_turn(readings, first)
     for reading in readings:
         if beyond := sorted(index for index in new.keys() & set(reading.used_indices) if index >= max(count.size, 1)):

@@ -1,0 +1,62 @@
+"""What the detectors that match a set of queries to the objects have in common. Most take each id as its own index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, Suggestion
+from ...core.effects import Effect, Outcome, Overflow, When, crash, unused_outputs
+from ...core.evidence import Evidence, Stage, found_in, rule
+from ...core.findings import Finding, Trust
+from ...core.readers.coco import CocoFile
+from ...core.space import Setup
+from ...core.workspace.location import Location, display_path
+from ...core.workspace.wording import quoted
+from .heads import ON_GPU
+
+MATCHER_STOPS = crash('the matcher stops with "index {index} is out of bounds"' + ON_GPU)
+MATCHER = Overflow(MATCHER_STOPS)
+"""The overflow of a head with one sigmoid for each class."""
+AS_NO_OBJECT = Effect(
+    Outcome.AS_NO_OBJECT,
+    'training runs without a message, but index {size} means "no object", so that class is never detected',
+)
+NO_OBJECT = Overflow(MATCHER_STOPS, unless=(When.ALL_ARE_COUNT, AS_NO_OBJECT))
+"""The overflow of a softmax head, whose one further output stands for "no object"."""
+SPARE_OUTPUTS = unused_outputs("the spare outputs are never trained, and do no harm")
+
+
+def by_highest_id(facts: DatasetFacts) -> Iterator[Suggestion]:
+    """The count for a COCO file whose ids reach the loss as they are, or for a class list."""
+    match facts:
+        case CocoFacts():
+            if ids := [entry.id for entry in (*facts.classes, *facts.placeholders) if isinstance(entry.id, int)]:
+                yield Suggestion(max(ids) + 1, f"the highest id, {max(ids)}, plus 1")
+        case ClassListFacts():
+            yield Suggestion(facts.objects.value, f"{facts.objects.reason}; one more if the ids start at 1")
+        case _:
+            return
+
+
+@rule(Stage.CONFIG)
+def category_id_not_a_number(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """An annotation's `category_id` is text or null, in a framework that takes it as the index.
+
+    Loading stops when it makes a tensor of it, or looks it up. There is no repair: export the ids as whole numbers.
+    """
+    for reading in {reading.source: reading for reading in evidence.readings}.values():
+        odd = [raw for raw in reading.census.ids if not isinstance(raw, int | float)]
+        if odd and isinstance(reading.source, CocoFile) and reading.is_numeric and not reading.split.numbered_at:
+            path = display_path(reading.source.where)
+            yield Finding(
+                "error",
+                f"{path} has the category_id {quoted(odd)}, where training needs a number",
+                [
+                    f"it is in {found_in(reading.tally(odd), reading.source)}",
+                    "loading stops at the first of them",
+                    "write every id as a whole number, without quotes",
+                ],
+                [Location(path)],
+                subject=path,
+                spoils=Trust.NAMES | Trust.IDS | Trust.COUNTS,
+            )
