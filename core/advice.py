@@ -69,6 +69,13 @@ class VocFacts:
 
 
 @dataclass(frozen=True)
+class DotaFacts:
+    """DOTA text labels, whose rows carry class names."""
+
+    objects: Needed
+
+
+@dataclass(frozen=True)
 class YoloFacts:
     """YOLO text labels, whose ids are the indices."""
 
@@ -126,4 +133,6 @@ class ClassListFacts:
     pixels: Needed
 
 
-DatasetFacts = CocoFacts | PanopticFacts | VocFacts | YoloFacts | MaskFacts | FolderFacts | TableFacts | ClassListFacts
+DatasetFacts = (
+    CocoFacts | PanopticFacts | VocFacts | DotaFacts | YoloFacts | MaskFacts | FolderFacts | TableFacts | ClassListFacts
+)
