@@ -12,8 +12,8 @@ from numbers import Integral
 from typing import Any, cast
 
 from ..adapters.maskrcnn_benchmark import conventions as benchmark
-from ..adapters.pytorch.conventions import ANY_LOSS_OVERFLOW, FASTER_RCNN, FCOS, RETINANET, SSD, SURPLUS
 from ..adapters.shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION, WRONG_WEIGHT_COUNT
+from ..adapters.shared.torch_reader.conventions import ANY_LOSS_OVERFLOW, FASTER_RCNN, FCOS, RETINANET, SSD, SURPLUS
 from ..api.results import Report
 from ..core.effects import SplitEffects
 from ..core.readers.folders import ClassFolders

@@ -20,7 +20,12 @@ FURTHER_HOMES = {
     "mmseg": ("hooks/mmengine.py", "adapters/shared/openmmlab/"),
     "mmdet": ("hooks/mmengine.py", "adapters/shared/openmmlab/"),
     "maskrcnn-benchmark": ("hooks/pytorch.py",),
-    "torch": ("observer/attach.py", "core/artifacts/opening.py"),  # the library's own PYTORCH_JIT, and a file's name
+    # The shared reader, the library's own PYTORCH_JIT, and a file's name.
+    "torch": ("adapters/shared/torch_reader/", "observer/attach.py", "core/artifacts/opening.py"),
+    # A family of models, which several frameworks have.
+    "detr": ("adapters/rt_detr/", "adapters/rf_detr/", "adapters/transformers/", "adapters/shared/set_prediction.py"),
+    "rt-detr": ("adapters/transformers/",),
+    "rf-detr": ("adapters/transformers/",),
     "detectron2": ("adapters/maskrcnn_benchmark/heads.py",),  # one message tells users whose key `_BASE_` is
 }
 INSIDES = {"heap", "importer", "libraries", "models", "strict", "milestones", "steps", "try_depth", "doubts"}

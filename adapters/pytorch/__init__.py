@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, CpuSetting, Deferred, Demo, Discovery, Fit, ModelLoader, Request
+from ...core.adapter import Adapter, Counting, CpuSetting, Deferred, Demo, Discovery, Fit, ModelLoader, Request
 from ...core.interpreter.program import imported_packages
-from .conventions import COUNTING
+from ...core.space import Background
+from ..shared.torch_reader import TRAINING_CALLS
 
 _PACKAGES = ("torch", "torchvision", "timm")
-
-
-_TRAINING_CALLS = (("backward",), ("train_one_epoch",), ("fit", "def training_step"), ("train", "TrainingArguments"))
-
+_COUNTING = Counting(
+    "num_classes",
+    Background.NONE,
+    "In PyTorch, N classes need N outputs and labels from 0 to N-1. torchvision's R-CNN and SSD need N + 1 outputs and "
+    "labels from 1, since 0 is background.",
+)
 
 _ONE_CPU = {"accelerator": "cpu", "devices": 1, "strategy": "auto", "num_nodes": 1, "precision": 32, "gpus": None}
 _CPU_SETTINGS = (
@@ -36,15 +39,15 @@ def _fit(request: Request) -> Fit:
 ADAPTER = Adapter(
     "torch",
     _fit,
-    Deferred(__name__, "setup:read"),
-    Deferred(__name__, "rules:RULES"),
+    Deferred(__name__, "reading:read"),
+    Deferred(__name__, "reading:RULES"),
     packages=_PACKAGES,
-    discovery=Discovery(signs=(r"\.backward\(", r"\.fit\(", "train_one_epoch"), calls=_TRAINING_CALLS),
+    discovery=Discovery(signs=(r"\.backward\(", r"\.fit\(", "train_one_epoch"), calls=TRAINING_CALLS),
     logs=Deferred(__name__, "logs:signs"),
-    counting=COUNTING,
+    counting=_COUNTING,
     advice=Deferred(__name__, "advice:advise"),
     cpu_settings=_CPU_SETTINGS,
-    saved_classes=Deferred(__name__, "saved:saved_classes"),
+    saved_classes=Deferred(__name__, "reading:saved_classes"),
     model_loaders=(
         ModelLoader("torch.*.load", 0, "f"),
         ModelLoader("torch.hub.load", 2, "path"),

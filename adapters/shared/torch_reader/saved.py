@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ...core.artifacts.artifact import Artifact, members, numbered_names, stored_roster
-from ...core.roster import Roster
+from ....core.artifacts.artifact import Artifact, members, numbered_names, stored_roster
+from ....core.roster import Roster
 
 _NAME_KEYS = (
     "class_to_idx idx_to_class id2label label2id class_names classes label_names label_map labels names categories"

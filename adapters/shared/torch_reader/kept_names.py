@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...core.adapter import Request
-from ...core.readers.kept_lists import KeptList, files_that_may_list, lists_in_code, lists_in_file
-from ...core.rules.spelling import is_background
-from ...core.values import Length
-from ..shared.loaders.class_lists import counted_list, is_no_class
+from ....core.adapter import Request
+from ....core.readers.kept_lists import KeptList, files_that_may_list, lists_in_code, lists_in_file
+from ....core.rules.spelling import is_background
+from ....core.values import Length
+from ..loaders.class_lists import counted_list, is_no_class
 from .conventions import Family
 from .libraries.losses import LossCall
 from .libraries.scores import Width

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from ....core.interpreter.modelling import (
+from .....core.interpreter.modelling import (
     Call,
     Frame,
     Interpreter,
@@ -17,13 +17,13 @@ from ....core.interpreter.modelling import (
     Proxy,
     allowing_any,
 )
-from ....core.python.source import NodeSpan
-from ....core.python.syntax import Operator
-from ....core.values import Const, Entry, Seq, Symbol, Unknown, UnknownValueError, Value
-from ....core.workspace.source import Span
-from ...shared.labels.symbol import Label
-from ...shared.labels.usage import Meeting, Usage
-from ...shared.labels.vectors import Vector
+from .....core.python.source import NodeSpan
+from .....core.python.syntax import Operator
+from .....core.values import Const, Entry, Seq, Symbol, Unknown, UnknownValueError, Value
+from .....core.workspace.source import Span
+from ...labels.symbol import Label
+from ...labels.usage import Meeting, Usage
+from ...labels.vectors import Vector
 
 _SAME_SCORES = "softmax log_softmax sigmoid relu tanh dropout squeeze to cpu cuda float half detach clone contiguous"
 _FOR_ANY_WIDTH = frozenset("dim ndim dtype device numel numpy tolist item sum min backward loss".split())

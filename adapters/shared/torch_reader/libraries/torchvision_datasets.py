@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from ....core.census import Place
-from ....core.interpreter.modelling import Call, Class, Function, Instance
-from ....core.values import Const, Entry, Unknown, UnknownValueError, Value, traced
-from ...shared.labels.routes import Literals, Route
-from ...shared.labels.symbol import Label
-from ...shared.loaders.datasets import DATASET, sample_of
-from ...shared.loaders.stand_ins import put, stock_class
+from .....core.census import Place
+from .....core.interpreter.modelling import Call, Class, Function, Instance
+from .....core.values import Const, Entry, Unknown, UnknownValueError, Value, traced
+from ...labels.routes import Literals, Route
+from ...labels.symbol import Label
+from ...loaders.datasets import DATASET, sample_of
+from ...loaders.stand_ins import put, stock_class
 
 
 class Numbering(NamedTuple):

@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ....core.artifacts.opening import tensor_shapes
-from ....core.effects import crash
-from ....core.interpreter.modelling import Call, Frame, Instance, Model, Native, allowing_any, path_argument
-from ....core.python.source import NodeSpan
-from ....core.space import Checkpoint, Count, Purpose
-from ....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Value, path_of
-from ....core.workspace.location import Refusal, display_path
-from ...shared.labels.unfollowed import Stopped
-from ...shared.loaders.stand_ins import method
+from .....core.artifacts.opening import tensor_shapes
+from .....core.effects import crash
+from .....core.interpreter.modelling import Call, Frame, Instance, Model, Native, allowing_any, path_argument
+from .....core.python.source import NodeSpan
+from .....core.space import Checkpoint, Count, Purpose
+from .....core.values import Const, Map, Seq, Sum, Symbol, UnknownValueError, Value, path_of
+from .....core.workspace.location import Refusal, display_path
+from ...labels.unfollowed import Stopped
+from ...loaders.stand_ins import method
 from .layers import width_of
 from .scores import Width
 

@@ -6,13 +6,13 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from ....core.interpreter.modelling import Call, Class, Dispatch, Function, Instance
-from ....core.python.syntax import function_called, method_called
-from ....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
-from ...shared.labels.symbol import CASTS, UNCHANGED, Label
-from ...shared.labels.unfollowed import Stopped
-from ...shared.labels.usage import Meeting, Usage
-from ...shared.loaders.datasets import Loader
+from .....core.interpreter.modelling import Call, Class, Dispatch, Function, Instance
+from .....core.python.syntax import function_called, method_called
+from .....core.values import Map, Seq, Symbol, Unknown, UnknownValueError, Value
+from ...labels.symbol import CASTS, UNCHANGED, Label
+from ...labels.unfollowed import Stopped
+from ...labels.usage import Meeting, Usage
+from ...loaders.datasets import Loader
 from ..libraries.scores import Scores, Width
 from ..libraries.zoo import Zoo
 

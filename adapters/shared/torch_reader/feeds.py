@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...core.space import Role, Unread
-from ...core.values import Symbol, Unknown, descend
-from ...core.workspace.location import display_path
-from ..shared.labels.routes import Op, Route
-from ..shared.labels.steps import checked
-from ..shared.labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
-from ..shared.loaders.datasets import Loader
+from ....core.space import Role, Unread
+from ....core.values import Symbol, Unknown, descend
+from ....core.workspace.location import display_path
+from ..labels.routes import Op, Route
+from ..labels.steps import checked
+from ..labels.unfollowed import IN_COLOUR, SAMPLE_NUMBER
+from ..loaders.datasets import Loader
 from .libraries.losses import LossCall
 from .spaces import layers_of
 from .tracing.trace import Trace, labels_of

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ....core.adapter import Request
-from ....core.census import LabelSource
-from ....core.interpreter.modelling import (
+from .....core.adapter import Request
+from .....core.census import LabelSource
+from .....core.interpreter.modelling import (
     Call,
     Library,
     Model,
@@ -19,18 +19,18 @@ from ....core.interpreter.modelling import (
     parts_of,
     reachable,
 )
-from ....core.interpreter.program import Program
-from ....core.interpreter.script_config import NumberArguments
-from ....core.python.syntax import function_called
-from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
-from ...shared.labels.cells import Pandas
-from ...shared.labels.routes import Route
-from ...shared.labels.symbol import Cell, Label, label_in
-from ...shared.labels.usage import Usage
-from ...shared.labels.vectors import SizedArrays
-from ...shared.loaders import loading_libraries
-from ...shared.loaders.albumentations import Albumentations
-from ...shared.loaders.datasets import Datasets, Loader
+from .....core.interpreter.program import Program
+from .....core.interpreter.script_config import NumberArguments
+from .....core.python.syntax import function_called
+from .....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, walk
+from ...labels.cells import Pandas
+from ...labels.routes import Route
+from ...labels.symbol import Cell, Label, label_in
+from ...labels.usage import Usage
+from ...labels.vectors import SizedArrays
+from ...loaders import loading_libraries
+from ...loaders.albumentations import Albumentations
+from ...loaders.datasets import Datasets, Loader
 from ..libraries import layers
 from ..libraries.checkpoints import Checkpoints
 from ..libraries.lightning import lightning_models

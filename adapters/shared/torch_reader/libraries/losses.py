@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ....core.effects import Effect, crash
-from ....core.interpreter.modelling import (
+from .....core.effects import Effect, crash
+from .....core.interpreter.modelling import (
     Call,
     Class,
     Frame,
@@ -22,14 +22,14 @@ from ....core.interpreter.modelling import (
     options_of,
     parts_of,
 )
-from ....core.python.source import NodeSpan
-from ....core.python.syntax import Operator
-from ....core.values import Const, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
-from ...shared.labels.routes import Route
-from ...shared.labels.steps import checked
-from ...shared.labels.symbol import CASTS, UNCHANGED, label_in
-from ...shared.labels.usage import Usage
-from ...shared.loaders.stand_ins import put
+from .....core.python.source import NodeSpan
+from .....core.python.syntax import Operator
+from .....core.values import Const, Map, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain
+from ...labels.routes import Route
+from ...labels.steps import checked
+from ...labels.symbol import CASTS, UNCHANGED, label_in
+from ...labels.usage import Usage
+from ...loaders.stand_ins import put
 from ..conventions import Family
 from .layers import module_class, sized_by
 from .scores import Scores, Target, Width, note_least_width

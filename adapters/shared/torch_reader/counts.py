@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...core.effects import Overflow
-from ...core.interpreter.script_config import ScriptConfig
-from ...core.space import Count, Setting, Setup, Weights, unread
-from ...core.values import Const, Seq, Unknown, Value, unknown_part
-from ..shared.heads import WRONG_WEIGHT_COUNT
-from ..shared.labels.routes import Route
-from ..shared.labels.unfollowed import in_plain_words
-from ..shared.labels.vectors import Vector
+from ....core.effects import Overflow
+from ....core.interpreter.script_config import ScriptConfig
+from ....core.space import Count, Setting, Setup, Weights, unread
+from ....core.values import Const, Seq, Unknown, Value, unknown_part
+from ..heads import WRONG_WEIGHT_COUNT
+from ..labels.routes import Route
+from ..labels.unfollowed import in_plain_words
+from ..labels.vectors import Vector
 from .conventions import BINARY_OVERFLOW, CROSS_ENTROPY_OVERFLOW, SURPLUS, Family
 from .libraries.losses import LossCall, LossOptions, TiedCount
 from .libraries.scores import Width

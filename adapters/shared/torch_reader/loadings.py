@@ -7,11 +7,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...core.artifacts.loading import add_loading
-from ...core.artifacts.opening import is_artifact
-from ...core.interpreter.modelling import Call
-from ...core.space import Loading, Purpose, Setup
-from ...core.values import UnknownValueError
+from ....core.artifacts.loading import add_loading
+from ....core.artifacts.opening import is_artifact
+from ....core.interpreter.modelling import Call
+from ....core.space import Loading, Purpose, Setup
+from ....core.values import UnknownValueError
 from .libraries.checkpoints import Continuations, Saved
 from .saved import saved_classes
 from .tracing.trace import Trace

@@ -6,21 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ...core.adapter import Request
-from ...core.census import Census, LabelSource
-from ...core.effects import Overflow, crash
-from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
-from ...core.rules.ignore import USUAL_VOID
-from ...core.space import Count, Role, Setup, Split, Unread, unread_labels
-from ...core.values import Map, Unknown, Value
-from ...core.workspace.location import Location, display_path
-from ...core.workspace.source import Span
-from ..shared.heads import LAST_ANNOTATION_WINS
-from ..shared.labels.routes import Route
-from ..shared.labels.steps import doubt_about_reading
-from ..shared.labels.unfollowed import in_plain_words
-from ..shared.loaders.class_lists import ClassList, counted_list, listed_names
-from .conventions import COUNTING, SURPLUS, Family
+from ....core.adapter import Request
+from ....core.census import Census, LabelSource
+from ....core.effects import Overflow, crash
+from ....core.interpreter.script_config import ScriptConfig, ScriptEditor
+from ....core.rules.ignore import USUAL_VOID
+from ....core.space import Background, Count, Role, Setup, Split, Unread, unread_labels
+from ....core.values import Map, Unknown, Value
+from ....core.workspace.location import Location, display_path
+from ....core.workspace.source import Span
+from ..heads import LAST_ANNOTATION_WINS
+from ..labels.routes import Route
+from ..labels.steps import doubt_about_reading
+from ..labels.unfollowed import in_plain_words
+from ..loaders.class_lists import ClassList, counted_list, listed_names
+from .conventions import SURPLUS, Family
 from .counts import add_heads, add_ties, conflicts
 from .feeds import LoaderLabels, feeds_of
 from .kept_names import Expectation, expectations
@@ -174,7 +174,7 @@ def _add_splits(
 
 
 def _empty(request: Request, use: LossCall) -> TorchSetup:
-    background = use.kind.background if isinstance(use.kind, Family) else COUNTING.background
+    background = use.kind.background if isinstance(use.kind, Family) else Background.NONE
     return TorchSetup(ScriptEditor(request, _config), labels_tell_count=True, background=background)
 
 

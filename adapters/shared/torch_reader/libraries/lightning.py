@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from ....core.interpreter.modelling import Call, Function, Instance, Model, Native, Record, parts_of
-from ....core.space import Purpose
-from ....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
-from ...shared.loaders.stand_ins import method, put
+from .....core.interpreter.modelling import Call, Function, Instance, Model, Native, Record, parts_of
+from .....core.space import Purpose
+from .....core.values import Const, Entry, Map, Seq, Symbol, Unknown, UnknownValueError, Value
+from ...loaders.stand_ins import method, put
 from .checkpoints import Continuations
 
 _TRAINER_OPTIONS = (

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ....core.interpreter.modelling import Call, Class, Instance, Model, Native, allowing_any
-from ....core.python.source import NodeSpan
-from ....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
-from ...shared.loaders.stand_ins import put
+from .....core.interpreter.modelling import Call, Class, Instance, Model, Native, allowing_any
+from .....core.python.source import NodeSpan
+from .....core.values import Const, Entry, Map, Symbol, Unknown, Value, plain
+from ...loaders.stand_ins import put
 from ..conventions import FASTER_RCNN, FCOS, KEYPOINT_RCNN, MASK_RCNN, RETINANET, SSD, Family
 from .layers import WIDTH, module_class, sized_by, width_of
 from .scores import Outputs, Scores, Width

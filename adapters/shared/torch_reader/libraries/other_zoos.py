@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ....core.effects import crash
-from ....core.interpreter.modelling import Call, Instance, Model, Native, members_of, path_argument
-from ....core.space import Purpose
-from ....core.values import Const, Entry, Symbol, Unknown, UnknownValueError, Value, pairs_of
-from ....core.workspace.location import Refusal
-from ....core.yaml.plain import parse_data
+from .....core.effects import crash
+from .....core.interpreter.modelling import Call, Instance, Model, Native, members_of, path_argument
+from .....core.space import Purpose
+from .....core.values import Const, Entry, Symbol, Unknown, UnknownValueError, Value, pairs_of
+from .....core.workspace.location import Refusal
+from .....core.yaml.plain import parse_data
 from .checkpoints import Continuations
 from .layers import sized_by
 from .losses import Losses

@@ -5,18 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...core.adapter import Counting
-from ...core.effects import Cited, Effect, Outcome, Overflow, When, crash, unused_outputs
-from ...core.space import Background
-from ..shared.heads import ON_GPU, TARGET_OUT_OF_BOUNDS
-
-COUNTING = Counting(
-    "num_classes",
-    Background.NONE,
-    "In PyTorch, N classes need N outputs and labels from 0 to N-1. torchvision's R-CNN and SSD need N + 1 outputs and "
-    "labels from 1, since 0 is background.",
-)
-
+from ....core.effects import Cited, Effect, Outcome, Overflow, When, crash, unused_outputs
+from ....core.space import Background
+from ..heads import ON_GPU, TARGET_OUT_OF_BOUNDS
 
 SURPLUS = unused_outputs("training runs, with outputs that no label uses")
 CROSS_ENTROPY_OVERFLOW = replace(TARGET_OUT_OF_BOUNDS, cited=Cited.FIRST_TOO_HIGH)

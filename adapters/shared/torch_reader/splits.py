@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...core.adapter import Request
-from ...core.census import Census, Id
-from ...core.effects import SplitEffects, crash
-from ...core.interpreter.script_config import ScriptConfig
-from ...core.numbering import NamePosition
-from ...core.python.syntax import operand_before_literal
-from ...core.space import LabelExpression, Names, Setting, Split
-from ...core.values import Entry, Seq, Value
-from ...core.workspace.location import display_path
-from ..shared.heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
-from ..shared.labels.cells import is_missing
-from ..shared.labels.lookups import names_of
-from ..shared.labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
-from ..shared.labels.steps import converted, step_for, total_shift
+from ....core.adapter import Request
+from ....core.census import Census, Id
+from ....core.effects import SplitEffects, crash
+from ....core.interpreter.script_config import ScriptConfig
+from ....core.numbering import NamePosition
+from ....core.python.syntax import operand_before_literal
+from ....core.space import LabelExpression, Names, Setting, Split
+from ....core.values import Entry, Seq, Value
+from ....core.workspace.location import display_path
+from ..heads import TARGET_OUT_OF_BOUNDS_IN_VALIDATION
+from ..labels.cells import is_missing
+from ..labels.lookups import names_of
+from ..labels.routes import CONVERSION_ERRORS, Op, Route, Skipped
+from ..labels.steps import converted, step_for, total_shift
 from .conventions import MISSING_LABEL
 from .feeds import LoaderLabels
 from .libraries.torchvision_datasets import WellKnown

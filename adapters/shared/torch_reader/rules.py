@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import compress
 
-from ...core.evidence import Evidence, Stage, rule
-from ...core.findings import Finding, Trust
-from ...core.readers.folders import ClassFolders
-from ...core.workspace.location import Location, display_path
-from ...core.workspace.wording import quoted
+from ....core.evidence import Evidence, Stage, rule
+from ....core.findings import Finding, Trust
+from ....core.readers.folders import ClassFolders
+from ....core.workspace.location import Location, display_path
+from ....core.workspace.wording import quoted
 from .kept_names import Expectation
 from .mask_rules import MASK_RULES
 from .setup import TorchSetup

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 
-from ....core.interpreter.modelling import (
+from .....core.interpreter.modelling import (
     Call,
     Class,
     Instance,
@@ -16,11 +16,11 @@ from ....core.interpreter.modelling import (
     get_attribute,
     members_of,
 )
-from ....core.python.syntax import ends_with_spread
-from ....core.values import Const, Map, Seq, Symbol, Unknown, Value, plain
-from ...shared.labels.symbol import Label, label_in, resized
-from ...shared.labels.usage import Usage
-from ...shared.loaders.stand_ins import Method, method, put, stock_class
+from .....core.python.syntax import ends_with_spread
+from .....core.values import Const, Map, Seq, Symbol, Unknown, Value, plain
+from ...labels.symbol import Label, label_in, resized
+from ...labels.usage import Usage
+from ...loaders.stand_ins import Method, method, put, stock_class
 from .scores import Prediction, Scores, Width, note_classes
 
 MODULE = "torch.nn.Module"

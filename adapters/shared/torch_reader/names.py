@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...core.adapter import Request
-from ...core.census import class_name
-from ...core.interpreter.script_config import ScriptConfig
-from ...core.numbering import indices
-from ...core.rules.ignore import USUAL_VOID
-from ...core.space import Names, Role, Setting, Setup, Split
-from ...core.values import Unknown
-from ..shared.labels.routes import Route
-from ..shared.labels.selection import SelectedColumn
-from ..shared.loaders.class_lists import ClassList
+from ....core.adapter import Request
+from ....core.census import class_name
+from ....core.interpreter.script_config import ScriptConfig
+from ....core.numbering import indices
+from ....core.rules.ignore import USUAL_VOID
+from ....core.space import Names, Role, Setting, Setup, Split
+from ....core.values import Unknown
+from ..labels.routes import Route
+from ..labels.selection import SelectedColumn
+from ..loaders.class_lists import ClassList
 from .conventions import Family
 from .libraries.losses import LossCall
 

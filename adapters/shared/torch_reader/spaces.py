@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from ...core.space import Unread, unread
-from ...core.values import Unknown
-from ..shared.labels.routes import Route
+from ....core.space import Unread, unread
+from ....core.values import Unknown
+from ..labels.routes import Route
 from .conventions import Family
 from .libraries.losses import LossCall
 from .libraries.scores import Width

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from ...core.census import Tally
-from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
-from ...core.findings import Finding, Trust
-from ...core.readers.mask_decoders import HIGH_BYTE
-from ...core.readers.masks import PALETTE, MaskFiles
-from ...core.rules.ids import class_limit
-from ...core.rules.ignore import USUAL_VOID
-from ...core.workspace.wording import listed
-from ..shared.labels.routes import Filling, Route
+from ....core.census import Tally
+from ....core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
+from ....core.findings import Finding, Trust
+from ....core.readers.mask_decoders import HIGH_BYTE
+from ....core.readers.masks import PALETTE, MaskFiles
+from ....core.rules.ids import class_limit
+from ....core.rules.ignore import USUAL_VOID
+from ....core.workspace.wording import listed
+from ..labels.routes import Filling, Route
 from .libraries.losses import TiedCount
 from .setup import TorchSetup
 from .table_rules import followed

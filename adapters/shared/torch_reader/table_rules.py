@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from ...core.census import Id
-from ...core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
-from ...core.findings import Finding, Trust
-from ...core.readers.table import DECIMAL_CELL, Column
-from ...core.rules.ids import class_limit
-from ...core.rules.spelling import folded, is_background, is_misspelling
-from ...core.space import Role
-from ...core.workspace.wording import counted, quoted
-from ..shared.labels.cells import MISSING_WORDS, is_missing
-from ..shared.labels.routes import MissingValueError, Op, Route
+from ....core.census import Id
+from ....core.evidence import Evidence, ScannedSplit, Stage, found_in, rule
+from ....core.findings import Finding, Trust
+from ....core.readers.table import DECIMAL_CELL, Column
+from ....core.rules.ids import class_limit
+from ....core.rules.spelling import folded, is_background, is_misspelling
+from ....core.space import Role
+from ....core.workspace.wording import counted, quoted
+from ..labels.cells import MISSING_WORDS, is_missing
+from ..labels.routes import MissingValueError, Op, Route
 from .conventions import MISSING_LABEL
 from .setup import TorchSetup
 from .splits import Failure
