@@ -13,6 +13,7 @@ from .. import api
 from ..adapters import framework_names
 from ..api.results import unchecked
 from ..api.rulebook import describe_rule
+from ..core.readers.compiled import IS_BUILT
 from ..core.repair import journal
 from ..core.workspace.wording import listed, printable
 from .compare import diff, lock
@@ -24,6 +25,11 @@ from .rehearse import rehearse
 from .remap import remap
 from .show import show as show_command
 from .terminal import ProgressBar, show, show_broken_plugins, tolerate_any_encoding
+
+_COUNTERS = {
+    True: "masks are counted by the compiled part",
+    False: "masks are counted by Pillow; an install with a C compiler at hand counts them several times faster",
+}
 
 
 def _reporting(command: F) -> F:
@@ -53,7 +59,7 @@ def _run(
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="classadapt", prog_name="adapt")
+@click.version_option(package_name="classadapt", message=f"adapt, version %(version)s\n{_COUNTERS[IS_BUILT]}")
 def adapt() -> None:
     """Will every label reach the loss as the class that you meant? Find out before training."""
     if click.get_current_context().invoked_subcommand != "undo" and journal.was_interrupted():

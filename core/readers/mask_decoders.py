@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from ..census import Colour, Id
-from .masks import GREYED, JPEG, MAX_COLOURS, STORED_MODE, Mask, count_values, describe
+from ..census import Id
+from .masks import GREYED, JPEG, STORED_MODE, Mask, count_colours, count_values, describe
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -35,13 +35,13 @@ def _has_deep_colour(image: Image) -> bool:
 
 def _png_grey(image: Image, red_share: int) -> Mask:
     """libpng's conversion, in 15-bit fixed point. It cuts fractions off, where Pillow rounds."""
-    colours = cast("list[tuple[int, Colour]] | None", image.convert("RGB").getcolors(MAX_COLOURS))
-    is_coloured = colours is None or any(len(set(colour)) > 1 for _, colour in colours)
+    colours = count_colours(image)
+    is_coloured = colours is None or any(len(set(colour)) > 1 for colour in colours)
     has_chunks = any(chunk in image.info for chunk in _COLOUR_CHUNKS)
     if colours is None or (is_coloured and has_chunks) or _has_deep_colour(image):
         return _not_known(image)
     values: Counter[Id] = Counter()
-    for count, (red, green, blue) in colours:
+    for (red, green, blue), count in colours.items():
         values[(red * red_share + green * 19234 + blue * (32768 - 19234 - red_share)) >> 15] += count
     is_same = image.mode == "P" and values == count_values(image)
     return Mask(values, {}, () if is_same or image.mode == "LA" else (GREYED + image.mode,), image.size)
@@ -87,7 +87,7 @@ def describe_as_torchvision(image: Image) -> Mask:
 
 def describe_as_colours(image: Image) -> Mask:
     """The colours of `image.convert("RGB")`, each as an id such as "(255, 0, 0)"."""
-    colours = cast("list[tuple[int, Colour]] | None", image.convert("RGB").getcolors(MAX_COLOURS))
+    colours = count_colours(image)
     if colours is None or _has_deep_colour(image):
         return _not_known(image)
-    return Mask({str(colour): count for count, colour in colours}, {}, (), image.size)
+    return Mask({str(colour): count for colour, count in colours.items()}, {}, (), image.size)

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import threading
 from array import array
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import compress
 from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
-from ..census import MAX_DISTINCT, Census, Colour, Id, LabelSource, Place, Size, record
+from ..census import MAX_DISTINCT, Census, Colour, Id, Key, LabelSource, Place, Size, record
 from ..scan.batches import BatchRunner, Item, Reader
 from ..workspace.files import open_regular, real_path
 from ..workspace.location import Location, Problem, Refusal, display_path
+from .compiled import IS_BUILT
 from .listing import files_below, files_in, has_no_pictures, listed_lines, missing_file
 from .near_misses import names_in
 
@@ -35,6 +39,8 @@ FORMATS = ("PNG", "TIFF", "JPEG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
 JPEG, PALETTE, ONE_BIT, MANY_COLOURS, CHANNELS = "jpeg", "palette", "one-bit", "many-colours", "channels "
 STORED_MODE = "stored mode"
 """The key in an open PNG's `info` for the layout of its pixels in the file, such as "P;4"."""
+_WEIGHTS = "\0weights"
+"""The key in a swatch's `info` for how many pixels each of its own stands for. No text chunk can have this name."""
 GREYED = "greyed "
 """Followed by the mode that a mask had before the loader turned it into grey levels."""
 
@@ -115,18 +121,45 @@ def wide_values(image: Image) -> array[int] | array[float]:
     return values
 
 
-def count_values(image: Image) -> dict[Id, int]:
-    """How many pixels have each value, in a picture of one channel."""
-    if image.mode in ("L", "P", "1"):
-        counts: dict[Id, int] = {value: count for value, count in enumerate(image.histogram()) if count}
-        return {int(value != 0): count for value, count in counts.items()} if image.mode == "1" else counts
+def _weighed(pixels: Iterable[Key], weights: Sequence[int]) -> dict[Key, int]:
+    counts: dict[Key, int] = {}
+    for pixel, weight in compress(zip(pixels, weights, strict=True), weights):
+        counts[pixel] = counts.get(pixel, 0) + weight
+    return counts
+
+
+def _value_counts(image: Image) -> Mapping[float, int]:
+    if image.mode == "1":
+        return {int(value != 0): count for value, count in _value_counts(image.convert("L")).items()}
+    is_narrow = image.mode in ("L", "P")
+    if weights := image.info.get(_WEIGHTS):
+        return _weighed(image.tobytes() if is_narrow else wide_values(image), weights)
+    if is_narrow:
+        return {value: count for value, count in enumerate(image.histogram()) if count}
     # histogram() is wrong for wider pixels. getcolors() is exact, and fast while there are few values.
     few = (image.convert("I") if image.mode in ("I;16", "I;16L", "I;16B") else image).getcolors(MAX_COLOURS)
-    pairs = cast("list[tuple[int, float]]", few or [(n, value) for value, n in Counter(wide_values(image)).items()])
-    wide: Counter[Id] = Counter()
-    for count, value in pairs:
-        wide["nan" if value != value else int(value) if float(value).is_integer() else value] += count
-    return wide
+    return {cast("float", value): count for count, value in few} if few else Counter(wide_values(image))
+
+
+def count_values(image: Image) -> dict[Id, int]:
+    """How many pixels have each value, in a picture of one channel."""
+    counts = sorted(_value_counts(image).items())
+    if image.mode != "F":
+        return dict(counts)
+    floats: Counter[Id] = Counter()
+    for value, count in counts:
+        floats["nan" if value != value else int(value) if float(value).is_integer() else value] += count
+    return floats
+
+
+def count_colours(image: Image, mode: str = "RGB") -> dict[Colour, int] | None:
+    """How many pixels have each colour in that mode. None if there are more than MAX_COLOURS."""
+    coloured = image.convert(mode)
+    if weights := image.info.get(_WEIGHTS):
+        counts = _weighed(zip(*(band.tobytes() for band in coloured.split()), strict=True), weights)
+    else:
+        counts = {cast("Colour", colour): count for count, colour in coloured.getcolors(MAX_COLOURS) or ()}
+    return dict(sorted(counts.items())) or None
 
 
 def describe(image: Image) -> Mask:
@@ -136,13 +169,12 @@ def describe(image: Image) -> Mask:
         traits += {"P": [PALETTE], "1": [ONE_BIT]}.get(image.mode, [])
         values = count_values(image)
         levels = (image.getpalette() or []) if image.mode == "P" else []
-        palette = {
-            index: tuple(levels[3 * index : 3 * index + 3]) for index in range(len(levels) // 3) if index in values
-        }
+        used = (index for index in cast("dict[int, int]", values) if levels and 3 * index < len(levels))
+        palette = {index: tuple(levels[3 * index : 3 * index + 3]) for index in used}
         return Mask(values, {}, tuple(traits), image.size, palette)
-    colours = cast("list[tuple[int, Colour]] | None", image.convert("RGBA").getcolors(MAX_COLOURS))
+    colours = count_colours(image, "RGBA")
     traits += [CHANNELS + image.mode, *([] if colours else [MANY_COLOURS])]
-    return Mask({}, {colour: count for count, colour in colours or ()}, tuple(traits), image.size)
+    return Mask({}, colours or {}, tuple(traits), image.size)
 
 
 def describe_as_grey(image: Image) -> Mask:
@@ -157,11 +189,38 @@ def describe_as_grey(image: Image) -> Mask:
     return grey._replace(traits=tuple(traits))
 
 
+@lru_cache(maxsize=4)
+def _opened_swatch(content: bytes) -> Image | None:
+    with suppress(ValueError), open_mask(io.BytesIO(content)) as image:
+        # Pillow also takes these from text chunks of their name, and then decodes in another way.
+        return None if image.info.keys() & {"interlace", "bbox"} else image.copy()
+    return None
+
+
+def describe_counted(describer: Callable[[Image], Mask], file: BinaryIO) -> Mask | None:
+    """What `describe_decoded` gives, by way of the compiled part. None for a file that it leaves to Pillow."""
+    from .png_counts import count_png
+
+    counted = count_png(file, MAX_PIXELS)
+    swatch = counted and _opened_swatch(counted.swatch)
+    if counted is None or swatch is None:
+        return None
+    image = swatch.copy()
+    image.format, image.info[_WEIGHTS] = "PNG", counted.weights
+    return describer(image)._replace(size=counted.size)
+
+
+def describe_decoded(describer: Callable[[Image], Mask], file: BinaryIO) -> Mask:
+    """What a mask holds once Pillow has decoded it. Raises ValueError for anything that is not a whole picture."""
+    with open_mask(file) as image:
+        return describer(image)
+
+
 def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | None]) -> Mask | Problem:
     path, named_by = job
     try:
-        with open_regular(path) as file, open_mask(file) as image:
-            return describer(image)
+        with open_regular(path) as file:
+            return (IS_BUILT and describe_counted(describer, file)) or describe_decoded(describer, file)
     except OSError as error:
         return missing_file(path, error, named_by)
     except ValueError as error:
@@ -246,6 +305,7 @@ class MaskFiles(LabelSource):
         return census
 
     def describer(self) -> Callable[[Image], Mask]:
+        """What the loader makes of a mask. It may get a swatch, so it counts by `count_values` or `count_colours`."""
         return describe_as_grey if self.as_grey else describe
 
     def renumbering(self, census: Census, mapping: Mapping[Id, int]) -> list[Rewrite]:
