@@ -207,11 +207,13 @@ def callers() -> "tuple[FrameType | None, FrameType | None]":
     frame: FrameType | None = sys._getframe()  # pyright: ignore[reportPrivateUsage]
     while frame:
         path = frame.f_code.co_filename
-        if path.startswith(torch):
+        if frame.f_globals is globals():  # once installed, the guard lies in site-packages too
+            pass
+        elif path.startswith(torch):
             in_torch = in_torch or frame
         elif {"site-packages", "dist-packages"} & set(path.split(os.sep)):
             in_library = in_library or frame
-        elif frame.f_globals is not globals() and not path.startswith((python, "<frozen", "<eval_with_key")):
+        elif not path.startswith((python, "<frozen", "<eval_with_key")):
             break
         frame = frame.f_back
     return frame, in_library or in_torch

@@ -103,6 +103,13 @@ def test_the_message_gives_the_cause(stack, name, said, unsaid):
     assert unsaid not in result["message"]
 
 
+def test_an_installed_guard_does_not_name_itself(stack, tmp_path):
+    installed = shutil.copytree(GUARD, tmp_path / "site-packages/classadapt/hooks/guard")
+    found = json.loads(python(stack, SCENARIOS, "messages", path=(installed,)).stdout)
+    assert re.search(r"reached through \S*/torch/nn/", found["message/from_one"]["message"])
+    assert [name for name, result in found.items() if re.search("through .*sitecustomize", result["message"])] == []
+
+
 def test_the_manual_shows_the_real_message(stack):
     def without_places(text):
         return re.sub(r"(-->|\||reached through) .*", r"\1", text)
