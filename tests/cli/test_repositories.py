@@ -13,7 +13,8 @@ import yaml
 from classadapt import api
 from harness import TESTS, adapt, checked, faults
 from IPython.core.formatters import DisplayFormatter
-from projects import snapshot, write
+from projects import snapshot, write, yolo
+from rows import ultralytics
 
 ROOT = TESTS.parent
 HEAD = "model = dict(bbox_head=dict(num_classes=2))"
@@ -148,11 +149,24 @@ def test_sarif(short_head):
     (run,) = log["runs"]
     (result,) = run["results"]
     assert (log["version"], result["ruleId"], result["level"]) == ("2.1.0", "head-too-small", "error")
-    place = {"artifactLocation": {"uri": "my%20config.py"}, "region": {"startLine": 5}}
+    region = {"startLine": 5, "startColumn": HEAD.index("2") + 1, "endLine": 5, "endColumn": HEAD.index("2") + 2}
+    place = {"artifactLocation": {"uri": "my%20config.py"}, "region": region}
     assert result["locations"] == [{"physicalLocation": place}]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["head-too-small"]
     assert run["invocations"][0]["executionSuccessful"] is False
     assert "gone.py" in json.dumps(run["invocations"])
+
+
+def test_sarif_has_what_code_scanning_requires_even_for_a_finding_without_a_line():
+    write(".", {"data.yaml": f"{ultralytics.PATHS}names: [ant, '[bee](page)']\n", **yolo([(0,)], [(0,)])})
+    (run,) = json.loads(adapt("check", "--format", "sarif", "data.yaml").stdout)["runs"]
+    (result,), (rule,) = run["results"], run["tool"]["driver"]["rules"]
+    region = result["locations"][0]["physicalLocation"]["region"]
+    assert region == {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
+    assert "'[bee] (page)'" in result["message"]["text"]
+    assert rule["shortDescription"]["text"] == "A class has no label in the training set."
+    assert "cannot learn that class" in rule["fullDescription"]["text"]
+    assert "cannot learn that class" in rule["help"]["text"]
 
 
 def test_the_pre_commit_hook_s_command_checks_the_listed_targets(short_head):
