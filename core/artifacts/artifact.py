@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..python.syntax import literal
 from ..readers.pickles import Inert, as_array
 from ..roster import MOST_CLASSES, Roster
 from ..values import MAX_NODES, items_of, pairs_of
@@ -107,8 +107,8 @@ def _as_number(key: object) -> int | None:
 def numbered_names(value: object) -> dict[int, str]:
     """The names in a list, in a dict of either direction, or in the Python text of one. Empty for anything else."""
     if isinstance(value, str):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            value = ast.literal_eval(value)
+        with suppress(ValueError):
+            value = literal(value)
     pairs = members(value) or dict(enumerate(items_of(value) or ()))
     if not all(_as_number(key) is not None for key in pairs):
         pairs = {number: name for name, number in pairs.items() if type(number) is int}

@@ -5,18 +5,22 @@ from __future__ import annotations
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..workspace.files import MEGABYTE, Files
-from ..workspace.jsontext import elements, members, with_elements
+from ..workspace.jsontext import elements, members, skip_space, value_end, with_elements
 from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import LINE_END, Splice, apply_splices
 from .magics import as_calls, system_call
+from .size import TOO_MANY_TOKENS, is_too_long
 from .source import PythonSource, parses
 
 NOTEBOOK_LIMIT = 200 * MEGABYTE
+_MOST_VALUES = 8_000_000
 _WRITES_FILE = re.compile(r"(?:\s*#.*\n)*\s*%%(?:writefile|file)[ \t]+([^\r\n]*)(?:\r?\n|$)")
 _SHELL_CELL = re.compile(r"\s*%%(?:bash|sh|shell|script (?:ba)?sh)\b[^\r\n]*")
 _MAGICS_THAT_RUN_PYTHON = ("%%time", "%%capture", "%%prun")
@@ -28,7 +32,29 @@ class NotebookCell(NamedTuple):
     number: int
     start: int  # in the joined text
     code: str
-    json_bounds: tuple[int, int]
+    json_bounds: tuple[int, int]  # in bytes
+
+
+def _text_of(content: bytes) -> str:
+    return content.decode("utf-8", "surrogateescape")
+
+
+@lru_cache(maxsize=1)  # every adapter asks, and outputs can make a notebook very large
+def _code_cells(content: bytes) -> list[NotebookCell]:
+    text = content.decode("latin-1")  # a byte for a character, whatever the outputs hold
+    opening = len(BOM_UTF8) * content.startswith(BOM_UTF8)
+    end = value_end(text, skip_space(text, opening))
+    if skip_space(text, end) < len(text):
+        raise json.JSONDecodeError("Extra data", text, skip_space(text, end))
+    cells: list[NotebookCell] = []
+    start = 0
+    for number, (position, _) in enumerate(elements(text, members(text, opening)["cells"][0]), 1):
+        fields = members(text, position)
+        if text[slice(*fields["cell_type"])] == '"code"':
+            code = "".join(json.loads(_text_of(content[slice(*fields["source"])])))
+            cells.append(NotebookCell(number, start, code, fields["source"]))
+            start += len(code) + 1
+    return cells
 
 
 class Notebook(PythonSource):
@@ -36,31 +62,25 @@ class Notebook(PythonSource):
 
     def __init__(self, path: str, content: bytes) -> None:
         super().__init__(path, b"")
-        self.encoding = "utf-8-sig" if content.startswith(b"\xef\xbb\xbf") else "utf-8"
-        self._json = content.decode(self.encoding, "surrogateescape")
+        self._content = content
         self.skipped: list[Location] = []
+        if sum(map(content.count, b",[{")) > _MOST_VALUES:
+            message = f"this notebook has more than the limit of {_MOST_VALUES:,} values; clear its outputs"
+            raise Refusal(message, Location(display_path(path)))
         try:
-            json.loads(self._json)
-            self._cells = list(self._read_cells())
+            self._cells = _code_cells(content)
         except json.JSONDecodeError as error:
             raise Refusal(f"this is not a notebook: {error.msg}", Location(display_path(path), error.lineno)) from None
         except (KeyError, TypeError, IndexError, RecursionError):
             raise Refusal("this is not a notebook: it has no list of cells", Location(display_path(path))) from None
         self.text = "".join(cell.code + "\n" for cell in self._cells)
+        if is_too_long(self.text):
+            raise Refusal(TOO_MANY_TOKENS, Location(display_path(path)))
         self.substitutions = [
             Splice(cell.start + start, cell.start + end, text)
             for cell in self._cells
             for start, end, text in self._hide_magics(cell)
         ]
-
-    def _read_cells(self) -> Iterator[NotebookCell]:
-        start = 0
-        for number, (position, _) in enumerate(elements(self._json, members(self._json)["cells"][0]), 1):
-            fields = members(self._json, position)
-            if self._json[slice(*fields["cell_type"])] == '"code"':
-                code = "".join(json.loads(self._json[slice(*fields["source"])]))
-                yield NotebookCell(number, start, code, fields["source"])
-                start += len(code) + 1
 
     def _hide_magics(self, cell: NotebookCell) -> list[Splice]:
         opening, stand_in = cell.code.lstrip(), ""
@@ -97,14 +117,14 @@ class Notebook(PythonSource):
         for start, end, text in splices:
             cell = self._cell_at(start)
             by_cell.setdefault(cell, []).append(Splice(start - cell.start, end - cell.start, text))
-        rewritten = [
-            Splice(*cell.json_bounds, self._serialise(cell, apply_splices(cell.code, in_cell)))
-            for cell, in_cell in by_cell.items()
-        ]
-        return apply_splices(self._json, rewritten).encode(self.encoding, "surrogateescape")
+        content = bytearray(self._content)
+        for cell in sorted(by_cell, reverse=True):
+            source = self._serialise(cell, apply_splices(cell.code, by_cell[cell]))
+            content[slice(*cell.json_bounds)] = source.encode("utf-8", "surrogateescape")
+        return bytes(content)
 
     def _serialise(self, cell: NotebookCell, code: str) -> str:
-        old = self._json[slice(*cell.json_bounds)]
+        old = _text_of(self._content[slice(*cell.json_bounds)])
         escape = "\\u" in old and old.isascii()
         if old.startswith('"'):
             return json.dumps(code, ensure_ascii=escape)

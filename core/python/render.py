@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import cast
 
@@ -19,13 +20,18 @@ def is_name(key: object) -> bool:
     return isinstance(key, str) and key.isidentifier() and key.isascii() and not keyword.iskeyword(key)
 
 
+@lru_cache(maxsize=1)  # asked for every item of a list
+def _prefers_double_quotes(code: str) -> bool:
+    return code.replace('"""', "").count('"') > code.count("'")
+
+
 def _string(text: str, source: Source) -> str:
     literal = repr(text)
     try:
         literal.encode(source.encoding)
     except UnicodeEncodeError:
         literal = ascii(text)
-    prefers_double = source.text.replace('"""', "").count('"') > source.text.count("'")
+    prefers_double = _prefers_double_quotes(source.text)
     return f'"{literal[1:-1]}"' if prefers_double and literal[0] == "'" and not {"'", '"'} & set(text) else literal
 
 

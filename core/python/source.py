@@ -7,13 +7,17 @@ import io
 import re
 import tokenize
 import warnings
+from array import array
+from bisect import bisect_right
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from ..values import Value
 from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import Source, Span, Splice, apply_splices, line_starts
 from .magics import as_calls
+from .size import TOO_MANY_TOKENS, is_too_long
 
 Node = ast.expr | ast.stmt | ast.keyword
 UNDECODED = re.compile("[\udc80-\udcff]")
@@ -35,15 +39,32 @@ def _declared_encoding(content: bytes) -> str:
 @lru_cache(maxsize=512)
 def parse(code: str) -> ast.Module:
     """The syntax tree of some code. Trees are shared, so nothing may change them."""
+    if is_too_long(code):
+        raise Refusal(TOO_MANY_TOKENS)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the user's invalid escapes are not ours to report
         return ast.parse(code)
+
+
+@lru_cache(maxsize=64)  # every adapter asks for the imports
+def _statements(tree: ast.Module) -> list[ast.stmt]:
+    found: list[ast.stmt] = []
+    pending: list[ast.AST] = list(reversed(tree.body))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.stmt):
+            found.append(node)
+        for field in ("finalbody", "orelse", "handlers", "cases", "body"):
+            pending += reversed(getattr(node, field, ()))
+    return found
 
 
 def parses(code: str) -> bool:
     """Whether code is valid Python."""
     try:
         parse(code)
+    except Refusal:
+        return True  # so that it is refused for its length, and not passed over
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
@@ -60,6 +81,7 @@ class PythonSource(Source):
         self.substitutions: Sequence[Splice] = ()
         self.constants: dict[ast.expr, list[Value]] = {}
         """The items of each long list of literals that has been evaluated."""
+        self._byte_ends: dict[int, Sequence[int]] = {}
 
     def allow_dialects(self) -> None:
         """Read past Python 2's `print` and `except`, and the shell lines of a script exported from a notebook."""
@@ -77,6 +99,8 @@ class PythonSource(Source):
     def tree(self) -> ast.Module:
         try:
             return parse(self.code)
+        except Refusal as refusal:
+            raise Refusal(str(refusal), Location(display_path(self.path))) from None
         except SyntaxError as error:
             start = self.starts[min(error.lineno or 1, len(self.starts)) - 1]
             problem = "it has an unresolved merge conflict" if "\n<<<<<<< " in self.text else error.msg
@@ -88,10 +112,18 @@ class PythonSource(Source):
     def _code_starts(self) -> list[int]:
         return line_starts(self.code)
 
+    def _characters_before(self, line: int, column: int) -> int:
+        """A line may hold thousands of names, so where its characters end is worked out once."""
+        if self.code.isascii():
+            return column
+        if line not in self._byte_ends:
+            start, end, *_ = *self._code_starts[line - 1 : line + 1], len(self.code)
+            self._byte_ends[line] = array("L", accumulate(len(char.encode()) for char in self.code[start:end]))
+        return bisect_right(self._byte_ends[line], column)
+
     def offset(self, line: int, column: int, is_end: bool = False) -> int:
         """From a position in the tree, whose columns count UTF-8 bytes, to one in the text."""
-        start = self._code_starts[line - 1]
-        position = start + len(self.code[start : start + column].encode()[:column].decode(errors="ignore"))
+        position = self._code_starts[line - 1] + self._characters_before(line, column)
         for first, last, text in sorted(self.substitutions):
             if position < first or (position == first and (is_end or text)):
                 break
@@ -102,13 +134,7 @@ class PythonSource(Source):
 
     def statements(self) -> Iterator[ast.stmt]:
         """Every statement at any depth, without the cost of visiting expressions."""
-        pending: list[ast.AST] = list(reversed(self.tree.body))
-        while pending:
-            node = pending.pop()
-            if isinstance(node, ast.stmt):
-                yield node
-            for field in ("finalbody", "orelse", "handlers", "cases", "body"):
-                pending += reversed(getattr(node, field, ()))
+        return iter(_statements(self.tree))
 
     def imports(self, with_members: bool = False) -> set[str]:
         """The modules named in import statements; relative ones keep their dots."""

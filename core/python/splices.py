@@ -7,20 +7,23 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import takewhile
 from typing import cast
 
-from ..values import Const, Entry, Seq, Sum, Value
+from ..values import Const, Entry, Seq, Sum, Value, items_of
 from ..workspace.source import Edit, Source, Span, Splice
 from .brackets import Brackets, brackets, comments
 from .render import INDENT, WIDTH, is_name, render
 from .source import NodeSpan, PythonSource
 
+_NOT_SPACE = re.compile(r"\S")
+
 
 def _indent_at(source: Source, offset: int) -> str:
     start, end = source.line_bounds(offset)
-    line = source.text[start:end]
-    return line[: len(line) - len(line.lstrip())]
+    text = _NOT_SPACE.search(source.text, start, end)
+    return source.text[start : text.start() if text else end]
 
 
 def _column(source: Source, offset: int) -> int:
@@ -139,27 +142,35 @@ def _item_edits(old: Seq, new: list[object]) -> Iterator[Edit]:
 
 
 def _exchanged(spans: Sequence[Span], values: list[object], wanted: list[object]) -> list[Splice]:
+    """Only where each item has a line to itself is a comment surely about that item, and moves with it."""
+    places = {_as_key(value): place for place, value in reversed(list(enumerate(values)))}
+    remarks = list(takewhile(bool, map(_remark_after, spans)))
     splices: list[Splice] = []
-    for span, was, item in zip(spans, values, wanted, strict=True):
+    for place, (span, was, item) in enumerate(zip(spans, values, wanted, strict=True)):
         if was == item:
             continue
-        if item in values:
-            moved = spans[values.index(item)]
-            splices += [span.replaced_by(moved.text), *_move_remark(moved, span, spans)]
-        else:
-            splices.append(span.replaced_by(render(item, span.source)))
+        origin = places.get(_as_key(item))
+        splices.append(span.replaced_by(render(item, span.source) if origin is None else spans[origin].text))
+        if origin is not None and len(remarks) == len(spans) and (old := remarks[place]) and (new := remarks[origin]):
+            splices.append(old._replace(text=new.text))
     return splices
 
 
+def _as_key(item: object) -> object:
+    if (items := items_of(item)) is not None:
+        return tuple(map(_as_key, items))
+    return item if isinstance(item, Hashable) else id(item)
+
+
 def _one_more_or_fewer(display: NodeSpan, source: Source, values: list[object], wanted: list[object]) -> Iterator[Edit]:
-    inside = brackets(display)
+    inside = brackets(display) if abs(len(wanted) - len(values)) == 1 else None
     if not inside or len(inside.items) != len(values):
         return
     if wanted[:-1] == values:
         yield Edit(source, _append(display, inside, render(wanted[-1], source)))
-    for index in range(len(values)):
-        if values[:index] + values[index + 1 :] == wanted:
-            yield Edit(source, _drop(display, inside, index))
+    last = next((index for index, item in enumerate(wanted[: len(values)]) if item != values[index]), len(wanted))
+    if len(wanted) == len(values) - 1 and values[last + 1 :] == wanted[last:]:
+        yield Edit(source, _drop(display, inside, last))
 
 
 def _remark_after(span: Span) -> Splice | None:
@@ -167,12 +178,6 @@ def _remark_after(span: Span) -> Splice | None:
     source, end = span.source, span.bounds[1]
     tail = re.fullmatch(r"([\s,)\]}]*?)(\s*#.*|\s*)", source.text[end : source.line_bounds(end)[1]])
     return Splice(end + tail.end(1), end + tail.end(), tail.group(2)) if tail else None
-
-
-def _move_remark(origin: Span, destination: Span, all_items: Sequence[Span]) -> list[Splice]:
-    """Only where each item has a line to itself is a comment surely about that item."""
-    old, new = _remark_after(destination), _remark_after(origin)
-    return [old._replace(text=new.text)] if old and new and all(map(_remark_after, all_items)) else []
 
 
 def _append(span: Span, inside: Brackets, code: str) -> list[Splice]:

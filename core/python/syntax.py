@@ -6,6 +6,7 @@ import ast
 import warnings
 from typing import Literal
 
+from .size import is_too_long
 from .source import NodeSpan
 
 Operator = Literal[
@@ -105,6 +106,8 @@ def indentation(statement: NodeSpan) -> int:
 
 def literal(text: str) -> object:
     """The value of the Python literal that `text` spells. Raises ValueError if it spells none."""
+    if is_too_long(text):
+        raise ValueError("no literal that can be read")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the user's invalid escapes are not ours to report

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 
 from ..census import Colour
+from ..python.source import parse
 from ..roster import MOST_CLASSES, Roster
 from ..values import items_of, pairs_of
 from ..workspace.files import Files
@@ -77,7 +78,7 @@ def _in_python(text: str) -> Entries | None:
     """The one list of texts at the top of a module, or the one that is named for classes."""
     found: dict[str, Entries] = {}
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        for node in ast.parse(text).body:
+        for node in parse(text).body:
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 with suppress(ValueError, TypeError):
                     names = _in_order(ast.literal_eval(node.value))
@@ -90,12 +91,14 @@ def _in_python(text: str) -> Entries | None:
 
 def read_entries(path: str) -> list[tuple[int, str]]:
     """The class names in a file, each with the number that the file gives it, or else its place. Raises Refusal."""
-    text, suffix = Files().text(path).text.lstrip("\ufeff"), path.rpartition(".")[2].lower()
+    source = Files().text(path)
+    text, suffix = source.text.lstrip("\ufeff"), path.rpartition(".")[2].lower()
     if suffix in ("yaml", "yml", "json"):
         names = _in_order(parse_data(text, "json" if suffix == "json" else "yaml", path))
     elif suffix == "py":
         names = _in_python(text)
     else:
+        source.refuse_if_long()
         names = _in_text(text)
     if not names or any(isinstance(name, dict | list) for _, name in names):
         raise Refusal("no single list of class names was found in this file", Location(display_path(path)))

@@ -9,13 +9,18 @@ from itertools import chain, pairwise, repeat
 from operator import add
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(object_hook=lambda fields: None)  # only bounds are wanted, so nothing is kept
 
 
 def skip_space(text: str, position: int) -> int:
     """The first position from here that is not white space."""
     match = _SPACE.match(text, position)
     return match.end() if match else position
+
+
+def value_end(text: str, position: int) -> int:
+    """Where the value that starts here ends. Raises JSONDecodeError."""
+    return _DECODER.raw_decode(text, position)[1]
 
 
 def _next_item(text: str, position: int) -> int:
@@ -27,7 +32,7 @@ def elements(text: str, start: int = 0) -> Iterator[tuple[int, int]]:
     """The bounds of each element of the valid array at `start`."""
     position = skip_space(text, skip_space(text, start) + 1)
     while text[position] != "]":
-        _, end = _DECODER.raw_decode(text, position)
+        end = value_end(text, position)
         yield position, end
         position = _next_item(text, end)
 
@@ -39,7 +44,7 @@ def members(text: str, start: int = 0) -> dict[str, tuple[int, int]]:
     while text[position] != "}":
         key, end = _DECODER.raw_decode(text, position)
         position = skip_space(text, skip_space(text, end) + 1)
-        _, end = _DECODER.raw_decode(text, position)
+        end = value_end(text, position)
         found[key] = (position, end)
         position = _next_item(text, end)
     return found

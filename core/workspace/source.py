@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from .location import Excerpt, Location, display_path
+from .location import Excerpt, Location, Refusal, display_path
 
+_MOST_LINES = 500_000
 LINE_END = re.compile(r"\r\n|\r|\n")
 UNDECODED = re.compile("[\udc80-\udcff]")
 """What a byte that is not in the file's encoding is read as."""
@@ -61,9 +62,11 @@ class Source:
 
     def line_bounds(self, offset: int) -> tuple[int, int]:
         """Where the line that holds `offset` starts, and where it ends before its line break."""
-        start = self.starts[self.line_number(offset) - 1]
-        match = LINE_END.search(self.text, start)
-        return start, match.start() if match else len(self.text)
+        line = self.line_number(offset)
+        if line == len(self.starts):
+            return self.starts[-1], len(self.text)
+        start, following = self.starts[line - 1 : line + 1]
+        return start, following - (2 if self.text.endswith("\r\n", start, following) else 1)
 
     def locate(self, start: int, end: int, label: str = "") -> Location:
         first, last = self.line_bounds(start)
@@ -75,8 +78,15 @@ class Source:
         native = (splice._replace(text=LINE_END.sub(self.newline, splice.text)) for splice in splices)
         return apply_splices(self.text, native).encode(self.encoding, "surrogateescape")
 
+    def refuse_if_long(self) -> None:
+        """For a list that is read line by line. No list of classes comes near the limit."""
+        if max(self.text.count("\n"), self.text.count("\r")) > _MOST_LINES:
+            message = f"this list is longer than the limit of {_MOST_LINES:,} lines"
+            raise Refusal(message, Location(display_path(self.path)))
+
     def lines(self) -> list[TextSpan]:
-        """Each line without its line break."""
+        """Each line without its line break. Raises Refusal."""
+        self.refuse_if_long()
         return [TextSpan(self, *self.line_bounds(start)) for start in self.starts if start < len(self.text)]
 
 

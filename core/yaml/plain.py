@@ -6,7 +6,7 @@ import json
 
 from ..workspace.location import Location, Refusal, display_path
 from ..workspace.source import Source
-from .reader import parse_yaml
+from .reader import parse_yaml, safe_loader
 
 
 def parse_data(text: str, language: str, path: str | None = None) -> object:
@@ -27,6 +27,6 @@ def _parse_yaml(text: str, path: str | None) -> object:
 
     parse_yaml(Source(path or "<text>", text.encode(errors="surrogateescape")))  # it holds the limits
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, safe_loader(text))
     except yaml.YAMLError as error:
         raise ValueError(str(error)) from None

@@ -16,7 +16,10 @@ _PLAIN_TAGS = {_CORE + name for name in ("null", "bool", "int", "float", "str", 
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _PRIVATE_PLANE = 0x100000
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*\s*)*")
+_BYTE_ORDER_MARK = re.compile("^\ufeff")  # libyaml leaves it out of its offsets
 _MAX_DEPTH = 100
+_LONG = 20_000
+MOST_WRITTEN = 250_000
 
 Shape = Literal["scalar", "alias", "block", "flow"]
 
@@ -42,6 +45,13 @@ class YamlMap(Map):
         self.overwritten: list[tuple[Hashable, Entry]] = []
 
 
+def safe_loader(text: str) -> Any:
+    """PyYAML's own parser words its errors better, but takes ten times as long as libyaml."""
+    import yaml
+
+    return yaml.CSafeLoader if len(text) >= _LONG and yaml.__with_libyaml__ else yaml.SafeLoader
+
+
 class _Composer:
     def __init__(self, source: Source) -> None:
         import yaml
@@ -50,11 +60,10 @@ class _Composer:
         self.yaml: Any = yaml
         # Text in another encoding must not stop the reading. It is masked one for one, so that offsets hold.
         self.unmasked = {_PRIVATE_PLANE + ord(char): char for char in _UNPRINTABLE.findall(source.text)}
-        self.loader: Any = yaml.SafeLoader(
-            _UNPRINTABLE.sub(lambda match: chr(_PRIVATE_PLANE + ord(match[0])), source.text)
-        )
+        text = _UNPRINTABLE.sub(lambda match: chr(_PRIVATE_PLANE + ord(match[0])), source.text)
+        self.loader: Any = safe_loader(text)(text if len(text) < _LONG else _BYTE_ORDER_MARK.sub("\n", text))
         self.anchors: dict[str, tuple[Value, int]] = {}
-        self.nodes = 0
+        self.nodes = self.written = 0
 
     def document(self) -> Value:
         self.loader.get_event()
@@ -78,6 +87,10 @@ class _Composer:
         start, end = event.start_mark.index, event.end_mark.index
         if depth > _MAX_DEPTH:
             raise self._refusal(f"it is nested deeper than the limit of {_MAX_DEPTH}", start)
+        self.written += 1
+        if self.written > MOST_WRITTEN:
+            message = f"this file has more than the limit of {MOST_WRITTEN:,} keys and values"
+            raise Refusal(message, Location(display_path(self.source.path)))
         if isinstance(event, self.yaml.AliasEvent):
             return self._alias(event.anchor, YamlSpan(self.source, start, end, "alias"))
         self.nodes += 1
