@@ -85,7 +85,14 @@ class ScannedSplit:
 
     def ids_at(self, index: int) -> list[Id]:
         """The ids in use that become `index`."""
-        return [raw for raw, found in self.indices.items() if found == index]
+        return list(self._ids_by_index.get(index, ()))
+
+    @cached_property
+    def _ids_by_index(self) -> dict[int | None, list[Id]]:
+        groups: dict[int | None, list[Id]] = {}
+        for raw, index in self.indices.items():
+            groups.setdefault(index, []).append(raw)
+        return groups
 
     def tally(self, ids: Iterable[Id]) -> Tally:
         """The labels that have one of the ids."""

@@ -3,11 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 MOST_CLASSES = 100_000
 _PLACEHOLDER = re.compile(r"(?:label|(?:\w+ )?class)?[_ ]?(\d+)", re.IGNORECASE)
+
+
+class NameList(tuple[str, ...]):
+    """Class names in order. `in` takes no longer among thousands of them than among three.
+
+    >>> "dog" in NameList(["cat", "dog"]), NameList(["cat", "dog"]) == ("cat", "dog")
+    (True, True)
+    """
+
+    @cached_property
+    def _members(self) -> frozenset[str]:
+        return frozenset(self)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, Hashable) and name in self._members
 
 
 @dataclass(frozen=True)

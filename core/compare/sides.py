@@ -52,7 +52,8 @@ class Comparison:
 def _indexed(coco: Side, other: Side, order: str | None) -> tuple[Roster, str | None]:
     """A COCO file's classes in the terms of a side that has indices, and how they were numbered, if that matters."""
     theirs = other.roster.names
-    kept = [one for one in coco.categories if one not in coco.spare or str(one.name) in theirs.values()]
+    spare, known = set(coco.spare), set(theirs.values())
+    kept = [one for one in coco.categories if one not in spare or str(one.name) in known]
     if order is None and theirs and by_id(kept).names.items() <= theirs.items():
         return by_id(kept), None
     has_background = bool(theirs) and is_background(theirs.get(0, "none"))

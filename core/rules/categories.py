@@ -81,7 +81,8 @@ def _repeated_names(evidence: Evidence[Setup], reading: ScannedSplit) -> Finding
     if not (repeated := _uncounted_repeats(reading)):
         return None
     path, (merged, mapping) = display_path(reading.source.where), _merged(reading, repeated)
-    staying = [category for category in reading.kept if category in merged]
+    remaining = set(merged)
+    staying = [category for category in reading.kept if category in remaining]
     ranks = {category.id: index for index, category in enumerate(staying)}
     harmless = all(ranks.get(value) == index for value, index in reading.indices.items())
     return Finding(
@@ -113,11 +114,6 @@ def duplicate_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
             yield finding
 
 
-def _as_declared(value: Id, declared: set[Id]) -> Id:
-    """The declared id that differs from `value` only in being a string or a number."""
-    return next((known for known in declared if str(known) == str(value).strip()), None)
-
-
 def _ids_meant(reading: ScannedSplit, strays: list[Id], declared: set[Id]) -> tuple[dict[Id, Id], str]:
     """The declared id that each stray stands for, or None; and the advice for when that is not clear."""
     offset, advice = offset_of(reading), "declare the id in `categories`, or correct these annotations"
@@ -128,7 +124,8 @@ def _ids_meant(reading: ScannedSplit, strays: list[Id], declared: set[Id]) -> tu
             f"if every category_id is off by one, the other annotations are learnt under wrong names too: "
             f"{'add 1 to' if offset > 0 else 'subtract 1 from'} each. Otherwise {advice}"
         )
-    return {value: _as_declared(value, declared) for value in strays}, advice
+    by_text = {str(known): known for known in declared}  # an id may differ only in being a string or a number
+    return {value: by_text.get(str(value).strip()) for value in strays}, advice
 
 
 def _remedy(evidence: Evidence[Setup], reading: ScannedSplit, strays: list[Id]) -> tuple[list[Repair], list[str]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ..census import Category, Id
@@ -48,10 +49,15 @@ def offset_of(reading: ScannedSplit) -> int | None:
     return fitting[0] if len(fitting) == 1 and fitting[0] else None
 
 
-def _is_placeholder(category: Category, categories: Sequence[Category]) -> bool:
+def _placeholders(categories: Sequence[Category]) -> set[Category]:
     """Exporters add a background, or a parent of all classes, that is meant to stay unused."""
-    parents = (json.loads(other.text or "{}").get("supercategory") for other in categories if other is not category)
-    return is_background(category.name) or category.name in parents
+    parents = [json.loads(category.text or "{}").get("supercategory") for category in categories]
+    children = Counter(parent for parent in parents if isinstance(parent, Hashable))
+    return {
+        category
+        for category, parent in zip(categories, parents, strict=True)
+        if is_background(category.name) or children[category.name] > (parent == category.name)
+    }
 
 
 def _is_whole_file(reading: ScannedSplit, peers: Sequence[ScannedSplit], step: int) -> bool:
@@ -66,7 +72,7 @@ def _is_whole_file(reading: ScannedSplit, peers: Sequence[ScannedSplit], step: i
     strays = sum(count for value, count in counts.items() if value not in declared)
     is_slip = strays * _MANY <= min((counts[value] for value in counts if value in declared), default=0) and strays < 3
     has_ends = {min(numbers), max(numbers)} <= moved
-    return has_ends and not is_slip and not any(_is_placeholder(category, categories) for category in newly_used)
+    return has_ends and not is_slip and _placeholders(categories).isdisjoint(newly_used)
 
 
 def shift_of(evidence: Evidence[Setup], reading: ScannedSplit) -> CategoryShift | None:

@@ -60,7 +60,8 @@ def _copies(evidence: Evidence[Setup], categories: tuple[Category, ...]) -> list
     originals: dict[str, Category] = {}
     for category in sorted(categories, key=lambda entry: (len(entry.name), entry.name != entry.name.lower())):
         originals.setdefault(folded(_COPY.sub("", category.name)), category)
-    return [category for category in categories if category not in originals.values() and len(category.name) > 1]
+    meant = set(originals.values())
+    return [category for category in categories if category not in meant and len(category.name) > 1]
 
 
 def _junk_folders(evidence: Evidence[Setup], categories: tuple[Category, ...]) -> list[Category]:

@@ -12,11 +12,12 @@ from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition
 from ..readers.voc import RenameObjects, VocFiles
+from ..roster import NameList
 from ..space import Names, Role, Setting, Setup, Split
 from ..values import items_of
 from ..workspace.location import Location, display_path
 from ..workspace.wording import counted, listed, quoted
-from .spelling import could_be_siblings, folded, is_background, is_misspelling, is_near
+from .spelling import could_be_siblings, folded, is_background, is_misspelling, near_names
 
 
 def _in_new_order(items: Sequence[object], old: Sequence[str], new: Sequence[str]) -> list[object] | None:
@@ -95,11 +96,10 @@ def duplicate_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
 def _slips(evidence: Evidence[Setup], reading: ScannedSplit, names: Names) -> dict[str, str]:
     """Each name in the files that is not declared, but is nearly one that is: found to declared."""
     uses, slips = reading.uses_by_name, dict[str, str]()
-    declared = set(names.values)
+    near = near_names((found for found in uses if found not in names.values), names.values)
     known = evidence.setup.well_known_names
     for found, tally in uses.items():
-        near = [] if found in declared else [name for name in names.values if is_near(found, name)]
-        for name in sorted(near, key=lambda name: (folded(name) != folded(found), name in uses)):
+        for name in sorted(near.get(found, ()), key=lambda name: (folded(name) != folded(found), name in uses)):
             both_occur = any(other.uses_by_name.get(name, Tally()).count for other in evidence.readings)
             distinct = both_occur and (
                 could_be_siblings(found, name) or (folded(found) != folded(name) and {found, name} <= known)
@@ -117,12 +117,13 @@ def _slips_of_the_list(evidence: Evidence[Setup], slips: dict[str, str]) -> dict
         return combined(reading.uses_by_name.get(name, Tally()) for reading in evidence.readings)
 
     in_xml = not evidence.readings[0].split.step(CategoryPosition)
+    spellings = Counter(slips.values())
     # A spelling that one file alone has is more likely that file's slip than the config's.
     return {
         name: found
         for found, name in slips.items()
         if not uses(name).count
-        and list(slips.values()).count(name) == 1
+        and spellings[name] == 1
         and (not in_xml or folded(found) == folded(name) or uses(found).holders > 1)
     }
 
@@ -226,12 +227,16 @@ def first_misnamed(reading: ScannedSplit, names: Names) -> str | None:
 
 def _glued_parts(unlisted: list[str], absent: list[str]) -> list[str]:
     """The files' names that a missing comma has joined into one listed name."""
-    parts = [part for part in unlisted if any(part in name and name != part for name in absent)]
+    wanted, lengths = set(unlisted), set(map(len, unlisted))
+    pieces = (name[at : at + n] for name in absent for n in lengths if n < len(name) for at in range(len(name) - n + 1))
+    inside = wanted.intersection(pieces)
+    parts = [part for part in unlisted if part in inside]
     return parts if len(parts) > 1 and sum(map(len, parts)) <= sum(map(len, absent)) else []
 
 
 def _replacement(evidence: Evidence[Setup], reading: ScannedSplit, names: Names, meant: list[str]) -> list[Repair]:
-    new = [name for name in reading.uses_by_name if name in meant or name in names.values]
+    wanted = {*meant, *names.values}
+    new = [name for name in reading.uses_by_name if name in wanted]
     repair = Repair(f"write {quoted(meant)} instead", set_names(evidence.setup, names, new), is_guess=True)
     return [repair] if names.repairable and meant else []
 
@@ -265,7 +270,8 @@ def _other_names_meant(
 
 
 def _spare_names(evidence: Evidence[Setup], reading: ScannedSplit, names: Names, absent: list[str]) -> Finding | None:
-    present = [name for name in names.values if name not in absent]
+    spare = set(absent)
+    present = [name for name in names.values if name not in spare]
     shifts = tuple(present) != names.values[: len(present)]
     stop = next((split.on.missing_class for split in evidence.setup.splits if split.on.missing_class), None)
     background = all(map(is_background, absent))
@@ -314,7 +320,7 @@ def unlisted_category(evidence: Evidence[Setup]) -> Iterator[Finding]:
     for reading, names in _named(evidence):
         lacking = [name for name, tally in reading.uses_by_name.items() if tally.count and name not in names.values]
         if lacking and reading.split.on.unlisted_label:
-            complete = [name for name in reading.uses_by_name if name in lacking or name in names.values]
+            complete = [name for name, tally in reading.uses_by_name.items() if tally.count or name in names.values]
             addition = Repair(f"add {quoted(lacking)} to the class list", set_names(evidence.setup, names, complete))
             is_repairable = names.repairable and reading.kept
             places = reading.uses_by_name[lacking[0]]
@@ -341,10 +347,10 @@ def reference_reading(evidence: Evidence[Setup]) -> ScannedSplit | None:
 
 
 def _reordering(evidence: Evidence[Setup], reading: ScannedSplit, split: Split, names: Names) -> Finding | None:
-    order = [category.name for category in reading.kept]
-    if [name for name in names.values if name in order] == order:
+    order = NameList(category.name for category in reading.kept)
+    if tuple(name for name in names.values if name in order) == order:
         return None
-    ordered = order + [name for name in names.values if name not in order]
+    ordered = [*order, *(name for name in names.values if name not in order)]
     return Finding(
         "error" if split is reading.split else "warning",
         f"{names.setting} is in another order than the categories of {display_path(reading.source.where)}",

@@ -17,13 +17,11 @@ def labels_left_out(evidence: Evidence[Setup]) -> Iterator[Finding]:
 
     This is the usual way to train on fewer classes, so it is only a note. The objects are treated as background.
     """
-    left = [
-        name
-        for reading in evidence.training
-        for name, tally in reading.uses_by_name.items()
-        if tally.count and reading.split.names and name not in reading.split.names.values
-        if all(category.name != name for category in reading.kept)
-    ]
+    left: list[str] = []
+    for reading in evidence.training:
+        if reading.split.names:
+            trained = {*reading.split.names.values, *(category.name for category in reading.kept)}
+            left += [name for name, tally in reading.uses_by_name.items() if tally.count and name not in trained]
     if left:
         yield Finding("note", f"annotations of {quoted(left)} are not trained, because the class list leaves them out")
 

@@ -57,7 +57,8 @@ def _naming_lists(names: Names, readings: Sequence[ScannedSplit]) -> list[tuple[
 def _from_tool_lists(names: Names, readings: Sequence[ScannedSplit], used: list[int]) -> _Meaning | None:
     """Every list must give each id one of the names, and all must agree."""
     lists = _naming_lists(names, readings)
-    pairs = {(value, _by_name(names, theirs, ids).get(value)) for _, theirs, ids in lists for value in ids}
+    named = [(_by_name(names, theirs, ids), ids) for _, theirs, ids in lists]
+    pairs = {(value, found.get(value)) for found, ids in named for value in ids}
     indices = {value: index for value, index in pairs if index is not None}
     if len(pairs) != len(indices) or sorted(indices) != used or len(set(indices.values())) != len(used):
         return None

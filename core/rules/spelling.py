@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 _BACKGROUND = re.compile(
     r"[\W_]*(background|back_?ground|bg|none|void|ignored?|unlabell?ed|no[ _]?object)[\W_]*", re.IGNORECASE
 )
+_INDEXED_LETTERS = 64
 
 
 def folded(name: str) -> str:
@@ -31,6 +33,30 @@ def is_near(first: str, second: str) -> bool:
         return short[at:] == long[at + 1 :]
     swapped = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
     return swapped or short[at + 1 :] == long[at + 1 :]
+
+
+def _shortened(name: str) -> set[str]:
+    """A name's beginning, whole and without each letter in turn. Two near names have one of these in common."""
+    start = folded(name)[:_INDEXED_LETTERS]
+    return {start[:at] + start[at + 1 :] for at in range(len(start) + 1)}
+
+
+def near_names(names: Iterable[str], candidates: Iterable[str]) -> dict[str, list[str]]:
+    """For each name that has any, the candidates that are near it, in their order. It does not try every pair.
+
+    >>> near_names(["smoek", "rain"], ["fire", "smoke"])
+    {'smoek': ['smoke']}
+    """
+    holders: dict[str, list[str]] = {}
+    for name in names:
+        for key in _shortened(name):
+            holders.setdefault(key, []).append(name)
+    found: dict[str, list[str]] = {}
+    for candidate in candidates if holders else ():
+        for name in {name for key in _shortened(candidate) for name in holders.get(key, ())}:
+            if is_near(name, candidate):
+                found.setdefault(name, []).append(candidate)
+    return found
 
 
 def is_misspelling(first: str, second: str) -> bool:

@@ -11,6 +11,7 @@ from ..findings import Finding, Severity, Trust
 from ..numbering import CategoryPosition
 from ..readers.coco import CocoFile
 from ..readers.coco_rewrites import with_id
+from ..roster import NameList
 from ..space import Role, Setup, Split
 from ..workspace.location import Location, display_path
 from ..workspace.wording import quoted
@@ -23,16 +24,16 @@ def conformed(reading: ScannedSplit, wanted: list[Category]) -> list[Category]:
     by_name = {category.name: category for category in reading.kept}
     taken: set[Id] = {category.id for category in reading.census.categories} | reading.census.ids.keys()
     ordered: list[Category] = []
+    highest = max((value for value in taken if isinstance(value, int)), default=0)
     for category in wanted:
         if category.name not in by_name:
-            free = 1 + max((value for value in taken if isinstance(value, int)), default=0)
-            by_name[category.name] = with_id(category, free if category.id in taken else category.id)
-            taken.add(by_name[category.name].id)
+            new_id = highest + 1 if category.id in taken else category.id
+            by_name[category.name] = with_id(category, new_id)
+            taken.add(new_id)
+            highest = max(highest, new_id) if isinstance(new_id, int) else highest
         ordered.append(by_name.pop(category.name))
-    queue = iter([*ordered, *by_name.values()])
-    return [next(queue) if category in reading.kept else category for category in reading.census.categories] + list(
-        queue
-    )
+    queue, kept = iter([*ordered, *by_name.values()]), set(reading.kept)
+    return [*(next(queue) if category in kept else category for category in reading.census.categories), *queue]
 
 
 def _ids_by_name(reading: ScannedSplit) -> dict[str, Id]:
@@ -120,7 +121,7 @@ def _compared(evidence: Evidence[Setup], reading: ScannedSplit, reference: Scann
     if not (harm := _harm(reading, reference)):
         return None
     (severity, details), path = harm, display_path(reading.source.names_in)
-    ours, theirs = _names_by_index(reference).values(), _names_by_index(reading).values()
+    ours, theirs = (NameList(_names_by_index(own).values()) for own in (reference, reading))
     lacking, extra = [name for name in ours if name not in theirs], [name for name in theirs if name not in ours]
     repairs = _same_categories(evidence, reading, reference)
     return Finding(

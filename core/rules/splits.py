@@ -48,7 +48,8 @@ def _are_same_classes(split: Split, ours: list[str], theirs: list[str]) -> bool:
 
 
 def _is_only_renamed(ours: list[str], theirs: list[str]) -> bool:
-    return len(ours) == len(theirs) and all(a == b or b not in ours for a, b in zip(ours, theirs, strict=True))
+    known = set(ours)
+    return len(ours) == len(theirs) and all(a == b or b not in known for a, b in zip(ours, theirs, strict=True))
 
 
 def _other_classes(names: Names, split: Split, split_names: Names) -> Finding:
@@ -92,7 +93,8 @@ def _wanted_categories(reference: ScannedSplit, peers: list[ScannedSplit], names
     """The categories that every file should have, in the reference's order."""
     by_name = {category.name: category for reading in (reference, *peers) for category in reversed(reading.kept)}
     order = [category.name for category in reference.kept]
-    if order == [name for name in names if name in order]:
+    known = set(order)
+    if order == [name for name in names if name in known]:
         order = [name for name in names if name in by_name]  # a name that only other files have keeps its place
     return [by_name[name] for name in order]
 
@@ -112,7 +114,8 @@ def _renumbered_file(
         )
     details = [] if is_prefix else [_difference(order, theirs), effect]
     fault, title = f"lists the categories in another order than {other}", "reorder the categories"
-    if lacking := [name for name in order if name not in theirs]:
+    present = set(theirs)
+    if lacking := [name for name in order if name not in present]:
         fault = f"lacks {counted(len(lacking), 'category')} of {other}: {quoted(lacking)}"
         title = "add and order the categories"
         details += [on_missing.text] if on_missing else []
