@@ -29,6 +29,7 @@ KINDS = {
     "yolo": "YOLO text labels",
     "masks": "index masks",
     "voc": "VOC XML files",
+    "dota": "DOTA text labels",
     "labelme": "labelme's JSON files",
     "folders": "class folders",
     "table": "a table of labels",

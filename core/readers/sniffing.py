@@ -12,6 +12,7 @@ from ..census import LabelSource
 from ..workspace.files import open_regular
 from ..workspace.location import Refusal, display_path
 from .coco import CocoFile
+from .dota import DotaFiles, is_dota_file
 from .folders import ClassFolders
 from .labelme import OWN_LIST, LabelmeFiles, is_labelme_file
 from .listing import files_below, listed_lines
@@ -22,6 +23,7 @@ from .yolo import YoloLabels
 from .yolo_rows import Dialect
 
 _SAMPLE = 2000
+_TEXTS_TRIED = 50  # tiles without objects have empty files
 _TITLE_LINES = 8
 _MOST_MASK_VALUES = 48
 _LABEL_HEADING = re.compile(r"(label|class|target|category|y)(e?s|[_ ]?(id|idx|index|name))?", re.IGNORECASE)
@@ -94,7 +96,8 @@ def _lone_document(path: str, names: list[str]) -> tuple[LabelSource, str]:
     documents = [name for name in names if name.endswith((".json", ".csv"))]
     if len(documents) != 1:
         raise Refusal(
-            f"{display_path(path)} holds no masks, class folders, YOLO labels or VOC XML; name one COCO or CSV file"
+            f"{display_path(path)} holds no masks, class folders, YOLO or DOTA labels, or VOC XML; "
+            "name one COCO or CSV file"
         )
     return detect_source(os.path.join(path, documents[0]))
 
@@ -114,8 +117,10 @@ def _folder(path: str) -> tuple[LabelSource, str]:
         if name.lower().endswith(".xml"):
             return VocFiles(os.path.dirname(os.path.join(path, name)), None), "VOC XML files"
     pictures = [name for name in names if name.lower().endswith(PICTURE_SUFFIXES)]
-    texts = sum(os.path.splitext(name)[1] == ".txt" for name in names)
-    if texts * 10 > len(pictures):
+    texts = [os.path.join(path, name) for name in names if os.path.splitext(name)[1] == ".txt"]
+    if dota := next(filter(is_dota_file, texts[:_TEXTS_TRIED]), None):
+        return DotaFiles(os.path.dirname(dota)), "DOTA text labels"
+    if len(texts) * 10 > len(pictures):
         return LabelFolder(_ANY_ROWS, path), "YOLO text labels"
     return _pictures(path, pictures) if pictures else _lone_document(path, names)
 

@@ -13,6 +13,7 @@ from ..census import Census, Id, LabelSource
 from ..evidence import Evidence
 from ..numbering import indices
 from ..readers.coco import CocoFile
+from ..readers.dota import DotaFiles
 from ..readers.folders import ClassFolders
 from ..readers.labelme import own_lists
 from ..readers.listing import entries_in
@@ -77,6 +78,8 @@ def in_full(source: LabelSource) -> LabelSource:
         return CocoFile(source.path, source.panoptic, with_crowds=True)
     if isinstance(source, VocFiles):
         return replace(source, lowers_names=False, skips_difficult=False)
+    if isinstance(source, DotaFiles):
+        return DotaFiles(source.folder)
     if isinstance(source, YoloLabels) and not source.dialect.id_is_last:
         return replace(source, dialect=_ANY_SHAPE)
     return source

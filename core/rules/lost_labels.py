@@ -8,6 +8,7 @@ from ..census import Tally, combined
 from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..readers.coco import CROWD, REPEATED_ID, TOO_SMALL
+from ..readers.dota import TINY
 from ..readers.yolo import MISSED, YoloLabels
 from ..readers.yolo_counting import BAD_ROW
 from ..space import Role, Setup
@@ -17,6 +18,7 @@ from ..workspace.wording import counted, quoted
 _ADVICE = {
     CROWD: 'write "iscrowd": 0 as a number for an ordinary object; the text "0" counts as true',
     TOO_SMALL: "a box is [x, y, width, height] in pixels, and its area must be above 0",
+    TINY: "write the corners in pixels, not in fractions of the picture",
 }
 
 
@@ -99,7 +101,7 @@ def _nothing_left(reading: ScannedSplit, is_only_training_set: bool) -> Finding:
     )
 
 
-@rule(Stage.LOSSES, needs=Trust.NAMES | Trust.IDS | Trust.COVERAGE)
+@rule(Stage.LOSSES, needs=Trust.NAMES | Trust.IDS | Trust.COVERAGE | Trust.SPLITS)
 def no_label_reaches_loss(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """Every label of a split is dropped or ignored.
 

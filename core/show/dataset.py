@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from ..census import Census, Colour, Id, LabelSource
 from ..readers.coco import CocoFile
+from ..readers.dota import DotaFiles, is_dota_file
 from ..readers.folders import ClassFolders
 from ..readers.labelme import LabelmeFiles, own_lists
 from ..readers.listing import listing_of
@@ -25,7 +26,7 @@ from ..space import Role
 from ..workspace.location import Refusal, display_path
 from . import cityscapes
 
-Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "labelme", "folders", "table", "names"]
+Kind = Literal["coco", "panoptic", "yolo", "masks", "voc", "dota", "labelme", "folders", "table", "names"]
 
 RoleAndSource = tuple[Role | None, LabelSource]
 
@@ -34,11 +35,14 @@ _KINDS: dict[type[LabelSource], Kind] = {
     YoloLabels: "yolo",
     MaskFiles: "masks",
     VocFiles: "voc",
+    DotaFiles: "dota",
     LabelmeFiles: "labelme",
     ClassFolders: "folders",
 }
 _ROLE = re.compile(r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])", re.IGNORECASE)
-_LABEL_FOLDER = re.compile(r"labels?|masks?|annotations?|ann_dir|segmentationclass|gtfine", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(
+    r"labels?|masks?|annotations?|ann_dir|segmentationclass|gtfine|annfiles|labeltxt", re.IGNORECASE
+)
 _LIST_SUFFIXES = ("", ".txt", ".names", ".labels", ".list")
 _DEEPEST = 3
 _MOST_DOCUMENTS = 8  # a folder with more JSON files has one for each image
@@ -95,7 +99,7 @@ def class_list(path: str) -> BareDataset:
     names = [name for _, name in entries]
     if any(re.search("[\0\udc80-\udcff]", name) for name in names):
         raise Refusal(f"{display_path(path)} is no class list: it is not UTF-8 text")
-    if all(re.fullmatch(r"\S+(\s+[-+.\deE]+){4,}", name) for name in names):
+    if is_dota_file(path) or all(re.fullmatch(r"\S+(\s+[-+.\deE]+){4,}", name) for name in names):
         raise Refusal(f"{display_path(path)} holds the labels of one image; name its folder instead")
     if all(name.lower().endswith(PICTURE_SUFFIXES) for name in names):
         raise Refusal(f"{display_path(path)} lists pictures, not classes; name the folder of their labels instead")

@@ -9,6 +9,7 @@ from ..advice import (
     ClassListFacts,
     CocoFacts,
     DatasetFacts,
+    DotaFacts,
     FolderFacts,
     MaskFacts,
     Needed,
@@ -146,6 +147,10 @@ def _voc(dataset: BareDataset) -> VocFacts | None:
     return VocFacts(Needed(len(dataset.used), _ONE_PER_NAME)) if dataset.used else None
 
 
+def _dota(dataset: BareDataset) -> DotaFacts | None:
+    return DotaFacts(Needed(len(dataset.used), _ONE_PER_NAME)) if dataset.used else None
+
+
 def _yolo(dataset: BareDataset) -> YoloFacts | None:
     count = _count_of_ids(dataset)
     return YoloFacts(count.needed) if count else None
@@ -181,6 +186,7 @@ _BY_KIND: dict[Kind, Callable[[BareDataset], DatasetFacts | None]] = {
     "yolo": _yolo,
     "masks": _masks,
     "voc": _voc,
+    "dota": _dota,
     "labelme": lambda dataset: None,  # no framework reads it
     "folders": _folders,
     "table": _table,

@@ -13,6 +13,7 @@ from ..class_space import ClassRow, Mark
 from ..numbering import id_order
 from ..readers.labelme import OWN_LIST
 from ..readers.name_lists import NOTES
+from ..readers.yolo_counting import BAD_ROW
 from ..rules.spelling import is_background
 from ..workspace.location import display_path
 from ..workspace.wording import counted, listed
@@ -24,7 +25,8 @@ from .tables import ClassTable, notes_on
 def _names(dataset: BareDataset, part: DatasetPart) -> dict[Id, str]:
     if part.census.categories:
         return {category.id: str(category.name) for category in part.census.categories}
-    if words := [raw for raw in dataset.used if isinstance(raw, str) and dataset.kind in ("voc", "labelme", "table")]:
+    has_words = dataset.kind in ("voc", "dota", "labelme", "table")
+    if words := [raw for raw in dataset.used if isinstance(raw, str) and has_words]:
         return {word: word for word in words}
     return {} if dataset.is_numbered_apart else dict[Id, str](dataset.names.items())
 
@@ -77,6 +79,8 @@ def _notes(dataset: BareDataset, part: DatasetPart) -> Iterator[str]:
         yield f"its classes differ from those of {display_path(first.source.where)}, which the numbers below are for"
     if dataset.kind == "yolo" and census.traits:
         yield "some rows are malformed; `adapt check` on the data.yaml or script names them"
+    if dataset.kind == "dota":
+        yield from (f"{tally.places[0]} {trait.removeprefix(BAD_ROW)}" for trait, tally in census.traits.items())
     if part is first and dataset.kind in ("yolo", "masks") and (dataset.names_file or not dataset.names):
         found = f"{counted(len(dataset.names), 'name')} from {display_path(dataset.names_file)}"
         yield found if dataset.names else "no class list was found beside the labels; --names FILE gives one"

@@ -15,6 +15,7 @@ import msgspec
 from ..census import Id, LabelSource, Place
 from ..readers.coco import BYTE_ORDER_MARK, CocoFile
 from ..readers.coco_records import load_piece, skip_elements
+from ..readers.dota import DotaFiles, objects_in
 from ..readers.folders import ClassFolders
 from ..readers.jsonstream import JsonStream
 from ..readers.masks import MaskFiles
@@ -172,6 +173,14 @@ def _voc(source: VocFiles, raw: Id, place: Place, search: ImageSearch) -> Sample
     return None
 
 
+def _dota(source: DotaFiles, raw: Id, place: Place, search: ImageSearch) -> Sample | None:
+    for name, corners in objects_in(place.path):
+        if raw == (name.lower() if source.lowers_names else name):
+            across, down = corners[0::2], corners[1::2]
+            return Sample(raw, search.beside(place.path), (min(across), min(down), max(across), max(down)))
+    return None
+
+
 def _mask(source: MaskFiles, raw: Id, place: Place, search: ImageSearch) -> Sample:
     stem = os.path.relpath(place.path, source.masks).removesuffix(source.mask_suffix)
     image = os.path.join(source.images, stem + source.image_suffix)
@@ -185,6 +194,8 @@ def _at(source: LabelSource, raw: Id, place: Place, search: ImageSearch) -> Samp
             return _yolo(source, raw, place, search)
         if isinstance(source, VocFiles):
             return _voc(source, raw, place, search)
+        if isinstance(source, DotaFiles):
+            return _dota(source, raw, place, search)
         if isinstance(source, MaskFiles):
             return _mask(source, raw, place, search)
     return Sample(raw, place.path) if isinstance(source, ClassFolders) else None

@@ -34,6 +34,7 @@ _LAYOUTS = {
     "yolo": _Layout("labels/{}", "images/{}"),
     "masks": _Layout("masks/{}", "images/{}"),
     "voc": _Layout("Annotations", "JPEGImages"),
+    "dota": _Layout("{}/annfiles", "{}/images"),
     "labelme": _Layout("{}", "{}"),
 }
 

@@ -38,7 +38,7 @@ def inputs_of(datasets: Sequence[Dataset], classes: ClassMap, ids: dict[str, Id]
             void = VOID if dataset.kind == "masks" and VOID not in ids.values() else None
             change = relabelling_of(replace(dataset, void=void), part, classes, ids, categories)
             change = replace(change, ids={**change.ids, **dict.fromkeys(part.voids if void else (), void)})
-            key = part.source if dataset.kind in ("yolo", "masks", "voc") else real_path(part.source.where)
+            key = part.source if dataset.kind in ("yolo", "masks", "voc", "dota") else real_path(part.source.where)
             found.setdefault((part.role, key), Input(dataset, part, change, _prefix(dataset.label)))
     return list(found.values())
 
@@ -59,6 +59,6 @@ def join(inputs: Sequence[Input], classes: ClassMap, out: str, progress: Progres
         _WRITERS.get(kind, write_files)(inputs, folder)
         if kind == "yolo":
             folder.write_lines(data_yaml(classes.order, list(folder.splits), settings), "data.yaml")
-        elif kind in ("masks", "voc", "table"):
+        elif kind in ("masks", "voc", "dota", "table"):
             folder.write_lines(classes.order, "classes.txt")
         return list(_notes(folder, kind))
