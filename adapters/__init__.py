@@ -16,6 +16,7 @@ BUILT_IN = {
     "detectron2": ".detectron2",
     "maskrcnn-benchmark": ".maskrcnn_benchmark",
     "r-c3d": ".r_c3d",
+    "yolox": ".yolox",
     "ultralytics": ".ultralytics",
     "yolo-nas": ".yolo_nas",
     "torch": ".pytorch",
