@@ -13,6 +13,9 @@ from ...core.adapter import Checkout
 from ...core.workspace.files import Files
 from ...core.workspace.location import Refusal
 
+_CONFIG_FOLDERS = ("configs/", "exps/")
+"""Where checkouts keep the Python configs that people edit in place."""
+
 
 class Checkouts:
     """The checkouts that a walk through a project has met."""
@@ -51,7 +54,7 @@ class Checkouts:
             inner = path[len(root) :].replace(os.sep, "/")
             is_config = re.match("configs/.*/", inner)
             is_listed = re.match(kind.stock, inner) or (is_config and self._is_catalogued(path, kind))
-            may_be_edited = inner.endswith((".yaml", ".yml")) or inner.startswith("configs/")
+            may_be_edited = inner.endswith((".yaml", ".yml")) or inner.startswith(_CONFIG_FOLDERS)
             if is_listed and not (may_be_edited and re.search(kind.edited, self._read(path) or "")):
                 self.stock_files += may_be_edited
                 return True

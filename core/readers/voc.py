@@ -103,6 +103,7 @@ class VocFiles(LabelSource):
     lowers_names: bool = False
     """The loader strips each name, and puts it in lower case."""
     skips_difficult: bool = False
+    strips_names: bool = False
 
     label_noun = "object"
     file_noun = "XML file"
@@ -111,6 +112,10 @@ class VocFiles(LabelSource):
     @property
     def where(self) -> str:
         return self.folder
+
+    def as_loaded(self, name: str) -> str:
+        """A name as the loader looks it up."""
+        return name.lower().strip() if self.lowers_names else name.strip() if self.strips_names else name
 
     def files(self) -> Iterator[tuple[str, Location | None]]:
         if self.stem_list is None:
@@ -162,7 +167,8 @@ def _read(source: VocFiles, census: Census, path: str, named_by: Location | None
     else:
         census.read += 1
         tags = [tag for tag in tags if not (source.skips_difficult and tag.is_difficult)]
-        tags = [tag._replace(name=tag.name.lower().strip()) for tag in tags] if source.lowers_names else tags
+        if source.lowers_names or source.strips_names:
+            tags = [tag._replace(name=source.as_loaded(tag.name)) for tag in tags]
         first_lines = {tag.name: tag.line for tag in reversed(tags)}
         for name, count in Counter(tag.name for tag in tags).items():
             record(census.ids, name, count, Place(path, first_lines[name]))
