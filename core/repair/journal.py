@@ -3,48 +3,41 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from ..census import Progress
 from ..changes import PathMove
-from ..workspace.files import MEGABYTE, describe_os_error, open_regular
+from ..workspace.files import MEGABYTE, describe_os_error
 from ..workspace.location import Refusal, display_path
 from ..workspace.wording import listed
-from . import moves, storage
+from . import manifest, moves, storage
+from .copies import Copies, Saver, discard_staged
+from .manifest import JournalRecord
 from .writes import Write
 
-FORMAT = 2
-"""An entry that moves nothing is written in format 1, which every release opens."""
 FOLDER = ".adapt"
 _JOURNAL = os.path.join(FOLDER, "journal")
 _BLOCK = 4096
 _MOST_SEARCHED = 200
-_MANIFEST, _DONE = "manifest.jsonl", "done"
-
-
-class JournalRecord(NamedTuple):
-    """One file that a repair changed.
-    `original` names the saved copy; `before` and `after` are SHA-256 digests, or empty for no file.
-    """
-
-    path: str
-    original: str
-    before: str
-    after: str
+_CLOCK_SLACK_NS = 2_000_000_000
+"""FAT rounds a file's time up to two seconds."""
+_DONE = "done"
 
 
 def _entries() -> list[str]:
     """Each fix that got as far as changing a file, oldest first."""
     names = sorted(name for name in os.listdir(_JOURNAL) if name.isdigit()) if os.path.isdir(_JOURNAL) else []
-    return [entry for name in names if os.path.exists(os.path.join(entry := os.path.join(_JOURNAL, name), _MANIFEST))]
+    entries = (os.path.join(_JOURNAL, name) for name in names)
+    return [entry for entry in entries if os.path.exists(os.path.join(entry, manifest.NAME))]
 
 
 def was_interrupted() -> bool:
@@ -62,7 +55,8 @@ def _session() -> Generator[None]:
     if not os.path.exists(ignore):
         with open(ignore, "w") as file:
             file.write("*\n")
-    with storage.locked(lock):
+    with ExitStack() as held:
+        held.enter_context(storage.locked(lock))
         try:
             yield
         finally:
@@ -72,8 +66,10 @@ def _session() -> Generator[None]:
                     shutil.rmtree(os.path.join(_JOURNAL, name), ignore_errors=True)
             with suppress(OSError):
                 os.rmdir(_JOURNAL)
-                os.unlink(ignore)
+                if sys.platform == "win32":  # it deletes no open file, so neither a lock that another has taken since
+                    held.close()
                 os.unlink(lock)
+                os.unlink(ignore)
                 os.rmdir(FOLDER)
 
 
@@ -115,44 +111,54 @@ def apply(
         ) from None
 
 
-def _staged(entry: str, number: int, write: Write, checked_at_ns: int, is_durable: bool) -> JournalRecord | None:
-    original, name = os.path.join(entry, str(number)), display_path(write.path)
-    storage.copy(write.path, original, is_durable)
-    status = os.stat(write.path)
-    if (status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns) > checked_at_ns:
-        raise Refusal(f"{name} changed after it was checked; no file was changed, so run the command again")
+def _changed_since(status: os.stat_result, moment_ns: int) -> bool:
+    """Windows has no change time, and a file from an archive or another machine may be dated in the future."""
+    if sys.platform == "win32":
+        return moment_ns < status.st_mtime_ns < time.time_ns() + _CLOCK_SLACK_NS
+    return moment_ns < status.st_ctime_ns
+
+
+def _takes_files(folder: str) -> bool:
+    return os.access(folder or ".", os.W_OK)
+
+
+def _saved(saver: Saver, write: Write, checked_at_ns: int, takes_files: Callable[[str], bool]) -> JournalRecord | None:
+    record = problem = None
     try:
-        with open_regular(original) as old, open(original + ".new", "w+b") as new:
-            changes = write.produce(old, new)
+        record = saver.save(write)
     except ValueError as error:
-        raise Refusal(f"cannot rewrite {name}: {error}; no file was changed") from None
-    if not changes:
-        os.unlink(original)
-        os.unlink(original + ".new")
-        return None
-    if not status.st_mode & stat.S_IWUSR or not os.access(os.path.dirname(write.path) or ".", os.W_OK):
-        raise Refusal(f"{name} is read-only; no file was changed")
-    after = None if write.deletes else storage.digest(original + ".new")
-    return JournalRecord(name, str(number), storage.digest(original) or "", after or "")
+        problem = error
+    status = os.stat(write.path)
+    if _changed_since(status, checked_at_ns):
+        raise Refusal(
+            f"{display_path(write.path)} changed after it was checked; no file was changed, so run the command again"
+        )
+    if problem:
+        raise Refusal(f"cannot rewrite {display_path(write.path)}: {problem}; no file was changed")
+    if record and not (status.st_mode & stat.S_IWUSR and takes_files(os.path.dirname(write.path))):
+        raise Refusal(f"{record.path} is read-only; no file was changed")
+    return record
 
 
 def _stage(
     entry: str, writes: Iterable[Write], count: int, checked_at_ns: int, progress: Progress, has_moves: bool
 ) -> int:
     """Save each original and its new content, and return how many differ. None of the user's files is touched yet."""
-    manifest, changed, is_few = os.path.join(entry, _MANIFEST), 0, storage.flushes_singly(count)
-    with open(manifest + ".new", "w", encoding="ascii") as file:
-        file.write(json.dumps({"format": FORMAT if has_moves else 1}) + "\n")
-        for number, write in enumerate(writes):
-            if record := _staged(entry, number, write, checked_at_ns, is_few):
-                file.write(json.dumps(record._asdict()) + "\n")
+    path, changed, packs = os.path.join(entry, manifest.NAME), 0, count > storage.FEW_FILES
+    takes_files = cache(_takes_files)
+    with open(path + ".new", "w", encoding="ascii", newline="") as file, Saver(entry, packs) as saver:
+        file.write(manifest.heading(manifest.PACKED if packs else manifest.WITH_MOVES if has_moves else manifest.PLAIN))
+        for number, write in enumerate(writes, 1):
+            if record := _saved(saver, write, checked_at_ns, takes_files):
+                file.write(manifest.line(record))
                 changed += 1
-            progress("Preparing the repair", number + 1, count)
+            progress("Preparing the repair", number, count)
+        saver.finish()
         storage.flush(file)
-    if changed and not is_few:
-        storage.flush_all()
     if changed or has_moves:
-        os.replace(manifest + ".new", manifest)
+        storage.patiently(os.replace, path + ".new", path)
+        for folder in (entry, _JOURNAL, FOLDER, "."):
+            storage.flush_folder(folder)
     return changed
 
 
@@ -160,60 +166,58 @@ def _commit(entry: str, count: int, progress: Progress) -> list[str]:
     written: list[str] = []
     is_few = storage.flushes_singly(count)
     try:
-        for record in _records(entry):
-            if storage.digest(record.path) != record.before:
-                raise Refusal(f"{record.path} changed while it was being repaired; no file was changed")
-            staged = os.path.join(entry, record.original + ".new")
-            written.append(record.path)
-            if record.after:
-                storage.replace_file(record.path, staged, is_few)
-            else:
-                os.unlink(record.path)
-            os.unlink(staged)
-            progress("Writing", len(written), count)
+        with Copies(entry) as copies:
+            for record in manifest.records(entry):
+                if storage.digest(record.path) != record.before:
+                    raise Refusal(f"{record.path} changed while it was being repaired; no file was changed")
+                written.append(record.path)
+                if record.after:
+                    storage.replace_file(record.path, copies.staged(record), is_few)
+                else:
+                    storage.patiently(os.unlink, record.path)
+                copies.release(record)
+                progress("Writing", len(written), count)
+        discard_staged(entry)
         moved = moves.commit(entry, progress)
         if moved or not is_few:
             storage.flush_all()
         with open(os.path.join(entry, _DONE), "wb") as marker:
             storage.flush(marker)
     except BaseException:
-        for record in islice(_records(entry), max(len(written) - 1, 0), None):  # makes room on a full disk
-            storage.discard(os.path.join(entry, record.original + ".new"))
-        _restore(entry, progress, len(written))
+        discard_staged(entry)  # makes room on a full disk
+        _restore(entry, _compare(entry, len(written)), progress)
         raise
     return [*written, *moved]
 
 
-def _records(entry: str) -> Iterator[JournalRecord]:
-    path = os.path.join(entry, _MANIFEST)
-    try:
-        with open_regular(path) as file:
-            version = json.loads(file.readline())["format"]
-            if version not in (1, FORMAT):
-                raise Refusal(f"{display_path(path)} has format {version}, from a later release; upgrade classadapt")
-            for row in map(json.loads, file):
-                yield JournalRecord(str(row["path"]), str(int(row["original"])), str(row["before"]), str(row["after"]))
-    except (ValueError, KeyError, TypeError):
-        raise Refusal(f"{display_path(path)} is damaged; the originals are the numbered files beside it") from None
+class _Comparison(NamedTuple):
+    """An entry beside the disk: a flag for each file that differs from its original, and the files that are gone."""
+
+    differs: bytearray
+    gone: list[JournalRecord]
 
 
-def _needs_restoring(entry: str, limit: int | None) -> bytearray:
-    """One flag for each record. Raises Refusal if any of them cannot be restored."""
-    flags, edited = bytearray(), list[str]()
-    for record in islice(_records(entry), limit):
-        current = storage.digest(record.path)
-        flags.append(current != record.before)
-        # Only caches are deleted, and one that training has made since is no edit of the user's.
-        if flags[-1] and record.after and current not in (record.after, None):
-            edited.append(record.path)
-        elif flags[-1] and storage.digest(os.path.join(entry, record.original)) != record.before:
-            raise Refusal(f"the saved copy of {record.path} in {display_path(entry)} is damaged; nothing was restored")
+def _compare(entry: str, limit: int | None = None) -> _Comparison:
+    """Of the first `limit` files, or of all. Raises Refusal if any of them cannot be restored."""
+    differs, gone, edited = bytearray(), list[JournalRecord](), list[str]()
+    with Copies(entry) as copies:
+        for record in islice(manifest.records(entry), limit):
+            current = storage.digest(record.path)
+            differs.append(current != record.before)
+            # Only caches are deleted, and one that training has made since is no edit of the user's.
+            if differs[-1] and record.after and current not in (record.after, None):
+                edited.append(record.path)
+            elif differs[-1] and not copies.is_whole(record):
+                where = display_path(entry)
+                raise Refusal(f"the saved copy of {record.path} in {where} is damaged; nothing was restored")
+            if current is None and record.after and not os.path.lexists(record.path):
+                gone.append(record)
     if edited:
         raise Refusal(
             f"{listed(edited)} changed after the fix, so nothing was restored. To give up those changes, delete the "
             f"file and run `adapt undo` again"
         )
-    return flags
+    return _Comparison(differs, gone)
 
 
 def _moved_copy(gone: list[JournalRecord], records: Iterable[JournalRecord]) -> tuple[str, str] | None:
@@ -230,7 +234,7 @@ def _moved_copy(gone: list[JournalRecord], records: Iterable[JournalRecord]) -> 
 
 def _refuse_moved(entry: str, gone: list[JournalRecord]) -> None:
     """A moved file would keep its new labels, beside others that got their old ones back."""
-    if moved := _moved_copy(gone, _records(entry)):
+    if moved := _moved_copy(gone, manifest.records(entry)):
         old, new = moved
         raise Refusal(
             f"{old} was moved to {display_path(new)} after the fix, so nothing was restored. Move it back, run "
@@ -238,24 +242,23 @@ def _refuse_moved(entry: str, gone: list[JournalRecord]) -> None:
         )
 
 
-def _restore(entry: str, progress: Progress, limit: int | None = None) -> list[str]:
-    """Of the first `limit` files, or of all. Everything is verified before anything is written."""
-    flags, restored = _needs_restoring(entry, limit), list[str]()
-    count = sum(flags)
+def _restore(entry: str, comparison: _Comparison, progress: Progress) -> list[str]:
+    count, restored = sum(comparison.differs), list[str]()
     is_few = storage.flushes_singly(count)
     storage.discard(os.path.join(entry, _DONE))
     moved = moves.take_back(entry)
-    for record, is_changed in zip(_records(entry), flags, strict=False):
-        real = os.path.realpath(record.path)
-        if is_changed:
-            os.makedirs(os.path.dirname(real), exist_ok=True)
-            storage.replace_file(real, os.path.join(entry, record.original), is_few)
-            restored.append(record.path)
-            progress("Restoring", len(restored), count)
-        storage.discard(storage.scratch_path(real))
+    with Copies(entry) as copies:
+        for record, differs in zip(manifest.records(entry), comparison.differs, strict=False):
+            real = os.path.realpath(record.path) if os.path.islink(record.path) else record.path
+            if differs:
+                storage.replace_file(real, copies.original(record), is_few)
+                restored.append(record.path)
+                progress("Restoring", len(restored), count)
+            else:
+                storage.discard(storage.scratch_path(real))
     if not is_few:
         storage.flush_all()
-    os.unlink(os.path.join(entry, _MANIFEST))
+    storage.patiently(os.unlink, os.path.join(entry, manifest.NAME))
     return [*restored, *moved]
 
 
@@ -272,10 +275,10 @@ def undo(progress: Progress) -> Undone:
         if _entries():
             with _session():
                 for entry in _entries()[-1:]:
-                    gone = [record for record in _records(entry) if record.after and not os.path.lexists(record.path)]
-                    if gone:
-                        _refuse_moved(entry, gone)
-                    return Undone(_restore(entry, progress), [record.path for record in gone])
+                    comparison = _compare(entry)
+                    if comparison.gone:
+                        _refuse_moved(entry, comparison.gone)
+                    return Undone(_restore(entry, comparison, progress), [record.path for record in comparison.gone])
     except OSError as error:
         problem = f"cannot restore {display_path(error.filename or FOLDER)}: {describe_os_error(error)}"
         raise Refusal(f"{problem}; mend that and run `adapt undo` again") from None

@@ -56,7 +56,7 @@ def commit(entry: str, progress: Progress) -> list[str]:
             begun.write(b".")
             if storage.flushes_singly(len(steps)):
                 storage.flush(begun)
-        os.rename(path, to)
+        storage.patiently(os.rename, path, to)
         progress("Moving", number, len(steps))
     return _named(path for path, _ in steps)
 
@@ -70,7 +70,7 @@ def take_back(entry: str) -> list[str]:
             if os.path.lexists(path):
                 raise Refusal(f"{to} cannot move back, since {path} has been made; remove that, and undo again")
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)  # a backup may have lost an empty folder
-            os.rename(to, path)
+            storage.patiently(os.rename, to, path)
             restored.append(path)
         os.truncate(marker, number)
     return _named(reversed(restored))

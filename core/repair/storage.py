@@ -3,35 +3,65 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
-import shutil
+import stat
 import sys
-from collections.abc import Generator
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from ..workspace.files import open_regular
+from ..workspace.files import regular_status
 from ..workspace.location import Refusal
 
-_FEW_FILES = 200
+FEW_FILES = 200
+_CHUNK = 1 << 20
+_BINARY: int = getattr(os, "O_BINARY", 0)
+_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)
+
+
+def chunks(path: str) -> Iterator[bytes]:
+    """A file's content. It needs no buffer, which would cost more than a small file does."""
+    size = regular_status(path).st_size
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        while chunk := os.read(descriptor, min(size + io.DEFAULT_BUFFER_SIZE, _CHUNK)):
+            yield chunk
+    finally:
+        os.close(descriptor)
+
+
+def digest_of(content: Iterable[bytes]) -> str:
+    """The SHA-256 digest of some content."""
+    hashed = hashlib.sha256()
+    for chunk in content:
+        hashed.update(chunk)
+    return hashed.hexdigest()
 
 
 def digest(path: str) -> str | None:
     """A file's SHA-256 digest, or None if there is no such file."""
     try:
-        with open_regular(path) as file:
-            hashed = hashlib.sha256()
-            while chunk := file.read(1 << 20):
-                hashed.update(chunk)
+        return digest_of(chunks(path))
     except FileNotFoundError:
         return None
-    return hashed.hexdigest()
 
 
 def flush(file: IO[Any]) -> None:
     """Write an open file through to the disk."""
     file.flush()
     os.fsync(file.fileno())
+
+
+def flush_folder(path: str) -> None:
+    """Write the names in a folder through to the disk, where the system can."""
+    with suppress(OSError):  # Windows opens no folder, and some network disks flush none
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def flush_all() -> None:
@@ -42,15 +72,7 @@ def flush_all() -> None:
 
 def flushes_singly(files: int) -> bool:
     """To wait for the disk after each of 100,000 files would take hours, so then it is done once for all."""
-    return files <= _FEW_FILES or sys.platform == "win32"
-
-
-def copy(source: str, destination: str, is_durable: bool = True) -> None:
-    """Copy a file's content."""
-    with open_regular(source) as old, open(destination, "wb") as new:
-        shutil.copyfileobj(old, new)
-        if is_durable:
-            flush(new)
+    return files <= FEW_FILES or sys.platform == "win32"
 
 
 def scratch_path(path: str) -> str:
@@ -59,29 +81,57 @@ def scratch_path(path: str) -> str:
     return os.path.join(folder, f".adapt-{hashlib.sha256(os.fsencode(name)).hexdigest()[:16]}.tmp")
 
 
+def patiently(action: Callable[..., None], *paths: str) -> None:
+    """Rename or delete. Windows refuses while another program has the file open, as a virus scanner briefly does."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return action(*paths)
+        time.sleep(pause)
+    return action(*paths)
+
+
 def discard(path: str) -> None:
     """Delete a file if it is there."""
     if os.path.lexists(path):  # on a read-only disk, even deleting what is not there fails
-        os.unlink(path)
+        patiently(os.unlink, path)
 
 
-def replace_file(path: str, content_path: str, is_durable: bool = True) -> None:
-    """Keeps the owner and permissions. A hard-linked twin keeps the old content."""
-    scratch = scratch_path(path)
+def _write_new(path: str, content: Iterable[bytes], like: os.stat_result | None, is_durable: bool) -> None:
+    """Nobody who may not read the file that it is `like` can read it meanwhile."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600 if like else 0o666)
     try:
-        discard(scratch)
-        copy(content_path, scratch, is_durable)
-        with suppress(FileNotFoundError):
-            status = os.stat(path)
-            if sys.platform != "win32":
-                with suppress(PermissionError):
-                    os.chown(scratch, status.st_uid, status.st_gid)
-            shutil.copymode(path, scratch)
-        os.replace(scratch, path)
-    except OSError as error:  # a full disk names no file, and the scratch file is not the user's
-        raise OSError(error.errno, error.strerror, path) from None
+        for chunk in content:
+            while chunk:
+                chunk = chunk[os.write(descriptor, chunk) :]
+        if like and sys.platform != "win32":
+            with suppress(PermissionError):
+                os.fchown(descriptor, like.st_uid, like.st_gid)
+            os.fchmod(descriptor, stat.S_IMODE(like.st_mode))
+        if is_durable:
+            os.fsync(descriptor)
     finally:
+        os.close(descriptor)
+
+
+def replace_file(path: str, content: Iterable[bytes], is_durable: bool = True) -> None:
+    """Keeps the owner and permissions, or makes the file anew. A hard-linked twin keeps the old content."""
+    scratch, status = scratch_path(path), None
+    try:
+        try:
+            status = os.stat(path)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
+        try:
+            _write_new(scratch, content, status, is_durable)
+        except FileExistsError:  # left by a command that was killed
+            discard(scratch)
+            _write_new(scratch, content, status, is_durable)
+        patiently(os.replace, scratch, path)
+    except BaseException as error:
         discard(scratch)
+        if isinstance(error, OSError):  # a full disk names no file, and the scratch file is not the user's
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def file_keys(paths: Iterable[str]) -> Iterator[tuple[int, str]]:
     for path in paths:
         folder, name = os.path.split(path)
         real = os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
-        yield hash(real), real
+        yield hash(os.path.normcase(real)), real
 
 
 def writes_of(project: Project, chains: bool = True) -> Iterator[Write]:

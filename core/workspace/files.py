@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Protocol
@@ -18,14 +19,20 @@ MEGABYTE = 1_000_000
 CONFIG_LIMIT = 10 * MEGABYTE
 
 
-def open_regular(path: str) -> BinaryIO:
-    """Open for reading, but never a pipe or a device, which could block for ever."""
+def regular_status(path: str) -> os.stat_result:
+    """The status of a file that may be read. Raises OSError for a pipe or a device, which could block for ever."""
     try:
-        mode = os.stat(path).st_mode
+        status = os.stat(path)
     except ValueError:  # a NUL in the path
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
-    if not stat.S_ISREG(mode):
+    if not stat.S_ISREG(mode := status.st_mode):
         raise OSError(errno.EINVAL, "it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file", path)
+    return status
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open for reading, but never a pipe or a device."""
+    regular_status(path)
     return open(path, "rb")
 
 
@@ -39,6 +46,8 @@ def real_path(path: str) -> str:
 
 def describe_os_error(error: OSError) -> str:
     """Why a file could not be opened, in words that follow "cannot read FILE:"."""
+    if isinstance(error, PermissionError) and sys.platform == "win32":  # it gives one error for both
+        return "another program has it open, or you lack the permission"
     return "it does not exist" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
 
 

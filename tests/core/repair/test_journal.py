@@ -1,6 +1,7 @@
 """Fixes are whole or absent, and undo restores every byte."""
 
 import itertools
+import json
 import os
 import shutil
 import stat
@@ -25,18 +26,38 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv.pop(1)),) * 2)
 main()
 """
 FROM_ONE = yolo([(1, 2), (3,)], [(1, 3)]) | {"data.yaml": ultralytics.PATHS + ultralytics.ABC}
-
-
+ENTRY = Path(".adapt/journal/000001")
 FULL_DISK = (
     "cd data && mount -t tmpfs -o size=64k small ../data && cp -r . $OLDPWD/data && cd $OLDPWD"
     " && { head -c 99999 /dev/zero >data/fill 2>/dev/null || true; }"
 )
 
 
+@pytest.fixture(params=["a copy each", "packed"])
+def either_format(request, monkeypatch):
+    """A few files are packed as many would be."""
+    if request.param == "packed":
+        monkeypatch.setattr(storage, "FEW_FILES", 0)
+
+
+@pytest.fixture
+def packed(project, monkeypatch):
+    """A repaired project whose originals are packed, and its files before the repair."""
+    monkeypatch.setattr(storage, "FEW_FILES", 0)
+    start = snapshot(project(FROM_ONE))
+    assert adapt("fix", "--unsafe", "data.yaml").returncode == 0
+    return start
+
+
+def format_of_the_journal():
+    return json.loads((ENTRY / "manifest.jsonl").read_text().splitlines()[0])["format"]
+
+
 def own_files(folder):
     return {name: content for name, content in snapshot(folder).items() if ".adapt" not in name}
 
 
+@pytest.mark.usefixtures("either_format")
 def test_fixes_are_undone_one_by_one_and_leave_nothing_behind(project):
     start = snapshot(folder := project(FAULTY))
     adapt("fix", "config.py")
@@ -51,6 +72,7 @@ def test_fixes_are_undone_one_by_one_and_leave_nothing_behind(project):
     assert adapt("undo").returncode == 2
 
 
+@pytest.mark.usefixtures("either_format")
 def test_undo_refuses_to_overwrite_a_later_edit(project):
     folder = project(FAULTY)
     adapt("fix", "--unsafe", "config.py")
@@ -61,8 +83,8 @@ def test_undo_refuses_to_overwrite_a_later_edit(project):
     assert snapshot(folder) == before
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 @pytest.mark.parametrize("command", [("fix", "--unsafe", "config.py"), ("undo",)], ids=["fix", "undo"])
+@pytest.mark.usefixtures("either_format")
 def test_a_command_that_is_killed_at_any_write_loses_nothing(project, command):
     start = snapshot(folder := project(FAULTY))
     adapt("fix", "--unsafe", "config.py")
@@ -103,6 +125,7 @@ def test_room_for_the_journal_is_checked_first(project, monkeypatch):
 
 
 @pytest.mark.parametrize("moment", ["Reading data/labels/val", "Writing"])
+@pytest.mark.usefixtures("either_format")
 def test_a_label_that_changes_after_the_check_is_not_overwritten(project, moment):
     folder, label = project(FROM_ONE), Path("data/labels/train/1.txt")
 
@@ -137,16 +160,18 @@ def test_many_files_are_repaired_and_restored_with_progress(project):
     report = fix("data.yaml", unsafe=True, progress=lambda description, done, total: seen.add((description, done)))
     assert (report.exit_status(), len(report.changed_files)) == (0, 251)
     assert {("Preparing the repair", 251), ("Writing", 251)} <= seen
+    assert (format_of_the_journal(), sorted(os.listdir(ENTRY))) == (3, ["0", "done", "manifest.jsonl"])
     assert adapt("undo").returncode == 0
     assert snapshot(folder) == start
 
 
+@pytest.mark.usefixtures("either_format")
 def test_a_write_that_fails_takes_the_others_back(project, monkeypatch):
     start = snapshot(folder := project(FAULTY))
     real = storage.replace_file
 
     def full_disk(path, content, is_durable):
-        if "val" in path and content.endswith(".new"):
+        if "masks/val" in path:
             raise OSError(28, "No space left on device", path)
         real(path, content)
 
@@ -156,6 +181,7 @@ def test_a_write_that_fails_takes_the_others_back(project, monkeypatch):
     assert snapshot(folder) == start
 
 
+@pytest.mark.usefixtures("either_format")
 def test_a_read_only_file_stops_the_whole_fix(project):
     start = snapshot(folder := project(FAULTY))
     os.chmod("data/masks/val/a.png", 0o444)
@@ -171,6 +197,7 @@ def test_two_fixes_do_not_interleave(project):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and modes")
+@pytest.mark.usefixtures("either_format")
 def test_links_and_permissions_survive(project):
     project(FAULTY)
     original = Path("data/masks/train/a.png")
@@ -209,6 +236,68 @@ def test_a_journal_of_format_2_opens(tmp_path):
     shutil.copytree(fixture / "journal", tmp_path / ".adapt/journal")
     assert adapt("undo").returncode == 0
     assert snapshot(tmp_path) == snapshot(fixture / "before") != snapshot(fixture / "after")
+
+
+def test_a_journal_of_format_3_opens(tmp_path):
+    """It has packed originals, one with a copy of its own, and a deleted cache."""
+    fixture = FIXTURES / "journal-3"
+    shutil.copytree(fixture / "after", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(fixture / "journal", tmp_path / ".adapt/journal")
+    assert format_of_the_journal() == 3
+    assert adapt("undo").returncode == 0
+    assert snapshot(tmp_path) == snapshot(fixture / "before") != snapshot(fixture / "after")
+
+
+def test_a_few_files_are_saved_in_the_format_that_every_release_opens(project):
+    start = snapshot(project(FAULTY))
+    adapt("fix", "config.py")
+    assert (format_of_the_journal(), (ENTRY / "0").read_bytes()) == (1, start["config.py"])
+
+
+def test_a_large_file_among_many_has_a_copy_of_its_own(project):
+    large = rows(1, 2, 3) + "\n" * 2**20
+    start = snapshot(folder := project(FROM_ONE, yolo([(1, 2, 3)] * 250 + [large], [])))
+    assert adapt("fix", "--unsafe", "data.yaml").returncode == 0
+    assert Path("data/labels/train/250.txt").read_text() == rows(0, 1, 2) + "\n" * 2**20
+    assert (ENTRY / "1").read_bytes() == large.encode()
+    assert adapt("undo").returncode == 0
+    assert snapshot(folder) == start
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("0", lambda content: content[:-1]),
+        ("0", lambda content: b"9" + content[1:]),
+        ("0", None),
+        ("manifest.jsonl", lambda content: content[:-9]),
+        ("manifest.jsonl", lambda content: content.replace(b'"saved": [0', b'"saved": [-1')),
+        ("manifest.jsonl", lambda content: content.replace(b'"saved": [0, ', b'"saved": [0, ' + b"9" * 30)),
+    ],
+)
+@pytest.mark.usefixtures("packed")
+def test_a_damaged_pack_restores_nothing(name, damage):
+    path = ENTRY / name
+    if damage:
+        path.write_bytes(damage(path.read_bytes()))
+    else:
+        path.unlink()
+    before, done = snapshot("."), adapt("undo")
+    assert (done.returncode, "is damaged" in done.stderr, snapshot(".")) == (2, True, before)
+
+
+def test_packed_files_are_made_again_with_their_folder(packed):
+    shutil.rmtree("data/labels/train")
+    assert "had been deleted" in adapt("undo").stderr
+    assert snapshot(".") == packed
+
+
+@pytest.mark.usefixtures("packed")
+def test_a_journal_of_a_later_format_is_left_alone():
+    manifest = ENTRY / "manifest.jsonl"
+    manifest.write_bytes(manifest.read_bytes().replace(b'"format": 3', b'"format": 4'))
+    before = snapshot(".")
+    assert ("upgrade classadapt" in adapt("undo").stderr, snapshot(".")) == (True, before)
 
 
 def test_a_journal_of_format_1_opens(tmp_path):
