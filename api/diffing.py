@@ -14,6 +14,7 @@ from .results import SCHEMA
 from .session import CheckOptions, PathLike, Session
 
 _MOST_ROWS, _WIDEST_NAME = 40, 40
+_IN_WORDS = {"went": "gone", "came": "new"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _cells(change: ClassChange) -> tuple[str, str, str, str]:
     new_name = (
         "" if change.new_name is None else f"{' to' if change.kind == 'renamed' else ', and is'} {change.new_name!r}"
     )
-    return printable(change.name), before, after, change.kind + new_name
+    return printable(change.name), before, after, _IN_WORDS.get(change.kind, change.kind) + new_name
 
 
 def difference(a: str, b: str, options: CheckOptions) -> Difference:
@@ -88,7 +89,9 @@ def difference(a: str, b: str, options: CheckOptions) -> Difference:
     session = Session(options, uses_lock=False)
     sides = Sides(session, os.fspath(options.names) if options.names else None, tuple(options.args))
     if is_results_file(a) or has_scored_rows(a):
-        raise Refusal(f"{a} holds predictions, which have no class names\nname the truth first, and them second")
+        raise Refusal(
+            f"{a} holds predictions, which have no class names\nname the true labels first, and the predictions second"
+        )
     first = sides.read(a, b)
     second = None if is_results_file(b) or has_scored_rows(b) else sides.read(b, a)
     # Text rows without a score and without a class list can be compared only as predictions.

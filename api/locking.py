@@ -67,7 +67,7 @@ def _notes(examination: Examination, roster: Roster, old: Roster | None) -> Iter
     if old:
         yield from compare(old, roster).in_words()
     if not roster.names:
-        yield "no names could be read, so only the count is kept; --names FILE gives them"
+        yield "no names could be read, so only the number of classes is kept; to keep names, pass --names FILE"
     if any(finding.severity == "error" for finding in examination.findings):
         yield "`adapt check` finds an error here; if its repair changes the classes, lock them again"
 
@@ -76,7 +76,7 @@ def _entries(session: Session, job: Job, old: Mapping[Key, Roster]) -> Iterator[
     if is_artifact(job.target):
         raise Refusal(
             f"{job.target} is a saved model, whose classes cannot change, so nothing was locked\n"
-            f"lock the set-up that trains it; `adapt diff {job.target} {NAME}` then compares the two"
+            f"lock the config or script that trains it; `adapt diff {job.target} {NAME}` then compares the two"
         )
     result, examination = session.check(job, Project(Files(context=job.context)))
     if examination is None:

@@ -58,7 +58,7 @@ def _add_reading(setup: Setup, reading: Examination, has_other_names: bool) -> I
     count, read_count = setup.counts[0], reading.setup.main_count
     if read_count and read_count.size is not None and read_count.size != count.size:
         message = (
-            f"the reading took {read_count.setting} to be {read_count.size}, but the running head has {count.size}"
+            f"in the source, {read_count.setting} seemed to be {read_count.size}, but the running head has {count.size}"
         )
         yield Unread(f"{message}; the run is what counts", read_count.setting.locate(), matters=False)
         return
@@ -66,7 +66,7 @@ def _add_reading(setup: Setup, reading: Examination, has_other_names: bool) -> I
         setup.counts[0] = replace(count, setting=read_count.setting, may_be_larger=read_count.may_be_larger)
     names = _declared_names(reading)
     if names and has_other_names:
-        message = f"the reading found {counted(len(names.values), 'class name')}, far fewer than are trained"
+        message = f"the source seemed to name {counted(len(names.values), 'class name')}, far fewer than are trained"
         yield Unread(f"{message}; the run is what counts", names.setting.locate(), matters=False)
     elif names and not names.stock and reading.setup.first_index == setup.first_index:
         setup.splits[:] = [
@@ -103,7 +103,7 @@ def _from_the_reading(read: Result, found: Sequence[Finding], is_complete: bool)
         if not is_made_up_for and (finding.rule not in rules or finding.rule == "not-read"):
             yield finding
     if read.complete and any(finding.severity == "error" for finding in found):
-        message = "reading the program found no such fault, and running it did; the run is what counts"
+        message = "this fault showed when the program ran, but not in its source; the run is what counts"
         yield Finding(
             "not-read", "note", message, ("please report this, since `adapt check` should have seen it",), (), None
         )

@@ -128,7 +128,7 @@ class Remap:
         if reason := set_up.obstacle(examination):
             raise Refusal(
                 f"{job.target} cannot be read in full: {reason}; nothing was changed\n"
-                "mend that, or name the dataset itself and then change the set-up yourself"
+                "mend that, or name the dataset itself and then change the config or script yourself"
             )
         dataset = gathering.of_set_up(job.target, examination.evidence[0], session.scanner, wishes)
         return _Source(dataset, job, (examiner, examination))
@@ -136,7 +136,9 @@ class Remap:
     def _source(self, path: str, wishes: Wishes) -> _Source:
         job, *more = self._session.jobs(path)
         if more:
-            raise Refusal(f"{path} holds several set-ups; name one: {listed(one.target for one in (job, *more))}")
+            raise Refusal(
+                f"{path} holds several configs or scripts; name one: {listed(one.target for one in (job, *more))}"
+            )
         if os.path.isdir(job.target) or (os.path.isfile(job.target) and may_be_dataset(job.target)):
             return self._bare(job.target, self._names, wishes)
         try:

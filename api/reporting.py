@@ -12,7 +12,9 @@ from ..core.workspace.wording import counted, listed
 from .results import NOTHING_READ, ONLY_PREDICTS, Finding, Fix
 
 GUARD = "start training with `adapt run -- COMMAND`, which checks each label as it arrives"
-_REHEARSAL = "`adapt rehearse -- COMMAND` starts your training command on the CPU, and sees the labels at the loss"
+_REHEARSAL = (
+    "`adapt rehearse -- COMMAND` starts your training command on the CPU, and checks the labels that reach the loss"
+)
 
 
 def public(finding: findings.Finding, files: Files, plan: Plan | None, obstacle: str | None = None) -> Finding:

@@ -39,10 +39,11 @@ def _shown(work: Callable[[CheckOptions], Outcome], output: str, options: dict[s
 def diff(a: str, b: str, output: str, strict: bool, **options: Any) -> int:
     """Say whether every class of A has the same number in B.
 
-    Each is a set-up, a dataset, a class list, a checkpoint, an exported model or a lock (classes.lock, or
-    classes.lock:TARGET). B may also be predictions: a COCO results file, or a folder of YOLO text files.
+    Each is a config, a training script, a dataset, a class list, a checkpoint, an exported model or a lock
+    (classes.lock, or classes.lock:TARGET). B may also be predictions: a COCO results file, or a folder of YOLO text
+    files.
 
-    Exits 0 if so, even if B adds classes; 1 if a class moved, went or was renamed; 2 if one cannot be read.
+    Exits 0 if so, even if B adds classes; 1 if a class moved, is gone or was renamed; 2 if one cannot be read.
     """
     return _shown(lambda given: difference(a, b, given), output, options).exit_status(strict)
 

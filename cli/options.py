@@ -99,7 +99,7 @@ def shared_options(command: F) -> F:
         click.option(
             "--python", type=PATH, metavar="PATH", help="The training environment's Python. Default: the active one."
         ),
-        click.option("--config-only", is_flag=True, help="Open no dataset: compare heads with the declared names."),
+        click.option("--config-only", is_flag=True, help="Open no dataset: compare num_classes with the class names."),
         click.option(
             "--map",
             "path_map",
@@ -109,10 +109,16 @@ def shared_options(command: F) -> F:
             help="Read paths that begin with OLD from NEW. Repeatable.",
         ),
         click.option(
-            "--labels", type=PATH, multiple=True, metavar="[SPLIT=]PATH", help="The labels, where the code hides them."
+            "--labels",
+            type=PATH,
+            multiple=True,
+            metavar="[SPLIT=]PATH",
+            help="Where the labels are, if adapt cannot tell from your code.",
         ),
-        click.option("--names", type=PATH, metavar="FILE", help="The class names, where the code hides them."),
-        click.option("--strict", is_flag=True, help="Warnings and incomplete readings also exit 1."),
+        click.option(
+            "--names", type=PATH, metavar="FILE", help="A file of class names, if adapt cannot find them in your code."
+        ),
+        click.option("--strict", is_flag=True, help='Also exit 1 on a warning, or on "not fully checked".'),
         click.option(
             "--ignore",
             multiple=True,
@@ -121,7 +127,9 @@ def shared_options(command: F) -> F:
             shell_complete=complete_rule,
             help="Leave a rule out. Repeatable.",
         ),
-        click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for a scan. Default: all cores."),
+        click.option(
+            "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers that read labels. Default: all cores."
+        ),
         click.option(
             "--no-cache", "cache", is_flag=True, flag_value=False, default=True, help="Read every label afresh."
         ),
@@ -130,7 +138,7 @@ def shared_options(command: F) -> F:
             "executor",
             metavar="ADDRESS",
             callback=_cluster,
-            help="Scan on a Dask cluster that shares these files.",
+            help="Read the labels on a Dask cluster that shares these files.",
         ),
     ]
     for option in reversed(options):

@@ -35,7 +35,7 @@ def _interrupting_on_hang_up() -> Generator[None]:
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--no-check", is_flag=True, help="Do not read the program first.")
+@click.option("--no-check", is_flag=True, help="Do not run `adapt check` on the program first.")
 @click.option("--unconfined", is_flag=True, help="Go ahead where the command cannot be kept from changing your files.")
 @click.option(
     "--timeout",

@@ -32,7 +32,7 @@ def _outcome(report: RemapReport) -> Iterator[str]:
     yield from (f"  = {note}" for note in report.notes)
     yield from (f"to do: {step}" for step in report.to_do)
     if report.diff is not None:
-        yield "Nothing was changed. Without --diff, this is done."
+        yield "Nothing was changed. To make these changes, leave --diff out."
     elif report.out:
         yield f"Wrote {report.out}. The sources are as they were."
     elif report.changed_files:
@@ -55,7 +55,7 @@ def _show(report: RemapReport) -> None:
 @click.argument("sources", nargs=-1, required=True, type=PATH, metavar="SOURCE...")
 @click.option("--rename", multiple=True, metavar="OLD=NEW", help="Repeatable. Two classes with one new name merge.")
 @click.option("--drop", multiple=True, metavar="NAME", help="Remove a class and its labels. Repeatable.")
-@click.option("--to", type=PATH, metavar="FILE", help="Take the order from anything that `diff` reads.")
+@click.option("--to", type=PATH, metavar="FILE", help="Take the order from a class list, config or model.")
 @click.option("--out", type=PATH, metavar="DIR", help="Write one new dataset there, and leave the sources alone.")
 @click.option("--diff", is_flag=True, help="Show the changes, and make none.")
 @text_or_json
@@ -73,10 +73,10 @@ def remap(
 ) -> int:
     """Rename, merge, drop, reorder and join classes by name, in all splits together.
 
-    SOURCE is a data.yaml, a label file, a dataset's folder or a set-up, whose config is edited too. Without --out it
-    is changed in place, and `adapt undo` takes that back.
+    SOURCE is a data.yaml, a label file, a dataset's folder or a config or script, which is then edited too.
+    Without --out it is changed in place, and `adapt undo` takes that back.
 
-    Exits 2 if nothing could be done, 1 if the set-up then has an error or needs an edit of yours, else 0.
+    Exits 2 if nothing could be done, 1 if the config then has an error or needs an edit of yours, else 0.
     """
     from ..api.remapping import Remap
 

@@ -152,7 +152,9 @@ class Evidence(Generic[S]):
     def roster(self) -> Roster:
         """The class that each index is trained as. Where the files order the names otherwise, they decide."""
         if self.names is None:
-            return Roster({}, self.setup.num_classes, ("has only a count, and no names that could be read",))
+            return Roster(
+                {}, self.setup.num_classes, ("gives the number of its classes, but no names that could be read",)
+            )
         roster = Roster.of(self.names.values)
         for reading in self.training[:1]:
             in_files = {index: str(category.name) for index, category in reading.declared.items()}

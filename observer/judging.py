@@ -82,7 +82,7 @@ class Judge:
             follows = any(targets_at(first, call) != targets_at(second, call) for first, second in pairs)
             # A detector also classifies anchors as objects or not, and box sides into bins.
             if not follows and not any(proof.field.kind == OBJECTS for proof in proofs):
-                report_gap("this loss takes labels that are in no field of the batch that was understood", call.place)
+                report_gap("it is not clear which part of the batch this loss takes its labels from", call.place)
         outcomes = stand.outcomes()
         lines = sorted({line for outcome in outcomes for line in outcome.lines})
         send("step", lines=lines, loss_functions=sorted({at for one in outcomes for at in one.loss_functions}))
@@ -101,7 +101,7 @@ class Judge:
         found = {number: field for number, field in fields.items() if field}
         if not found:
             has_numbers = bool(glimpse.fields) or not glimpse.singles
-            message = "a loader's batches lack the field that holds the training labels, so its labels were not seen"
+            message = "a loader's batches lack the item that holds the labels in training, so its labels were not seen"
             report_gap(message, place, matters=has_numbers, is_about_data=True)
             return
         is_training_data = any(glimpse.samples.has_same_data(trained) for trained in self._trained)
@@ -123,9 +123,13 @@ class Judge:
         if outcome.failure:
             report_gap(f"this loop stops with {outcome.failure.kind} whatever its labels are", outcome.failure.place)
         elif outcome.is_lost:
-            report_gap("this loop could not be probed: it gave no batch, or its probe died or hung", stand.place)
+            report_gap(
+                "labels could not be tried on this loop: it gave no batch, or the trial crashed or hung", stand.place
+            )
         elif outcome.has_stepped:
-            report_gap("no field of this loop's batches was found to decide which output is trained", stand.place)
+            report_gap(
+                "no labels were found in this loop's batches: no item decides which output is trained", stand.place
+            )
         elif self.heads and not self.is_known(stand.samples):
             self.unprobed(stand.glimpse, stand.place)
 

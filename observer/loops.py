@@ -102,7 +102,7 @@ class Director:
             self._probed = samples
             loop = self._judged(Stand(owner, Glimpse(samples)))
         else:
-            report_gap("this loader is read in a thread, which cannot be probed", here())
+            report_gap("this loader is read in a thread, where labels cannot be tried", here())
             loop = Loop(samples)
         loop.steps = known[-1].steps if known and known[-1].is_outdated else []
         known.append(loop)

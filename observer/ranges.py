@@ -20,7 +20,9 @@ class Ranges:
     def note_unprobed_step(self, heads: int) -> None:
         """A detector has more heads than such losses, and faults that no range shows."""
         if not 0 < heads <= len(RECORD.losses):
-            self._gaps.setdefault("without a DataLoader to probe, only torch's own class losses are checked", here())
+            self._gaps.setdefault(
+                "the program uses no DataLoader, so only torch's own class losses are checked", here()
+            )
 
     def take(self, step: int, only_misfits: bool, has_loader: bool) -> None:
         """Add what was recorded, and clear the record."""

@@ -69,8 +69,10 @@ def report_split(
     send("split", head=number, role=role, place=place, values=values, stored=stored, **facts)
     gaps = [f"the {role} loader {gap}" for gap in sorted(swept.gaps)]
     unknown = [str(value) for value, meaning in sorted(meanings.items()) if meaning.kind == UNKNOWN]
-    gaps += [f"it could not be told what {role} does with the label {unknown[0]}"] if unknown else []
-    gaps += [f"a stored value of the {role} masks could not be followed"] * any(s["label"] is None for s in stored)
+    gaps += [f"it is not clear what {role} does with the label {unknown[0]}"] if unknown else []
+    gaps += [f"a stored value of the {role} masks could not be traced through the dataset"] * any(
+        s["label"] is None for s in stored
+    )
     for gap in gaps:
         report_gap(gap, place, is_about_data=True)
     if inferred:

@@ -57,7 +57,7 @@ def first_set_up(requests: Iterable[Request], choose: Choose) -> EntryPoint:
     it raises the last one's refusal.
     """
     entries: list[EntryPoint] = []
-    refusal = Refusal("no training set-up was found in this command")
+    refusal = Refusal("no config, data.yaml or training script was found in this command")
     for request in requests:
         try:
             entries.append(EntryPoint(request, *choose(request)))

@@ -121,10 +121,10 @@ def stored_roster(names: dict[int, str], count: object, also_fitting: Collection
     """A saved model's classes. Its names are trusted only if their number is the head's `count`, or also fits."""
     size = count if type(count) is int and 0 < count <= MOST_CLASSES else None
     if not names:
-        return Roster({}, size, (f"has only a count, {size}, and no names",)) if size else None
+        return Roster({}, size, (f"stores the number of its classes, {size}, but no names",)) if size else None
     named = max(names) + 1
     if size and named != size and named not in also_fitting:
-        stale = f"has {counted(len(names), 'name')} for a count of {size}; they are stale, so only the count is used"
+        stale = f"has {counted(len(names), 'name')} for {size} classes; they are stale, so only that number is used"
         return Roster({}, size, (stale,))
     roster = Roster(names, named)
     return Roster(

@@ -32,7 +32,7 @@ def add_loading(setup: Setup, loading: Loading, read: ReadClasses) -> None:
     """Add the loading with the classes of its file, or else a note on why they cannot be compared."""
     try:
         roster, matters = read(open_artifact(loading.path)), False
-        problem = f"{display_path(loading.path)} holds neither class names nor a count"
+        problem = f"{display_path(loading.path)} holds neither class names nor their number"
     except Refusal as refusal:  # a clone seldom has its checkpoints, but a damaged one is a gap
         roster, matters, problem = None, os.path.exists(loading.path), str(refusal)
     if roster:

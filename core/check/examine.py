@@ -96,5 +96,7 @@ class Examiner:
             if part <= len(spaces):
                 evidence.setup.locked = roster, location
             if part > len(spaces) or not (evidence.roster.names if roster.names else evidence.roster.count):
-                message = f"the classes in {location.path} could not be compared, since today's were not read"
+                message = (
+                    f"the classes in {location.path} could not be compared, since the present ones could not be read"
+                )
                 evidence.setup.unread.append(Unread(message, (location,)))

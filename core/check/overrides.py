@@ -88,8 +88,8 @@ class Overrides:
         split = replace(split, given_names=old.given_names)
         if _numbering_applies(old, source):
             split = replace(split, steps=old.steps, masks=MaskOptions(old.masks.zero_switches))
-            manner += ", then numbered as the framework's stock loader does"
-        caveat = "if your loader changes them, judge the findings by that"
+            manner += ", then numbered as the framework's built-in loader does"
+        caveat = "if your loader changes the ids, a finding on them may not apply"
         setup.unread.append(Unread(f"{where} was read as {kind}, and {manner}; {caveat}", matters=False))
         return split
 

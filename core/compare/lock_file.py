@@ -103,7 +103,7 @@ class _Reader:
             raise self.damaged("a target, or `end`, should come here" if line else "it ends too early")
         key = Key(self.text(match[1]), tuple(map(self.text, re.findall(_TEXT, match[2]))), int(match[3] or 1))
         if match[5].startswith("unnamed"):
-            return key, Entry(Roster({}, int(match[4]), ("has only a count, and no names",)), location)
+            return key, Entry(Roster({}, int(match[4]), ("stores the number of its classes, but no names",)), location)
         return key, Entry(Roster.of(self.names(int(match[4]))), location)
 
 
@@ -112,7 +112,7 @@ def read_lock(path: str) -> dict[Key, Entry]:
     reader = _Reader(path)
     version = re.fullmatch(r"format ([1-9]\d{0,8})", reader.next())
     if not version:
-        raise reader.damaged("it does not begin with its format's number")
+        raise reader.damaged("it does not begin with a line such as `format 1`")
     if int(version[1]) > FORMAT:
         message = f"this lock has format {version[1]}, and this adapt reads up to {FORMAT}\nupgrade classadapt"
         raise Refusal(message, reader.location)

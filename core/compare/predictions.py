@@ -15,7 +15,7 @@ from .sides import Comparison, Side
 
 _UNUSED_IN_COCO = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _DROPPED = "scoring passes over such predictions without a message"
-_WRITE_IDS = "have the predictions written with the ids of the truth, and score them again"
+_WRITE_IDS = "have the predictions written with the ids of the true labels, and score them again"
 
 
 def _classes(truth: Side, predictions: Predictions) -> dict[Id, str]:
@@ -77,9 +77,9 @@ def _foreign_ids(truth: Side, label: str, predictions: Predictions, names: dict[
 def _without_fault(truth: Side, label: str, overlaps: Overlaps, by: str) -> Comparison:
     verdict = f"every id in {label} is a class of {truth.label}"
     if not overlaps.total:
-        note = f"no box with a score of {CONFIDENT} or more could be laid on an object, so swapped ids would not show"
+        note = f"no box with a score of {CONFIDENT} or more overlaps a labelled object, so swapped ids would not show"
         return Comparison(True, False, by, (), verdict, (note,), None)
-    verdict += f", and no class lies on another in the {counted(overlaps.total, 'object')} that were found"
+    verdict += f", and no classes are swapped among the {counted(overlaps.total, 'object')} that were found"
     notes = (
         () if overlaps.mostly_agree else ("most of them have a wrong class, with no pattern: a weak model does that",)
     )
@@ -93,7 +93,7 @@ def compare_predictions(truth: Side, label: str, predictions: Predictions) -> Co
     swaps = overlaps.swaps()
     moved: dict[Id, Id] = {swap.true: swap.predicted for swap in swaps}
     if not names and not overlaps.total:
-        raise Refusal(f"{truth.label} has no class list to compare {label} with; --names FILE gives one")
+        raise Refusal(f"{truth.label} has no class list to compare {label} with; pass one with --names FILE")
     if names and predictions.ids.keys() - names.keys():
         if predictions.is_coco and not (truth.categories or truth.truth) and len(predictions.ids) <= len(names):
             raise Refusal(
@@ -109,6 +109,6 @@ def compare_predictions(truth: Side, label: str, predictions: Predictions) -> Co
         return Comparison(False, True, by, _changes(names, moved), verdict, (*notes, *_told(swaps, names)), _WRITE_IDS)
     if not swaps:
         return _without_fault(truth, label, overlaps, by)
-    verdict = f"the confident boxes of {counted(len(swaps), 'class')} in {label} lie on another class of {truth.label}"
-    step = f"compare the model that made them with the truth, by `adapt diff MODEL TRUTH`; if that agrees, {_WRITE_IDS}"
+    verdict = f"the confident boxes of {counted(len(swaps), 'class')} in {label} cover another class of {truth.label}"
+    step = f"compare their model with the true labels, by `adapt diff MODEL LABELS`; if that agrees, {_WRITE_IDS}"
     return Comparison(False, True, by, _changes(names, moved), verdict, tuple(_told(swaps, names)), step)

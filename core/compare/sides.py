@@ -96,7 +96,7 @@ def _verdict(moves: Moves, first: Side, second: Side) -> str:
         counts = (
             f"both are {before}" if before == after else f"{before} in {first.label}, and {after} in {second.label}"
         )
-        return f"only the counts could be compared: {counts}"
+        return f"only the numbers of classes could be compared: {counts}"
     if moves.keeps_every_class:
         added = f", which adds {counted(len(moves.changes), 'class')}" if moves.changes else ""
         return f"every class of {first.label} has the same number in {second.label}{added}"

@@ -46,7 +46,7 @@ def failure_of(run: Run, patience: float) -> str | None:
     if (stop and _is_programs_own(stop, has_heads)) or (
         not stop and run.status and not (end and end.steps and has_heads)
     ):
-        first = "the program failed, and not on a label that was seen" + (
+        first = "the program failed, and no label was seen to be the cause" + (
             "" if stop else f" (exit status {run.status})"
         )
         return "\n".join([first, *_last_words(run.output), "mend that, and rehearse again"])
@@ -64,11 +64,13 @@ def _left_out(stop: events.Ending, files: Files, has_heads: bool) -> Iterator[Un
         at = stop.failure.line and plain_location(stop.failure.line)
         yield Unread(
             f'after its first step the program stopped{f" at {at}" * bool(at)} with "{stop.failure.kind}: '
-            f"{stop.failure.text}\"; the rehearsal's short epochs and hollow model may be the cause",
+            f'{stop.failure.text}"; the cause may be that a rehearsal shortens epochs and makes layers return noise',
             matters=False,
         )
     if not has_heads and isinstance(stop, events.Stopped):
-        yield Unread(f"only the first {stop.steps:,} steps were watched, since no loader could be probed")
+        yield Unread(
+            f"only the first {stop.steps:,} steps were watched, since no DataLoader was found to try labels with"
+        )
     for line in list(loaders_ahead(stop, files))[:1]:
         message = "the rehearsal's short run ended before this loader was built, so its labels were not seen"
         yield Unread(message, locate(line, files), about=Role.VALIDATION)
@@ -82,7 +84,7 @@ def gaps_of(run: Run, files: Files) -> list[Unread]:
         Unread(gap.message, locate(gap.place, files), gap.matters, Role.VALIDATION if gap.is_about_data else None)
         for gap in run.all(events.Gap)
     ]
-    late = "the loss changes with the number of the step or the epoch, and only its first form was probed"
+    late = "the loss changes with the number of the step or the epoch, and labels were tried only on its first form"
     gaps += [Unread(late, locate(line, files)) for line in list(late_losses(run.all(events.Step), files))[:1]]
     for ending in run.all(events.Ending):
         gaps += _left_out(ending, files, bool(run.all(events.Head)))

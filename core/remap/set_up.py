@@ -28,7 +28,7 @@ def obstacle(examination: Examination) -> str | None:
     if setup.others:
         return "it has more than one list of classes"
     if not setup.splits or not all(split.source for split in setup.splits if split.role is not Role.TEST):
-        return gaps[0] if gaps else "its labels could not be followed"
+        return gaps[0] if gaps else "adapt cannot tell how it loads its labels"
     return gaps[0] if gaps else "its own code relies on the ids as they are" if setup.ids_are_pinned else None
 
 
@@ -120,5 +120,5 @@ def refuse_misreading(examiner: Examiner, before: Examination, project: Project,
     if lost := next(filter(None, +lacking), None):
         raise Refusal(
             f"{examiner.request.target} would not read the new labels of {lost!r} as that class; nothing was changed\n"
-            "name the dataset's folder instead, and then change the set-up yourself"
+            "name the dataset's folder instead, and then change the config or script yourself"
         )

@@ -22,14 +22,14 @@ def checkpoint_head_differs(evidence: Evidence[Setup]) -> Iterator[Finding]:
         head = checkpoint.head
         if head.size in (None, checkpoint.size):
             continue
-        message = f"{checkpoint.name} was trained with a count of {checkpoint.size}, but {head.setting} is {head.size}"
+        message = f"{checkpoint.name} was trained with num_classes {checkpoint.size}, but {head.setting} is {head.size}"
         effect = str(
             checkpoint.on_mismatch or "those weights are skipped and learnt afresh, as is normal in fine-tuning"
         )
         yield Finding(
             "error" if checkpoint.on_mismatch else "note",
             message,
-            list(filter(None, [f"the count shows in {checkpoint.tensor}", effect, checkpoint.advice])),
+            list(filter(None, [f"that shows in the shape of {checkpoint.tensor}", effect, checkpoint.advice])),
             [*checkpoint.locations, *head.setting.locate()],
             subject=checkpoint.name,
         )

@@ -45,7 +45,7 @@ def _judged_by_count(loading: Loading, saved: Roster, count: int | None) -> Find
     is_mild = loading.takes_appended and count > (saved.count or 0)
     return Finding(
         "warning" if is_mild else "error",
-        f"this {loading.purpose.value} {name}, which was trained with a count of {saved.count}, not {count}",
+        f"this {loading.purpose.value} {name}, which was trained with num_classes {saved.count}, not {count}",
         [*remarks, loading.on_other_count, _next_step(loading, Moves((), False, (saved.count, count)))],
         loading.locations,
     )
@@ -159,7 +159,7 @@ def lock_differs(evidence: Evidence[Setup]) -> Iterator[Finding]:
         return
     (locked, place), now = evidence.setup.locked, evidence.roster
     moves = compare(locked, now)
-    lines = moves.in_words(20) or [f"the count was {locked.count}, and is {now.count}"]
+    lines = moves.in_words(20) or [f"the number of classes was {locked.count}, and is {now.count}"]
     where = [*(evidence.names.setting.locate() if evidence.names else ()), place]
     if not moves.keeps_every_class:
         effect = "models and lists of names that were made before take these numbers for other classes"

@@ -94,7 +94,7 @@ def label_not_learnt(evidence: Evidence[Setup]) -> Iterator[Finding]:
         message = (
             f"the dataset turns {listed(m.values[0] for m in mishaps)} into {mishaps[0].values[1]}, which is ignored"
         )
-        advice = "if it is a class, raise the count; if it is a slip, correct these masks"
+        advice = "if it is a class, raise the number of classes; if it is a mistake, correct these masks"
         yield _finding(
             "warning", message, reading, mishaps, "training runs, and learns nothing from these pixels", advice
         )

@@ -34,7 +34,11 @@ class Change:
             return f"{self.name!r} moved from {self.before} to {self.after}"
         if self.kind == "renamed":
             return f"{self.before} was {self.name!r}, and is {self.new_name!r}"
-        return f"{self.name!r} went from {self.before}" if self.after is None else f"{self.name!r} came at {self.after}"
+        return (
+            f"{self.name!r} was {self.before}, and is gone"
+            if self.after is None
+            else f"{self.name!r} is new, at {self.after}"
+        )
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ def compare(first: Roster, second: Roster) -> Moves:
     """Join the classes by name.
 
     >>> compare(Roster.of(["cat", "dog"]), Roster.of(["cat", "cow", "dog"])).in_words()
-    ["'dog' moved from 1 to 2", "'cow' came at 1"]
+    ["'dog' moved from 1 to 2", "'cow' is new, at 1"]
     """
     if not _can_compare_names(first, second):
         return Moves((), False, (first.count, second.count))

@@ -193,7 +193,7 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
     doubtful = [spelling for spelling, name in slips.items() if not is_misspelling(spelling, name)]
     repairs = list(_spelling_repairs(evidence, names, slips)) if names.repairable and not doubtful else []
     if doubtful:
-        details.append(f"if {quoted(doubtful)} is a slip, use one spelling everywhere; if it is a class, list it too")
+        details.append(f"if {quoted(doubtful)} is a typo, use one spelling everywhere; if it is a class, list it too")
     elif not repairs:
         details.append("use one spelling in the class list and in every file")
     yield Finding(

@@ -62,7 +62,9 @@ def _from_tool_lists(names: Names, readings: Sequence[ScannedSplit], used: list[
     indices = {value: index for value, index in pairs if index is not None}
     if len(pairs) != len(indices) or sorted(indices) != used or len(set(indices.values())) != len(used):
         return None
-    ground = f"{display_path(lists[0][0])} has {counted(len(lists[0][1]), 'name')}, and the ids are places in it"
+    ground = (
+        f"{display_path(lists[0][0])} has {counted(len(lists[0][1]), 'name')}, and the ids are positions in that list"
+    )
     return _Meaning(indices, ground, tuple(theirs for _, theirs, _ in lists))
 
 
@@ -149,10 +151,10 @@ def ids_of_another_list(evidence: Evidence[Setup]) -> Iterator[Finding]:
         f"{counted(total, 'entry')}, numbered {f'0 to {total - 1}' if total > 1 else '0'}",
         [
             meaning.ground,
-            f"past the list: {counted(tally.count, 'row')} in {found_in(tally, reading.source)}",
+            f"beyond your list: {counted(tally.count, 'row')} in {found_in(tally, reading.source)}",
             *list(_misnamed(names, meaning))[:3],
             *effects_past_the_list(evidence, [value for value in sorted(meaning.indices) if value >= total], total),
-            *([] if repairs else ["give each row the place of its class in your list"]),
+            *([] if repairs else ["give each row the position of its class in your list, counting from 0"]),
         ],
         [*names.setting.locate(), *(place.locate() for place in tally.places)],
         repairs,

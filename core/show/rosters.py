@@ -39,4 +39,4 @@ def roster_of(dataset: BareDataset) -> Roster | None:
     highest = max((raw for raw in ids if isinstance(raw, int)), default=None)
     if highest is None or any(isinstance(raw, str) for raw in ids):
         return None
-    return Roster({}, None, (f"has ids up to {highest}, and no class list; --names FILE gives one",))
+    return Roster({}, None, (f"has ids up to {highest}, and no class list; pass one with --names FILE",))

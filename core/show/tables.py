@@ -81,14 +81,14 @@ def _misfits(fates: Fates, rows: Iterable[ClassRow]) -> Iterator[str]:
         yield str(fates.screened)
     if beyond := list(filterfalse(fates.is_screened_out, filter(fates.is_beyond, used))):
         subject = f"index {beyond[0]} does" if len(beyond) == 1 else f"indices {listed(beyond, 3)} do"
-        yield f"{subject} not fit a count of {fates.size}: {fates.overflow(beyond)}"
+        yield f"{subject} not fit a head of size {fates.size}: {fates.overflow(beyond)}"
 
 
 def _table(split: Split, census: Census | None, evidence: Evidence[Setup], space: int) -> ClassTable:
     numbered = NumberedSplit(evidence, split, census)
     rows, fates = numbered.rows(), numbered.fates
     if split.source is None:
-        notes = ["the labels could not be followed; --labels PATH says where they are"]
+        notes = ["the labels could not be found from the code; name them with --labels PATH"]
     else:
         notes = list(notes_on(census, split.source)) if census else ["no label was read (--config-only)"]
     notes += _misfits(fates, rows)

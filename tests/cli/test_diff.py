@@ -111,7 +111,7 @@ def test_predictions(ids, written, says):
     scene(dict(zip(ids, written, strict=True)).get, ids)
     found = diff("val.json", "results.json")
     assert (found.same, found.complete) == (says is None, True)
-    assert (says or "no class lies on another") in str(found)
+    assert (says or "no classes are swapped") in str(found)
 
 
 @pytest.mark.parametrize("images", [2, 5, 40])
@@ -145,7 +145,7 @@ def test_a_set_up_s_predictions_have_the_ids_of_its_validation_file(project):
 
 def test_predictions_come_second():
     scene(lambda own: own)
-    with pytest.raises(Refusal, match="truth first"):
+    with pytest.raises(Refusal, match="true labels first"):
         diff("results.json", "val.json")
 
 

@@ -37,9 +37,9 @@ def test_format_1_opens_whole_and_is_written_back_the_same():
     ("names", "severity", "says"),
     [
         (["vest", "helmet", "boots"], "error", "'helmet' moved from 0 to 1"),
-        (PPE[:2], "error", "'boots' went from 2"),
+        (PPE[:2], "error", "'boots' was 2, and is gone"),
         (["helmet", "jacket", "boots"], "error", "1 was 'vest', and is 'jacket'"),
-        ([*PPE, "gloves"], "note", "'gloves' came at 3"),
+        ([*PPE, "gloves"], "note", "'gloves' is new, at 3"),
     ],
 )
 @pytest.mark.parametrize("words", [["data.yaml"], ["./data.yaml", "--config-only"], ["."]])
@@ -85,7 +85,7 @@ def test_a_lock_saved_on_windows_is_the_same():
     [
         ('1 "vest"', '<<<<<<< HEAD\n1 "vest"\n=======\n1 "cap"\n>>>>>>> other', "merge conflict"),
         ("format 1", "format 2", "upgrade"),
-        ("format 1", "", "format's number"),
+        ("format 1", "", "such as `format 1`"),
         ('1 "vest"\n', "", "class 1"),
         ('2 "boots"\n', '2 "boots"\n3 "cap"\n', "damaged"),
         ('"vest"', '"v\\est"', "quoted"),

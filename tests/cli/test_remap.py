@@ -226,7 +226,7 @@ def test_fix_diff_has_a_table_for_a_terminal_and_a_diff_for_programs():
         ({}, ["--rename", "ant="], "--drop"),
         ({}, [f"--drop={name}" for name in ABC], "every class"),
         ({"to.txt": "ant\nbee\ncows"}, ["--to", "to.txt"], "--rename cow=cows"),
-        ({"to.pt": saved.plain_checkpoint()}, ["--to", "to.pt"], "only a count"),
+        ({"to.pt": saved.plain_checkpoint()}, ["--to", "to.pt"], "but no names"),
         (
             {"data/labels/val/0.txt": rows(0, 7)},
             ["--drop", "ant"],

@@ -156,7 +156,11 @@ LOSSES = {
     "two label fields, one bad": (two_heads("[0, 1] * 5 + [0, 5]"), "stray-label", "5"),
     "one-hot": (classifier("np.eye(3)[[0, 1, 2] * 4]", "F.cross_entropy(net(x).double(), y)"), "unknown"),
     "multi-hot": (classifier("np.eye(3)[[0, 1, 2] * 4]", BINARY.replace("[:, 0]", ""), 3), "unknown", "multi-hot"),
-    "regression": (classifier("[20, 35, 70] * 4", "F.mse_loss(net(x)[:, 0], y.float())", 1), "unknown", "no field"),
+    "regression": (
+        classifier("[20, 35, 70] * 4", "F.mse_loss(net(x)[:, 0], y.float())", 1),
+        "unknown",
+        "no labels were found",
+    ),
     "loss from a later epoch": (late("epoch >= 1"), "sample-stops-run", "label 2"),
     "loss from a far step": (late("steps > 10**6"), "unknown", "first form"),
 }

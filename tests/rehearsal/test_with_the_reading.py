@@ -90,7 +90,7 @@ def test_every_format_has_the_report_and_none_of_the_program_s_output(output):
 
 def test_a_program_that_fails_for_another_cause():
     text = classifier(before="net = nn.Linear(5, 3)")
-    expect(rehearsed(text), "failed", "Traceback", "cannot be multiplied", "not on a label")
+    expect(rehearsed(text), "failed", "Traceback", "cannot be multiplied", "no label was seen")
 
 
 def test_a_program_that_does_not_train():

@@ -55,7 +55,7 @@ def test_a_folder_is_named_by_itself_or_by_its_files(path):
 @pytest.mark.parametrize(
     ("content", "remark"),
     [
-        (saved.plain_checkpoint(4), "only a count, 4"),
+        (saved.plain_checkpoint(4), "classes, 4, but no names"),
         (saved.mm_checkpoint(rows=4), "stale"),
         (saved.yolo_checkpoint(["0", "1", "2", "3"]), "placeholder"),
     ],
