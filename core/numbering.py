@@ -80,6 +80,11 @@ class Select(Step):
 
 
 @dataclass(frozen=True)
+class StockTable(Select):
+    """A table that the framework applies to any file, and so also to one that `--labels` names."""
+
+
+@dataclass(frozen=True)
 class NamePosition(Step):
     """The label is a name, and its index is the name's place in a list. Other names are dropped."""
 

@@ -24,7 +24,8 @@ FURTHER_HOMES = {
     "torch": ("adapters/shared/torch_reader/", "observer/attach.py", "core/artifacts/opening.py"),
     # A family of models, which several frameworks have.
     "detr": ("adapters/rt_detr/", "adapters/rf_detr/", "adapters/transformers/", "adapters/shared/set_prediction.py"),
-    "rt-detr": ("adapters/transformers/",),
+    "rt-detr": ("adapters/transformers/", "adapters/ultralytics/"),
+    "yolox": ("adapters/mmdet/", "adapters/shared/openmmlab/", "adapters/yolo_nas/", "hooks/yolo_nas.py"),
     "rf-detr": ("adapters/transformers/",),
     "detectron2": ("adapters/maskrcnn_benchmark/heads.py",),  # one message tells users whose key `_BASE_` is
 }
