@@ -11,6 +11,7 @@ from ..changes import Assign, Repair
 from ..evidence import Evidence, ScannedSplit, Stage, found_in, rule
 from ..findings import Finding, Trust
 from ..numbering import CategoryPosition
+from ..readers.dota import DotaFiles, RenameRows
 from ..readers.voc import RenameObjects, VocFiles
 from ..roster import NameList
 from ..space import Names, Role, Setting, Setup, Split
@@ -136,8 +137,8 @@ def _spelling_repairs(evidence: Evidence[Setup], names: Names, slips: dict[str, 
     sources = tuple(reading.source for reading in evidence.readings)
     if not in_files:
         yield Repair(title, respelt)
-    elif evidence.all_read and all(isinstance(source, VocFiles) for source in sources):
-        rewrite = RenameObjects(sources, in_files)
+    elif evidence.all_read and any(all(isinstance(s, kind) for s in sources) for kind in (VocFiles, DotaFiles)):
+        rewrite = (RenameObjects if isinstance(sources[0], VocFiles) else RenameRows)(sources, in_files)
         renaming = f"rename {listed(f'{found!r} to {name!r}' for found, name in in_files.items())} in the files"
         yield Repair(f"{title}, and {renaming}", (*respelt, rewrite)) if in_list else Repair(renaming, (rewrite,))
 
@@ -172,8 +173,8 @@ def misspelt_name(evidence: Evidence[Setup]) -> Iterator[Finding]:
     both are in use.
 
     Safe repair, if the files agree with each other: copy their spelling into the class list. Unsafe repair, for XML
-    files that disagree: correct the files. Only case, spaces and two swapped letters are repaired: `house` and `horse`
-    may both be classes.
+    or DOTA files that disagree: correct the files. Only case, spaces and two swapped letters are repaired: `house` and
+    `horse` may both be classes.
     """
     found = [
         (reading, names, slips) for reading, names in _named(evidence) if (slips := _slips(evidence, reading, names))
