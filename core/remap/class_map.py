@@ -6,8 +6,9 @@ import difflib
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from ..roster import Roster
+from ..roster import NameList, Roster
 from ..rules.spelling import folded
 from ..workspace.location import Refusal
 from ..workspace.wording import quoted
@@ -33,13 +34,17 @@ class ClassMap:
     """The new name of each old class, or None if it is dropped, and the new classes in their order."""
 
     names: Mapping[str, str | None]
-    order: tuple[str, ...]
+    order: NameList
 
     def keeper(self, new_name: str) -> str | None:
         """The old class whose place, colour and weight a new one takes: itself, or else the first that becomes it."""
         if self.names.get(new_name) == new_name:
             return new_name
-        return next((old for old, new in self.names.items() if new == new_name), None)
+        return self._first_old_names.get(new_name)
+
+    @cached_property
+    def _first_old_names(self) -> dict[str | None, str]:
+        return {new: old for old, new in reversed(list(self.names.items()))}
 
     def applied(self, names: Sequence[str]) -> list[str]:
         """The new classes that a list of old ones leads to, with any that no old class leads to, in the new order."""
@@ -91,21 +96,21 @@ def _asked(wishes: Wishes, classes: Sequence[str]) -> dict[str, str | None]:
 
 def class_map(classes: Sequence[str], wishes: Wishes) -> ClassMap:
     """`classes` are the old ones, in the order in which the sources first name them. Raises Refusal."""
-    asked = _asked(wishes, classes)
+    asked = _asked(wishes, NameList(classes))
     names = {name: asked.get(name, name) for name in classes}
     kept = list(dict.fromkeys(name for name in names.values() if name is not None))
     if not kept:
         raise Refusal("that would drop every class; nothing was changed")
     if wishes.order is None:
-        return ClassMap(names, tuple(kept))
-    order = list(wishes.order.names.values())
+        return ClassMap(names, NameList(kept))
+    order = NameList(wishes.order.names.values())
     if len(set(order)) < len(order):
         raise Refusal(f"{wishes.order_from} has a name twice, so it gives no order; nothing was changed")
-    if lacking := sorted(set(kept) - set(order), key=kept.index):
+    if lacking := [name for name in kept if name not in order]:
         near = difflib.get_close_matches(lacking[0], set(order) - set(kept), 1, 0.5)
         example = shlex.quote(f"{lacking[0]}={near[0] if near else 'NEW'}")
         raise Refusal(
             f"{wishes.order_from} lacks {quoted(lacking)}; nothing was changed\n"
             f"pass --rename {example} or --drop {shlex.quote(lacking[0])}, or name a list that has every class"
         )
-    return ClassMap(names, tuple(order))
+    return ClassMap(names, order)

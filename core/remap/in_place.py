@@ -42,9 +42,13 @@ def _once_each(parts: list[tuple[Part, list[Rewrite]]]) -> Iterator[Rewrite]:
     namings = {tuple(part.names.items()) for part, _ in parts}
     owners: dict[int, Part] = {}
     for part, rewrites in parts:
+        agreeing = {id(part)}
         for key, path in file_keys(rewrites[0].paths()) if len(namings) > 1 else ():
-            if any(owners.setdefault(key, part).names.get(raw, name) != name for raw, name in part.names.items()):
+            if id(owner := owners.setdefault(key, part)) in agreeing:
+                continue
+            if any(owner.names.get(raw, name) != name for raw, name in part.names.items()):
                 raise Refusal(f"two splits read {display_path(path)} with different names; nothing was changed")
+            agreeing.add(id(owner))
         yield from rewrites
 
 
