@@ -28,12 +28,12 @@ def plain_loop() -> None:
             counts.update(line.split()[0] for line in file)
 
 
-def pillow_unique() -> None:
-    import numpy
+def pillow_histogram() -> None:
     from PIL import Image
 
     for path in Path("data/gtFine").rglob("*.png"):
-        numpy.unique(numpy.asarray(Image.open(path)), return_counts=True)
+        with Image.open(path) as image:
+            image.histogram()
 
 
 def datumaro() -> None:

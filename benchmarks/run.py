@@ -25,7 +25,7 @@ ADAPT = [str(Path(sys.executable).with_name("adapt")), "check"]
 DATA_TARGETS = {"coco": "config.py", "yolo": "data.yaml", "masks": "config.py"}
 TARGETS = {adapter.name: adapter.demo.target for adapter in every_adapter() if adapter.demo}
 PEERS = {"coco": {"pycocotools": "torch"}, "yolo": {"ultralytics": "ultralytics", "plain_loop": ""}}
-PEERS["masks"] = {"pillow_unique": ""}
+PEERS["masks"] = {"pillow_histogram": ""}
 
 
 class Cost(NamedTuple):
@@ -74,12 +74,13 @@ def measure(contender: Contender, scratch: Path) -> Cost:
 
 
 def compare(title: str, contenders: list[Contender], rounds: int, scratch: Path) -> None:
-    """They take turns, and each one's best round counts. The ratios are to the first."""
+    """They take turns, and each one's best round counts. The ratios are to the first; in brackets, round by round."""
     costs = [[measure(own, scratch) for own in contenders] for _ in range(rounds)]
     best = [Cost(*map(min, zip(*own, strict=True))) for own in zip(*costs, strict=True)]
     print(title)
-    for contender, cost in zip(contenders, best, strict=True):
-        ratios = f"{cost.cpu / best[0].cpu:6.2f} x CPU {cost.wall / best[0].wall:6.2f} x wall"
+    for place, (contender, cost) in enumerate(zip(contenders, best, strict=True)):
+        each = " ".join(f"{own[place].cpu / own[0].cpu:.1f}" for own in costs)
+        ratios = f"{cost.cpu / best[0].cpu:6.2f} x CPU {cost.wall / best[0].wall:6.2f} x wall  ({each})"
         print(f"  {contender.name:20}{cost}  {ratios}", flush=True)
 
 

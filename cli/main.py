@@ -69,7 +69,7 @@ def adapt() -> None:
 @adapt.command(cls=TakesTrainingArguments)
 @_reporting
 def check(**options: Any) -> int:
-    """Compare labels, class names and heads.
+    """Compare labels, class names and num_classes.
 
     TARGET is a config, a data.yaml, a training script (or script.py:function), a notebook or a folder. ARGS are the
     training command's own, such as --cfg-options. Run it from the folder that you train from. Without a
@@ -81,7 +81,7 @@ def check(**options: Any) -> int:
 
 
 @adapt.command(cls=TakesTrainingArguments)
-@click.option("--unsafe", is_flag=True, help="Also apply guesses, and rewrite label files.")
+@click.option("--unsafe", is_flag=True, help="Also make repairs that guess at your intent, or rewrite label files.")
 @click.option("--diff", is_flag=True, help="Show the changes, and make none.")
 @_reporting
 def fix(**options: Any) -> int:
@@ -93,9 +93,9 @@ def fix(**options: Any) -> int:
 
 
 @adapt.command(context_settings={"allow_interspersed_args": False})
-@click.option("--no-check", is_flag=True, help="Start at once, with the guard alone.")
-@click.option("--guard-steps", type=click.IntRange(min=1), metavar="N", help="Stop guarding after N steps.")
-@click.option("--guard-indexing", is_flag=True, help="Also guard tensor[index]. Needs torch 2.")
+@click.option("--no-check", is_flag=True, help="Start at once, and check labels only as training meets them.")
+@click.option("--guard-steps", type=click.IntRange(min=1), metavar="N", help="Stop checking labels after N steps.")
+@click.option("--guard-indexing", is_flag=True, help="Also check tensor[index]. Needs torch 2.")
 @shared_options
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def run(
@@ -106,10 +106,10 @@ def run(
     strict: bool,
     **options: Any,
 ) -> int:
-    """Check a training command, and then run it with a guard.
+    """Check a training command, then run it and watch its labels.
 
-    An error in the check stops it before it starts. The guard stops it, with the cause, before a label that is out of
-    range reaches a loss. The exit status is the command's own.
+    An error in the check stops it before it starts. Later, a label that is out of range stops it, with the cause,
+    before it reaches a loss. The exit status is the command's own.
     """
     from ..api.session import CheckOptions
     from ..api.targets.commands import examine_command
@@ -124,7 +124,9 @@ def run(
             show("Training was not started. To start it all the same, pass --no-check.", to_stderr=True)
             return 1
     elif not no_check:
-        show("note: no training set-up was found in this command, so it runs with the guard alone", to_stderr=True)
+        show(
+            "note: no config or training script was found here; labels are checked only as they arrive", to_stderr=True
+        )
     return start(command, guard_steps, guard_indexing)
 
 

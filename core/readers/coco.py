@@ -7,7 +7,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..census import EXAMPLES, MAX_DISTINCT, Category, Census, Id, Key, LabelSource, Place, Progress, Tally, class_name
@@ -15,18 +14,20 @@ from ..scan.batches import BatchRunner, Item, Reader, silent
 from ..workspace.files import open_regular
 from ..workspace.jsontext import elements
 from ..workspace.location import Location, Problem, display_path
+from .compiled import IS_BUILT
 from .jsonstream import PIECE, JsonStream, Malformed, Piece, line_at
 from .listing import missing_file
 from .repeats import Repeats
 
 if TYPE_CHECKING:
     from ..changes import Relabelling, Rewrite
-    from .coco_records import Segment
+    from .coco_records import Rows
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # Traits. KEYPOINTS is followed by their number.
 NO_ISCROWD, KEYPOINTS, REPEATED_ID = "no iscrowd", "keypoints ", "repeated id"
 CROWD, TOO_SMALL = "marked as a crowd or to be ignored", "too small a box"
+_DROPPED = object()  # in place of the category of an annotation that the loader leaves out
 
 
 @dataclass(frozen=True)
@@ -110,17 +111,14 @@ class CocoFile(LabelSource):
             raise Malformed('it has no "categories"', 0)
 
     def _count(self, stream: JsonStream, census: Census, report: Callable[[int], None]) -> None:
-        from .coco_records import annotations_in, decode_annotations, decode_with_boxes, decode_with_keypoints, labelled
+        from .coco_records import annotations_in, rows_of
 
         census.ids, repeats, are_numbers = {}, Repeats(), True
-        decode = (
-            decode_with_keypoints if self.keypoints else decode_with_boxes if self.least_side else decode_annotations
-        )
-        for piece, decoded in stream.pieces(decode):
-            rows = labelled(annotations_in(piece, decoded), self.panoptic)
-            if rows and not self.panoptic:
-                repeats.add([row.id for row in rows])
-                are_numbers &= type(rows[0].id) is int
+        for piece, decoded in stream.pieces(self._rows_in):
+            rows = decoded or rows_of(annotations_in(piece, None), self.panoptic)
+            if rows.ids and not self.panoptic:
+                repeats.add(rows.ids)
+                are_numbers &= type(rows.ids[0]) is int
             self._count_rows(census, rows)
             report(stream.offset)
         copies, first = repeats.surplus()
@@ -128,45 +126,53 @@ class CocoFile(LabelSource):
             place = Place(self.path, None, f"the id {first}" if are_numbers else "")
             census.traits[REPEATED_ID] = Tally(copies, copies, [place])
 
-    def _count_rows(self, census: Census, rows: Sequence[Segment]) -> None:
-        from .coco_records import too_small
+    def _rows_in(self, array: bytes) -> Rows:
+        from .coco_records import decode_annotations, decode_with_boxes, decode_with_keypoints, rows_of, sifted_rows
+
+        decode = (
+            decode_with_keypoints if self.keypoints else decode_with_boxes if self.least_side else decode_annotations
+        )
+        can_sift = IS_BUILT and not (self.panoptic or self.keypoints) and self.least_side <= 1
+        sifted = can_sift and sifted_rows(array, decode, self.needs_iscrowd, self.least_side > 0)
+        return sifted or rows_of(decode(array), self.panoptic)
+
+    def _count_rows(self, census: Census, rows: Rows) -> None:
+        from .coco_records import keypoint_count, too_small
 
         if self.needs_iscrowd:
-            lacking = [row for row in rows if row.iscrowd is None]
+            lacking = [row.id for row in rows.in_full.values() if row.iscrowd is None]
             self._tally(census.traits, lacking, [NO_ISCROWD] * len(lacking))
         if not (self.panoptic or self.with_crowds):
-            rows = self._without(census, rows, [row for row in rows if row.iscrowd or row.ignore], CROWD)
+            self._drop(census, rows, [at for at, row in rows.in_full.items() if row.iscrowd or row.ignore], CROWD)
         if self.least_side:
-            rows = self._without(census, rows, too_small(rows, self.least_side, self.least_side >= 1), TOO_SMALL)
-        self._tally(census.ids, rows, [row.category_id for row in rows])
+            self._drop(census, rows, too_small(rows.in_full, self.least_side, self.least_side >= 1), TOO_SMALL)
+        self._tally(census.ids, rows.ids, rows.categories)
         if self.keypoints:
-            self._tally_keypoints(census, rows)
+            posed = [row for row in rows.in_full.values() if keypoint_count(row)]
+            self._tally(
+                census.traits, [row.id for row in posed], [f"{KEYPOINTS}{keypoint_count(row)}" for row in posed]
+            )
 
-    def _without(self, census: Census, rows: Sequence[Segment], dropped: list[Segment], why: str) -> Sequence[Segment]:
-        self._tally(census.traits, dropped, [why] * len(dropped))
-        places = set(map(id, dropped))
-        return [row for row in rows if id(row) not in places] if dropped else rows
+    def _drop(self, census: Census, rows: Rows, positions: list[int], why: str) -> None:
+        self._tally(census.traits, [rows.ids[at] for at in positions], [why] * len(positions))
+        for at in positions:
+            rows.categories[at] = _DROPPED
+            del rows.in_full[at]
 
-    def _tally_keypoints(self, census: Census, rows: Sequence[Segment]) -> None:
-        from .coco_records import keypoint_count
-
-        posed = [row for row in rows if keypoint_count(row)]
-        self._tally(census.traits, posed, [f"{KEYPOINTS}{keypoint_count(row)}" for row in posed])
-
-    def _tally(self, tallies: dict[Key, Tally], rows: Sequence[Segment], keys: list[Key]) -> None:
-        noun = "segment" if self.panoptic else "annotation"
+    def _tally(self, tallies: dict[Key, Tally], ids: Sequence[object], keys: list[Key]) -> None:
+        noun, short_of_places = "segment" if self.panoptic else "annotation", dict[Key, list[Place]]()
         for key, count in Counter(keys).items():
-            if key not in tallies and len(tallies) >= MAX_DISTINCT:
-                continue
-            tally = tallies.setdefault(key, Tally())
+            if key not in tallies:
+                if key is _DROPPED or len(tallies) >= MAX_DISTINCT:
+                    continue
+                tallies[key] = Tally()
+            tally = tallies[key]
             tally.count = tally.holders = tally.count + count
             if len(tally.places) < EXAMPLES:
-                found = (
-                    Place(self.path, None, f"{noun} {row.id}")
-                    for row, row_key in zip(rows, keys, strict=True)
-                    if row_key == key
-                )
-                tally.places += islice(found, EXAMPLES - len(tally.places))
+                short_of_places[key] = tally.places
+        for own_id, key in zip(ids, keys, strict=True) if short_of_places else ():
+            if (places := short_of_places.get(key)) is not None and len(places) < EXAMPLES:
+                places.append(Place(self.path, None, f"{noun} {own_id}"))
 
 
 def pieces_under(path: str, wanted: str) -> Iterator[Piece]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 import msgspec
 
@@ -40,6 +40,15 @@ class Posed(Boxed, gc=False):
     keypoints: Any = None
 
 
+class Rows(NamedTuple):
+    """The records of a piece that carry a category id."""
+
+    ids: list[Any]
+    categories: list[Any]
+    in_full: dict[int, Segment]
+    """By position, at least those that a loader might drop or stumble on."""
+
+
 _POSED = msgspec.json.Decoder(list[Posed])
 _BOXED = msgspec.json.Decoder(list[Boxed])
 _ANNOTATIONS = msgspec.json.Decoder(list[Annotation])
@@ -69,16 +78,17 @@ def _is_too_small(row: Any, least_side: float, needs_area: bool) -> bool:
         return False  # no box of the usual form, which is no matter of classes
 
 
-def too_small(rows: Sequence[Any], least_side: float, needs_area: bool) -> list[Segment]:
-    """The annotations whose box has a side below `least_side`, or whose `area` is not above 0 where that is needed."""
+def too_small(rows: Mapping[int, Any], least_side: float, needs_area: bool) -> list[int]:
+    """The positions of boxes with a side below `least_side`, or with an `area` not above 0 where that is needed."""
+    least_side = float(least_side)  # like most sides, which makes the comparison quick
     try:  # without a call for each, where all are well formed
         return [
-            row
-            for row in rows
-            if row.bbox[2] < least_side or row.bbox[3] < least_side or (needs_area and row.area <= 0)
+            at
+            for at, row in rows.items()
+            if row.bbox[2] < least_side or row.bbox[3] < least_side or (needs_area and row.area <= 0.0)
         ]
     except (TypeError, LookupError):
-        return [row for row in rows if _is_too_small(row, least_side, needs_area)]
+        return [at for at, row in rows.items() if _is_too_small(row, least_side, needs_area)]
 
 
 def decode_with_keypoints(array: bytes) -> list[Annotation]:
@@ -141,3 +151,24 @@ def _annotation(item: object, piece: Piece) -> Annotation:
 def labelled(annotations: Sequence[Annotation], panoptic: bool) -> Sequence[Segment]:
     """The records that carry a category id: in a panoptic file, the segments."""
     return [segment for row in annotations for segment in row.segments_info or ()] if panoptic else annotations
+
+
+def rows_of(annotations: Sequence[Annotation], panoptic: bool) -> Rows:
+    """The rows of decoded annotations."""
+    records = labelled(annotations, panoptic)
+    return Rows([row.id for row in records], [row.category_id for row in records], dict(enumerate(records)))
+
+
+def sifted_rows(
+    array: bytes, decode: Callable[[bytes], list[Annotation]], needs_iscrowd: bool, needs_box: bool
+) -> Rows | None:
+    """The rows of a JSON array by way of the compiled part, which leaves only the unusual ones to `decode`."""
+    from .compiled.kernels import sift_annotations  # pyright: ignore[reportMissingModuleSource]
+
+    if not (sifted := sift_annotations(array, needs_iscrowd, needs_box)):
+        return None
+    ids, categories, texts = sifted
+    rows = Rows(ids, categories, dict(zip(texts, decode(b"[%b]" % b",".join(texts.values())), strict=True)))
+    for at, row in rows.in_full.items():
+        rows.ids[at], rows.categories[at] = row.id, row.category_id
+    return rows

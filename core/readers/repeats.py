@@ -18,12 +18,18 @@ class Repeats:
 
     def __init__(self) -> None:
         self._pieces: list[array[int]] = []
+        self._are_rising = True
 
     def add(self, ids: Sequence[Any]) -> None:
         try:
-            self._pieces.append(array("q", sorted(ids)))
+            piece = array("q", numbers := sorted(ids))
         except (TypeError, OverflowError):
-            self._pieces.append(array("q", sorted(hash(repr(given)) for given in ids if given is not None)))
+            piece = array("q", numbers := sorted(hash(repr(given)) for given in ids if given is not None))
+        if piece:
+            # Most tools number their annotations as they go, and then no piece need be compared with another.
+            follows = not self._pieces or self._pieces[-1][-1] < piece[0]
+            self._are_rising = self._are_rising and follows and len(set(numbers)) == len(numbers)
+            self._pieces.append(piece)
 
     def _ranges(self) -> Iterator[list[int]]:
         """All ids, a range of values at a time."""
@@ -36,7 +42,7 @@ class Repeats:
     def surplus(self) -> tuple[int, int | None]:
         """How many ids are copies of another, and the first of them."""
         total, first = 0, None
-        for ids in self._ranges():
+        for ids in () if self._are_rising else self._ranges():
             if copies := len(ids) - len(set(ids)):
                 total += copies
                 first = next(given for given, times in Counter(ids).items() if times > 1) if first is None else first

@@ -8,9 +8,10 @@ import re
 import stat
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 from ..census import EXAMPLES, MAX_DISTINCT, Census, Place, Tally, record
+from .compiled import IS_BUILT
 from .listing import missing_file
 from .yolo_rows import Dialect, Row, parse_rows, regular_rows
 
@@ -53,9 +54,22 @@ def _ids_of_boxes(contents: list[bytes]) -> list[str] | None:
     return "".join(map(_Letters().__getitem__, words)).split("\0")
 
 
+def _ids_at_once(dialect: Dialect, contents: list[bytes]) -> list[str | None]:
+    """Each file's ids as letters, where the quickest way at hand finds it regular."""
+    takes_boxes, takes_polygons = (
+        shape in dialect.shapes and not dialect.id_is_last for shape in ("boxes", "polygons")
+    )
+    if IS_BUILT:
+        from .compiled.kernels import row_letters  # pyright: ignore[reportMissingModuleSource]
+
+        return list(map(row_letters, contents, repeat(takes_boxes), repeat(takes_polygons)))
+    ids = _ids_of_boxes(contents) if takes_boxes and contents else None
+    return [*ids] if ids else [None] * len(contents)
+
+
 def _ids_of_regular(dialect: Dialect, content: bytes) -> str | None:
-    """The same for one file, in any shape that the dialect takes."""
-    lines = content.count(b"\n") + (not content.endswith(b"\n"))
+    """One file's ids as letters, if it is regular in any shape that the dialect takes."""
+    lines = sum(map(bool, content.splitlines()))
     for pattern in regular_rows(dialect):
         if len(words := pattern.findall(content)) == lines:
             return "".join(map(_Letters().__getitem__, words))
@@ -137,14 +151,10 @@ def count_rows(dialect: Dialect, batch: Sequence[str]) -> Census:
     census = Census()
     paths, contents = _contents(census, batch)
     census.read, census.listed = len(paths), census.listed + len(paths)
-    takes_boxes = dialect.shapes.startswith("boxes") and not dialect.id_is_last
-    ids = _ids_of_boxes(contents) if takes_boxes and contents else None
-    if ids is None:
-        found = [_ids_of_regular(dialect, content) for content in contents]
-        for path, content in (
-            (path, content) for path, content, file_ids in zip(paths, contents, found, strict=True) if file_ids is None
-        ):
-            _add_rows(census, path, parse_rows(dialect, content))
-        ids = [file_ids or "" for file_ids in found]
-    _add_regular(census, paths, contents, ids)
+    ids = _ids_at_once(dialect, contents)
+    for at in [at for at, file_ids in enumerate(ids) if file_ids is None]:
+        ids[at] = _ids_of_regular(dialect, contents[at])
+        if ids[at] is None:
+            _add_rows(census, paths[at], parse_rows(dialect, contents[at]))
+    _add_regular(census, paths, contents, [file_ids or "" for file_ids in ids])
     return census

@@ -46,7 +46,7 @@ def test_an_unknown_target_runs_unchanged_and_passes_on_its_status(project, monk
     project({"other.py": "import os, sys\nprint(sys.argv[1:], os.environ['PYTHONPATH'].endswith('mine'))\nsys.exit(7)"})
     done = run("--", sys.executable, "other.py", "a b", "--strict", "--")
     assert (done.returncode, done.stdout) == (7, "['a b', '--strict', '--'] True\n")
-    assert "guard alone" in done.stderr
+    assert "checked only as they arrive" in done.stderr
 
 
 def test_missing_data_and_no_check_do_not_stop_it(project):

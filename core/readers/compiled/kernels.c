@@ -2,17 +2,38 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "coco_json.h"
 #include "png_rows.h"
+#include "yolo_text.h"
+
+/* These two take over the new objects that they are given. Any may be NULL, after an error. */
+static bool appended(PyObject *list, PyObject *item) {
+    bool is_done = item && !PyList_Append(list, item);
+    Py_XDECREF(item);
+    return is_done;
+}
+
+static bool stored(PyObject *dict, PyObject *key, PyObject *value) {
+    bool is_done = key && value && !PyDict_SetItem(dict, key, value);
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return is_done;
+}
+
+static PyObject *bytes_of(Text start, Text end) {
+    return PyBytes_FromStringAndSize((const char *)start, end - start);
+}
+
+/* For input that is left to Python, unless an error was the cause. */
+static PyObject *declined(void) {
+    return PyErr_Occurred() ? NULL : Py_BuildValue("");
+}
 
 static PyObject *used_values(const uint64_t *counts, size_t values) {
     PyObject *used = PyDict_New();
-    for (size_t value = 0; used && value < values; value++) {
-        if (!counts[value]) continue;
-        PyObject *key = PyLong_FromSize_t(value), *count = PyLong_FromUnsignedLongLong(counts[value]);
-        if (!key || !count || PyDict_SetItem(used, key, count)) Py_CLEAR(used);
-        Py_XDECREF(key);
-        Py_XDECREF(count);
-    }
+    for (size_t value = 0; used && value < values; value++)
+        if (counts[value] && !stored(used, PyLong_FromSize_t(value), PyLong_FromUnsignedLongLong(counts[value])))
+            Py_CLEAR(used);
     return used;
 }
 
@@ -51,8 +72,87 @@ static PyObject *count_pixels(PyObject *module, PyObject *args) {
     return result;
 }
 
+static bool sifted(Text at, Reading *reading, PyObject *ids, PyObject *categories, PyObject *others) {
+    if (*at != '[') return false;
+    do {
+        Text start = after_spaces(at + 1);
+        if (!(at = after_annotation(start, reading))) return false;
+        if (!reading->is_ordinary && !stored(others, PyLong_FromSsize_t(PyList_Size(ids)), bytes_of(start, at)))
+            return false;
+        if (!appended(ids, PyLong_FromLongLong(reading->id))) return false;
+        if (!appended(categories, PyLong_FromLongLong(reading->category))) return false;
+    } while (*(at = after_spaces(at)) == ',');
+    return *at == ']' && at + 1 == reading->end;
+}
+
+static PyObject *sift_annotations(PyObject *module, PyObject *args) {
+    PyObject *array; /* bytes, since those end with a NUL */
+    int needs_iscrowd, needs_box;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "Spp", &array, &needs_iscrowd, &needs_box)) return NULL;
+    Text text = (Text)PyBytes_AsString(array);
+    Reading reading = {.end = text + PyBytes_Size(array), .needs_iscrowd = needs_iscrowd, .needs_box = needs_box};
+    PyObject *parts = Py_BuildValue("[][]{}");
+    if (parts && sifted(text, &reading, PyTuple_GetItem(parts, 0), PyTuple_GetItem(parts, 1), PyTuple_GetItem(parts, 2)))
+        return parts;
+    Py_XDECREF(parts);
+    return declined();
+}
+
+static bool spliced(Text at, Reading *reading, PyObject *texts, PyObject *parts) {
+    Text kept_from = at;
+    if (*at != '[') return false;
+    do {
+        if (!(at = after_annotation(after_spaces(at + 1), reading)) || reading->category < 0) return false;
+        PyObject *category = PyLong_FromLongLong(reading->category);
+        PyObject *text = category ? Py_XNewRef(PyDict_GetItemWithError(texts, category)) : NULL;
+        Py_XDECREF(category);
+        if (text) {
+            bool is_kept = appended(parts, bytes_of(kept_from, reading->category_start));
+            if (!(appended(parts, text) && is_kept)) return false;
+            kept_from = reading->category_end;
+        } else if (PyErr_Occurred()) {
+            return false;
+        }
+    } while (*(at = after_spaces(at)) == ',');
+    return *at == ']' && at + 1 == reading->end && appended(parts, bytes_of(kept_from, reading->end));
+}
+
+static PyObject *with_categories(PyObject *module, PyObject *args) {
+    PyObject *array, *texts;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "SO!", &array, &PyDict_Type, &texts)) return NULL;
+    Text text = (Text)PyBytes_AsString(array);
+    Reading reading = {.end = text + PyBytes_Size(array)};
+    PyObject *parts = PyList_New(0), *empty = bytes_of(text, text);
+    bool is_done = parts && empty && spliced(text, &reading, texts, parts);
+    PyObject *result = is_done ? PyObject_CallMethod(empty, "join", "(O)", parts) : declined();
+    Py_XDECREF(parts);
+    Py_XDECREF(empty);
+    return result;
+}
+
+static PyObject *row_letters(PyObject *module, PyObject *args) {
+    PyObject *content;
+    int takes_boxes, takes_polygons, little_endian = -1;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "Spp", &content, &takes_boxes, &takes_polygons)) return NULL;
+    Text text = (Text)PyBytes_AsString(content);
+    Py_ssize_t size = PyBytes_Size(content);
+    uint16_t *letters = malloc((size / SHORTEST_ROW + 1) * sizeof *letters);
+    if (!letters) return PyErr_NoMemory();
+    ptrdiff_t rows = letters_of_rows(text, text + size, takes_boxes * BOXES | takes_polygons * POLYGONS, letters);
+    PyObject *result =
+        rows < 0 ? declined() : PyUnicode_DecodeUTF16((const char *)letters, 2 * rows, NULL, &little_endian);
+    free(letters);
+    return result;
+}
+
 static PyMethodDef functions[] = {
     {"count_pixels", count_pixels, METH_VARARGS, NULL},
+    {"sift_annotations", sift_annotations, METH_VARARGS, NULL},
+    {"with_categories", with_categories, METH_VARARGS, NULL},
+    {"row_letters", row_letters, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -2,7 +2,7 @@
 
    A row of a mask is much like the row above. So a pixel is counted for all remaining rows when it appears, and taken
    back for those that it does not reach. Stretches that equal the row above are passed over, eight bytes at a time. */
-#include "words.h"
+#include "bytes.h"
 
 enum Filter { NONE, SUB, UP, AVERAGE, PAETH };
 enum { SHORTEST_BURST = 4, LONGEST_BURST = 512, MARGIN = 2 };

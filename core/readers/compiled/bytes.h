@@ -1,6 +1,7 @@
-/* Looking at eight bytes at once, in C that GCC, Clang and MSVC all take. */
+/* Ways of looking at bytes, in C that GCC, Clang and MSVC all take. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,12 @@
 #endif
 
 #define EACH_BYTE UINT64_C(0x0101010101010101)
+
+typedef const uint8_t *Text;
+
+INLINE bool is_digit(uint8_t byte) {
+    return byte >= '0' && byte <= '9';
+}
 
 INLINE uint64_t word_at(const uint8_t *bytes) {
     uint64_t word;
