@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from classadapt.core.values import Unknown, descend, plain
+from classadapt.core.values import Unknown, descend, plain, walk
 from classadapt.core.workspace.files import Files
 from classadapt.core.workspace.location import Refusal
 from classadapt.core.workspace.source import Source
@@ -107,3 +107,16 @@ def test_a_key_goes_inside_the_existing_block(before, after):
 )
 def test_a_collection_is_edited_item_by_item(before, value, after):
     assert applied(splices.rewrites(descend(parsed(before), ("n",)), value)) == after
+
+
+@pytest.mark.parametrize("opening", ["", "\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_long_file_has_the_same_values_and_places_as_a_short_one(opening, line_end):
+    """libyaml parses the long one."""
+    lines = ["größe: &a [1, '二', 🐝]  # ü", "b: *a", "c: {d: no, e: 007}", "f: |", "  x", "g:", "  - \udce9 y", ""]
+
+    def read(tail):
+        value = parse_yaml(Source("a.yaml", (opening + line_end.join(lines) + tail).encode(errors="surrogateescape")))
+        return plain(value), [(address, part.origin.text) for address, part in walk(value) if address]
+
+    assert read("#" * 30_000) == read("")
