@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from ..census import Census, LabelSource
-from ..numbering import CategoryPosition, DropZero, NamePosition, Select
+from ..numbering import CategoryPosition, DropZero, NamePosition, Select, StockTable
 from ..readers.coco import CocoFile
 from ..readers.masks import MaskFiles
 from ..readers.name_lists import read_names
@@ -97,7 +97,8 @@ class Overrides:
 def _numbering_applies(split: Split, source: LabelSource) -> bool:
     """Whether the adapter gave this split the stock loader's numbering for such labels."""
     if isinstance(source, CocoFile):
-        return bool(split.step(CategoryPosition)) and not split.step(Select) and not split.has_stuff
+        is_by_place = bool(split.step(CategoryPosition)) and not split.step(Select) and not split.has_stuff
+        return is_by_place or bool(split.step(StockTable))
     step = split.step(DropZero)
     return isinstance(source, MaskFiles) and step is not None and step.active
 
