@@ -19,6 +19,7 @@ BUILT_IN = {
     "yolox": ".yolox",
     "ultralytics": ".ultralytics",
     "yolo-nas": ".yolo_nas",
+    "transformers": ".transformers",
     "torch": ".pytorch",
 }
 """Tables list the frameworks in this order, and of two that show in a log, the earlier wins."""

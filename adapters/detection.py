@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -73,3 +74,12 @@ def detect(request: Request) -> Choice:
             raise refusal
     adapter = _settle(request, known, fits, notes)
     return Choice(adapter, max(fits), tuple(Unread(note, matters=False) for note in notes))
+
+
+def named(adapter: Adapter, request: Request) -> Choice:
+    """The framework that the user named, reading with all that another one adds to its reader for this target."""
+    for other in (other for other in every_adapter() if other.extends == adapter.name):
+        with suppress(Refusal):
+            if other.fit(request) >= Fit.FALLBACK:
+                return Choice(replace(other, name=adapter.name), Fit.YES)
+    return Choice(adapter, Fit.YES)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import adapters
-from ..adapters.detection import Choice, detect
+from ..adapters.detection import Choice, detect, named
 from ..core.adapter import Fit, Request
 from ..core.census import Progress
 from ..core.check.examine import Examination, Examiner, Project
@@ -130,7 +130,7 @@ class Session:
 
     def choose(self, request: Request) -> Choice:
         """The framework that the user named, or else the one that is detected."""
-        return Choice(self._adapter, Fit.YES) if self._adapter else detect(request)
+        return named(self._adapter, request) if self._adapter else detect(request)
 
     def jobs(self, targets: Targets | None) -> Iterator[Job]:
         """A project's folder stands for the set-ups in it.
@@ -171,7 +171,7 @@ class Session:
 
     def _in_folder(self, request: Request) -> Choice:
         choice = detect(request)
-        if self._adapter and self._adapter is not choice.adapter:
+        if self._adapter and self._adapter.name not in (choice.adapter.name, choice.adapter.extends):
             raise Refusal("it belongs to another framework")
         return choice
 

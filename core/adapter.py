@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from fnmatch import fnmatchcase
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -106,6 +107,11 @@ class ModelLoader(NamedTuple):
     position: int | None
     parameter: str
     """With `position`, the argument that is the model's path. Without, the setting of its result that is given one."""
+    unless: tuple[str, ...] = ()
+    """Words in the names of the functions that `function` matches, and that load something else."""
+
+    def spares(self, name: str) -> bool:
+        return fnmatchcase(name, self.function) and any(word in name for word in self.unless)
 
 
 class CpuSetting(NamedTuple):
@@ -185,6 +191,8 @@ class Adapter:
     saved_classes: Callable[[Artifact], Roster | None] | None = None
     """Gives the classes of one of its checkpoints or exports, and None for any other."""
     model_loaders: tuple[ModelLoader, ...] = ()
+    extends: str | None = None
+    """The framework whose reader it adds to. It reads its targets even where `--framework` names that one."""
 
 
 def foundations(adapter: Adapter, known: Iterable[Adapter]) -> set[str]:

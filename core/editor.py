@@ -67,9 +67,11 @@ def _counted_list(config: TracedConfig, address: Address) -> Length | None:
 
 
 def _still_counts(before: TracedConfig, after: TracedConfig, address: Address) -> bool:
-    """A number in place of `len(NAMES)` would leave the names wrong, and hide that."""
-    is_gone = descend(after.tree, address) is None
-    return is_gone or not _counted_list(before, address) or _counted_list(after, address) is not None
+    """A number in place of `len(NAMES)` would leave the names wrong, and hide that. `max(NAMES) + 1` does not."""
+    value = descend(after.tree, address)
+    if value is None or not _counted_list(before, address) or _counted_list(after, address):
+        return True
+    return isinstance(value, Sum) and isinstance(value.origin, NodeSpan) and value.origin.text.startswith("max(")
 
 
 def within(address: Address, parent: Address) -> bool:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -23,7 +21,7 @@ from ..core.scan.batches import BatchRunner
 from ..core.space import Background, Count, NoEditor, Role, Setting, Setup, Split, Unread, Weights
 from .isolation import detached, unwrapped
 from .live import SAMPLES, LiveLabels, drawn, live_setting, tallied
-from .sentinel import BatchWatch, Host, Options, Sentinel
+from .sentinel import BatchWatch, Host, Options, Sentinel, own_logger
 
 torch: Any = import_module("torch")
 _LABEL_KEYS = ("labels", "label", "target", "targets", "mask", "y")
@@ -160,15 +158,6 @@ def _read(model: Any, datasets: Mapping[Role, Any], loss: Any, samples: int) -> 
     return setup
 
 
-class _Printer:
-    """For a script that has not set up logging."""
-
-    def info(self, pattern: str, *values: object) -> None:
-        print(pattern % values, file=sys.stderr)
-
-    warning = info
-
-
 def check_training(
     model: Any,
     dataset: Any,
@@ -184,8 +173,7 @@ def check_training(
 
     Given the `loss` module, it knows the ignored value and the weights, and checks the first batches that reach it.
     """
-    logger, model = logging.getLogger("classadapt"), unwrapped(model)
-    sentinel = Sentinel(Options(warn, batches, samples, ignore), logger if logger.hasHandlers() else _Printer())
+    model, sentinel = unwrapped(model), Sentinel(Options(warn, batches, samples, ignore), own_logger())
     given = {Role.TRAIN: dataset, Role.VALIDATION: validation}
     datasets = {
         role: role_dataset.dataset if isinstance(role_dataset, torch.utils.data.DataLoader) else role_dataset

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 import traceback
@@ -56,6 +57,21 @@ class Host:
     rules: Iterable[Rule] = ()
     args: tuple[str, ...] = ()
     files: Files | None = None
+
+
+class _Printer:
+    """For a script that has not set up logging."""
+
+    def info(self, pattern: str, *values: object) -> None:
+        print(pattern % values, file=sys.stderr)
+
+    warning = info
+
+
+def own_logger() -> Any:
+    """Where a hook writes if its framework has no log of the run."""
+    logger = logging.getLogger("classadapt")
+    return logger if logger.hasHandlers() else _Printer()
 
 
 def _group() -> Any:
@@ -181,15 +197,19 @@ class Sentinel:
 
 
 class BatchWatch:
-    """A forward pre-hook that passes a module's first batches to a sentinel, and then removes itself."""
+    """A forward pre-hook that passes a module's first batches to a sentinel, and then removes itself.
 
-    def __init__(self, sentinel: Sentinel, module: Any, see: Callable[[Sequence[Any]], None]) -> None:
+    `see` gets the positional arguments of each call or, `by_keyword`, the others. That needs torch 2.
+    """
+
+    def __init__(self, sentinel: Sentinel, module: Any, see: Callable[[Any], None], by_keyword: bool = False) -> None:
         self._sentinel, self._see = sentinel, see
-        self._handle = module.register_forward_pre_hook(self) if sentinel.batches_left > 0 else None
+        options = {"with_kwargs": True} if by_keyword else {}
+        self._handle = module.register_forward_pre_hook(self, **options) if sentinel.batches_left > 0 else None
 
-    def __call__(self, module: Any, args: Sequence[Any]) -> None:
+    def __call__(self, module: Any, *arguments: Any) -> None:
         if module.training and sys.modules["torch"].is_grad_enabled():
-            self._see(args)
+            self._see(arguments[-1])
         if self._sentinel.batches_left <= 0:
             self.remove()
 
@@ -203,5 +223,5 @@ class BatchWatch:
 
 
 class _Idle:
-    def __call__(self, module: Any, args: Sequence[Any]) -> None:
+    def __call__(self, module: Any, *arguments: Any) -> None:
         return None

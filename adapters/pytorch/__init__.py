@@ -21,11 +21,6 @@ _CPU_SETTINGS = (
     CpuSetting("lightning.pytorch.trainer.trainer", "Trainer.__init__", _ONE_CPU),
     CpuSetting("pytorch_lightning.trainer.trainer", "Trainer.__init__", _ONE_CPU),
     CpuSetting("lightning.fabric.fabric", "Fabric.__init__", _ONE_CPU),
-    CpuSetting(
-        "transformers.training_args",
-        "TrainingArguments.__init__",
-        {"fp16": False, "bf16": False, "tf32": None, "deepspeed": None, "push_to_hub": False},
-    ),
     CpuSetting("timm.models._factory", "create_model", {"pretrained": False}),
     CpuSetting("segmentation_models_pytorch.encoders", "get_encoder", {"weights": None}),
 )
@@ -57,9 +52,7 @@ ADAPTER = Adapter(
         ModelLoader("cv2.*.readNet", 0, "model"),
         *(ModelLoader(f"openvino.*.{name}", 0, "model") for name in ("read_model", "compile_model")),
         *(ModelLoader(f"{name}.*.Interpreter", 0, "model_path") for name in ("tensorflow", "tflite_runtime")),
-        ModelLoader("transformers.*.pipeline", 1, "model"),
         ModelLoader("timm.*.create_model", 4, "checkpoint_path"),
-        ModelLoader("transformers.*.from_pretrained", 0, "pretrained_model_name_or_path"),
         ModelLoader("lightning.*.load_from_checkpoint", 0, "checkpoint_path"),
         ModelLoader("pytorch_lightning.*.load_from_checkpoint", 0, "checkpoint_path"),
     ),

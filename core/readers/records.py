@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..census import Census, LabelSource, Place, record
 from ..scan.batches import BatchRunner
@@ -51,13 +51,16 @@ class JsonField(LabelSource):
     def paths(self) -> Iterator[str]:
         yield self.path
 
+    def load(self, file: BinaryIO) -> object:
+        return json.load(file)
+
     def scan(self, work: BatchRunner) -> Census:
         census = Census()
         for path in self.paths():
             census.listed += 1
             try:
                 with open_regular(path) as file:
-                    for name, label in _found_at(json.load(file), self.address):
+                    for name, label in _found_at(self.load(file), self.address):
                         record(census.ids, label, 1, Place(path, item=name))
                 census.read += 1
             except (LookupError, TypeError):

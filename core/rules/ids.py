@@ -234,7 +234,8 @@ def _stray_advice(evidence: Evidence[Setup], reading: ScannedSplit, strays: list
             f"if {limit} is a class, a name is missing (background needs one too); if 0 means unlabelled, set "
             f"{switch}=True; otherwise correct these files"
         )
-    return "correct these files, or add the name if it is a real class; a wider head would only hide the fault"
+    place = f" to {evidence.names.setting.key}" if evidence.names and evidence.names.setting.span else ""
+    return f"correct these files, or add the name{place} if it is a real class; a wider head would only hide the fault"
 
 
 def _stray_lines(evidence: Evidence[Setup], found: list[tuple[ScannedSplit, list[Id]]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import pytest
 from harness import ORACLES
 from hooked import ENVIRONMENTS, run
 from projects import bases, boxes, coco, folders, masks, write, yolo
-from rows import detectron2, mmseg, pytorch, ultralytics, yolo_nas
+from rows import detectron2, mmseg, pytorch, transformers, ultralytics, yolo_nas
 
 pytestmark = pytest.mark.frameworks
 ABC = ("a", "b", "c")
@@ -102,6 +102,11 @@ def torch_detector(count):
     return {"train.py": script.replace("for images,", "check(model, Boxes())\nfor images,")}
 
 
+def as_in_row(name):
+    row = next(row for row in transformers.GROUPS["transformers"] if row.name == name)
+    return row.files | {row.target: row.config}
+
+
 YOLO_DATA = ultralytics.PATHS + ultralytics.ABC
 # Each project, and the rule that must stop it, or None if it is sound.
 PROJECTS = {
@@ -145,9 +150,21 @@ PROJECTS = {
         "sound detector": (pytorch.ABC | torch_detector(4), None),
         "detector from zero": (pytorch.FROM_ZERO | torch_detector(3), "class-on-background"),
     },
+    "transformers": {
+        name: (as_in_row(name), rule)
+        for name, rule in {
+            "names-from-features": None,
+            "names-in-another-order": "id2label-misnames",
+            "no-count-for-a-backbone": "head-too-small",
+            "no-object-is-not-counted": None,
+            "last-class-is-no-object": "ids-start-at-one",
+            "reduced": None,
+            "query-masks-void-reduced": "stray-label",
+        }.items()
+    },
 }
 WARNED = {"mmengine": "dropped annotation", "detectron2": "val in another order", "ultralytics": "dropped image"}
-WARNED |= {"yolo_nas": "dropped row", "pytorch": "detector from zero"}
+WARNED |= {"yolo_nas": "dropped row", "pytorch": "detector from zero", "transformers": "last-class-is-no-object"}
 
 
 @pytest.mark.parametrize("environment", [*ENVIRONMENTS.values(), "openmmlab-old"])

@@ -9,6 +9,7 @@ ENVIRONMENTS = {
     "ultralytics": "ultralytics",
     "yolo_nas": "yolo-nas",
     "pytorch": "torch",
+    "transformers": "transformers",
 }
 
 

@@ -16,6 +16,7 @@ HOOKS = {
     "ultralytics": "attach",
     "yolo_nas": "ClassSpaceCallback",
     "pytorch": "check_training",
+    "transformers": "ClassSpaceCallback",
 }
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -36,7 +35,7 @@ _NAME_ARGUMENTS = ("target_names", "display_labels")
 _WRAPPERS = ("torch.nn.DataParallel()", "torch.nn.Sequential()", "torch.compile()")
 _HOSTS = ("streamlit", "gradio", "fastapi", "flask", "supervision", "numpy")
 """Their decorators leave a function's result as it is, and their functions leave a list of names alone."""
-_NO_MODEL = re.compile(r"transformers\..*(Processor|Tokenizer|Extractor)\w*\.from_pretrained")
+
 _TRAINING = ("backward", "fit")
 _ANYWHERE = "*."
 
@@ -93,9 +92,11 @@ class Inference:
         self._followed: set[Hashable] = set()
         self._by_name: dict[str, Model] = {}
         """The loaders that are part of a checkout, and so have no package."""
+        self._loaders: list[ModelLoader] = []
 
     def library(self, adapters: Iterable[Adapter]) -> Library:
         loaders = [(adapter, loader) for adapter in adapters for loader in adapter.model_loaders]
+        self._loaders = [loader for _, loader in loaders if loader.unless]
         packages = [package for adapter, _ in loaders for package in adapter.packages]
         packages += [*_HOSTS, *(loader.function.partition(".")[0] for _, loader in loaders)]
         models = {loader.function: allowing_any(partial(self._load, adapter, loader)) for adapter, loader in loaders}
@@ -160,7 +161,7 @@ class Inference:
         """The result of a call that is not to be followed."""
         if name in self._by_name:
             return self._by_name[name](call)
-        if isinstance(callee, Symbol) and _NO_MODEL.fullmatch(callee.name):
+        if isinstance(callee, Symbol) and any(loader.spares(callee.name) for loader in self._loaders):
             return Symbol(f"{callee.name}()", call.span)
         if given and name == "non_max_suppression":
             return Predicted(given.model)

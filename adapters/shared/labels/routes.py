@@ -104,6 +104,8 @@ class Route:
     opened_at: Span | None = None
     is_reshaped: bool = False
     """Whether a mask may have another size than its file."""
+    is_batched: bool = False
+    """Whether masks have been stacked, so that an index picks one of them, and no channel."""
     load: Callable[[Id], object] | None = None
     """Gives the value that the script gets for an id, where that is not the id itself."""
     is_single: bool = False

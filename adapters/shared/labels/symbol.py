@@ -200,7 +200,8 @@ class Label(Proxy):
         places = index.items if isinstance(index, Seq) else [index]
         if any(isinstance(place, Label | Stopped) for place in places):
             return Stopped("it is a selection that depends on the labels", span)
-        if any(type(getattr(place, "value", None)) is int for place in places) and self._has_channels():
+        picks_one = any(type(getattr(place, "value", None)) is int for place in places)
+        if picks_one and self._has_channels() and not self.route.is_batched:
             return Stopped(IN_COLOUR, span)  # one channel, and the scan counts whole colours
         if isinstance(index, Const) and isinstance(index.value, int | slice) and self.route.is_single:
             return Label(after_index(self.route, plain(index), span), span)

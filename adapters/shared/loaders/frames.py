@@ -200,6 +200,11 @@ class Rows(Proxy):
         first = next(Table.split(table, iter(line.lstrip("\ufeff") for line in lines)), (0, list[str]()))[1]
         return list(table.headings or (first if table.has_heading else range(len(first))))
 
+    def column_names(self) -> list[Key]:
+        """The file's columns, and those that the script has added."""
+        added = [key for key in self.changed.entries if isinstance(key, Key)]
+        return list(dict.fromkeys([*self._keys(), *added]))
+
     def _heading(self, key: Key) -> Key:
         """One name for a column, however the script refers to it."""
         if not isinstance(key, int) or not (self.table.has_heading or self.table.headings or key < 0):

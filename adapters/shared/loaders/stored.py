@@ -92,11 +92,11 @@ class NamedJson(JsonField):
         return (path for path, _ in self.pattern.paths())
 
 
-def _entry(source: JsonField, example: object, span: NodeSpan) -> Value:
+def entry_like(source: JsonField, example: object, span: NodeSpan) -> Value:
     """What stands for all values at the source's address, in the shape of one of them."""
 
     def inner(key: str | int | None, value: object) -> Value:
-        return _entry(replace(source, address=(*source.address, key)), value, span)
+        return entry_like(replace(source, address=(*source.address, key)), value, span)
 
     pairs, items = pairs_of(example), items_of(example)
     if pairs is None and items is None:
@@ -117,7 +117,7 @@ def sample_document(call: Call, pattern: Pattern) -> Value:
         document = parse_data(read_source(call, next(pattern.paths())[0]).text, "json")
     except Refusal as refusal:
         return Unknown(str(refusal), call.span)
-    return _entry(NamedJson(pattern.folder, (), pattern=pattern), document, call.span)
+    return entry_like(NamedJson(pattern.folder, (), pattern=pattern), document, call.span)
 
 
 class ByName(Proxy):
@@ -155,5 +155,5 @@ def sample_records(call: Call, path: str) -> Value | None:
     first = list(islice(entries_of(document), _ENTRIES_LOOKED_AT)) if isinstance(document, dict | list) else []
     if len(first) < 2 or not all(_is_about_a_sample(*pair) for pair in first):
         return None
-    entry = _entry(JsonField(os.path.normpath(path), (None,)), first[0][1], call.span)
+    entry = entry_like(JsonField(os.path.normpath(path), (None,)), first[0][1], call.span)
     return many([Part(entry)], call.span) if isinstance(first[0][0], int) else ByName(entry, call.span)

@@ -16,6 +16,7 @@ from .conventions import BINARY_OVERFLOW, CROSS_ENTROPY_OVERFLOW, SURPLUS, Famil
 from .libraries.losses import LossCall, LossOptions, TiedCount
 from .libraries.scores import Width
 from .spaces import layers_of
+from .torch_setup import TorchSetup
 from .tracing.trace import Trace
 
 _BINARY = "one output with this loss tells two classes apart; for more, use CrossEntropyLoss and one output for each"
@@ -119,7 +120,10 @@ def conflicts(trace: Trace) -> list[TiedCount]:
     return [tie for tie in ties if tie.layer and tie.layer.value != tie.width.value]
 
 
-def _add_count(setup: Setup, trace: Trace, config: ScriptConfig, use: LossCall, width: Width, count: Count) -> Count:
+def _add_count(
+    setup: TorchSetup, trace: Trace, config: ScriptConfig, use: LossCall, width: Width, count: Count
+) -> Count:
+    count = trace.extension.count(config, setup, use, width, count)
     count, checkpoints = trace.checkpoints.bind(width, _with_other_uses(trace, width, count))
     setup.counts.append(count)
     known = {checkpoint.name for checkpoint in setup.checkpoints}
@@ -128,7 +132,7 @@ def _add_count(setup: Setup, trace: Trace, config: ScriptConfig, use: LossCall, 
     return count
 
 
-def add_heads(setup: Setup, trace: Trace, config: ScriptConfig, uses: list[LossCall]) -> list[tuple[Width, Count]]:
+def add_heads(setup: TorchSetup, trace: Trace, config: ScriptConfig, uses: list[LossCall]) -> list[tuple[Width, Count]]:
     """Add one count for each layer and loss that meet. Returns each with its layer's width."""
     sizes: dict[object, Setting] = {}
     ignores: dict[object, Setting | None] = {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,37 +12,23 @@ from ....core.interpreter.modelling import Call
 from ....core.space import Loading, Purpose, Setup
 from ....core.values import UnknownValueError
 from .libraries.checkpoints import Continuations, Saved
-from .saved import saved_classes
 from .tracing.trace import Trace
 
 _STOPS = 'loading it stops with "size mismatch"'
 _TO_FINE_TUNE = "load the weights without their last layer, and without the optimizer's state"
-_TRAINING = ("backward", "step", "fit", "train_one_epoch")
+_TRAINING = ("backward", "step", "fit", "train_one_epoch", "TrainingArguments")
 
 
-def _trains(trace: Trace) -> bool:
-    """Judged by the text too, since a loop that was not followed may train."""
+def trains(trace: Trace) -> bool:
+    """Whether the script trains. That is judged by its text too, since a loop that was not followed may train."""
     sources = [*filter(None, [trace.program.source]), *trace.program.machine.sources]
-    return any(source.uses_any((*_TRAINING, "TrainingArguments")) for source in sources)
-
-
-def _resumed_by_trainer(call: Call, recorded: list[tuple[str, Call]]) -> str | None:
-    """What Transformers' `train(resume_from_checkpoint=...)` means. Raises UnknownValueError."""
-    given = call.plain(0, "resume_from_checkpoint")
-    if given is not True:
-        return call.machine.path(str(given)) if given else None
-    folders = [str(made.plain(0, "output_dir")) for name, made in recorded if name.endswith("TrainingArguments")]
-    found = [path for one in folders[:1] for path in glob.glob(glob.escape(call.machine.path(one)) + "/checkpoint-*")]
-    return max(found, key=lambda path: (len(path), path), default=None)
+    return any(source.uses_any(_TRAINING) for source in sources)
 
 
 def _by_library_calls(trace: Trace) -> Iterator[tuple[str, Purpose, Call]]:
-    recorded = trace.program.machine.recorded
-    for name, call in recorded:
+    for name, call in trace.program.machine.recorded:
         with suppress(UnknownValueError):
-            if name.startswith("transformers.") and name.endswith("Trainer().train"):
-                yield from ((path, Purpose.RESUME, call) for path in [_resumed_by_trainer(call, recorded)] if path)
-            elif name.endswith(".load_from_checkpoint") and not _trains(trace):
+            if name.endswith(".load_from_checkpoint") and not trains(trace):
                 yield call.machine.path(str(call.plain(0, "checkpoint_path"))), Purpose.EVALUATE, call
             elif name.startswith("torch.optim.") and name.endswith(".load_state_dict"):
                 # To take the optimizer's state too is to resume.
@@ -55,7 +40,7 @@ def _by_library_calls(trace: Trace) -> Iterator[tuple[str, Purpose, Call]]:
 def _continued(trace: Trace) -> Iterator[tuple[str, Purpose, Call]]:
     yield from _by_library_calls(trace)
     for path, purpose, call in trace.program.machine.state(Continuations):
-        if purpose is Purpose.RESUME or not _trains(trace):
+        if purpose is Purpose.RESUME or not trains(trace):
             yield path, purpose, call
 
 
@@ -65,4 +50,5 @@ def add_loadings(setup: Setup, trace: Trace) -> None:
     for path, purpose, call in _continued(trace):
         if os.path.exists(path) and is_artifact(path) and os.path.abspath(path) not in reported:
             reported.add(os.path.abspath(path))
-            add_loading(setup, Loading(path, purpose, _STOPS, (call.span.locate(),), _TO_FINE_TUNE), saved_classes)
+            loading = Loading(path, purpose, _STOPS, (call.span.locate(),), _TO_FINE_TUNE)
+            add_loading(setup, loading, trace.extension.saved_classes)

@@ -15,8 +15,8 @@ from ....core.rules.ignore import USUAL_VOID
 from ....core.workspace.wording import listed
 from ..labels.routes import Filling, Route
 from .libraries.losses import TiedCount
-from .setup import TorchSetup
 from .table_rules import followed
+from .torch_setup import TorchSetup
 
 
 def _pixel_values(reading: ScannedSplit) -> list[int]:

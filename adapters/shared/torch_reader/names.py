@@ -20,8 +20,8 @@ from .libraries.losses import LossCall
 _MAX_NAMED = 1_000_000
 
 
-def _used_indices(request: Request, setup: Setup) -> set[int] | None:
-    """None unless the training labels were read."""
+def used_indices(request: Request, setup: Setup) -> set[int] | None:
+    """The indices that reach the loss. None unless the training labels were read."""
     used: set[int] = set()
     for split in setup.splits:
         census = request.census(split.source) if split.source else None
@@ -33,7 +33,8 @@ def _used_indices(request: Request, setup: Setup) -> set[int] | None:
     return {index for index in used if index not in ignored}
 
 
-def _name_training(setup: Setup, names: Names) -> None:
+def name_training(setup: Setup, names: Names) -> None:
+    """Give these names to every training split."""
     setup.splits = [replace(split, names=names) if split.role is Role.TRAIN else split for split in setup.splits]
 
 
@@ -42,7 +43,8 @@ def _is_nameless(request: Request, split: Split) -> bool:
     return split.names is None and not (census and census.categories)
 
 
-def _are_nameless(request: Request, setup: Setup) -> bool:
+def are_nameless(request: Request, setup: Setup) -> bool:
+    """Whether neither the training labels nor a list name the classes so far."""
     return all(_is_nameless(request, split) for split in setup.with_role(Role.TRAIN))
 
 
@@ -84,35 +86,35 @@ def name_by_list(request: Request, config: ScriptConfig, setup: Setup, use: Loss
 
     The list may leave out a background, or hold a void label, so any count that it can explain is right.
     """
-    used = _used_indices(request, setup)
-    if not _are_nameless(request, setup) or may_change_classes(use.route) or (use.kind == "binary" and used is None):
+    used = used_indices(request, setup)
+    if not are_nameless(request, setup) or may_change_classes(use.route) or (use.kind == "binary" and used is None):
         return
     if used is None and all(len(names) < 2 for names in _readings(setup, use, written)):
         return  # without labels, a single name may well be something else, such as the object whose parts are learnt
     if (values := _best_reading(setup, use, written, used)) is not None:
-        _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
+        name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
 
 
 def name_by_counted_list(
     request: Request, config: ScriptConfig, setup: Setup, use: LossCall, written: ClassList
 ) -> None:
     """Name the classes by the head's own list, so that a label past it asks for a name, and not a wider head."""
-    used = _used_indices(request, setup)
-    if not used or not _are_nameless(request, setup):
+    used = used_indices(request, setup)
+    if not used or not are_nameless(request, setup):
         return
     readings = _readings(setup, use, written)
     values = next((names for names in readings if len(names) == setup.num_classes), None)
     if values and max(used - {USUAL_VOID}, default=0) >= max(map(len, readings)):
-        _name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
+        name_training(setup, Names(values, config.put((written.key,), written.entry), repairable=False))
 
 
 def name_by_head(request: Request, setup: Setup) -> None:
     """Name the classes by their numbers, as many as the main head has, if a label is beyond some other count."""
-    size, used = setup.num_classes, _used_indices(request, setup)
-    if size is None or not used or not _are_nameless(request, setup):
+    size, used = setup.num_classes, used_indices(request, setup)
+    if size is None or not used or not are_nameless(request, setup):
         return
     if max(used) < size <= _MAX_NAMED and any(
         count.size is not None and count.size <= max(used) for count in setup.counts
     ):
         values = tuple(class_name(index) for index in range(size))
-        _name_training(setup, Names(values, Setting(("the labels",), values), repairable=False, from_labels=True))
+        name_training(setup, Names(values, Setting(("the labels",), values), repairable=False, from_labels=True))

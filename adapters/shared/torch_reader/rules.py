@@ -12,8 +12,8 @@ from ....core.workspace.location import Location, display_path
 from ....core.workspace.wording import quoted
 from .kept_names import Expectation
 from .mask_rules import MASK_RULES
-from .setup import TorchSetup
 from .table_rules import TABLE_RULES
+from .torch_setup import TorchSetup
 
 
 @rule(Stage.CONFIG)

@@ -1,4 +1,4 @@
-"""The classes of models that Transformers, timm, Lightning or a plain script saved."""
+"""The classes of models that timm, Lightning or a plain script saved."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ _LAST_LAYER = re.compile(
 _NOT_THE_MODEL = re.compile(
     r"aux|optimizer|backbone\.|encoder\.|blocks?\.|layers?\d*\.|stages?\.|features\.|\bse\b", re.I
 )
-_HAS_HEAD = re.compile(r"For\w*(Classification|Detection|Segmentation)")
 
 
 def _in_natural_order(name: str) -> str:
@@ -36,16 +35,11 @@ def last_layer(artifact: Artifact) -> tuple[str, int] | None:
 
 
 def _of_folder(artifact: Artifact) -> Roster | None:
-    if artifact.get("model_type") is None:  # timm
-        count = artifact.rows(f"{artifact.get('pretrained_cfg', 'classifier')}.weight") or artifact.get("num_classes")
-        return stored_roster(numbered_names(artifact.get("label_names")), count)
-    names, kinds = numbered_names(artifact.get("id2label")), artifact.get("architectures")
-    if kinds and not _HAS_HEAD.search(str(kinds)):
+    """A folder that timm saved. One with a `model_type` is another library's."""
+    if artifact.get("model_type") is not None:
         return None
-    with_no_object = artifact.rows("class_labels_classifier.weight", "class_predictor.weight")
-    count = with_no_object - 1 if with_no_object else artifact.rows("classifier.weight")
-    # Without names there are two. Some detectors have those layers and no output for "no object".
-    return stored_roster(names, count or (None if names else artifact.get("num_labels") or 2), [with_no_object or 0])
+    count = artifact.rows(f"{artifact.get('pretrained_cfg', 'classifier')}.weight") or artifact.get("num_classes")
+    return stored_roster(numbered_names(artifact.get("label_names")), count)
 
 
 def _stored_names(artifact: Artifact) -> dict[int, str]:

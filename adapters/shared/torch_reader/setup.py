@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from ....core.adapter import Request
-from ....core.census import Census, LabelSource
+from ....core.census import Census
 from ....core.effects import Overflow, crash
-from ....core.interpreter.script_config import ScriptConfig, ScriptEditor
+from ....core.interpreter.script_config import ScriptConfig
 from ....core.rules.ignore import USUAL_VOID
-from ....core.space import Background, Count, Role, Setup, Split, Unread, unread_labels
+from ....core.space import Background, Count, Role, Split, Unread, unread_labels
 from ....core.values import Map, Unknown, Value
 from ....core.workspace.location import Location, display_path
 from ....core.workspace.source import Span
@@ -22,57 +21,21 @@ from ..labels.unfollowed import in_plain_words
 from ..loaders.class_lists import ClassList, counted_list, listed_names
 from .conventions import SURPLUS, Family
 from .counts import add_heads, add_ties, conflicts
+from .extension import Extension
 from .feeds import LoaderLabels, feeds_of
-from .kept_names import Expectation, expectations
-from .libraries.losses import LossCall, TiedCount
+from .kept_names import expectations
+from .libraries.losses import LossCall
 from .libraries.scores import Width
 from .libraries.torchvision_datasets import WellKnown
 from .loadings import add_loadings
 from .names import may_change_classes, name_by_counted_list, name_by_head, name_by_list
 from .spaces import class_spaces, other_losses
-from .splits import Failure, split_of
+from .splits import split_of
+from .torch_setup import Order, TorchSetup
 from .tracing.trace import Trace
 
 _NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"
 _OWN_LOSS = crash("training stops on it, or never learns it, depending on the loss")
-
-
-@dataclass(frozen=True)
-class Order:
-    """The script's own belief about which class each index is. `is_assigned` if it sets `class_to_idx` to it."""
-
-    names: tuple[str, ...]
-    variable: str
-    span: Span | None
-    is_assigned: bool = False
-
-
-@dataclass
-class TorchSetup(Setup):
-    """A plain PyTorch set-up, with what its own rules need."""
-
-    widths: list[tuple[Width, Count]] = field(default_factory=list[tuple[Width, Count]])
-    routes: list[tuple[Route, Split]] = field(default_factory=list[tuple[Route, Split]])
-    failures: list[Failure] = field(default_factory=list[Failure])
-    parsed_at: dict[LabelSource, Span] = field(default_factory=dict[LabelSource, Span])
-    """Where the script calls `int` on the text of a cell."""
-    encodings: list[TiedCount] = field(default_factory=list[TiedCount])
-    """Each call of `one_hot`."""
-    measured: list[TiedCount] = field(default_factory=list[TiedCount])
-    """Each metric that is given labels."""
-    conflicts: list[TiedCount] = field(default_factory=list[TiedCount])
-    """The counts outside the model that differ from the head whose scores they get."""
-    orders: list[Order] = field(default_factory=list[Order])
-    index_read_at: Span | None = None
-    """Where a predicted index is taken as a number, if it is never looked up in a list."""
-    stated_count: Count | None = None
-    """What the model is told that there are, where no head was found."""
-    expectations: Callable[[], list[Expectation]] = list
-    """Looks for the project's own lists of class names."""
-
-    @property
-    def num_classes(self) -> int | None:
-        return self.stated_count.size if self.stated_count else super().num_classes
 
 
 def _class_list(trace: Trace) -> ClassList | None:
@@ -139,7 +102,7 @@ def _split_for(request: Request, trace: Trace, config: ScriptConfig, setup: Torc
         setup.ids_are_pinned = True
         if route.site and any(op.span.key == route.site.key for other in reliant for op in other.ops):
             split = replace(split, expression=None)
-    split = _with_trained_names(setup, split, route)
+    split = trace.extension.split(config, setup, route, _with_trained_names(setup, split, route))
     setup.failures += [failure._replace(split=split)] if failure else []
     if parsing := next((op for op in route.ops if op.parses), None):
         setup.parsed_at[route.source] = parsing.span
@@ -173,15 +136,22 @@ def _add_splits(
     return [feed.route if isinstance(feed.route, Route) else None for feed in feeds]
 
 
-def _empty(request: Request, use: LossCall) -> TorchSetup:
+def _blank(trace: Trace) -> TorchSetup:
+    extension = trace.extension
+    editor = extension.editor_type(trace.program.request, lambda request: _read(request, type(extension))[0])
+    return extension.setup_type(editor)
+
+
+def _empty(trace: Trace, use: LossCall) -> TorchSetup:
     background = use.kind.background if isinstance(use.kind, Family) else Background.NONE
-    return TorchSetup(ScriptEditor(request, _config), labels_tell_count=True, background=background)
+    return replace(_blank(trace), labels_tell_count=True, background=background)
 
 
 def _add_names(
     request: Request, trace: Trace, config: ScriptConfig, setup: TorchSetup, use: LossCall, is_only: bool
 ) -> None:
-    """From the dataset's own list, the list that the head counts, or else the head."""
+    """From the framework, the dataset's own list, the list that the head counts, or else the head."""
+    trace.extension.name_classes(setup)
     is_one_head = len({width.key for width, _ in setup.widths if not width.is_auxiliary}) == 1
     written = _class_list(trace) if is_only and (is_one_head or isinstance(use.kind, Family)) else None
     if written and not written.is_stock:
@@ -211,7 +181,7 @@ def _add_written_count(setup: TorchSetup, trace: Trace, config: ScriptConfig, wi
 
 
 def _space(request: Request, trace: Trace, config: ScriptConfig, uses: list[LossCall], is_only: bool) -> TorchSetup:
-    setup, best_known = _empty(request, uses[0]), [use for use in uses if isinstance(use.route, Route)] or uses
+    setup, best_known = _empty(trace, uses[0]), [use for use in uses if isinstance(use.route, Route)] or uses
     setup.widths = add_heads(setup, trace, config, best_known)
     if not setup.counts and is_only and (written := trace.watch.written_count()):
         _add_written_count(setup, trace, config, written)
@@ -248,13 +218,13 @@ def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> Torch
     sole, written = _sole_model(trace), trace.watch.written_count()
     where = (Location(display_path(request.target)),)
     if sole is None or (written and not sole[1] and getattr(sole[0].widths[0], "value", None) != written.value):
-        setup = TorchSetup(ScriptEditor(request, _config), unread=[Unread(_NO_LOSS, where)])
+        setup = replace(_blank(trace), unread=[Unread(_NO_LOSS, where)])
         if written:
             _add_written_count(setup, trace, config, written)
             setup.expectations = partial(expectations, request, trace, None, written)
         return setup
     use, has_classes = sole
-    setup = _empty(request, use)
+    setup = _empty(trace, use)
     setup.widths = add_heads(setup, trace, config, [use])
     add_ties(setup, trace, config, [use], is_only_space=True)
     setup.splits.append(Split(Role.TRAIN, "the script", None))
@@ -268,10 +238,10 @@ def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> Torch
     return setup
 
 
-def _read(request: Request) -> tuple[ScriptConfig, TorchSetup]:
-    trace, assumed = Trace(request), list[Unread]()
+def _read(request: Request, extension: type[Extension]) -> tuple[ScriptConfig, TorchSetup]:
+    trace, assumed = Trace(request, extension), list[Unread]()
     if not trace.uses and (switch := trace.program.machine.training_switch):
-        trace = Trace(replace(request, args=(*request.args, switch)))
+        trace = Trace(replace(request, args=(*request.args, switch)), extension)
         assumed.append(Unread(f"the script trains only with {switch}, so it was read with that", matters=False))
     config, groups = ScriptConfig(Map(), trace.program.own_paths, numbers=trace.numbers), class_spaces(trace)
     spaces = [_space(request, trace, config, group, len(groups) == 1) for group in groups]
@@ -286,10 +256,6 @@ def _read(request: Request) -> tuple[ScriptConfig, TorchSetup]:
     return config, main
 
 
-def _config(request: Request) -> ScriptConfig:
-    return _read(request)[0]
-
-
-def read(request: Request) -> TorchSetup:
+def read(request: Request, extension: type[Extension] = Extension) -> TorchSetup:
     """Read a script or notebook as far as its losses."""
-    return _read(request)[1]
+    return _read(request, extension)[1]

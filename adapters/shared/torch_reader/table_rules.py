@@ -17,8 +17,8 @@ from ....core.workspace.wording import counted, quoted
 from ..labels.cells import MISSING_WORDS, is_missing
 from ..labels.routes import MissingValueError, Op, Route
 from .conventions import MISSING_LABEL
-from .setup import TorchSetup
 from .splits import Failure
+from .torch_setup import TorchSetup
 
 _EVERYTHING = Trust.NAMES | Trust.IDS | Trust.COUNTS
 _CATCH_ALL = ("other", "others", "unknown", "misc", "rest", "unk", "<unk>")

@@ -141,7 +141,7 @@ def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None,
     value = entry.value if entry else None
     if isinstance(owner, Proxy) and value and owner.assign(frame, Const(name), value, span):
         return
-    if isinstance(owner, Instance) and _is_intercepted(Call(frame, span), owner, name, value):
+    if isinstance(owner, Instance) and _is_intercepted(Call(frame, span), owner, name, entry):
         return
     if isinstance(owner, Instance | Class | Module | Record):
         change_item(frame, owner if isinstance(owner, Record) else owner.members, Const(name), entry, span)
@@ -156,10 +156,12 @@ def change_attribute(frame: Frame, owner: Value, name: str, entry: Entry | None,
         owner.defaults.update(dict.fromkeys(owner.parameters(), Unknown("its default is replaced here", span)))
 
 
-def _is_intercepted(call: Call, owner: Instance, name: str, value: Value | None) -> bool:
+def _is_intercepted(call: Call, owner: Instance, name: str, entry: Entry | None) -> bool:
     """Deal with an assignment that does more than set a member, if it is one."""
-    hook = _assignment_hook(owner.cls, name) if owner.cls else None
-    if value and isinstance(hook, Function) and hook.setter:
+    hook, value = _assignment_hook(owner.cls, name) if owner.cls else None, entry.value if entry else None
+    if entry and isinstance(hook, Native):  # a model of a library's `__setattr__`
+        call.machine.call(hook, Call(call.frame, call.span, [owner, Const(name)], {"value": entry}))
+    elif value and isinstance(hook, Function) and hook.setter:
         call.invoke(hook.setter, owner, value)
     elif hook or name in ("__class__", "__dict__"):
         escape(
@@ -186,7 +188,7 @@ def _note_patch(frame: Frame, owner: Unknown, name: str, value: Value | None, sp
 def _assignment_hook(cls: Class, name: str) -> Value | None:
     """The property, descriptor or `__setattr__` that an assignment to an instance goes through."""
     member, for_all = cls.find(name), cls.find("__setattr__")
-    if isinstance(for_all, Function):
+    if isinstance(for_all, Function | Native):
         return for_all
     is_property = isinstance(member, Function) and member.binding == "property"
     may_be_property = isinstance(member, Unknown) and any(isinstance(held, Function) for held in member.aliases)

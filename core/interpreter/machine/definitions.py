@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ...values import Const, Entry, Map, Symbol, Unknown, Value
+from ...values import Const, Entry, Map, Symbol, Unknown, Value, traced
 from .escape import escape
 from .expressions import evaluate, make_function
 from .objects import Call, Class, Frame, Function, Instance, Native, allowing_any
@@ -79,9 +79,10 @@ def _may_replace(frame: Frame, decorator: Symbol) -> bool:
 
 
 def _add_initialiser(cls: Class, node: ast.ClassDef) -> None:
-    annotated = (line.target for line in node.body if isinstance(line, ast.AnnAssign))
-    fields = [target.id for target in annotated if isinstance(target, ast.Name)]
-    inherits = len(cls.lineage) > 1
+    annotated = (line for line in node.body if isinstance(line, ast.AnnAssign))
+    types = {line.target.id: ast.unparse(line.annotation) for line in annotated if isinstance(line.target, ast.Name)}
+    fields, inherits = list(types), len(cls.lineage) > 1
+    cls.members.entries["__annotations__"] = Entry(traced(types))
 
     def initialise(call: Call) -> Value:
         instance, *given = call.args

@@ -182,6 +182,12 @@ class FieldTuple(Seq):
     __slots__ = ("fields",)
     fields: list[str]
 
+    @staticmethod
+    def of(origin: Origin, /, **values: Value) -> FieldTuple:
+        made = FieldTuple(list(values.values()), "tuple", origin)
+        made.fields = list(values)
+        return made
+
 
 class Bound(Value):
     """A method together with its object."""

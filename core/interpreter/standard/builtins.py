@@ -307,11 +307,14 @@ def _named_tuple(making: Call) -> Value:
     fields = [str(name) for name in (written.replace(",", " ").split() if isinstance(written, str) else written)]
 
     def make(call: Call) -> Value:
-        made = FieldTuple([call.required(place, name) for place, name in enumerate(fields)], "tuple", call.span)
-        made.fields = fields
-        return made
+        return FieldTuple.of(call.span, **{name: call.required(place, name) for place, name in enumerate(fields)})
 
     return Native(make)
+
+
+def _field(call: Call) -> Value:
+    """A dataclass's field stands for its default. What a factory makes is unknown, since each object gets its own."""
+    return call.optional(None, "default") or Symbol("dataclasses.field()", call.span)
 
 
 def _getenv(call: Call) -> Value:
@@ -371,6 +374,7 @@ MODELS: dict[str, Model] = {
     "collections.OrderedDict": _dict,
     "collections.namedtuple": _named_tuple,
     "collections.defaultdict": _default_dict,
+    "dataclasses.field": _field,
     "functools.partial": _partial,
     "types.SimpleNamespace": _namespace,
     "argparse.Namespace": _namespace,

@@ -12,6 +12,7 @@ import runpy
 import sys
 import tempfile
 import warnings
+from pathlib import Path
 
 import torch
 from classadapt.hooks import ClassSpaceError
@@ -102,6 +103,24 @@ def pytorch(options):
     runpy.run_path("train.py", {"check": check})
 
 
+def transformers(options):
+    import transformers
+    from classadapt.hooks.transformers import ClassSpaceCallback
+    from run_transformers import give_weights
+
+    torch.manual_seed(0)
+    give_weights(Path("base/config.json"))
+    train = transformers.Trainer.train
+
+    def hooked(trainer):
+        if options is not None:
+            trainer.add_callback(ClassSpaceCallback(**options))
+        return train(trainer)
+
+    transformers.Trainer.train = hooked
+    runpy.run_path("train.py")
+
+
 def judge(host, mode):
     result = {"losses": [], "log": [], "error": None}
     backward, handle = torch.Tensor.backward, logging.Logger.handle
@@ -137,7 +156,7 @@ if __name__ == "__main__":
     os.dup2(2, 1)
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(HOME=home, YOLO_CONFIG_DIR=home, YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
-        os.environ.update(UPLOAD_LOGS="FALSE", CRASH_HANDLER="FALSE")
+        os.environ.update(UPLOAD_LOGS="FALSE", CRASH_HANDLER="FALSE", HF_HOME=home, HF_HUB_OFFLINE="1")
         __import__(f"classadapt.hooks.{sys.argv[1]}")
         for folder, _, mode in (word.rpartition(":") for word in sys.argv[2:]):
             if os.fork() == 0:  # registries are global, so each run gets its own process

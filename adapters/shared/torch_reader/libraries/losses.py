@@ -211,9 +211,10 @@ class Losses:
     def must_equal(self, width: Width, scores: Value, effect: Effect) -> None:
         """Note a count that must be the width of these scores."""
         if isinstance(scores, Scores) and scores.width.key != width.key:
-            self._tie(width, effect).layer = scores.width
+            self.tie(width, effect).layer = scores.width
 
-    def _note(self, call: Call, use: LossCall) -> Value:
+    def note(self, call: Call, use: LossCall) -> Value:
+        """Keep one meeting of scores and labels, and give the loss that comes of it."""
         call.machine.mark_training_step()
         self.uses.append(use)
         return Symbol("torch.loss()", call.span)
@@ -236,16 +237,16 @@ class Losses:
         per_pixel = isinstance(scores, Scores) and scores.is_map
         if isinstance(labels, OneHot) and labels.tie.route:
             labels.tie.is_target = True
-            return self._note(
+            return self.note(
                 call,
                 LossCall("classes", (width,), labels.tie.route, call.span, None, labels.tie.on_overflow, per_pixel),
             )
-        return self._note(
+        return self.note(
             call, LossCall(kind, (width,), route_of(call, labels), call.span, options, on_overflow, per_pixel)
         )
 
     def detects(self, call: Call, family: Family, widths: list[Width | Unknown], targets: Value) -> Value:
-        return self._note(
+        return self.note(
             call, LossCall(family, tuple(widths), route_of(call, _detection_labels(call, targets)), call.span)
         )
 
@@ -273,7 +274,8 @@ class Losses:
             return self._module(call, None, None, "binary")
         return Symbol("segmentation_models_pytorch.losses()", call.span)
 
-    def _tie(self, width: Width, on_overflow: Effect) -> TiedCount:
+    def tie(self, width: Width, on_overflow: Effect) -> TiedCount:
+        """Note a count outside the model."""
         self.ties.append(TiedCount(width, on_overflow))
         return self.ties[-1]
 
@@ -281,7 +283,7 @@ class Losses:
         width = sized_by(call, "one_hot", 1, "num_classes", -1)
         if width.value == -1:
             return Unknown("the width of this encoding depends on the batch", call.span)
-        tie = self._tie(width, _ONE_HOT_CRASH)
+        tie = self.tie(width, _ONE_HOT_CRASH)
         tie.route = route_of(call, call.optional(0, "tensor"))
         self.encodings.append(tie)
         return OneHot(self, tie, call.span)
@@ -291,7 +293,7 @@ class Losses:
         making.allow("num_classes")
 
         def mix(call: Call) -> Value:
-            tie = self._tie(sized_by(making, "Mixup", None, "num_classes", 1000), INDEX_CRASH)
+            tie = self.tie(sized_by(making, "Mixup", None, "num_classes", 1000), INDEX_CRASH)
             tie.route = route_of(call, call.optional(1, "target"))
             return Seq([Symbol("torch.Tensor()", call.span), OneHot(self, tie, call.span)], "tuple")
 
@@ -306,7 +308,7 @@ class Losses:
             call.allow_any()
             call.machine.recorded.append((f"torchmetrics.{name}", call))
             return Symbol(f"torchmetrics.{getattr(task, 'value', name)}()", call.span)
-        tie = self._tie(width, _METRIC_CRASH)
+        tie = self.tie(width, _METRIC_CRASH)
         tie.ignored = call.plain(None, "ignore_index")
         metric = Metric(self, tie, call.plain(None, "top_k") or 1, call.span)
         return metric if is_class else metric.call(call)

@@ -99,10 +99,10 @@ class Zoo:
             "timm.*.create_model": self._timm,
             "torchvision.*.get_model": lambda call: self._by_name(call, 0),
             "torch.hub.load": lambda call: self._by_name(call, 1),
-            "torchvision.*.FastRCNNPredictor": lambda call: self._holding(
+            "torchvision.*.FastRCNNPredictor": lambda call: self.holding(
                 cls_score=sized_by(call, "FastRCNNPredictor", 1, "num_classes")
             ),
-            "torchvision.*.MaskRCNNPredictor": lambda call: self._holding(
+            "torchvision.*.MaskRCNNPredictor": lambda call: self.holding(
                 mask_fcn_logits=sized_by(call, "MaskRCNNPredictor", 2, "num_classes")
             ),
             **{f"torchvision.*.{name}": partial(self._dense_head, name) for name in _DENSE_HEADS},
@@ -148,7 +148,7 @@ class Zoo:
     def layer(self, width: Width, kind: str = "Linear") -> Instance:
         return Instance(self._layers[kind], Map({WIDTH: Entry(Const(width))}), width.holder)
 
-    def _holding(self, **members: Width | Value) -> Instance:
+    def holding(self, **members: Width | Value) -> Instance:
         held = {
             name: Entry(self.layer(member) if isinstance(member, Width) else member) for name, member in members.items()
         }
@@ -199,7 +199,7 @@ class Zoo:
                 main, {key: _auxiliary(later.invoke(layer, main)) if layer else lost for key, layer in layers.items()}
             )
 
-        holders: dict[str, Value] = {holder: self._holding(**{layer: width}) for _, holder, layer in further}
+        holders: dict[str, Value] = {holder: self.holding(**{layer: width}) for _, holder, layer in further}
         # With weights, GoogLeNet's builder removes its auxiliary heads unless they are asked for.
         default = Const(name != "googlenet" or not width.pretrained)
         holders |= {"aux_logits": call.optional(None, "aux_logits") or default} if further else {}
@@ -264,7 +264,7 @@ class Zoo:
             return outputs
 
         head = (
-            self._holding(low_classifier=layer(), high_classifier=layer())
+            self.holding(low_classifier=layer(), high_classifier=layer())
             if name.startswith("lraspp")
             else self.sequence(call, layer(), 4)
         )
@@ -275,7 +275,7 @@ class Zoo:
 
     def _dense_head(self, name: str, call: Call) -> Value:
         head = self.layer(sized_by(call, name, 2, "num_classes"))
-        return head if "Classification" in name else self._holding(classification_head=head)
+        return head if "Classification" in name else self.holding(classification_head=head)
 
     def _detector(self, call: Call, family: Family, width: Width) -> Value:
         def forward(model: Instance, later: Call) -> Value:
@@ -285,12 +285,12 @@ class Zoo:
             self.idle.append((*self.heads(model), later.span))
             return Symbol("torch.Tensor()", later.span)
 
-        box = call.optional(None, "box_predictor") or self._holding(cls_score=width)
-        roi_heads = self._holding(
+        box = call.optional(None, "box_predictor") or self.holding(cls_score=width)
+        roi_heads = self.holding(
             box_predictor=box,
-            mask_predictor=call.optional(None, "mask_predictor") or self._holding(mask_fcn_logits=width),
+            mask_predictor=call.optional(None, "mask_predictor") or self.holding(mask_fcn_logits=width),
         )
-        head = call.optional(None, "head") or self._holding(classification_head=width)
+        head = call.optional(None, "head") or self.holding(classification_head=width)
         self.detectors.append(self.model(call, forward, roi_heads=roi_heads, head=head, family=Const(family)))
         return self.detectors[-1]
 

@@ -31,19 +31,20 @@ from ...labels.vectors import SizedArrays
 from ...loaders import loading_libraries
 from ...loaders.albumentations import Albumentations
 from ...loaders.datasets import Datasets, Loader
+from ..extension import Extension
 from ..libraries import layers
 from ..libraries.checkpoints import Checkpoints
 from ..libraries.lightning import lightning_models
 from ..libraries.losses import INDEX_CRASH, LossCall, Losses, TiedCount, route_of
-from ..libraries.other_zoos import OtherZoos
 from ..libraries.scores import Width
+from ..libraries.segmentation_models import segmentation_models
 from ..libraries.torchvision_datasets import well_known_classes
 from ..libraries.zoo import Zoo
 from .watch import Watch
 
 LIBRARIES = frozenset(
     "timm lxml apex accelerate lightning pytorch_lightning ml_collections einops tensorboardX torchsummary torchinfo "
-    "torchmetrics seaborn transformers segmentation_models_pytorch easydict yacs hydra omegaconf thop "
+    "torchmetrics seaborn segmentation_models_pytorch easydict yacs hydra omegaconf thop "
     "safetensors".split()
 )
 
@@ -63,14 +64,15 @@ _LAUNCHERS: dict[str, Model] = {
 class Trace:
     """One reading of a script, with all that the models of its libraries saw."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, extension: type[Extension]) -> None:
+        self.request = request
         self.losses, self.checkpoints = Losses(), Checkpoints()
         self.uses: list[LossCall] = self.losses.uses
         self.datasets = Datasets(request.environment.version("torchvision"))
         self.datasets.classes.update(well_known_classes())
         self._classes = layers.layer_classes() | self.losses.classes
         self.zoo = Zoo(self._classes, self.losses.detects)
-        self._others = OtherZoos(self.zoo, self.losses, request.environment.version("transformers"))
+        self.extension = extension(self)
         self.watch, self.numbers = Watch(self.zoo), NumberArguments()
         self.program = Program(request, self._libraries())
         self.usage = self.program.machine.state(Usage)
@@ -80,6 +82,7 @@ class Trace:
         self._tie_indexed_arrays()
         if not any(isinstance(use.route, Route) for use in self.uses):
             self._pair_detector()
+        self.extension.finish_trace()
 
     def _libraries(self) -> list[Library]:
         return [
@@ -88,11 +91,12 @@ class Trace:
             *loading_libraries(self.datasets),
             Library(models=layers.MODELS, resolve=self._layer_class),
             Library(models=self.zoo.models, resolve=self._model_builder),
-            Library(models=self._others.models, resolve=self._transformer),
+            Library(models=segmentation_models(self.zoo)),
             Library(models=self.losses.models, resolve=self._metric),
             Library(models=self.checkpoints.models),
             Library(models=lightning_models(layers.MODELS | self.checkpoints.models)),
             Library(models=_LAUNCHERS),
+            *self.extension.libraries(),
         ]
 
     def _layer_class(self, name: str) -> Value | None:
@@ -100,9 +104,6 @@ class Trace:
 
     def _metric(self, name: str) -> Value | None:
         return self.losses.metric(name.rpartition(".")[2]) if name.startswith("torchmetrics.") else None
-
-    def _transformer(self, name: str) -> Value | None:
-        return self._others.transformer(name) if name.startswith("transformers.") else None
 
     def _model_builder(self, name: str) -> Value | None:
         is_builder = name.startswith("torchvision.models.") and not self.program.machine.model_for(name)

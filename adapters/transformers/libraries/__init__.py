@@ -1,0 +1,1 @@
+"""Models of Transformers and of `datasets`, for the interpreter."""
