@@ -1,4 +1,4 @@
-"""Hugging Face Transformers: PyTorch scripts whose model comes with a config, and often with its own loss."""
+"""Hugging Face Transformers: torch scripts whose model comes with a config, and often with its own loss."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _ON_THE_CPU = {"fp16": False, "bf16": False, "tf32": None, "deepspeed": None, "p
 
 
 def _fit(request: Request) -> Fit:
-    """A script that takes only a scheduler or the like from the library is plain PyTorch."""
+    """A script that takes only a scheduler or the like from the library is a plain torch one."""
     sources = (source for level in own_sources(request) for source in level)
     is_ours = imports(request, "transformers") and any(_BUILDS_A_MODEL.search(source.text) for source in sources)
     return Fit.FALLBACK if is_ours else Fit.NO

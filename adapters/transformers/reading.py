@@ -1,4 +1,4 @@
-"""What Transformers adds to the reading of a PyTorch script."""
+"""What Transformers adds to the shared reading of a torch script."""
 
 from __future__ import annotations
 
