@@ -104,7 +104,8 @@ class CategoryPosition(Step):
     skip_ids: tuple[Id, ...] = ()
 
     def kept(self, census: Census) -> list[Category]:
-        categories = [category for category in census.categories if not self.keep or category.name in self.keep]
+        keep = self.keep if isinstance(self.keep, str) else set(self.keep or ())
+        categories = [category for category in census.categories if not keep or category.name in keep]
         categories = [category for category in categories if category.id not in self.skip_ids]
         return sorted(categories, key=lambda category: id_order(category.id)) if self.sort_by_id else categories
 

@@ -11,7 +11,7 @@ from .census import Census, Colour, Id, LabelSource, Tally
 from .changes import Assign, ConfigChange
 from .effects import Effect, Overflow, SplitEffects, crash
 from .numbering import Step
-from .roster import Roster
+from .roster import NameList, Roster
 from .values import Address, Code, Unknown, dotted, items_of, pairs_of
 from .workspace.files import Files
 from .workspace.location import Location, Problem
@@ -139,6 +139,9 @@ class Names:
     """They are the label files' own. An index that these leave out has an empty name."""
     size: Setting | None = None
     """A number beside the list that must equal its length."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", NameList(self.values))
 
     def extended(self, more: Sequence[str]) -> list[Assign]:
         """The changes that add names to a list, or to a mapping from index to name."""

@@ -183,7 +183,7 @@ class UnknownValueError(Exception):
 def _tree_size(value: Value, sizes: dict[Value, int]) -> int:
     if isinstance(value, Map | Seq) and value not in sizes:
         parts = value.items if isinstance(value, Seq) else [entry.value for entry in value.entries.values()]
-        sizes[value] = 1 + sum(_tree_size(part, sizes) for part in parts)
+        sizes[value] = 1 + sum(1 if type(part) is Const else _tree_size(part, sizes) for part in parts)
     return sizes.get(value, 1)
 
 
@@ -223,7 +223,7 @@ def plain(value: Value, stand_in: Callable[[Unknown], object] | None = None) -> 
             return tuple(items) if node.kind == "tuple" else items
         if isinstance(node, Map) and (gap is None or stand_in):
             return {key: convert(entry.value) for key, entry in node.entries.items()}
-        gap = gap or Unknown("it is not plain data in a known order", node.origin)
+        gap = gap or Unknown("it is not a number, a text, or a list or dict of those in a fixed order", node.origin)
         if stand_in:
             return stand_in(gap)
         raise UnknownValueError(gap)

@@ -164,7 +164,8 @@ def _swallowed(route: Route, op: Op, reading: ScannedSplit, limit: int) -> dict[
     after = replace(route, ops=route.ops[route.ops.index(op) :], load=None)
     owners = {after.outcome_of(key): key for key in reversed(keys) if isinstance(key, str)}
     lacking = (raw for raw in reading.indices if isinstance(raw, str) and before.outcome_of(raw) not in keys)
-    taken = {raw: owners.get(reading.indices[raw]) for raw in lacking if reading.indices[raw] in range(limit)}
+    indices = ((raw, reading.indices[raw]) for raw in lacking)
+    taken = {raw: owners.get(index) for raw, index in indices if index is not None and 0 <= index < limit}
     return {raw: name for raw, name in taken.items() if name and not _is_catch_all(name)}
 
 

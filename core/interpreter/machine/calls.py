@@ -17,6 +17,7 @@ from .symbolic import Part, Proxy
 
 MAX_CALL_DEPTH = 32
 _COSTLY_STEPS = 2_000
+_RECURSION_COST, _TOO_DEEP_COST = 4, 20
 _CHANGES_ITS_ARGUMENT = ("shuffle", "insort", "heappush", "heappop", "heapify", "setitem", "delitem")
 _ONLY_INSPECTS = ("functools.wraps", "functools.update_wrapper", "inspect.", "typing.", "builtins.", "logging.")
 
@@ -147,7 +148,14 @@ def _calls_itself(function: Function, call: Call) -> bool:
 
 def _run_function(function: Function, call: Call) -> Value:
     machine = call.machine
-    if not machine.spend(call.span) or len(machine.running) >= MAX_CALL_DEPTH:
+    is_again = function in machine.running
+    if len(machine.running) >= MAX_CALL_DEPTH:
+        machine.bottomless.update(own for own in machine.running if machine.running.count(own) > 1)
+    elif not is_again:
+        machine.bottomless.discard(function)
+    is_too_deep = len(machine.running) >= MAX_CALL_DEPTH or function in machine.bottomless
+    cost = _TOO_DEEP_COST if is_too_deep else _RECURSION_COST if is_again else 1
+    if not machine.spend(call.span, cost) or is_too_deep:
         return _unread(function, call, "reading it takes more than the limit of steps or of call depth")
     if _calls_itself(function, call) and any(isinstance(value, Unknown) for value in call.values()):
         return _unread(function, call, "it passes through a function that calls itself on unknown data")

@@ -207,7 +207,8 @@ class Heap:
     """The log of changes to lists and dicts, by which an attempt is taken back and branches are merged."""
 
     def __init__(self) -> None:
-        self.work = 0  # how many values were made unknown, which counts against the budget of steps
+        self.work = 0  # how many values were made, or made unknown, which counts against the budget of steps
+        self.visits = 0  # how many were only copied or compared, which counts for less
         self._trails: list[tuple[int, World]] = []  # when each open attempt began, and what it has changed
 
     @property
@@ -305,6 +306,7 @@ class Heap:
         """Keep what all attempts agree on; the rest becomes unknown."""
         for container in {container: None for world in worlds for container in world}:
             now = _snapshot(container)
+            self.visits += (len(now.entries) + len(now.items)) * 2 * len(worlds)
             self.touch(container)
             _restore(container, _agreed([world.get(container, now) for world in worlds], doubt))
 

@@ -29,7 +29,7 @@ from .symbolic import Choice, Part
 STEP_BUDGET = 100_000
 """Loop rounds and calls. Past it, loops and the user's functions give Unknown; at three times it, we refuse."""
 
-_DOUBTFUL_ROUND_COST, _VALUES_PER_STEP, _MAX_OPEN_CHOICES = 20, 20, 8
+_DOUBTFUL_ROUND_COST, _VALUES_PER_STEP, _VISITS_PER_STEP, _MAX_OPEN_CHOICES = 20, 20, 200, 8
 
 T = TypeVar("T")
 
@@ -81,6 +81,7 @@ class Interpreter:
         self.understood: set[Value] | None = None  # the arguments that the running model has asked for; None for all
         self.steps = 0
         self.costly_calls: set[tuple[object, ...]] = set()  # each as its function and what is known of its arguments
+        self.bottomless: set[Function] = set()  # those that have called themselves down to the limit of depth
         self.try_depth = 0
         self.open_tests = 0  # of labels, around the code that is being read
         self.doubts = 0  # how often something that might raise was passed over
@@ -282,8 +283,9 @@ class Interpreter:
 
     def spend(self, span: Span, steps: int = 1) -> bool:
         """Whether the budget still allows exact reading."""
-        self.steps += steps + self.heap.work // _VALUES_PER_STEP
+        self.steps += steps + self.heap.work // _VALUES_PER_STEP + self.heap.visits // _VISITS_PER_STEP
         self.heap.work %= _VALUES_PER_STEP
+        self.heap.visits %= _VISITS_PER_STEP
         if self.steps > 3 * STEP_BUDGET:
             raise Refusal(f"reading this takes more than the limit of {STEP_BUDGET:,} steps", span.locate())
         return self.steps <= STEP_BUDGET
@@ -298,6 +300,8 @@ class Interpreter:
     def either(self, doubt: Unknown, *branches: Callable[[], T]) -> list[T]:
         """Follow branches of which an unknown one is taken. Returns the results of those that do not raise."""
         self.doubts += 1
+        if isinstance(doubt.origin, Span):
+            self.spend(doubt.origin, 0)
         if doubt.reason.cause is Cause.MISSING_ARGUMENT and isinstance(doubt.origin, NodeSpan):
             self._note_open_choice(doubt.reason.subject, doubt.origin)
         self.open_tests += isinstance(doubt, Choice)

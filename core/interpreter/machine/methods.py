@@ -26,7 +26,18 @@ from .objects import (
     Sink,
     allowing_any,
 )
-from .operators import MAX_CHARACTERS, MAX_ITEMS, as_set, fold, key_of, members_of, refuse_huge_format, store, too_large
+from .operators import (
+    MAX_CHARACTERS,
+    MAX_ITEMS,
+    as_set,
+    fold,
+    is_listed,
+    key_of,
+    members_of,
+    refuse_huge_format,
+    store,
+    too_large,
+)
 from .symbolic import Many, Part, Proxy, many, parts_in, parts_of
 
 _PLAIN_TYPES: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "iterator": type(iter(()))}
@@ -89,6 +100,7 @@ def _constant_method(name: str) -> Model:
 def sort_items(call: Call, items: list[Value]) -> list[Value]:
     """The items in the order that this call of `sort` or `sorted` gives."""
     key = call.optional(None, "key")
+    call.machine.heap.visits += 5 * len(items)
     if key is None or (isinstance(key, Const) and key.value is None):
         ranks = [plain(item) for item in items]
     else:
@@ -157,6 +169,11 @@ def _sequence_method(name: str) -> Model:
             return Seq(members_of(call.frame, target, any_order=True), target.kind, call.span, target.ordered)
         if name not in MUTATING_METHODS and not name.endswith("_update"):
             return pure(getattr(_PLAIN_TYPES[target.kind], name))(call)
+        is_append = name == "append" and len(call.args) == 2 and target.kind == "list"
+        if is_append and is_listed(target) and len(target.items) < MAX_ITEMS:
+            call.machine.heap.touch(target)
+            target.items.append(call.args[1])
+            return Const(None, call.span)
         try:
             items = members_of(call.frame, target, any_order=target.kind == "set" or name == "sort")
             result = _edit_sequence(call, target, name, items)
@@ -170,7 +187,7 @@ def _sequence_method(name: str) -> Model:
         except (IndexError, ValueError, TypeError, OverflowError) as error:
             return call.machine.fail(type(error).__name__, str(error), call.span)
         call.machine.heap.touch(target)
-        call.machine.spend(call.span, len(items) // 100)
+        call.machine.spend(call.span, len(items) // 200)
         target.items = items
         target.ordered = target.ordered or name == "sort"
         return result or Const(None, call.span)

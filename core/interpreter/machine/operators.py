@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sized
+from typing import Any, cast
 
 from ...python.source import NodeSpan
 from ...python.syntax import OPERATORS
@@ -69,9 +69,17 @@ def derived_origin(span: Span, inputs: Iterable[Value]) -> Origin:
     return next((value.origin for value in inputs if isinstance(value.origin, Outside)), span)
 
 
+def _size(data: object) -> int:
+    """In items, of which a text has one for about every 64 characters."""
+    if isinstance(data, str | bytes):
+        return len(data) // 64
+    return len(cast("Sized", data)) if isinstance(data, list | tuple | set | dict) else 0
+
+
 def fold(frame: Frame, span: Span, function: Callable[..., Any], *inputs: Value) -> Value:
     """Apply a pure function to known values."""
     arguments = [plain(value) for value in inputs]
+    frame.machine.heap.visits += sum(map(_size, arguments))
     try:
         result = function(*arguments)
     except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
@@ -82,6 +90,7 @@ def fold(frame: Frame, span: Span, function: Callable[..., Any], *inputs: Value)
         raise too_large(span)
     if isinstance(result, int) and result.bit_length() > MAX_BITS:
         raise too_large(span)
+    frame.machine.heap.work += _size(result)
     return traced(result, derived_origin(span, inputs))
 
 
@@ -123,19 +132,27 @@ def members_of(frame: Frame, value: Value, any_order: bool = False) -> list[Valu
         raise UnknownValueError(Unknown(gap.reason, gap.origin, mutable_among([value])))
     if isinstance(value, Seq) and (value.ordered or any_order or len(value.items) < 2):
         items = list(value.items)
+        frame.machine.heap.visits += len(items)
         if value.kind == "iterator":
             frame.machine.heap.touch(value)
             value.items = []
         return items
     if isinstance(value, Map):
+        frame.machine.heap.work += len(value.entries)
         return [traced(key, entry.key or value.origin) for key, entry in value.entries.items()]
     if isinstance(value, Const) and isinstance(value.value, str | bytes | range) and not value.value[MAX_ITEMS:]:
+        frame.machine.heap.work += len(value.value)
         return [Const(item, value.origin) for item in value.value]
     if special_method(value, "__iter__"):
         doubt = Unknown("its own __iter__ is not followed", value.origin)
         raise UnknownValueError(escape(frame, [value], doubt, ["__iter__", "__next__"]))
     reason = "the order of its items is not fixed" if isinstance(value, Seq) else "its items cannot be listed"
     raise UnknownValueError(Unknown(reason, value.origin, mutable_among([value])))
+
+
+def is_listed(value: Seq) -> bool:
+    """Whether its items can be used as they stand, without the copy that `members_of` makes."""
+    return _is_sequence(value) and value.ordered and not value.lost
 
 
 def as_set(items: Iterable[Value], origin: Origin) -> Seq:
@@ -188,6 +205,7 @@ def _repeated(frame: Frame, items: Seq, count: Value, span: Span) -> Value:
         return frame.machine.fail("TypeError", "a list can only be multiplied by an integer", span)
     if max(len(items.items), 1) * abs(times) > MAX_ITEMS:
         raise too_large(span)
+    frame.machine.heap.visits += len(items.items) * max(times, 0)
     return Seq(members_of(frame, items) * times, items.kind, derived_origin(span, [count]))
 
 
@@ -283,9 +301,10 @@ def get_item(frame: Frame, container: Value, index: Value, span: Span) -> Value:
         key = key_of(index)
         return container.get(key) or frame.machine.fail("KeyError", repr(key), span)
     if isinstance(container, Seq) and _is_sequence(container):
-        items, position = members_of(frame, container), plain(index)
+        items, position = container.items if is_listed(container) else members_of(frame, container), plain(index)
         try:
             if isinstance(position, slice):
+                frame.machine.heap.visits += len(range(len(items))[position])
                 return Seq(items[position], container.kind, span)
             return items[operator.index(position)]
         except (IndexError, TypeError, ValueError) as error:
@@ -328,6 +347,10 @@ def change_item(frame: Frame, container: Value, index: Value, entry: Entry | Non
 
 
 def _change_list(frame: Frame, target: Seq, position: Any, entry: Entry | None, span: Span) -> None:
+    if entry and is_listed(target) and type(position) is int and 0 <= position < len(target.items):
+        frame.machine.heap.touch(target)
+        target.items[position] = entry.value
+        return
     items = members_of(frame, target)
     try:
         if entry is None:

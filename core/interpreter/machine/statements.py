@@ -272,7 +272,7 @@ def _for(frame: Frame, node: ast.For) -> Jump | None:
                 item = source.items[index]
                 if source.kind == "iterator":
                     frame.machine.heap.touch(source)
-                    source.items = source.items[1:]
+                    del source.items[0]
                 else:
                     index += 1
                 yield assign(frame, node.target, Entry(item))
