@@ -292,7 +292,7 @@ class MaskFiles(LabelSource):
 
     def scan(self, work: BatchRunner) -> Census:
         try:
-            reader = Reader(_read_masks, self.describer(), 8, "threads")
+            reader = Reader(_read_masks, self.describer(), 16, "threads")
             census = work.gather(self.masks, reader, self.files(), sum(1 for _ in self.files()))
         except Refusal as refusal:
             return Census(problems=[refusal.problem])

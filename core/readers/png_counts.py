@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
-from deflate import DeflateError, zlib_decompress  # pyright: ignore[reportUnknownVariableType]
+from deflate import DeflateError, crc32, zlib_decompress  # pyright: ignore[reportUnknownVariableType]
 
 from .compiled.kernels import count_pixels  # pyright: ignore[reportMissingModuleSource]
 
@@ -54,7 +54,7 @@ def _parts(content: bytes) -> _Parts:
     while kind != b"IEND":
         length, kind = _CHUNK.unpack_from(content, position)
         end = position + 12 + length
-        is_intact = content[end - 4 : end] == zlib.crc32(view[position + 4 : end - 4]).to_bytes(4, "big")
+        is_intact = content[end - 4 : end] == crc32(view[position + 4 : end - 4]).to_bytes(4, "big")
         if not is_intact or kind in _OF_OTHER_PICTURES or (kind == b"IDAT" and pieces and position != last):
             raise ValueError(kind)
         if kind == b"IDAT":
@@ -94,7 +94,7 @@ def _values(compressed: bytes, width: int, height: int, depth: int) -> Mapping[i
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:
-    return _CHUNK.pack(len(data), kind) + data + zlib.crc32(kind + data).to_bytes(4, "big")
+    return _CHUNK.pack(len(data), kind) + data + crc32(kind + data).to_bytes(4, "big")
 
 
 def _row_chunk(row: bytes) -> bytes:
@@ -114,7 +114,7 @@ def count_png(file: BinaryIO, max_pixels: int) -> Counted | None:
         return None
     width, height, depth, colour_type, methods, checksum = _HEADER.unpack_from(head, len(_START))
     is_plain = depth in _DEPTHS.get(colour_type, ()) and not any(methods)  # the last method is interlacing
-    is_intact = checksum == zlib.crc32(head[12:-4]).to_bytes(4, "big")
+    is_intact = checksum == crc32(head[12:-4]).to_bytes(4, "big")
     size = file.seek(0, os.SEEK_END)
     if not (is_plain and is_intact and 0 < width * height <= max_pixels and size <= LARGEST_FILE):
         return None

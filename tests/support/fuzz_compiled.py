@@ -44,9 +44,9 @@ def png_rows(kernels, rng):
         rng.choice([rng.randint(-1, 70)] * 9 + [2**31 - 1]),
         rng.choice([1, 2, 4, 8, 16] * 4 + [-1, 0, 3, 32]),
     )
-    size, height = min(max((width * depth + 7) // 8, 0), 200), rng.randrange(5)
+    size, height = min(max((width * depth + 7) // 8, 0), 200), rng.choice([0, 1, 2, 3, 4, 40])
     alphabet = rng.choice([range(256), [0] * 30 + [1, 255]])
-    lines = b"".join(bytes([rng.randrange(51) // 10, *rng.choices(alphabet, k=size)]) for _ in range(height))
+    lines = b"".join(bytes([rng.randrange(251) // 50, *rng.choices(alphabet, k=size)]) for _ in range(height))
     lines, above = lines + rng.choice([b""] * 9 + [b"\0"]), rng.choices(alphabet, k=size + (rng.random() < 0.1))
     with contextlib.suppress(ValueError):
         counts, _ = kernels.count_pixels(bytearray(lines), bytes(above), width, depth)

@@ -9,7 +9,7 @@ import numpy as np
 GREY, PALETTE = 0, 3
 KINDS = [(GREY, depth) for depth in (1, 2, 4, 8, 16)] + [(PALETTE, depth) for depth in (1, 2, 4, 8)]
 FILTERS = NONE, SUB, UP, AVERAGE, PAETH = range(5)
-TEXTURES = ("flat", "boxes", "slopes", "specks", "few-valued noise", "noise")
+TEXTURES = ("flat", "boxes", "slopes", "specks", "a band of noise", "few-valued noise", "noise")
 OTHER_CHUNKS = [
     (b"gAMA", struct.pack(">I", 45455)),
     (b"sRGB", b"\0"),
@@ -26,6 +26,8 @@ def texture(rng, name, width, height, depth):
     pixels = np.full((height, width), values[0])
     if name == "noise":
         return rng.integers(1 << depth, size=pixels.shape)
+    if name == "a band of noise":
+        return np.where(abs(rows - rng.integers(height)) < height / 3, rng.choice(values, pixels.shape), pixels)
     if name == "few-valued noise":
         return rng.choice(values, pixels.shape)
     for value in values[1:] if name != "flat" else ():
@@ -92,7 +94,7 @@ def some(rng, options):
 def random_png(rng, kind=None, size=None, filters=FILTERS, look=None):
     """Whatever is not given is drawn."""
     colour_type, depth = kind or KINDS[rng.integers(len(KINDS))]
-    width, height = size or (int(rng.integers(1, rng.choice([20, 200, 1500]))), int(rng.integers(1, 12)))
+    width, height = size or (int(rng.integers(1, rng.choice([20, 200, 1500]))), int(rng.integers(1, rng.choice([12, 12, 80]))))
     pixels = texture(rng, look or rng.choice(TEXTURES), width, height, depth)
     lines = filtered(packed(rng, pixels, depth), rng.choice(filters, height), 1 + (depth == 16))
     entries = rng.choice([1 << depth, rng.integers(1 << depth) + 1])
