@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
-
 from ..adapters import every_adapter
 from ..core.rules import SHARED_RULES
 from ..core.workspace.location import Refusal
@@ -19,6 +17,8 @@ def describe_rule(name: str) -> str:
     """A rule's manual page. Raises Refusal if there is no such rule."""
     known = rules()
     if name not in known:
+        import difflib
+
         near = difflib.get_close_matches(name, known, n=1)
         hint = f"did you mean {near[0]}?" if near else "`adapt rule` lists them all"
         raise Refusal(f"there is no rule {name!r}; {hint}")

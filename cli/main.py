@@ -14,16 +14,11 @@ from ..adapters import framework_names
 from ..api.results import unchecked
 from ..api.rulebook import describe_rule
 from ..core.readers.compiled import IS_BUILT
-from ..core.repair import journal
+from ..core.repair import FOLDER
 from ..core.workspace.wording import listed, printable
-from .compare import diff, lock
-from .explain import explain
 from .formats.programs import show_for_programs
 from .formats.text import show_failure, show_repairs, show_report
 from .options import PATH, F, TakesTrainingArguments, complete_rule, format_option, shared_options, training_arguments
-from .rehearse import rehearse
-from .remap import remap
-from .show import show as show_command
 from .terminal import ProgressBar, show, show_broken_plugins, tolerate_any_encoding
 
 _COUNTERS = {
@@ -58,11 +53,38 @@ def _run(
     return report.exit_status(strict)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    """The commands of other modules are imported only if one of this module's will not do."""
+
+    def _add_others(self) -> None:
+        from . import compare, explain, rehearse, remap, show
+
+        for command in (compare.diff, compare.lock, explain.explain, rehearse.rehearse, remap.remap, show.show):
+            self.add_command(command)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._add_others()
+        return super().list_commands(ctx)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            self._add_others()
+        return super().get_command(ctx, cmd_name)
+
+
+def _was_interrupted() -> bool:
+    if not os.path.isdir(FOLDER):
+        return False
+    from ..core.repair import journal
+
+    return journal.was_interrupted()
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="classadapt", message=f"adapt, version %(version)s\n{_COUNTERS[IS_BUILT]}")
 def adapt() -> None:
     """Will every label reach the loss as the class that you meant? Find out before training."""
-    if click.get_current_context().invoked_subcommand != "undo" and journal.was_interrupted():
+    if click.get_current_context().invoked_subcommand != "undo" and _was_interrupted():
         show("warning: a fix or remap in this folder was interrupted; `adapt undo` restores every file", to_stderr=True)
 
 
@@ -133,6 +155,8 @@ def run(
 @adapt.command()
 def undo() -> None:
     """Take back the last fix or remap made from this folder."""
+    from ..core.repair import journal
+
     with ProgressBar() as progress:
         restored, gone = journal.undo(progress)
     if gone:
@@ -162,14 +186,6 @@ def demo(framework: str) -> None:
     from .demo import run_demo
 
     run_demo(framework)
-
-
-adapt.add_command(diff)
-adapt.add_command(explain)
-adapt.add_command(lock)
-adapt.add_command(rehearse)
-adapt.add_command(remap)
-adapt.add_command(show_command)
 
 
 def _status() -> int:

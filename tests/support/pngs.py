@@ -94,7 +94,10 @@ def some(rng, options):
 def random_png(rng, kind=None, size=None, filters=FILTERS, look=None):
     """Whatever is not given is drawn."""
     colour_type, depth = kind or KINDS[rng.integers(len(KINDS))]
-    width, height = size or (int(rng.integers(1, rng.choice([20, 200, 1500]))), int(rng.integers(1, rng.choice([12, 12, 80]))))
+    width, height = size or (
+        int(rng.integers(1, rng.choice([20, 200, 1500]))),
+        int(rng.integers(1, rng.choice([12, 12, 80]))),
+    )
     pixels = texture(rng, look or rng.choice(TEXTURES), width, height, depth)
     lines = filtered(packed(rng, pixels, depth), rng.choice(filters, height), 1 + (depth == 16))
     entries = rng.choice([1 << depth, rng.integers(1 << depth) + 1])

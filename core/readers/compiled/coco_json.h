@@ -8,18 +8,18 @@ enum { DEEPEST = 16, MOST_ID_DIGITS = 18 };
 
 /* Most of a COCO file is lists of numbers, which a state machine checks without a branch. A state is a bit position,
    and a byte's entry in NEXT holds, at that position, the state that follows. */
-enum { STUCK = 0, EXPECTING = 6, SIGNED = 12, ZERO = 18, WHOLE = 24, POINT = 30, FRACTION = 36, ENDED = 42 };
+enum { STUCK = 0, EXPECTING = 6, SIGNED = 12, ZERO = 18, WHOLE = 24, DOTTED = 30, FRACTION = 36, ENDED = 42 };
 #define GO(from, to) ((uint64_t)(to) << (from))
 #define ON_END(to) (GO(ZERO, to) | GO(WHOLE, to) | GO(FRACTION, to) | GO(ENDED, to))
 #define ON_DIGIT(first) \
-    (GO(EXPECTING, first) | GO(SIGNED, first) | GO(WHOLE, WHOLE) | GO(POINT, FRACTION) | GO(FRACTION, FRACTION))
+    (GO(EXPECTING, first) | GO(SIGNED, first) | GO(WHOLE, WHOLE) | GO(DOTTED, FRACTION) | GO(FRACTION, FRACTION))
 #define ON_SPACE (GO(EXPECTING, EXPECTING) | ON_END(ENDED))
 
 static const uint64_t NEXT[256] = {
     ['0'] = ON_DIGIT(ZERO),  ['1'] = ON_DIGIT(WHOLE), ['2'] = ON_DIGIT(WHOLE), ['3'] = ON_DIGIT(WHOLE),
     ['4'] = ON_DIGIT(WHOLE), ['5'] = ON_DIGIT(WHOLE), ['6'] = ON_DIGIT(WHOLE), ['7'] = ON_DIGIT(WHOLE),
     ['8'] = ON_DIGIT(WHOLE), ['9'] = ON_DIGIT(WHOLE), ['-'] = GO(EXPECTING, SIGNED),
-    ['.'] = GO(ZERO, POINT) | GO(WHOLE, POINT),       [','] = ON_END(EXPECTING),
+    ['.'] = GO(ZERO, DOTTED) | GO(WHOLE, DOTTED),       [','] = ON_END(EXPECTING),
     [' '] = ON_SPACE,        ['\t'] = ON_SPACE,       ['\r'] = ON_SPACE,       ['\n'] = ON_SPACE,
 };
 
