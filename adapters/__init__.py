@@ -13,6 +13,9 @@ from .plugins import Plugins, installed_plugins
 BUILT_IN = {
     "mmseg": ".mmseg",
     "mmdet": ".mmdet",
+    "rt-detr": ".rt_detr",
+    "rf-detr": ".rf_detr",
+    "detr": ".detr",
     "detectron2": ".detectron2",
     "maskrcnn-benchmark": ".maskrcnn_benchmark",
     "r-c3d": ".r_c3d",

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
+from ...core.adapter import Counting, Request
 from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, Suggestion
 from ...core.effects import Effect, Outcome, Overflow, When, crash, unused_outputs
 from ...core.evidence import Evidence, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.coco import CocoFile
-from ...core.space import Setup
+from ...core.space import Setup, Unread
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import quoted
 from .heads import ON_GPU
@@ -36,6 +38,15 @@ def by_highest_id(facts: DatasetFacts) -> Iterator[Suggestion]:
             yield Suggestion(facts.objects.value, f"{facts.objects.reason}; one more if the ids start at 1")
         case _:
             return
+
+
+def rehearsal_advice(setup: Setup, request: Request, counting: Counting) -> list[Unread]:
+    """For a script that was not read to its end: the rule to check it by, and the command that can."""
+    if not any(part.matters for part in setup.unread):
+        return []
+    is_script = request.target.endswith(".py")
+    command = shlex.join(["python", request.target, *request.args]) if is_script else "COMMAND"
+    return [Unread(f"{counting.rule} To have every label tried, run `adapt rehearse -- {command}`", matters=False)]
 
 
 @rule(Stage.CONFIG)

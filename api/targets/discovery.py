@@ -67,6 +67,7 @@ class Search:
         self._signs, self._strong_signs = _compiled([_COMMON, *own]), _compiled(own)
         self._without_signs = [adapter for adapter in adapters if not adapter.discovery.signs]
         self._parts: set[str] = set()
+        self._passed_on: set[str] = set()  # the configs that a command gives to its script
         self.checkouts = Checkouts(list(dict.fromkeys(kind for part in own for kind in part.checkouts)), request.files)
 
     def _files(self) -> Iterator[str]:
@@ -135,6 +136,8 @@ class Search:
                 return None
             entry = first_set_up([launched(self._request, launch) for launch in command.launches], self._choose)
             first = Launch(entry.request.target, entry.request.args, entry.request.folder, True)
+            if entry.request.target == display_path(command.launches[0].target) and not is_readme(command.place.path):
+                self._passed_on.update(display_path(launch.target) for launch in command.launches[1:])
         words = " ".join(first.args)
         remark = Unread(f"it was read with the arguments that this file gives it: {words}", (command.place,), False)
         return Found(display_path(first.target), first.folder, first.args, remark if words else None)
@@ -184,5 +187,5 @@ class Search:
         started = self._in_scripts([path for path in paths if path.endswith(".sh")], known)
         if not started:
             known |= self._in_readmes(list(filter(is_readme, paths)), known)
-        every = {target: [found] for target, found in known.items()} | started
+        every = {target: [found] for target, found in known.items() if target not in self._passed_on} | started
         return list(chain.from_iterable(every.values()))

@@ -66,10 +66,9 @@ def _configs_among(args: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         yield os.path.join(folder, name.removesuffix(".yaml") + ".yaml"), [w for w in args if w not in (folder, name)]
     elif path := _option(args, *_DATA_OPTIONS):
         yield path, _arguments_for(path, args)
-    elif (path := _option(args, "-c")) and path.endswith(_CONFIG_SUFFIXES):  # elsewhere, it names a checkpoint
-        yield path, [word for word in args if word not in ("-c", path)]
     else:
         yield from _positional_configs(args)
+        yield from _configs_of_options(args)
 
 
 def _arguments_for(config: str, args: Sequence[str]) -> Sequence[str]:
@@ -82,6 +81,15 @@ def _positional_configs(args: Sequence[str]) -> Iterator[tuple[str, Sequence[str
     for at, word in enumerate(args):
         if word.endswith(_CONFIG_SUFFIXES) and "=" not in word and not (at and args[at - 1].startswith("-")):
             yield word, args[at + 1 :]
+
+
+def _configs_of_options(args: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+    """Frameworks call this option `-c`, `-f` or otherwise, so the value's suffix decides."""
+    for at, word in enumerate(args):
+        _, is_joined, joined = word.partition("=")
+        value = joined if is_joined else "".join(args[at + 1 : at + 2])
+        if word.startswith("-") and value.endswith(_CONFIG_SUFFIXES) and "=" not in value:
+            yield value, [*args[:at], *args[at + (1 if is_joined else 2) :]]
 
 
 def _python(words: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
