@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from ...core.adapter import Request
 from ...core.interpreter.modelling import (
@@ -12,7 +13,6 @@ from ...core.interpreter.modelling import (
     Function,
     Instance,
     Library,
-    Native,
     allowing_any,
     any_of,
     parts_of,
@@ -27,12 +27,14 @@ from ..shared.labels.routes import Route
 from ..shared.labels.steps import checked
 from ..shared.labels.symbol import Label
 from ..shared.loaders.datasets import Loader, item_of
+from ..shared.loaders.stand_ins import stock_class
 from ..shared.own_loader import EACH, follow
 from .conventions import CRITERION
 
 _NAMES_THE_HEAD = re.compile(r"(?<![a-z])_?class_embed *= *$")
 _LOADS_WEIGHTS = re.compile(r"[\w.]*(model|detr)\w*\.load_state_dict\(")
 _LOOPS = {"train_one_epoch": Role.TRAIN, "evaluate": Role.VALIDATION}
+_SWITCHES = {"train": Role.TRAIN, "eval": Role.VALIDATION, "to": None, "cuda": None}
 
 
 def _passing_targets(call: Call) -> Value:
@@ -109,25 +111,21 @@ class Watch:
         return Symbol("torch.statistics()", call.span)
 
     def _build_criterion(self, cls: Class, call: Call) -> Value:
-        made, start = Instance(None, Map(), call.span), cls.find("__init__")
-        names = list(start.parameters())[1:] if isinstance(start, Function) else []
+        start = cls.find("__init__")
+        names = start.parameters()[1:] if isinstance(start, Function) else []
         self.criterion, self.built_at = cls, call.span
         self.count = call.entry(names.index("num_classes") if "num_classes" in names else None, "num_classes")
+        methods = {name: partial(self._switch, role) for name, role in _SWITCHES.items()}
+        return Instance(
+            stock_class(CRITERION, "torch.nn.Module", {**methods, "__call__": self._loss}), Map(), call.span
+        )
 
-        def switch(role: Role | None) -> Entry:
-            def model(later: Call) -> Value:
-                self._role = role or self._role
-                return made
+    def _switch(self, role: Role | None, criterion: Instance, call: Call) -> None:
+        call.allow_any()
+        self._role = role or self._role
 
-            return Entry(Native(allowing_any(model)))
-
-        methods = {"train": Role.TRAIN, "eval": Role.VALIDATION, "to": None, "cuda": None}
-        made.members.entries.update((name, switch(role)) for name, role in methods.items())
-        made.members.entries["__call__"] = Entry(Native(allowing_any(self._loss)))
-        made.members.rest = Symbol("torch.nn.Module()", call.span)
-        return made
-
-    def _loss(self, call: Call) -> Value:
+    def _loss(self, criterion: Instance, call: Call) -> Value:
+        call.allow_any()
         targets = call.required(1, "targets")
         parts = parts_of(call.frame, targets)
         labels = child(any_of(call.frame, parts) if parts else targets, "labels")

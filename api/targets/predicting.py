@@ -15,7 +15,16 @@ from ...core.space import NoEditor, Setup
 from ...core.workspace.location import Refusal
 from .entry import Choose, EntryPoint, entry_of
 
-_TRAINS = ("train_one_epoch", "backward", "fit", "train", "Trainer", "DefaultTrainer", "train_from_config", "train_detector")
+_TRAINS = (
+    "train_one_epoch",
+    "backward",
+    "fit",
+    "train",
+    "Trainer",
+    "DefaultTrainer",
+    "train_from_config",
+    "train_detector",
+)
 _READS_LABELS = ("DataLoader", "Runner", "inference_on_dataset", "COCOeval")
 
 

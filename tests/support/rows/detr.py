@@ -20,6 +20,7 @@ TRANSFORMED = [
     ("data.py", "import torch\n", "import torch\nfrom transforms import Shrink\n"),
     ("data.py", 'return to_tensor(picture), {"labels": classes}', 'return Shrink()(picture, {"labels": classes})'),
 ]
+IN_THE_LOOP = 'in loader:\n        targets = [{"labels": t["labels"] - 1} for t in targets]\n'
 RESUME = ("--", "--resume", "detr-r50.pth")
 
 
@@ -65,8 +66,7 @@ ROWS = [
         TRANSFORMED, count=4),
     row("transform-subtracts-one", 3, {**boxes(ABC), "transforms.py": MERGING}, "clean", None, TRANSFORMED, count=3),
     row("loop-subtracts-one", 3, boxes(ABC), "clean", None,
-        [("loops.py", "in loader:\n", 'in loader:\n        targets = [{"labels": t["labels"] - 1} for t in targets]\n')],
-        count=3),
+        [("loops.py", "in loader:\n", IN_THE_LOOP)], count=3),
     row("criterion-subtracts-one", 3, boxes(ABC), "clean", None, [("detector.py", "= matched", "= matched - 1")],
         opaque=True, count=3),
     row("head-has-a-width-of-its-own", 3, boxes(ABC), "clean", None, [("detector.py", "num_classes + 1", "92")],

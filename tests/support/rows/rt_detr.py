@@ -53,8 +53,8 @@ def checkout(table='{1: "a", 2: "b", 3: "c"}', label='one["category_id"]', kind=
     return {"src/core/yaml_config.py": "", "src/data/dataset/coco_dataset.py": loader}
 
 
-def row(name, keys, files, expect, real="trains", data=DATA, **more):
-    return Row(name, HEAD + keys + data, {**BASES, **files}, expect, real, target="mine.yml", **more)
+def row(name, keys, files, expect, *outcomes, data=DATA, **more):
+    return Row(name, HEAD + keys + data, {**BASES, **files}, expect, *outcomes, target="mine.yml", **more)
 
 
 def sound(head, *labels):
@@ -153,7 +153,9 @@ OWN_CODE = [
 
 
 def voc_row(name, size, names, expect, real, **more):
-    dataset = "dataset: {type: VOCDetection, root: data/VOC2007/, ann_file: pairs.txt, transforms: {type: Compose, ops: ~}}"
+    dataset = (
+        "dataset: {type: VOCDetection, root: data/VOC2007/, ann_file: pairs.txt, transforms: {type: Compose, ops: ~}}"
+    )
     loaders = "".join(f"{split}_dataloader:\n  type: DataLoader\n  {dataset}\n" for split in ("train", "val"))
     lists = {"pairs.txt": "JPEGImages/0.jpg Annotations/0.xml\n", "label_list.txt": "\n".join(names)}
     files = {**BASES, **voc(ABC), **{f"data/VOC2007/{path}": text for path, text in lists.items()}}
