@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...configs import example_folder
-from ...core.adapter import Adapter, Deferred, Demo, Discovery, Fit, Request
+from ...core.adapter import Adapter, Checkout, Deferred, Demo, Discovery, Fit, Request
 from ...core.interpreter.program import imported_packages, is_program, own_sources, program_source
 from .conventions import COUNTING, CRITERION
 
@@ -24,13 +24,18 @@ def _fit(request: Request) -> Fit:
     return Fit.YES if is_defined else Fit.NO
 
 
+_CHECKOUT = Checkout(("models/detr.py", "models/deformable_detr.py"), stock=r"d2/|run_with_submitit\.py|hubconf\.py")
+
+
 ADAPTER = Adapter(
     "detr",
     _fit,
     Deferred(__name__, "reading:read"),
     Deferred(__name__, "reading:RULES"),
     builds_on=("torch",),
-    discovery=Discovery(signs=("train_one_epoch",), calls=(("train_one_epoch",), ("backward",))),
+    discovery=Discovery(
+        signs=("train_one_epoch",), calls=(("train_one_epoch",), ("backward",)), checkouts=(_CHECKOUT,)
+    ),
     evaluation_flags=("--eval",),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,

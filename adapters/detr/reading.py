@@ -8,17 +8,18 @@ from dataclasses import dataclass, field, replace
 
 from ...core.adapter import Request
 from ...core.effects import SplitEffects, crash
-from ...core.interpreter.modelling import Library
+from ...core.interpreter.modelling import Call, Instance, Library
 from ...core.interpreter.program import Program
 from ...core.interpreter.script_config import ScriptConfig, ScriptEditor
 from ...core.space import Background, Count, Role, Setup, Split, Unread, unread_labels
-from ...core.values import Const, Map, Unknown
+from ...core.values import Const, Map, Unknown, Value
 from ...core.workspace.location import display_path
 from ...core.workspace.source import Span
 from ..shared.heads import unless_whole
 from ..shared.labels.routes import Route
 from ..shared.loaders import loading_libraries
-from ..shared.loaders.datasets import Datasets
+from ..shared.loaders.datasets import DATASET, Datasets
+from ..shared.loaders.stand_ins import put, stock_class
 from ..shared.own_loader import with_route
 from ..shared.set_prediction import MATCHER, NO_OBJECT, SPARE_OUTPUTS, category_id_not_a_number, rehearsal_advice
 from .conventions import COUNTING, CRITERION
@@ -40,9 +41,22 @@ class _Reading(ScriptConfig):
     watch: Watch = field(kw_only=True)
 
 
+def _keep_transforms(dataset: Instance, call: Call) -> None:
+    call.allow("root")
+    put(call, dataset, transforms=call.optional(1, "transforms") or Const(None))
+
+
+def _vision_dataset(name: str) -> Value | None:
+    """Deformable DETR has its own copy of `CocoDetection`, on this base."""
+    is_meant = name.startswith("torchvision.") and name.endswith(".VisionDataset")
+    return stock_class("VisionDataset", DATASET, {"__init__": _keep_transforms}) if is_meant else None
+
+
 def _run(request: Request) -> _Reading:
     watch = Watch(request)
-    program = Program(request, [Library(_LIBRARIES), *loading_libraries(Datasets(None)), watch.library])
+    program = Program(
+        request, [Library(_LIBRARIES, resolve=_vision_dataset), *loading_libraries(Datasets(None)), watch.library]
+    )
     program.run(request.args)
     reading = _Reading(Map(), program.own_paths, program=program, watch=watch)
     if watch.count:
@@ -56,10 +70,13 @@ def _further_outputs(watch: Watch, size: object) -> int | None:
     return next((more for more in (0, 1) if isinstance(size, int) and set(widths) == {size + more}), None)
 
 
+def _option(reading: _Reading, name: str) -> Value | None:
+    return getattr(reading.program.machine.parsed, "members", Map()).get(name)
+
+
 def _strict_resuming(reading: _Reading) -> str | None:
     """The advice for a run whose checkpoint would no longer load after a change of the count."""
-    options = getattr(reading.program.machine.parsed, "members", Map())
-    is_resumed = any(getattr(options.get(name), "value", None) for name in ("resume", "frozen_weights"))
+    is_resumed = any(getattr(_option(reading, name), "value", None) for name in ("resume", "frozen_weights"))
     loads = reading.watch.weight_loads
     if is_resumed and any(getattr(call.optional(1, "strict"), "value", True) for call in loads):
         return (
@@ -114,5 +131,10 @@ def read(request: Request) -> Setup:
     setup = Setup(ScriptEditor(request, _run), unread=reading.program.remarks(bool(reading.watch.routes)))
     _add_count(setup, reading)
     _add_splits(request, setup, reading.watch)
+    if getattr(_option(reading, "coco_path"), "value", "") is None and not any(own.source for own in setup.splits):
+        setup.unread = [part for part in setup.unread if not part.about]
+        setup.unread.append(
+            Unread("it is not known where the labels are; add `-- --coco_path FOLDER`", about=Role.TRAIN)
+        )
     setup.unread += rehearsal_advice(setup, request, COUNTING)
     return setup

@@ -28,7 +28,7 @@ ADAPTER = Adapter(
     Deferred(__name__, "rules:RULES"),
     builds_on=("torch", "detr"),
     packages=PACKAGES,
-    discovery=Discovery(signs=("RFDETR",), checkouts=(_CHECKOUT,)),
+    discovery=Discovery(signs=("RFDETR",), calls=(("train",),), checkouts=(_CHECKOUT,)),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,
     advice=Deferred(__name__, "advice:advise"),

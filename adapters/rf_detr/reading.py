@@ -11,7 +11,7 @@ from ...core.artifacts.loading import add_loading
 from ...core.census import Category, Census, Id
 from ...core.effects import Effect, Outcome, Overflow, SplitEffects, When, crash, unused_outputs
 from ...core.interpreter.script_config import ScriptEditor
-from ...core.numbering import CategoryPosition, Select, Step
+from ...core.numbering import CategoryPosition, Step, StockTable
 from ...core.readers.coco import CocoFile
 from ...core.space import (
     Background,
@@ -81,10 +81,17 @@ def _counted(request: Request, source: CocoFile, census: Census, rules: Rules) -
     return without_parents(categories, census.ids), 0
 
 
+@dataclass(frozen=True)
+class _RankWithoutParents(CategoryPosition):
+    def kept(self, census: Census) -> list[Category]:
+        return without_parents(census.categories, census.ids)
+
+
 def _steps(rules: Rules, counted: list[Category]) -> tuple[Step, ...]:
+    """Without the training file's categories, they are those for a file that `--labels` may name."""
     if rules is Rules.TRAINING_RANKS:
         table: dict[Id, Id] = {category.id: index for index, category in enumerate(counted)}
-        return (Select(table),)
+        return (StockTable(table) if table else _RankWithoutParents(None, sort_by_id=True),)
     return () if rules.takes_raw_ids else (CategoryPosition(None, sort_by_id=True),)
 
 
@@ -122,7 +129,7 @@ def _add_training(request: Request, setup: RfSetup, training: Training) -> None:
     found, release = None, setup.release
     if obstacle := _obstacle(training, release):
         setup.unread.append(unread_labels(Role.TRAIN, "the labels", obstacle))
-        setup.splits.append(Split(Role.TRAIN, "dataset_dir", None))
+        setup.splits.append(Split(Role.TRAIN, "dataset_dir", None, steps=_steps(release.rules, [])))
     else:
         found = _add_splits(request, setup, training, os.path.normpath(str(training.folder)))
     if count := _count(training, release, found):

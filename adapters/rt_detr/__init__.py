@@ -39,6 +39,7 @@ _CHECKOUT = Checkout(
     r"|^num_classes: *(?!(80|777|366|20)\b|[\s\S]*Chuman-)\d"
     rf"|^[^#\n]*dataset/(?!{_STOCK_DATASETS})\w+\.ya?ml",
 )
+_REPOSITORY = Checkout(("rtdetr*_pytorch/src",), stock=r"rtdetr\w*_paddle/|benchmark/|hubconf\.py|README")
 
 
 ADAPTER = Adapter(
@@ -50,7 +51,9 @@ ADAPTER = Adapter(
     builds_on=("torch", "detr"),
     yaml_keys=(INCLUDE, REMAP),
     discovery=Discovery(
-        signs=(f"^{INCLUDE} *:", f"^{REMAP} *:"), checkouts=(_CHECKOUT,), parts=Deferred(__name__, "config:parts_of")
+        signs=(f"^{INCLUDE} *:", f"^{REMAP} *:"),
+        checkouts=(_CHECKOUT, _REPOSITORY),
+        parts=Deferred(__name__, "reading:parts_of"),
     ),
     evaluation_flags=("--test-only",),
     logs=Deferred(__name__, "logs:signs"),

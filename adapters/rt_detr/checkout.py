@@ -24,12 +24,15 @@ from ...core.interpreter.program import program_source
 from ...core.values import Const, Entry, Map, Unknown, UnknownValueError, Value, items_of, pairs_of, plain
 from ...core.workspace.location import display_path
 from ...core.workspace.source import Span, TextSpan
+from ..shared.label_mentions import READS, has_mention
 from ..shared.labels.routes import Route
 from ..shared.loaders.datasets import Datasets, item_of
+from ..shared.loaders.transforms import LEAVE_TARGETS_ALONE
 from ..shared.own_loader import follow
 from .conventions import COCO_IDS
 
 STOCK_TABLE: dict[Id, Id] = {number: index for index, number in enumerate(COCO_IDS)}
+_TORCHVISION = LEAVE_TARGETS_ALONE | {"RandomAffine", "RandomPerspective", "RandomRotation", "RandomVerticalFlip"}
 _TABLE = "mscoco_category2label"
 
 
@@ -62,8 +65,13 @@ class Checkout:
         folders = sorted(glob.glob(os.path.join(glob.escape(self.package), "data", "**", ""), recursive=True))
         return next(filter(None, (find_definition(self._request.files, folder, kind) for folder in folders)), None)
 
+    def leaves_labels_alone(self, kind: str) -> bool:
+        """Whether a transform or a collate function is torchvision's, or is in code that never names the labels."""
+        path = self._definition(kind)
+        return not has_mention(self._request, path, READS) if path else kind in _TORCHVISION
+
     def _machine(self) -> Interpreter:
-        """It reads the package's `data` folder, and knows the rest of the package by name."""
+        """It reads the classes of the package's `data` folder, and knows the rest of the package by name."""
         coco = Datasets(None).classes["CocoDetection"]
         known: dict[str, Value] = {
             "FasterCocoDetection": Class("FasterCocoDetection", [coco], Map()),
@@ -71,16 +79,23 @@ class Checkout:
             "convert_to_tv_tensor": Native(allowing_any(_first_argument)),
         }
 
-        def resolve(name: str) -> Value | None:
-            return coco if name == "torchvision.datasets.CocoDetection" else known.get(name.rpartition(".")[2])
+        packages, opened = (os.path.basename(self.package or ""), "faster_coco_eval"), dict[str, Map]()
 
-        packages = (os.path.basename(self.package or ""), "faster_coco_eval")
+        def resolve(name: str) -> Value | None:
+            last = name.rpartition(".")[2]
+            if name.startswith(f"{packages[0]}.data.") and last != "DetDataset" and (path := self._definition(last)):
+                if path not in opened:
+                    with machine.unconditionally():
+                        self._scope(machine, path, opened.setdefault(path, Map()))
+                return opened[path].get(last)
+            return coco if name == "torchvision.datasets.CocoDetection" else known.get(last)
+
         machine = Interpreter(self._request.files, [Library(packages, resolve=resolve)], [], None)
         machine.census = self._request.census
         return machine
 
-    def _scope(self, machine: Interpreter, path: str) -> Map:
-        scope, name = Map(), os.path.relpath(path, os.path.dirname(self.package or "")).removesuffix(".py")
+    def _scope(self, machine: Interpreter, path: str, scope: Map | None = None) -> Map:
+        scope, name = scope or Map(), os.path.relpath(path, os.path.dirname(self.package or "")).removesuffix(".py")
         try:
             machine.run(program_source(self._request, path), scope, name.replace(os.sep, "."))
         except Raised as stop:

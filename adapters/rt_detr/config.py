@@ -161,10 +161,3 @@ def may_be_ours(request: Request) -> bool:
         tree = load(request.files, os.path.abspath(request.target), Map()).tree
         return any(tree.get(key) for key in ("train_dataloader", "postprocessor"))
     return True
-
-
-def parts_of(request: Request) -> list[str]:
-    """The included files that name no model, such as a dataset's."""
-    reach = read_file(request).reach if is_yaml(request.target) else {}
-    with_model = {path for path in reach if "model" in read_mapping(request.files, path).entries}
-    return [path for path in list(reach)[:-1] if not reach[path] & with_model]

@@ -14,15 +14,16 @@ from .conventions import DEFAULTS
 # fmt: off
 _STOCK = frozenset({
     "RTDETR", "DFINE", "DEIM",
-    "RTDETRTransformer", "RTDETRTransformerv2", "DFINETransformer",
+    "RTDETRTransformer", "RTDETRTransformerv2", "DFINETransformer", "DEIMTransformer",
     "SetCriterion", "RTDETRCriterion", "RTDETRCriterionv2", "DFINECriterion", "DEIMCriterion",
     "RTDETRPostProcessor", "DFINEPostProcessor", "PostProcessor", "CocoEvaluator",
     "DataLoader", "default_collate_fn", "batch_image_collate_fn", "BatchImageCollateFunction",
+    "BatchImageCollateFuncion",  # as early checkouts spell it
     "Compose", "EmptyTransform", "Mosaic", "PadToSize", "Resize", "Normalize", "ToImageTensor", "ConvertDtype",
     "ConvertBox", "ConvertBoxes", "ConvertPILImage", "SanitizeBoundingBox", "SanitizeBoundingBoxes",
     "RandomCrop", "RandomHorizontalFlip", "RandomIoUCrop", "RandomPhotometricDistort", "RandomZoomOut",
 })
-"""The modules of the three checkouts, whose source was seen to leave the labels' numbers alone."""
+"""The modules of the checkouts, whose source was seen to leave the labels' numbers alone."""
 # fmt: on
 
 

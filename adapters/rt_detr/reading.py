@@ -12,6 +12,7 @@ from ...core.interpreter.program import is_program
 from ...core.space import Count, Role, Unread
 from ...core.workspace.source import Edit
 from ...core.yaml import splices
+from ...core.yaml.reader import read_mapping
 from ..shared.heads import unless_whole
 from ..shared.set_prediction import SPARE_OUTPUTS
 from .checkout import Checkout
@@ -39,13 +40,16 @@ class _Editor(ConfigEditor[Config]):
         yield from splices.additions(config.document, change.address, change.value)
 
 
-def _notes_on_modules(config: Config) -> Iterator[Unread]:
+def _notes_on_modules(config: Config, checkout: Checkout) -> Iterator[Unread]:
     if not config.get("model"):
         yield Unread("this file names no model, so it was checked alone; check the config that includes it too")
     parts = [module_at(config, key) for key in ("model", "criterion", "postprocessor", "evaluator")]
-    parts += [decoder_of(config), *(part for key in _LOADERS for part in loader_parts(config, key))]
-    for part in parts:
+    for part in (*parts, decoder_of(config)):
         yield from unless_stock(part)
+    for part in {
+        (str(part.kind.value), part.kind.unknown): part for key in _LOADERS for part in loader_parts(config, key)
+    }.values():
+        yield from (note for note in unless_stock(part) if not checkout.leaves_labels_alone(str(part.kind.value)))
 
 
 def read(request: Request) -> RtSetup:
@@ -81,9 +85,16 @@ def read(request: Request) -> RtSetup:
     )
     if config.get(COUNT) or config.get("model"):
         setup.counts.append(head)
-    setup.unread += [*unless_whole(head.setting), *_notes_on_modules(config)]
+    setup.unread += [*unless_whole(head.setting), *_notes_on_modules(config, checkout)]
     if setup.table is not None and setup.table_at is None:
         message = "no checkout was found around the config, so the table of COCO's ids is taken to be as it is shipped"
         setup.unread.append(Unread(message, matters=False))
     add_resumed(setup, config, request.files)
     return setup
+
+
+def parts_of(request: Request) -> list[str]:
+    """The included files that name no model, such as a dataset's."""
+    config = _config_of(request)
+    with_model = {path for path in config.reach if "model" in read_mapping(request.files, path).entries}
+    return [path for path, reach in config.reach.items() if path != config.path and not reach & with_model]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ...core.adapter import Request
 from ...core.census import Census, Id
 from ...core.effects import SplitEffects, crash
-from ...core.numbering import NamePosition, Select
+from ...core.numbering import NamePosition, StockTable
 from ...core.readers.coco import CocoFile
 from ...core.readers.listing import listed_lines
 from ...core.readers.voc import VocFiles
@@ -105,7 +105,7 @@ class SplitReader:
         table = self._table()
         if isinstance(route, Route) and not self._is_as_shipped(route, table):
             return self._renumbered(split, route, kind)
-        steps = () if table is None else (Select(table),)
+        steps = () if table is None else (StockTable(table),)
         return replace(split, source=source, steps=steps, on=SplitEffects(repeated_ids=LAST_ANNOTATION_WINS))
 
     def _is_as_shipped(self, route: Route, table: Mapping[Id, Id] | None) -> bool:

@@ -66,8 +66,7 @@ class Search:
         self._skipped = SKIPPED_FOLDERS.union(*(part.skipped_folders for part in (_COMMON, *own)))
         self._signs, self._strong_signs = _compiled([_COMMON, *own]), _compiled(own)
         self._without_signs = [adapter for adapter in adapters if not adapter.discovery.signs]
-        self._parts: set[str] = set()
-        self._passed_on: set[str] = set()  # the configs that a command gives to its script
+        self._covered: set[str] = set()  # the parts of a config, and the configs that a command gives to its script
         self.checkouts = Checkouts(list(dict.fromkeys(kind for part in own for kind in part.checkouts)), request.files)
 
     def _files(self) -> Iterator[str]:
@@ -104,9 +103,12 @@ class Search:
         entry = entry_of(request, self._choose)
         if entry.adapter.discovery.calls and is_program(entry.request.target):
             return _calls_training(entry)
-        if entry.adapter.discovery.parts:
-            self._parts.update(entry.adapter.discovery.parts(entry.request))
+        self._note_parts(entry)
         return _has_model_and_data(entry)
+
+    def _note_parts(self, entry: EntryPoint) -> None:
+        if entry.adapter.discovery.parts:
+            self._covered.update(map(display_path, entry.adapter.discovery.parts(entry.request)))
 
     def _is_broken_set_up(self, path: str, refusal: Refusal) -> bool:
         """Whether the file itself cannot be parsed, though its text is that of a set-up."""
@@ -136,8 +138,9 @@ class Search:
                 return None
             entry = first_set_up([launched(self._request, launch) for launch in command.launches], self._choose)
             first = Launch(entry.request.target, entry.request.args, entry.request.folder, True)
+            self._note_parts(entry)
             if entry.request.target == display_path(command.launches[0].target) and not is_readme(command.place.path):
-                self._passed_on.update(display_path(launch.target) for launch in command.launches[1:])
+                self._covered.update(display_path(launch.target) for launch in command.launches[1:])
         words = " ".join(first.args)
         remark = Unread(f"it was read with the arguments that this file gives it: {words}", (command.place,), False)
         return Found(display_path(first.target), first.folder, first.args, remark if words else None)
@@ -174,8 +177,7 @@ class Search:
 
     def _by_their_content(self, paths: list[str]) -> dict[str, Found]:
         candidates = (self._set_up_at(path) for path in paths if path.lower().endswith(self._suffixes))
-        known = {found.target: found for found in candidates if found}
-        return {target: found for target, found in known.items() if os.path.abspath(target) not in self._parts}
+        return {found.target: found for found in candidates if found}
 
     def set_ups(self) -> list[Found]:
         """Each file that trains, or in its place the commands that start it."""
@@ -183,9 +185,9 @@ class Search:
         paths = list(filterfalse(self.checkouts.is_stock, wanted))
         known = self._by_their_content(paths)
         if self._request.args:
-            return list(known.values())
+            return [found for target, found in known.items() if target not in self._covered]
         started = self._in_scripts([path for path in paths if path.endswith(".sh")], known)
         if not started:
             known |= self._in_readmes(list(filter(is_readme, paths)), known)
-        every = {target: [found] for target, found in known.items() if target not in self._passed_on} | started
+        every = {target: [found] for target, found in known.items() if target not in self._covered} | started
         return list(chain.from_iterable(every.values()))

@@ -119,6 +119,8 @@ def _counted_in_file(evidence: Evidence[Setup]) -> list[str]:
     if reading is None or evidence.names is not reading.names:
         return []
     classes = [category for index, category in sorted(reading.declared.items()) if index >= reading.first_index]
+    if not classes:
+        return []
     lines = [f"{display_path(reading.source.names_in)} has {quoted(category.name for category in classes)}"]
     count = evidence.setup.main_count
     if count and count.by_highest_id and reading.names and "" in reading.names.values:
@@ -189,7 +191,7 @@ def _report(
     return Finding(
         "error" if stop else severity,
         _count_message(evidence, mismatches[0]),
-        [*settings, *_counted_in_file(evidence), *filter(None, [stop]), *details, *advice],
+        list(dict.fromkeys([*settings, *_counted_in_file(evidence), *filter(None, [stop]), *details, *advice])),
         locations,
         repairs,
         spoils=Trust.COUNTS,
