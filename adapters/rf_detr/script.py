@@ -25,7 +25,7 @@ from .conventions import PACKAGES
 
 _SIZES = ("Nano", "Small", "Medium", "Base", "Large", "XLarge", "2XLarge", "Preview", "LargeDeprecated")
 _MODELS = [f"RFDETR{task}{size}" for task in ("", "Seg", "Keypoint") for size in _SIZES]
-_LIBRARIES = ("supervision", "ultralytics", "transformers")
+_LIBRARIES = ("supervision",)
 
 
 @dataclass(frozen=True)

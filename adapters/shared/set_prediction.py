@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...core.adapter import Counting, Request
 from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, Suggestion
@@ -14,7 +14,7 @@ from ...core.readers.coco import CocoFile
 from ...core.space import Setup, Unread
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import quoted
-from .heads import ON_GPU, TARGET_OUT_OF_BOUNDS
+from .heads import ON_GPU
 
 MATCHER_STOPS = crash('the matcher stops with "index {index} is out of bounds"' + ON_GPU)
 MATCHER = Overflow(MATCHER_STOPS)
@@ -23,15 +23,10 @@ AS_NO_OBJECT = Effect(
     Outcome.AS_NO_OBJECT,
     'training runs without a message, but index {size} means "no object", so that class is never detected',
 )
-
-
-class _SoftmaxOverflow(Overflow):
-    def effect_of(self, indices: Sequence[int], size: int) -> Effect:
-        """A negative index passes the matcher, which counts it from the end."""
-        return (TARGET_OUT_OF_BOUNDS if max(indices) < 0 else super()).effect_of(indices, size)
-
-
-NO_OBJECT = _SoftmaxOverflow(MATCHER_STOPS, unless=(When.ALL_ARE_COUNT, AS_NO_OBJECT))
+NO_OBJECT = Overflow(
+    crash('the matcher or the loss stops with "... {index} is out of bounds"' + ON_GPU),
+    unless=(When.ALL_ARE_COUNT, AS_NO_OBJECT),
+)
 """The overflow of a softmax head, whose one further output stands for "no object"."""
 SPARE_OUTPUTS = unused_outputs("the spare outputs are never trained, and do no harm")
 

@@ -53,7 +53,7 @@ ROWS = [
     row("id-above-the-count", 3, numbered(2, 5, 9), "error head-too-small safe", MATCHER, mentions=("matcher",),
         after=sound(10, 2, 5, 9)),
     row("minus-one", 4, boxes(coco(ABC, [1, 2, 3, -1])), "error stray-label none", "Target -1 is out of bounds",
-        mentions=("Target -1",)),
+        mentions=("-1 is out of bounds",)),
     row("val-has-other-ids", 4, boxes(ABC, ("cow", "ant", "bee")), "error split-categories-differ unsafe",
         before={"ap": 0.0}, after=sound(4, 1, 2, 3)),
     row("sigmoid-head", 3, boxes(ABC), "error head-too-small safe", None, [("detector.py", "classes + 1", "classes")],
