@@ -39,7 +39,7 @@ _CHECKOUT = Checkout(
     r"|^num_classes: *(?!(80|777|366|20)\b|[\s\S]*Chuman-)\d"
     rf"|^[^#\n]*dataset/(?!{_STOCK_DATASETS})\w+\.ya?ml",
 )
-_REPOSITORY = Checkout(("rtdetr*_pytorch/src",), stock=r"rtdetr\w*_paddle/|benchmark/|hubconf\.py|README")
+_REPOSITORY = Checkout(("rtdetr*_paddle/ppdet",), stock=r"rtdetr\w*_paddle/|benchmark/|hubconf\.py|README")
 
 
 ADAPTER = Adapter(

@@ -26,6 +26,18 @@ def centred(corners, size=64):
     return torch.cat([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]], 1) / size
 
 
+def as_trained(labels, training_file, validation_file):
+    """The validation objects' boxes, each with the label that its class's name got in training."""
+
+    def objects(path):
+        held = COCO(path)
+        return [(held.cats.get(own["category_id"], {}).get("name"), own["bbox"]) for own in held.anns.values()]
+
+    learnt = {name: label for (name, _), label in zip(objects(training_file), labels.tolist(), strict=True)}
+    names, boxes = zip(*((name, (x, y, x + w, y + h)) for name, (x, y, w, h) in objects(validation_file)), strict=True)
+    return torch.tensor([learnt[name] for name in names]), centred(torch.tensor(boxes))
+
+
 def average_precision(result, annotation_file):
     """`result` is a post-processor's, for the one picture."""
     labels, boxes, scores = (result[key].tolist() for key in ("labels", "boxes", "scores"))

@@ -8,7 +8,7 @@ import sys
 
 import torch
 import torchvision
-from perfect_scores import average_precision, judge_each, perfect_outputs
+from perfect_scores import as_trained, average_precision, judge_each, perfect_outputs
 
 resnet = torchvision.models.resnet50
 torchvision.models.resnet50 = lambda pretrained, **options: resnet(**options)  # no download
@@ -30,9 +30,10 @@ def judge(arguments, seen):
     target = training[0][1]
     seen.update(head=criterion.num_classes, labels=sorted(set(target["labels"].tolist())))
     criterion(model([torch.rand(3, 64, 64)]), [target])
-    outputs = perfect_outputs(target["labels"], target["boxes"], seen["head"] + 1, spare=seen["head"])
+    files = [f"data/annotations/instances_{split}2017.json" for split in ("train", "val")]
+    outputs = perfect_outputs(*as_trained(target["labels"], *files), seen["head"] + 1, spare=seen["head"])
     result = scorers["bbox"](outputs, torch.tensor([[64, 64]]))[0]
-    seen["ap"] = average_precision(result, "data/annotations/instances_val2017.json")
+    seen["ap"] = average_precision(result, files[1])
 
 
 judge_each(sys.argv[1:], judge)

@@ -10,7 +10,7 @@ import os
 import sys
 
 import torch
-from perfect_scores import average_precision, centred, judge_each, perfect_outputs
+from perfect_scores import as_trained, average_precision, centred, judge_each, perfect_outputs
 
 CHECKOUT, *FOLDERS = sys.argv[1:]
 sys.path.insert(0, CHECKOUT)
@@ -60,9 +60,8 @@ def judge(arguments, seen):
     sample("val_dataloader")
     size, scored = torch.tensor([[64, 64]]), config["val_dataloader_set"]["ann_file"]
     if scored.endswith(".json"):
-        seen["ap"] = average_precision(
-            scorer(perfect_outputs(**target, outputs=seen["head"], spare=0), size)[0], scored
-        )
+        objects = as_trained(target["labels"], config["train_dataloader_set"]["ann_file"], scored)
+        seen["ap"] = average_precision(scorer(perfect_outputs(*objects, seen["head"], spare=0), size)[0], scored)
     try:
         scorer(perfect_outputs(**target, outputs=seen["head"], spare=seen["head"] - 1), size)
         seen["last_output"] = "fine"
