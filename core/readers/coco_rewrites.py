@@ -7,12 +7,14 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..census import Category, Census, Id, regrouped
 from ..changes import Rewrite
 from ..workspace.jsontext import elements, members, with_elements
 from .coco import CocoFile
+from .compiled import IS_BUILT
 from .jsonstream import PIECE, JsonStream, Piece
 
 if TYPE_CHECKING:
@@ -87,15 +89,31 @@ class RewriteCoco(Rewrite):
 
     def _annotations(self, stream: JsonStream) -> Iterator[ByteSplice]:
         """A piece of which nothing is left takes a comma with it: the one before it or, at the start, the next."""
-        from .coco_records import annotations_in, decode_annotations
+        from .coco_records import annotations_in
 
         has_kept, end = False, None
-        for piece, decoded in stream.pieces(decode_annotations):
-            content = self._rewritten(piece, annotations_in(piece, decoded))
+        for piece, decoded in stream.pieces(self._renumbered_or_decoded):
+            content = decoded if isinstance(decoded, bytes) else self._rewritten(piece, annotations_in(piece, decoded))
             start = piece.offset if end is None or (content and has_kept) else end
             end, has_kept = piece.offset + len(piece.content), has_kept or bool(content)
             if content != piece.content or start != piece.offset:
                 yield start, end, content
+
+    @cached_property
+    def _id_texts(self) -> dict[int, bytes]:
+        """The mapping for the compiled part, which takes only whole numbers and drops nothing."""
+        texts = {old: json.dumps(new).encode() for old, new in self.mapping.items() if type(old) is int}
+        return texts if len(texts) == len(self.mapping) and None not in self.mapping.values() else {}
+
+    def _renumbered_or_decoded(self, array: bytes) -> bytes | list[Annotation]:
+        from .coco_records import decode_annotations
+
+        if IS_BUILT and self._id_texts:
+            from .compiled.kernels import with_categories  # pyright: ignore[reportMissingModuleSource]
+
+            if renumbered := with_categories(array, self._id_texts):
+                return renumbered[1:-1]
+        return decode_annotations(array)
 
     def _rewritten(self, piece: Piece, rows: list[Annotation]) -> bytes:
         """The quick way needs one plain id for each annotation, and no look-alike nested in any of them."""
