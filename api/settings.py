@@ -13,7 +13,7 @@ from typing import Any
 
 from ..core.values import one_or_many, pairs_of
 from ..core.workspace.files import Files
-from ..core.workspace.location import Refusal, display_path
+from ..core.workspace.location import Refusal, display_path, path_from
 from ..core.workspace.wording import listed
 
 _KINDS = {"targets": list, "exclude": list, "framework": str, "python": str, "ignore": list}
@@ -57,7 +57,7 @@ class Settings:
         return path if os.path.exists(path) else python
 
     def _covers(self, pattern: str, path: str) -> bool:
-        inner = os.path.relpath(path, self.folder) if self.path else path
+        inner = path_from(self.folder, path) if self.path else path
         return fnmatchcase(inner.replace(os.sep, "/"), pattern.removeprefix("./").rstrip("/").replace("**/", "*"))
 
     def excludes(self, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -27,11 +28,19 @@ def tolerate_any_encoding() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def write_for_a_program() -> None:
+    """From here on, a pipe or a file gets UTF-8 and each line end as it is, whatever the system's habit."""
+    if isinstance(stream := sys.stdout, io.TextIOWrapper) and not stream.isatty():
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
 def show(text: str, to_stderr: bool = False) -> None:
     """click drops the colours unless the stream is a terminal."""
     try:
         click.echo(text, err=to_stderr, color=False if os.environ.get("NO_COLOR") else None)
-    except BrokenPipeError:
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError) and (sys.platform, error.errno) != ("win32", errno.EINVAL):
+            raise
         # The reader has left, as `head` does. The rest goes nowhere, and the exit status still gives the verdict.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), (sys.stderr if to_stderr else sys.stdout).fileno())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ...api import Report
-from ..terminal import show
+from ..terminal import show, write_for_a_program
 from .text import show_failure
 
 
@@ -20,6 +20,7 @@ def _rendered(report: Report, output: str) -> str:
 
 def show_for_programs(report: Report, output: str) -> None:
     """Print the report, and its failures once more on stderr, for whoever reads the log."""
+    write_for_a_program()
     show(_rendered(report, output))
     for failure in dict.fromkeys(result.failure for result in report.results if result.failure):
         show_failure(failure)

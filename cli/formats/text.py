@@ -10,7 +10,7 @@ import click
 from ...api import Finding, FixReport, Report
 from ...api.text import finding_lines, summary, total
 from ...core.workspace.wording import listed, printable
-from ..terminal import show
+from ..terminal import show, write_for_a_program
 
 _FEW_TARGETS = 3
 
@@ -76,6 +76,7 @@ def show_repairs(report: FixReport) -> None:
         heading = click.style(f"{verb}[{finding.rule}]", fg="green", bold=True)
         show(f"{heading}: {printable(finding.fix.title)}", to_stderr=report.diff is not None)
     if report.diff:
+        write_for_a_program()
         show_diff(report.for_terminal() if report.for_terminal and sys.stdout.isatty() else report.diff)
     elif report.changed_files:
         show(f"Changed {printable(listed(report.changed_files, 4))}. `adapt undo` takes this back.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -19,6 +18,7 @@ from ..readers.masks import ListedMasks, MaskFiles
 from ..readers.name_list_rewrites import ReplaceNames
 from ..space import Setup
 from ..workspace.location import Location, display_path
+from ..workspace.wording import as_typed
 from .spelling import is_background
 
 Groups = dict[tuple[str, ...], list[str]]
@@ -109,7 +109,7 @@ def masks_numbered_apart(evidence: Evidence[Setup]) -> Iterator[Finding]:
                 f"{value} is {first[0]!r} in {display_path(first[1])}, but {second[0]!r} in {display_path(second[1])}, "
                 f"as the {OWN_LIST} beside each says",
                 "training runs without a message, and learns those classes as one",
-                f"`adapt remap {shlex.quote(display_path(readings[0].source.where))}` puts them in one numbering",
+                f"`adapt remap {as_typed(display_path(readings[0].source.where))}` puts them in one numbering",
             ],
             [Location(display_path(path)) for _, path in (first, second)],
             repairs,

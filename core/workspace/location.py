@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +17,24 @@ def display_path(path: str) -> str:
     if os.sep == "/" and (drive := _DRIVE.search(full)):
         return full[drive.start() :]  # it was joined to a folder only because it is not absolute here
     inside = os.path.join(os.getcwd(), "")
-    return (full[len(inside) :] if full.startswith(inside) else full).replace(os.sep, "/")
+    is_inside = os.path.normcase(full[: len(inside)]) == os.path.normcase(inside)
+    return (full[len(inside) :] if is_inside else full).replace(os.sep, "/")
+
+
+def path_from(folder: str, path: str) -> str:
+    """The way from a folder to a path, with forward slashes. To another drive there is only the full path."""
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")
+
+
+def shared_folder(paths: Sequence[str]) -> str:
+    """The deepest folder that holds all of these full paths. It is empty if they lie on several drives."""
+    try:
+        return os.path.commonpath(paths)
+    except ValueError:
+        return ""
 
 
 @dataclass(frozen=True)

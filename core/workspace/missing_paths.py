@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 
-from .location import display_path
+from .location import display_path, path_from
 from .paths import parts_of_path
+from .wording import as_typed
 
 _LEVELS_UP, _LEVELS_DOWN, _MAX_FOLDERS, _MAX_ENTRIES, _MAX_PATHS = 4, 4, 3000, 300, 12
 Holders = Callable[[Sequence[str]], list[str]]
@@ -44,7 +44,7 @@ def _index_below(root: str) -> dict[str, list[str]]:
 
 
 def _spelt(folder: str) -> str:
-    return os.path.relpath(folder).replace(os.sep, "/")
+    return path_from(os.curdir, folder)
 
 
 def _other_folder(missing: Sequence[str], folder: str, holders: Holders) -> str | None:
@@ -108,8 +108,8 @@ class Nearby:
             return (
                 other and f"these paths resolve from the folder {_spelt(other)}; run adapt there, as you run training"
             )
-        old = display_path(best[0]) if best[0].startswith("/") else best[0]
-        option = shlex.quote(f"{'.' if old == os.getcwd() else old}={_spelt(best[1])}")
+        old = display_path(best[0]) if os.path.isabs(best[0]) else best[0]
+        option = as_typed(f"{'.' if old == display_path(os.curdir) else old}={_spelt(best[1])}")
         where = (
             f"the paths resolve from the folder {_spelt(other)}"
             if other

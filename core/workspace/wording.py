@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections.abc import Iterable
 
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -11,6 +13,20 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 def printable(text: str) -> str:
     """The text with control characters escaped, so that a name from the user's files cannot drive the terminal."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def as_typed(*words: str) -> str:
+    """Words of a command, quoted so that they can be pasted into this system's shell."""
+    return " ".join(map(_for_windows if os.name == "nt" else shlex.quote, words))
+
+
+def _for_windows(word: str) -> str:
+    """The Command Prompt knows only double quotes. What either shell would expand in those gets PowerShell's."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    if re.search(r'["\u201c-\u201e$`%!]|\\$', word):
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+    return f'"{word}"'
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from ...readers.listing import files_in
 from ...readers.masks import PICTURE_SUFFIXES
 from ...readers.sniffing import LabelFolder
 from ...show.image_search import ImageSearch
-from ...workspace.location import Refusal
+from ...workspace.location import Refusal, shared_folder
 from .folder import Input
 
 _MASK_ENDING = re.compile(r"[_-](mask|label|gt|seg)$")
@@ -52,8 +52,8 @@ class NamedPictures:
         self._misses = 0
 
     def _is_ours(self, picture: str) -> bool:
-        ours = len(os.path.commonpath([picture, os.path.dirname(self._file)]))
-        return all(len(os.path.commonpath([picture, folder])) <= ours for folder in self._others)
+        ours = len(shared_folder([picture, os.path.dirname(self._file)]))
+        return all(len(shared_folder([picture, folder])) <= ours for folder in self._others)
 
     def find(self, name: str) -> str | None:
         """A folder that had one picture is tried first. Where the first ones are nowhere, the search ends."""
