@@ -19,12 +19,11 @@ from ..changes import PathMove
 from ..workspace.files import MEGABYTE, describe_os_error
 from ..workspace.location import Refusal, display_path
 from ..workspace.wording import listed
-from . import manifest, moves, storage
+from . import FOLDER, manifest, moves, storage
 from .copies import Copies, Saver, discard_staged
 from .manifest import JournalRecord
 from .writes import Write
 
-FOLDER = ".adapt"
 _JOURNAL = os.path.join(FOLDER, "journal")
 _BLOCK = 4096
 _MOST_SEARCHED = 200

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
+import sys
 from collections.abc import Iterable
 
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -17,11 +17,13 @@ def printable(text: str) -> str:
 
 def as_typed(*words: str) -> str:
     """Words of a command, quoted so that they can be pasted into this system's shell."""
-    return " ".join(map(_for_windows if os.name == "nt" else shlex.quote, words))
+    return " ".join(map(_quoted_word, words))
 
 
-def _for_windows(word: str) -> str:
+def _quoted_word(word: str) -> str:
     """The Command Prompt knows only double quotes. What either shell would expand in those gets PowerShell's."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
     if re.fullmatch(r"[\w+=:./\\-]+", word):
         return word
     if re.search(r'["\u201c-\u201e$`%!]|\\$', word):

@@ -16,13 +16,13 @@ DATA = f"{ultralytics.PATHS}nc: 2\nnames: [{', '.join(NAMES)}]\n"
 TARGET = "данные.yaml"
 # Runs a command on a console with the code page of American Windows, and prints what the screen then shows.
 ON_A_CONSOLE = """
-import ctypes, msvcrt, subprocess, sys
+import _winapi, ctypes, msvcrt, subprocess, sys
 kernel, text = ctypes.windll.kernel32, ctypes.create_unicode_buffer(8000)
 assert kernel.SetConsoleOutputCP(437)
-with open("CONOUT$", "r+b", buffering=0) as screen:
-    subprocess.run(sys.argv[1:], stdout=screen, stderr=screen)
-    handle = ctypes.c_void_p(msvcrt.get_osfhandle(screen.fileno()))
-    assert kernel.ReadConsoleOutputCharacterW(handle, text, 7999, 0, ctypes.byref(ctypes.c_ulong()))
+handle = _winapi.CreateFile("CONOUT$", _winapi.GENERIC_READ | _winapi.GENERIC_WRITE, 3, 0, _winapi.OPEN_EXISTING, 0, 0)
+screen = msvcrt.open_osfhandle(handle, 0)
+subprocess.run(sys.argv[1:], stdout=screen, stderr=screen)
+assert kernel.ReadConsoleOutputCharacterW(ctypes.c_void_p(handle), text, 7999, 0, ctypes.byref(ctypes.c_ulong()))
 print(ascii(text.value))
 """
 
