@@ -65,6 +65,57 @@ def test_endless_code_in_each_framework():
     assert [own["framework"] for own in capped(*scripts.items())] == list(scripts)
 
 
+COSTLY = {
+    "branching recursion": "def f(n):\n    return f(n + 1) + f(n + 2)\nn = f(0)",
+    "mutual recursion": "def f(n):\n    return g(n) + g(n)\ndef g(n):\n    return f(n) + f(n)\nn = f(0)",
+    "searches": "a = list(range(90_000))\nn = len([k in a for k in a])",
+    "copies of a list": "a = [0] * 99_000\nn = len([list(a) for _ in range(50_000)])",
+    "copies of a text": "a = 'x' * 900_000\nn = len([a + str(k) for k in range(50_000)])",
+}
+
+
+def test_code_whose_steps_are_costly_gives_an_unknown_count():
+    projects = [{"config.py": f"{code}\n{mmseg.config(heads='n')}", **masks([0, 1, 2])} for code in COSTLY.values()]
+    assert [(own["num_classes"], own["complete"]) for own in built(projects)] == [(None, False)] * len(projects)
+
+
+def test_what_follows_a_runaway_recursion_is_still_read():
+    code = COSTLY["branching recursion"] + "\ndef three():\n    return 3\n" + mmseg.config(heads="three()")
+    assert [(own["num_classes"], own["complete"]) for own in built([{"config.py": code, **masks([0, 1, 2])}])] == [
+        (3, True)
+    ]
+
+
+def test_a_list_of_thousands_can_be_built_item_by_item():
+    code = "a = []\nfor k in range(9_000):\n    a.append(k)\n    a[k] = a[k] + 1\n" + mmseg.config(heads="a[2]")
+    assert built([{"config.py": code, **masks([0, 1, 2])}])[0]["num_classes"] == 3
+
+
+def notebook(code, outputs=()):
+    return json.dumps({"cells": [{"cell_type": "code", "source": code, "outputs": outputs}]})
+
+
+def test_files_that_are_small_enough_but_too_dense():
+    table, data = "table = [" + "0.123456, " * 900_000 + "]\n", ultralytics.PATHS + ultralytics.ABC
+    refused = [
+        ("limit of 400,000", {"config.py": mmdet.config() + table}),
+        ("limit of 400,000", {"config.py": mmdet.config() + "\n" * 9_000_000}),
+        ("limit of 400,000", {"config.py": mmdet.config() + "a = f'" + "{b}" * 100_000 + "'"}),
+        ("limit of 400,000", {"train.ipynb": notebook("import torch\n" + table)}),
+        ("clear its outputs", {"train.ipynb": notebook("import torch", [[]] * 4_000_000)}),
+        ("limit of 250,000", {"data.yaml": data + "table: [" + "1," * 4_000_000 + "]"}),
+        ("limit of 500,000", {"config.py": mmdet.config("names.txt"), "names.txt": "a\n" * 4_000_000}),
+    ]
+    for (words, _), result in zip(refused, built([files for _, files in refused]), strict=True):
+        assert words in result["failure"]
+
+
+def test_long_texts_and_comments_are_no_tokens():
+    words = 'it\'s, "a", ' * 200_000
+    text = f"{mmdet.config()}# {words}\nblob = {words!r}\n"
+    assert built([{"config.py": text, **boxes(mmdet.ABC)}])[0]["complete"]
+
+
 def bomb(first, line):
     return f"a0: &a0 {first}\n" + "".join(f"a{n + 1}: &a{n + 1} {line % (f'*a{n}, ' * 9)}\n" for n in range(12))
 
