@@ -32,9 +32,9 @@ def _winners(fitting: list[Adapter], known: list[Adapter]) -> list[Adapter]:
 
 def _nothing_fits(request: Request, known: list[Adapter]) -> str:
     if os.path.isdir(request.target):
-        return f"{request.target} holds no training set-up that could be read; name a config, script or notebook"
+        return f"{request.target} holds nothing to train that could be read; name a config, script or notebook"
     names = listed((adapter.name for adapter in known), most=20).replace(" and ", " or ")
-    return f"{display_path(request.target)} is no training set-up of {names}; to choose one, pass --framework"
+    return f"{display_path(request.target)} is no config or script of {names}; to choose one, pass --framework"
 
 
 def _ask(request: Request, known: list[Adapter]) -> tuple[list[Fit], list[Refusal]]:

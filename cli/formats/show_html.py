@@ -107,7 +107,9 @@ def _settings(overview: Overview) -> Iterator[str]:
             ]
             for setting in overview.settings
         ]
-        yield "<h2>Count settings</h2>" + _grid(["key", "value", "where", ""], [("", row) for row in rows], [1])
+        yield "<h2>Settings for the number of classes</h2>" + _grid(
+            ["key", "value", "where", ""], [("", row) for row in rows], [1]
+        )
     if overview.advice:
         rows = [
             [

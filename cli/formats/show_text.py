@@ -126,7 +126,7 @@ def _table_lines(table: ClassTable) -> Iterator[str]:
 
 
 def _settings(overview: Overview) -> Iterator[str]:
-    yield from _bold("Count settings")
+    yield from _bold("Settings for the number of classes")
     for setting in overview.settings:
         first = f"  {printable(setting.key)} = {'?' if setting.value is None else setting.value}"
         where = "; ".join(filter(None, [str(setting.location or ""), setting.remark]))

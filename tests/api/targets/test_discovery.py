@@ -31,7 +31,7 @@ def test_each_sample_project_is_found_in_its_folder(case):
 
 def test_a_folder_without_a_set_up_is_refused(tmp_path):
     write(tmp_path, {"notes.py": "print(1)\n"})
-    assert "holds no training set-up" in checked(".")["failure"]
+    assert "holds nothing to train" in checked(".")["failure"]
 
 
 def test_a_fault_that_two_set_ups_share_is_told_once(project):
