@@ -137,7 +137,9 @@ RCNN, DENSE, PLAIN = "torch R-CNN, SSD", "torch RetinaNet, FCOS", "torch cross-e
 def test_advice_for_coco(text, expected):
     write(".", {"a.json": text})
     frameworks = ("mmdet", "detectron2", "maskrcnn-benchmark", "yolo-nas", RCNN, DENSE)
-    assert numbers("a.json") == dict(zip(frameworks, expected, strict=True))
+    counts = dict(zip(frameworks, expected, strict=True))
+    by_highest_id = dict.fromkeys(("detr", "rt-detr", "transformers"), counts[DENSE])
+    assert numbers("a.json") == {**counts, **by_highest_id, "rf-detr": 3, "yolox": 3}
 
 
 @pytest.mark.parametrize(
@@ -154,7 +156,9 @@ def test_advice_for_coco(text, expected):
 )
 def test_advice_for_masks(values, names, mmseg, others):
     write(".", {"masks/a.png": mask(values), **({"classes.txt": names.replace(" ", "\n")} if names else {})})
-    assert numbers("masks") == {"mmseg": mmseg, "detectron2": others, "ultralytics semantic": others, PLAIN: others}
+    as_written = dict.fromkeys(("detectron2", "ultralytics semantic", "transformers", PLAIN), others)
+    reduced = {} if 0 in values else {"transformers with do_reduce_labels=True": 3}
+    assert numbers("masks") == {"mmseg": mmseg, **as_written, **reduced}
 
 
 @pytest.mark.parametrize(
@@ -169,7 +173,7 @@ def test_advice_for_masks(values, names, mmseg, others):
 def test_advice_for_yolo(ids, beside, count, word):
     write(".", yolo([ids], [ids]) | beside)
     for target in ("data", "data/labels/train"):
-        assert numbers(target) == {"ultralytics": count, "yolo-nas": count}
+        assert numbers(target) == dict.fromkeys(("ultralytics", "yolo-nas", "rf-detr"), count)
     assert word in display_path("data", "--framework", "yolo")["advice"][0]["reason"]
 
 
@@ -178,6 +182,7 @@ def test_eight_classes(first, in_masks):
     write(".", {"classes.txt": first + "\n".join("abcdefgh")})
     assert numbers("classes.txt") == {
         **dict.fromkeys(("mmdet", "detectron2", "ultralytics", "yolo-nas", DENSE), 8),
+        **dict.fromkeys(("detr", "rt-detr", "rf-detr", "transformers", "yolox"), 8),
         **dict.fromkeys(("maskrcnn-benchmark", "r-c3d", RCNN), 9),
         **dict.fromkeys(("mmseg", "detectron2 masks", PLAIN), in_masks),
     }
@@ -188,7 +193,7 @@ def test_advice_for_other_datasets():
     write(".", {"a.csv": "file,label\na.jpg,cat\nb.jpg,dog\n", "a.yaml": "- a\n- b\n"})
     assert numbers("data/VOC2007")["maskrcnn-benchmark"] == 3
     assert numbers("pets")[PLAIN] == 3
-    assert numbers("a.csv") == {PLAIN: 2}
+    assert numbers("a.csv") == {PLAIN: 2, "transformers": 2}
     assert numbers("a.yaml")["r-c3d"] == 3
 
 
