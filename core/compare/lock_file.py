@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..roster import Roster
 from ..workspace.files import Files, describe_os_error
-from ..workspace.location import Location, Refusal, display_path
+from ..workspace.location import Location, Refusal, display_path, path_from
 from ..workspace.wording import counted
 
 NAME = "classes.lock"
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 
 def _from(folder: str, path: str) -> str:
     parent, name = os.path.split(os.path.abspath(path))
-    return os.path.relpath(os.path.join(os.path.realpath(parent), name), os.path.realpath(folder)).replace(os.sep, "/")
+    return path_from(os.path.realpath(folder), os.path.join(os.path.realpath(parent), name))
 
 
 def key_of(lock_folder: str, target: str, args: Sequence[str], run_folder: str) -> Key:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from functools import cached_property
 from ..roster import NameList, Roster
 from ..rules.spelling import folded
 from ..workspace.location import Refusal
-from ..workspace.wording import quoted
+from ..workspace.wording import as_typed, quoted
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class ClassMap:
             if others:
                 yield (
                     f"{quoted([first, *others])} differ only in case or spacing, and stay apart; to merge them, pass "
-                    f"--rename {shlex.quote(f'{others[0]}={first}')}"
+                    f"--rename {as_typed(f'{others[0]}={first}')}"
                 )
 
 
@@ -108,9 +107,9 @@ def class_map(classes: Sequence[str], wishes: Wishes) -> ClassMap:
         raise Refusal(f"{wishes.order_from} has a name twice, so it gives no order; nothing was changed")
     if lacking := [name for name in kept if name not in order]:
         near = difflib.get_close_matches(lacking[0], set(order) - set(kept), 1, 0.5)
-        example = shlex.quote(f"{lacking[0]}={near[0] if near else 'NEW'}")
+        example = as_typed(f"{lacking[0]}={near[0] if near else 'NEW'}")
         raise Refusal(
             f"{wishes.order_from} lacks {quoted(lacking)}; nothing was changed\n"
-            f"pass --rename {example} or --drop {shlex.quote(lacking[0])}, or name a list that has every class"
+            f"pass --rename {example} or --drop {as_typed(lacking[0])}, or name a list that has every class"
         )
     return ClassMap(names, order)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +18,7 @@ from .class_map import ClassMap, Wishes
 from .dataset import Dataset, Part
 
 _NOT_IN_A_FOLDER_NAME = frozenset('/\\:*?"<>|')
+_NOT_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*[. ]", re.IGNORECASE)
 
 
 def fitted(wishes: Wishes, datasets: Sequence[Dataset], has_own_background: bool) -> Wishes:
@@ -57,6 +60,13 @@ def _refuse_folder_names(classes: ClassMap, wishes: Wishes) -> None:
     new_names = set(classes.order) - set(classes.names)
     if odd := sorted(name for name in new_names if _NOT_IN_A_FOLDER_NAME & set(name) or name.startswith(".")):
         raise Refusal(f"{quoted(odd)} cannot be a folder's name; nothing was changed")
+    if sys.platform == "win32":
+        folded = [name.lower() for name in classes.order]
+        if odd := sorted(n for n in new_names if _NOT_ON_WINDOWS.fullmatch(n) or folded.count(n.lower()) > 1):
+            raise Refusal(
+                f"on Windows, {quoted(odd)} cannot be a class folder's name: that must differ from the others by more "
+                "than letter case, not end in a dot or a space, and not be a device such as NUL; nothing was changed"
+            )
     if wishes.order and (
         list(classes.order) != sorted(classes.order) or set(classes.order) - set(classes.names.values())
     ):

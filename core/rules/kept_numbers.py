@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 
 from ..evidence import Evidence, Stage, rule
@@ -10,7 +9,7 @@ from ..findings import Finding, Severity, Trust
 from ..roster import Roster
 from ..space import Loading, NameLookup, Purpose, Role, Setup
 from ..workspace.location import display_path
-from ..workspace.wording import counted, quoted
+from ..workspace.wording import as_typed, counted, quoted
 from .moves import Moves, compare
 
 _MIXED_UP = {
@@ -100,7 +99,7 @@ def _misnamed(lookup: NameLookup, moves: Moves) -> Finding:
         [
             *wrong[:6],
             *([f"the list has no entry for the number of {quoted(lacking)}"] if lacking else []),
-            f"take the names from the model, or paste the list that `adapt show {shlex.quote(lookup.model)}` ends with",
+            f"take the names from the model, or paste the list that `adapt show {as_typed(lookup.model)}` ends with",
             *moves.caveats(lookup.model, lookup.saved),
         ],
         lookup.locations,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ..roster import Roster
-from ..workspace.wording import counted
+from ..workspace.wording import as_typed, counted
 from .spelling import folded, is_background
 
 Kind = Literal["moved", "went", "came", "renamed"]
@@ -74,7 +73,7 @@ class Moves:
         ):
             return []
         words = ["adapt", "remap", command[0], "--to", first, *(["--", *command[1:]] if command[1:] else [])]
-        return [f"`{shlex.join(words)}` gives the classes those numbers, in the labels too"]
+        return [f"`{as_typed(*words)}` gives the classes those numbers, in the labels too"]
 
     def caveats(self, name: str, side: Roster) -> list[str]:
         """What may explain a reordering without any fault."""
