@@ -35,6 +35,11 @@ _CHECKOUT = Checkout(
     r"|configs/(Base-|COCO-|Cityscapes|Detectron1|LVIS|Misc|PascalVOC|common|new_baselines|quick_schedules)",
     edited=r"\bTRAIN: *[(\[]\s*['\"](?!coco_|keypoints_coco|lvis_|cityscapes_|voc_20|ade20k|densepose|chimpnsee)",
 )
+_MASK_FORMER_CHECKOUT = Checkout(
+    markers=tuple(f"{package}/modeling" for package in ("mask_former", "mask2former", "maskdino", "oneformer")),
+    stock=r"(demo|demo_video|datasets)/|configs/(ade20k|coco|cityscapes|mapillary|youtubevis)[\w-]*/",
+    edited=r"\bTRAIN: *[(\[]\s*['\"](?!coco_2017_|ade20k_|cityscapes_fine_|mapillary_vistas_|ytvis_20)",
+)
 
 
 ADAPTER = Adapter(
@@ -45,7 +50,7 @@ ADAPTER = Adapter(
     builds_on=("torch",),
     packages=("detectron2",),
     yaml_keys=_TELLING_KEYS,
-    discovery=Discovery(SIGNS, checkouts=(_CHECKOUT,)),
+    discovery=Discovery(SIGNS, checkouts=(_CHECKOUT, _MASK_FORMER_CHECKOUT)),
     evaluation_flags=("--eval-only",),
     logs=Deferred(__name__, "logs:signs"),
     counting=COUNTING,

@@ -20,7 +20,10 @@ COUNTING = Counting(
     "sorted category ids.",
     category_order="id",
 )
-
+ROI, RETINANET, SEMANTIC, FCOS, TENSOR_MASK, POINT = (
+    ("MODEL", node, "NUM_CLASSES")
+    for node in ("ROI_HEADS", "RETINANET", "SEM_SEG_HEAD", "FCOS", "TENSOR_MASK", "POINT_HEAD")
+)
 
 _SURPLUS = unused_outputs(
     "the background is not counted here; training runs, but COCOEvaluator stops with "
@@ -62,6 +65,12 @@ def stuff_counts(settings: list[Setting], ignore: Setting, ineffective_keys: tup
     """The counts of a semantic segmentation head, which has no background index."""
     counts = thing_counts(settings, False, ineffective_keys)
     return [replace(count, overflow=TARGET_OUT_OF_BOUNDS, surplus=_SEMANTIC_SURPLUS, ignore=ignore) for count in counts]
+
+
+def in_own_model(count: Count) -> Count:
+    """A count as a project's own model reads it. What its loss does with a label that is too high is not known."""
+    text = "the model has no output for index {index}: training stops with an index error, or learns it as no object"
+    return replace(count, overflow=Overflow(crash(text)))
 
 
 def ends_in_background(setup: Setup, names: Sequence[str]) -> bool:

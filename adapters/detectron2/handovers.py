@@ -12,6 +12,7 @@ from ...core.interpreter.modelling import (
     Library,
     Model,
     allowing,
+    allowing_any,
     deep_copy,
     get_attribute,
     models_in,
@@ -22,7 +23,7 @@ from ...core.values import Const, Entry, Map, Symbol, Unknown, UnknownValueError
 from ..shared.yacs.node import Merge, Merging
 from . import catalog
 from .catalog import Catalog, Labels, Records
-from .mappers import LABEL_WORDS, keeps_labels, shift_by_mapper
+from .mappers import LABEL_WORDS, Mapped, keeps_labels
 
 _TRAINING_SETS = (("DATASETS", "TRAIN"), ("dataloader", "train", "dataset", "names"))
 _LOADER = "detectron2.data.loader()"
@@ -40,8 +41,8 @@ class ConfigSnapshot:
     labels: dict[str, Labels | Unknown] = field(default_factory=dict[str, Labels | Unknown])
     unregistered: list[str] = field(default_factory=list[str])
     mapper_doubt: Unknown | None = None
-    mapper_shift: int | None = None
-    """What such a mapper adds to the index of a box, if that is all it does to it."""
+    mapping: Mapped | None = None
+    """What such a mapper does to the labels, if it could be followed."""
     has_trainer: bool = False
 
     def dataset_names(self) -> list[str]:
@@ -57,7 +58,7 @@ class ConfigSnapshot:
     def fed_by(self, loader: ConfigSnapshot) -> ConfigSnapshot:
         """This call's model, with that loader's data."""
         joined = replace(self, labels=loader.labels, unregistered=loader.unregistered, mapper_doubt=loader.mapper_doubt)
-        joined.mapper_shift = loader.mapper_shift
+        joined.mapping = loader.mapping
         if isinstance(datasets := loader.tree.get("DATASETS"), Map) and "TRAIN" in datasets.entries:
             joined.train_on(datasets.entries["TRAIN"])
         return joined
@@ -92,6 +93,11 @@ def _note_own_steps(call: Call) -> None:
             call.machine.note_gap(Unknown(f"your own {name} may change them", methods[name].origin))
 
 
+def _same_config(call: Call) -> Value:
+    """A trainer with a constructor of its own starts by scaling the batch size, which leaves the classes alone."""
+    return next((value for value in call.values() if isinstance(value, Map)), None) or call.required(0, "cfg")
+
+
 class Handovers:
     """The calls that were given a config, in their order. Its `library` models them."""
 
@@ -112,6 +118,7 @@ class Handovers:
             "build_train_loader": self._loader,
             "get_detection_dataset_dicts": self._records,
             "DefaultPredictor": self._predictor,
+            "auto_scale_workers": allowing_any(_same_config),
         }
         self.library = Library(models=models_in(["detectron2"], models))
 
@@ -187,10 +194,13 @@ class Handovers:
         elif dataset and not (isinstance(dataset, Const) and dataset.value is None):
             handover.train_on(Entry(Unknown("the loader is given a dataset of your own in its place", call.span)))
         mapper = call.optional(1 if handover.live else None, "mapper")
-        if mapper is not handover.live and not keeps_labels(self._program, mapper):
-            handover.mapper_doubt = Unknown("your own mapper may change them", call.span)
-            handover.mapper_shift = shift_by_mapper(self._program, mapper) if mapper else None
         self._loaders.append(self._load(handover))
+        if mapper and mapper is not handover.live and not keeps_labels(self._program, mapper):
+            from .mapper_routes import follow_mapper
+
+            handover.mapper_doubt = Unknown("your own mapper may change them", call.span)
+            has_masks = [isinstance(one, Labels) and one.masks and not one.boxes for one in handover.labels.values()]
+            handover.mapping = follow_mapper(self._program, mapper, bool(has_masks) and all(has_masks))
         return Symbol(_LOADER, call.span)
 
     def _records(self, call: Call) -> Value:

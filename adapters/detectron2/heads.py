@@ -12,17 +12,14 @@ from ...core.values import Address, Map, Unknown, descend, walk
 from ...core.workspace.location import Refusal, display_path
 from ..shared.omegaconf import Interpolator
 from ..shared.yacs.setup import Fault
-from .conventions import COUNTING, stuff_counts, thing_counts
+from .conventions import COUNTING, FCOS, POINT, RETINANET, ROI, SEMANTIC, TENSOR_MASK, stuff_counts, thing_counts
+from .project_heads import project_heads, project_keys, settle_kind
 from .registration import find_datasets
 from .saved import add_continued
 from .setup import D2Setup, Keypoints, Predictor
 from .splits import add_splits, metadata_setting
 from .target import D2Config
 
-ROI, RETINANET, SEMANTIC, FCOS, TENSOR_MASK, POINT = (
-    ("MODEL", node, "NUM_CLASSES")
-    for node in ("ROI_HEADS", "RETINANET", "SEM_SEG_HEAD", "FCOS", "TENSOR_MASK", "POINT_HEAD")
-)
 _THINGS = {"GeneralizedRCNN": ROI, "PanopticFPN": ROI, "RetinaNet": RETINANET, "TensorMask": TENSOR_MASK}
 _STUFF = ("SemanticSegmentor", "PanopticFPN")
 _FCOS_MODELS = ("OneStageDetector", "CondInst", "BlendMask")
@@ -50,6 +47,10 @@ def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     config = setup.config
     architecture = config.setting(("MODEL", "META_ARCHITECTURE"))
     key, has_stuff = _parts_of_model(setup, architecture)
+    if own := project_keys(setup, architecture, [*filter(None, [key]), *[SEMANTIC] * has_stuff]):
+        if ROI not in own:
+            return project_heads(setup, own)
+        key, has_stuff = ROI, SEMANTIC in own
     rivals = () if key and has_stuff else _RIVALS
     things: list[Count] = []
     stuff: list[Count] = []
@@ -63,7 +64,7 @@ def _yacs_heads(setup: D2Setup) -> tuple[list[Count], list[Count]]:
     if key == ROI and config.setting(("MODEL", "KEYPOINT_ON")).value:
         count = setup.watch(("MODEL", "ROI_KEYPOINT_HEAD", "NUM_KEYPOINTS"))
         setup.keypoints = Keypoints(count, count, config.setting(("TEST", "KEYPOINT_OKS_SIGMAS")))
-    if not (key or has_stuff):
+    if not (key or has_stuff) and own is None:
         _note_no_head(setup, architecture)
     return things, stuff
 
@@ -74,9 +75,9 @@ def _note_no_head(setup: D2Setup, architecture: Setting) -> None:
     elif architecture.value == "ProposalNetwork":
         setup.unread.append(Unread("ProposalNetwork uses no class labels", architecture.locate()))
     else:
-        message = (
-            f"{architecture.value} is none of detectron2's own architectures, so it is not known which count it reads"
-        )
+        message = f"{architecture.value} is none of detectron2's own architectures"
+        message += ", and no training script imports its source" if setup.config.get("MODEL") else ""
+        message += ", so it is not known which count it reads"
         setup.unread.append(Unread(message, architecture.locate()))
 
 
@@ -157,6 +158,8 @@ def _add_datasets(setup: D2Setup, config: D2Config, has_things: bool) -> None:
     if setup.counts and not named:
         _note_no_training_set(setup, config)
     datasets = find_datasets(setup, named if setup.counts else [])
+    if setup.has_own_model and not has_things:
+        has_things, datasets = settle_kind(setup, datasets)
     add_splits(setup, setup, datasets, "thing" if has_things else "stuff")
     for stuff_space in setup.others:
         add_splits(setup, stuff_space, datasets, "stuff")

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from ...core.census import Place
+from typing import NamedTuple
+
 from ...core.interpreter.modelling import (
-    Call,
     Class,
     Function,
     Instance,
-    Library,
-    Model,
-    allowing_any,
-    members_of,
-    models_in,
     strings_in,
 )
 from ...core.interpreter.program import Program
-from ...core.values import Const, Entry, Map, Seq, Symbol, Unknown, Value, child, descend
+from ...core.values import Const, Map, Symbol, Unknown, Value, child, descend
 
 LABEL_WORDS = frozenset({"category_id", "gt_classes", "sem_seg"})
+
+
+class Mapped(NamedTuple):
+    """What a mapper of the user's does to the labels of boxes or, with `of_masks`, to masks: it adds `shift`."""
+
+    shift: int
+    of_masks: bool = False
+    reads_grey: bool = False
+    void: Value | None = None
+    """The mask value of which it makes no target."""
 
 
 def _user_code(program: Program, mapper: Value) -> tuple[list[Class], list[Function]]:
@@ -56,35 +61,3 @@ def lazy_mapper_doubt(program: Program, tree: Map) -> Unknown | None:
     if not isinstance(loader, Map) or "mapper" not in loader.entries or keeps_labels(program, target):
         return None
     return Unknown("your own mapper may change them", mapper and mapper.origin)
-
-
-def _as_instances(call: Call) -> Value:
-    labels = [child(annotation, "category_id") for annotation in members_of(call.frame, call.required(0, "annos"))]
-    members = Map({"gt_classes": Entry(labels[0])} if len(labels) == 1 and labels[0] else {})
-    members.rest = Symbol("detectron2.Instances()", call.span)
-    return Instance(None, members, call.span)
-
-
-def shift_by_mapper(program: Program, mapper: Value) -> int | None:
-    """The number that a mapper adds to the index of each box. None if it may do anything else to them."""
-    from ..shared.labels.routes import Literals, Route
-    from ..shared.labels.steps import total_shift
-    from ..shared.labels.symbol import Label
-    from ..shared.own_loader import follow
-
-    source = Literals((), Place(program.path))
-
-    def load(call: Call) -> Value:
-        annotation = Map({"category_id": Entry(Label(Route(source), None)), "iscrowd": Entry(Const(0))})
-        record = Map({"annotations": Entry(Seq([annotation]))})
-        annotation.rest = record.rest = Symbol("detectron2.field()")
-        return call.invoke(mapper, record)
-
-    models: dict[str, Model] = {
-        "transform_instance_annotations": lambda call: call.required(0, "annotation"),
-        "filter_empty_instances": lambda call: call.required(0, "instances"),
-        "annotations_to_instances": _as_instances,
-    }
-    library = Library(models=models_in(["detectron2"], {name: allowing_any(model) for name, model in models.items()}))
-    route = follow(program.machine, load, ("instances", "gt_classes"), None, library)
-    return total_shift(route) if isinstance(route, Route) and route.source == source else None

@@ -6,7 +6,7 @@ from ...core.adapter import Request
 from ..shared.yacs.config import YacsEditor
 from ..shared.yacs.setup import YACS_RULES
 from .heads import add_heads
-from .rules import keypoint_count, predictor_count_differs, preset_names_differ
+from .rules import keypoint_count, only_class_and_void, predictor_count_differs, preset_names_differ
 from .setup import D2Setup
 from .target import read_target
 
@@ -20,4 +20,4 @@ def read(request: Request) -> D2Setup:
     return setup
 
 
-RULES = (*YACS_RULES, preset_names_differ, keypoint_count, predictor_count_differs)
+RULES = (*YACS_RULES, preset_names_differ, only_class_and_void, keypoint_count, predictor_count_differs)

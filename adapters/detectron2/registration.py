@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.space import Role, Setting, Unread, locate_all
-from ...core.values import Cause, Map, Unknown, descend
+from ...core.values import Cause, Map, Seq, Unknown, descend
 from ...core.workspace.location import display_path
 from ...core.workspace.source import Span
 from ...core.workspace.wording import quoted
@@ -76,7 +76,10 @@ def _is_left_over(setup: D2Setup, config: D2Config, dataset: RegisteredDataset, 
     if not (dataset.named_at and registered and dataset.is_built_in) or dataset.named_at.by_user:
         return False
     if dataset.role is Role.TRAIN:
-        return bool(config.used_at or setup.counts[0].setting.by_user)
+        count = setup.counts[0]
+        lists = (dataset.metadata.get(f"{kind}_classes") for kind in ("thing", "stuff"))
+        suits_it = any(isinstance(names, Seq) and len(names.items) == count.size for names in lists)
+        return bool(config.used_at or (count.setting.by_user and not suits_it))
     return trained.name in registered
 
 

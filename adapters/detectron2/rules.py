@@ -47,6 +47,35 @@ def preset_names_differ(evidence: Evidence[Setup]) -> Iterator[Finding]:
         )
 
 
+@rule(Stage.VALUES, needs=Trust.NAMES | Trust.IDS)
+def only_class_and_void(evidence: Evidence[Setup]) -> Iterator[Finding]:
+    """A project's model, such as a MaskFormer, has one class, and all other pixels of the masks are ignored.
+
+    It trains, but has no class for the background, so its semantic output gives every pixel the one class. The usual
+    cause is a preparation step for ADE20K, which subtracts 1 and so turns the background into 255. Masks that are
+    black and white look the same.
+
+    There is no repair, since only you know which of the two values is the background.
+    """
+    setup, count = evidence.setup, evidence.setup.main_count
+    if not (isinstance(setup, D2Setup) and setup.has_own_model and count and count.size == 1 and evidence.training):
+        return
+    reading, used = evidence.training[0], {index for reading in evidence.training for index in reading.used_indices}
+    if reading.source.holds_masks and len(used) == 2 and used - evidence.ignored == {0}:
+        void = max(used)
+        tally = reading.tally(reading.ids_at(void))
+        yield Finding(
+            "warning",
+            f"the masks hold only {evidence.name_of(0)} and the ignored {void}, so nothing is learnt as background",
+            [
+                "training runs, but semantic inference gives every pixel that one class",
+                "save the background as 0 and the object as 1, name both in stuff_classes, and make the count 2",
+            ],
+            [*count.setting.locate(), *(place.locate() for place in tally.places)],
+            spoils=Trust.IDS,
+        )
+
+
 def _lengths(evidence: Evidence[Setup]) -> dict[int, tuple[ScannedSplit, Tally]]:
     return {
         int(trait.removeprefix(KEYPOINTS)): (reading, tally)

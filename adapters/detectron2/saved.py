@@ -27,6 +27,8 @@ def saved_classes(artifact: Artifact) -> Roster | None:
         return None
     if scores := artifact.rows("box_predictor.cls_score.weight", "box_predictor.0.cls_score.weight"):
         return stored_roster({}, scores - 1)
+    if artifact.has_tensor(r"(^|\.)sem_seg_head\.") and (weights := artifact.rows("criterion.empty_weight")):
+        return stored_roster({}, weights - 1)  # the MaskFormer family, whose loss has a weight for "no object" too
     anchors, scores = (artifact.rows("head.bbox_pred.weight") or 0) // 4, artifact.rows("head.cls_score.weight")
     return stored_roster(
         {}, scores // anchors if anchors and scores else artifact.rows("sem_seg_head.predictor.weight")

@@ -37,6 +37,7 @@ from . import builtin, catalog
 from .handovers import ConfigSnapshot, Handovers
 from .lazy import LazyLoader
 from .package import LIBRARIES, YamlLoader, package_file, table, zoo_path
+from .projects import configured
 
 _ARGUMENTS: dict[str, dict[str, object]] = {
     "--config-file": {"default": ""},
@@ -84,7 +85,9 @@ class D2Run:
         self.handovers = Handovers(self.program, self.merging, self.datasets)
         self.evaluated: list[str] = []
         datasets = catalog.library(machine, lambda: builtin.voc_names(request))
-        machine.add(self.lazy.library, datasets, self.handovers.library, self._config_library())
+        machine.add(
+            self.lazy.library, datasets, self.handovers.library, self._config_library(), Library(observe=configured)
+        )
 
     def _config_library(self) -> Library:
         models: dict[str, Model] = {

@@ -45,3 +45,5 @@ class D2Setup(YacsSetup):
     presets: list[Preset] = field(default_factory=list[Preset])
     predictors: list[Predictor] = field(default_factory=list[Predictor])
     keypoints: Keypoints | None = None
+    has_own_model: bool = False
+    """Whether the model is a project's, and has none of detectron2's heads."""

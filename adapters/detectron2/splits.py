@@ -14,7 +14,7 @@ from ...core.values import Entry, Map, Unknown, Value, items_of
 from ...core.workspace.location import display_path
 from .catalog import CONFLICT, Labels
 from .conventions import ClassHistogram, ends_in_background
-from .mappers import lazy_mapper_doubt
+from .mappers import Mapped, lazy_mapper_doubt
 from .registration import RegisteredDataset
 from .setup import D2Setup, Preset
 from .target import D2Config
@@ -121,27 +121,33 @@ def _reads_masks_itself(setup: D2Setup) -> bool:
     return any(source and source.reads_key("sem_seg_file_name") for source in sources)
 
 
+def mapping_of(setup: D2Setup, kind: Literal["thing", "stuff"]) -> Mapped | None:
+    """What the user's own training mapper does to that kind of label, if it has been followed."""
+    mapping = setup.config.training.mapping if isinstance(setup.config, D2Config) and setup.config.training else None
+    return mapping if mapping and mapping.of_masks == (kind == "stuff") else None
+
+
 def _as_loaded(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "stuff"]) -> RegisteredDataset:
     """The dataset with its labels made unknown, where the user's own code stands between them and the loss."""
     training = setup.config.training if isinstance(setup.config, D2Config) else None
+    if mapping := mapping_of(setup, kind):
+        labels = dataset.labels
+        if isinstance(labels, Labels) and labels.masks and mapping.of_masks:
+            labels = replace(labels, masks=replace(labels.masks, as_grey=mapping.reads_grey))
+        return dataset._replace(labels=labels)
     doubt = (training and training.mapper_doubt) or lazy_mapper_doubt(setup.run.program, setup.config.tree)
-    if doubt and dataset.role is Role.TRAIN and (kind != "thing" or _mapper_shift(setup) is None):
+    if doubt and dataset.role is Role.TRAIN:
         dataset = dataset._replace(labels=doubt, metadata=Map())
-    if kind == "stuff" and _reads_masks_itself(setup):
+    if kind == "stuff" and isinstance(dataset.labels, Labels) and _reads_masks_itself(setup):
         dataset = dataset._replace(labels=Unknown("your own code opens the masks"))
     return dataset
 
 
-def _mapper_shift(setup: D2Setup) -> int | None:
-    training = setup.config.training if isinstance(setup.config, D2Config) else None
-    return training.mapper_shift if training else None
-
-
 def _loaded_split(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing", "stuff"]) -> Split | Unknown:
     """The split as the loss gets it, after the user's own mapper."""
-    split, shift = _split(setup, dataset, kind), _mapper_shift(setup)
-    if isinstance(split, Split) and split.source and shift and kind == "thing" and split.role is Role.TRAIN:
-        return replace(split, steps=(*split.steps, Shift(shift)), expression=None)
+    split, mapping = _split(setup, dataset, kind), mapping_of(setup, kind)
+    if isinstance(split, Split) and split.source and mapping and mapping.shift and split.role is Role.TRAIN:
+        return replace(split, steps=(*split.steps, Shift(mapping.shift)), expression=None)
     return split
 
 

@@ -189,12 +189,24 @@ def _as_trained(run: D2Run, training: ConfigSnapshot, later: list[ConfigSnapshot
     return config
 
 
+def _project_defaults(config: D2Config) -> set[str]:
+    """The modules in which a project adds its own sections. All its configs share them, as they do detectron2's."""
+    model = config.get("MODEL")
+    sections = model.entries.items() if isinstance(model, Map) and not config.is_lazy else ()
+    added = (
+        entry.key
+        for key, entry in sections
+        if isinstance(entry.value, Map) and not descend(config.defaults, ("MODEL", key))
+    )
+    return {key.source.path for key in added if isinstance(key, NodeSpan)} - {config.run.program.path}
+
+
 def _read_script(request: Request) -> D2Config:
     run = D2Run(request, request.target)
     run.program.run(request.args)
     trainings = run.handovers.trainings()
     config = _as_trained(run, trainings[0], trainings[1:]) if trainings else _without_training(run)
-    config.own_paths -= {merged.path for merged in config.merges}
+    config.own_paths -= {merged.path for merged in config.merges} | _project_defaults(config)
     if launched := [merged for merged in config.merges if merged.from_arguments]:  # a launcher, which all configs share
         config.merges, config.used_at = [], None
         return _overridden_in(config, launched[-1].path)

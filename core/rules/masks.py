@@ -22,6 +22,7 @@ from ..workspace.wording import counted, listed
 from .ids import class_limit, strays_of
 from .name_files import label_map_beside
 from .reach import with_reach
+from .renumbering import renumber
 from .spelling import is_background
 
 _WHITE = (255, 65535)
@@ -321,13 +322,31 @@ def _grey_levels(readings: list[ScannedSplit], classes: int) -> list[int]:
     return levels if len(levels) == classes >= 3 and levels[1] >= 2 * classes else []
 
 
+def _voc_brightness(index: int) -> float:
+    """Of that index's colour in Pascal VOC's palette, which deals the index's bits out to red, green and blue."""
+    red, green, blue = (sum((index >> 3 * bit + part & 1) << 7 - bit for bit in range(3)) for part in range(3))
+    return 0.299 * red + 0.587 * green + 0.114 * blue
+
+
+def _from_voc_palette(evidence: Evidence[Setup], levels: list[int]) -> list[Repair]:
+    """The repair for levels that are the first colours of that palette, turned grey."""
+    fitting = [[level for level in levels if abs(level - _voc_brightness(index)) < 1] for index in range(len(levels))]
+    table = {found[0]: index for index, found in enumerate(fitting) if len(found) == 1}
+    used = {index for reading in evidence.with_tests for index in reading.used_indices} - evidence.ignored
+    if len(table) < len(levels) or not used <= table.keys():
+        return []
+    moves = listed(f"{level} into {index}" for level, index in table.items() if level)
+    return renumber(evidence, f"turn {moves}, as in Pascal VOC's palette", table.__getitem__)
+
+
 @rule(Stage.VALUES, needs=Trust.IDS)
 def grey_level_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
     """The masks have one grey level for each class, such as 0, 85, 170 and 255, and not its index.
 
     Tools save masks that way so that they can be seen. Here 255 is a class, and to ignore it would lose that class.
 
-    There is no repair, since only you know which level is which class.
+    Unsafe repair, if the levels are the brightnesses of Pascal VOC's first colours (0, 38, 75, 113 and so on), which
+    labelling tools give the classes in turn: write each colour's index. Otherwise only you know which level is which.
     """
     limit = class_limit(evidence) or 0
     readings = [reading for reading in evidence.training if reading.source.holds_masks]
@@ -345,5 +364,6 @@ def grey_level_masks(evidence: Evidence[Setup]) -> Iterator[Finding]:
             "turn each level into its class's index, in the files or in your loader",
         ],
         [place.locate() for place in tally.places],
+        _from_voc_palette(evidence, levels),
         spoils=Trust.IDS,
     )

@@ -25,6 +25,11 @@ _OTHER_SPELLINGS = {"IGNORE_VALUE": ("IGNORE_INDEX", "IGNORE_LABEL")}
 _CLASS_KEY = re.compile("CLASS|KEYPOINT|IGNORE", re.IGNORECASE)
 
 
+def is_count_key(key: object) -> bool:
+    """Whether a key's name says that it is a number of classes."""
+    return isinstance(key, str) and bool(_COUNT.fullmatch(key))
+
+
 def _written(node: Value | None, address: Address) -> Iterator[Entry]:
     """Every entry that a tree has for an address, those in YAML blocks that a later block replaces included."""
     if isinstance(node, Map):
@@ -107,6 +112,8 @@ class YacsEditor(ConfigEditor[YacsConfig]):
     """Makes a repair's changes in a yacs YAML file or in the script that builds the config."""
 
     def to_assign(self, config: YacsConfig, change: Assign) -> Iterator[Edit]:
+        if " " in str(change.address[0]):
+            return  # no key, but words for a value outside the config, such as a dataset's metadata
         yield from super().to_assign(config, change)
         for slip in config.slips_for(change.address):
             yield from self._corrected(config, slip, change)

@@ -1,4 +1,4 @@
-"""YOLOX exists only as a checkout, so `tests/real/against_yolox.py` sends these rows through it, and CI does not."""
+"""YOLOX exists only as a checkout, so it is `tests/real/against_checkouts.py` that sends these rows through it."""
 
 import json
 
