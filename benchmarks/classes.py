@@ -1,7 +1,6 @@
 """Times commands at ten times the classes: python benchmarks/classes.py FOLDER [--classes 20000] [--rounds 3]
 
-It needs the `test` extra. --only takes names of projects, and --work pairs such as order:fix, from
-tests/support/many_classes.py.
+It needs the `test` extra. The projects are those of tests/support/many_classes.py.
 """
 
 import argparse
@@ -9,6 +8,7 @@ import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from run import ADAPT, HERE, Contender, Cost, measure
 
@@ -16,27 +16,41 @@ sys.path.insert(0, str(HERE.parent / "tests/support"))
 import many_classes
 import projects
 
-WORK = ["sound:check", "order:fix", "sound:show", "sound:diff", "sound:lock", "sound:remap"]
-SAYS = {"sound:check": ["no fault found in all labels"], "sound:diff": ["not the same in reversed.txt"]}
-"""What shows that a command did its work. Any other must exit 0."""
+
+class Work(NamedTuple):
+    project: str
+    fault: str
+    command: str
+    must_print: str
 
 
-def build(name: str, work: str, count: int, folder: Path) -> list[str]:
+SOUND = "no fault found in all labels"
+_BY_FORMAT = ("mmdet_coco", "mmdet_voc", "ultralytics_text", "torch_table_of_names")
+_OTHERS = {"show": "Names in index order", "diff": "not the same", "lock": "locked", "remap": "Changed "}
+WORK = [
+    *(Work(name, "sound", "check", "1 error" if name == "mmseg_masks" else SOUND) for name in many_classes.PROJECTS),
+    *(Work(name, "order", "fix", "fixed[name-order]") for name in ("mmdet_coco", "mmdet_coco_on_one_line")),
+    Work("detectron2_coco", "validation-order", "fix", "Changed "),
+    Work("ultralytics_text", "from-one", "fix", "fixed[ids-start-at-one]"),
+    *(Work(name, "sound", command, words) for command, words in _OTHERS.items() for name in _BY_FORMAT),
+]
+
+
+def build(work: Work, count: int, folder: Path) -> list[str]:
     """Write a fresh project, and give the words of its command."""
-    fault, command = work.split(":")
-    files = many_classes.project(name, count, fault)
+    files = many_classes.project(work.project, count, work.fault)
     shutil.rmtree(folder, ignore_errors=True)
     projects.write(folder, files)
-    return many_classes.command_lines(command, files)[0]
+    return many_classes.command_lines(work.command, files)[0]
 
 
-def cost(name: str, work: str, count: int, rounds: int, folder: Path) -> Cost:
+def cost(work: Work, count: int, rounds: int, folder: Path) -> Cost:
     """The best round. Another process builds the project, since a child's peak memory starts from its parent's."""
     costs: list[Cost] = []
     for _ in range(rounds):
         with ProcessPoolExecutor(1) as builder:
-            words = builder.submit(build, name, work, count, folder / "project").result()
-        contender = Contender(f"{name} {work}", [ADAPT[0], *words], folder / "project", SAYS.get(work, ()))
+            words = builder.submit(build, work, count, folder / "project").result()
+        contender = Contender(str(work), [ADAPT[0], *words], folder / "project", [work.must_print])
         costs.append(measure(contender, folder / "scratch"))
     return Cost(*map(min, zip(*costs, strict=True)))
 
@@ -46,15 +60,17 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--classes", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", nargs="+", choices=many_classes.PROJECTS, default=list(many_classes.PROJECTS))
-    parser.add_argument("--work", nargs="+", default=WORK)
+    parser.add_argument("--only", nargs="+", default=[], help="projects, commands, or both")
     options = parser.parse_args()
     folder = options.folder.resolve()
     (folder / "scratch").mkdir(parents=True, exist_ok=True)
-    for name in options.only:
-        for work in options.work:
-            few, many = (cost(name, work, options.classes // part, options.rounds, folder) for part in (10, 1))
-            print(f"{name:30}{work:14}{few.cpu:6.2f} s, then {many}  {many.cpu / few.cpu:5.1f} x CPU", flush=True)
+    chosen = [work for work in WORK if not options.only or {work.project, work.command} & {*options.only}]
+    for number, work in enumerate(chosen):
+        if number == 0 or work.project != chosen[number - 1].project:
+            cost(work, 10, 1, folder)  # so that no timed run compiles modules
+        few, many = (cost(work, options.classes // part, options.rounds, folder) for part in (10, 1))
+        title = f"{work.command} {work.project}, {work.fault}"
+        print(f"{title:44}{few.cpu:6.2f} s CPU, then {many}  {many.cpu / few.cpu:5.1f} x CPU", flush=True)
 
 
 if __name__ == "__main__":

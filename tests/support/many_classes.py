@@ -12,15 +12,30 @@ from typing import NamedTuple
 import numpy
 from PIL import Image
 from projects import bases, boxes, coco, encoded, panoptic, voc_xml
-from rows import detectron2, maskrcnn_benchmark, mmdet, mmseg, pytorch, r_c3d, ultralytics, yolo_nas
+from rows import (
+    detectron2,
+    detr,
+    maskrcnn_benchmark,
+    mmdet,
+    mmseg,
+    pytorch,
+    r_c3d,
+    rf_detr,
+    rt_detr,
+    transformers,
+    ultralytics,
+    yolo_nas,
+    yolox,
+)
 
 PICTURE = encoded(Image.new("RGB", (64, 64), "grey"), "JPEG")
 PER_FILE = 50
 
 
 def class_names(count, seed=0):
+    """Sorted, as class folders are numbered."""
     chance = random.Random(seed)
-    return ["".join(chance.choices(string.ascii_lowercase, k=11)) for _ in range(count)]
+    return sorted("".join(chance.choices(string.ascii_lowercase, k=11)) for _ in range(count))
 
 
 class Classes(NamedTuple):
@@ -224,6 +239,31 @@ def torch_names_from_a_file(own):
     return {"train.py": script, "names.txt": _lines(own.listed), **pytorch.table(*own.train)}
 
 
+def yolox_coco(own):
+    return {"exp.py": yolox.counted(own.head), **yolox.data(own.train, own.val)}
+
+
+def rt_detr_coco(own):
+    text = rt_detr.HEAD + rt_detr.RAW + rt_detr.count(own.head + 1) + rt_detr.DATA
+    return {"mine.yml": text, **rt_detr.BASES, **_coco(own)}
+
+
+def detr_coco(own):
+    main = detr.TOY["main.py"].replace('"birds"', '"data"').replace("classes=3", f"classes={own.head + 1}")
+    return {"main.py": "", **detr.TOY, **_coco(own)} | {"main.py": main}
+
+
+def rf_detr_coco(own):
+    files = rf_detr.data(own.train, own.val, parent=None)
+    return {"train.py": rf_detr.SCRIPT % ("", ""), "requirements.txt": "rfdetr==1.11.2\n", **files}
+
+
+def transformers_folders(own):
+    script = transformers.classifier(transformers.FROM_NAMES, f"names = {own.listed}")
+    pictures = {f"photos/train/{name}/0.jpg": PICTURE for name in own.train}
+    return {"train.py": script, **transformers.BACKBONE, **pictures}
+
+
 PROJECTS: dict[str, Callable[[Classes], dict]] = {
     build.__name__: build
     for build in (
@@ -245,6 +285,11 @@ PROJECTS: dict[str, Callable[[Classes], dict]] = {
         torch_table_of_numbers,
         torch_table_of_names,
         torch_names_from_a_file,
+        yolox_coco,
+        rt_detr_coco,
+        detr_coco,
+        rf_detr_coco,
+        transformers_folders,
     )
 }
 """The first file of each is its target."""
@@ -271,5 +316,5 @@ def project(name, count, fault="sound"):
 
 
 def command_lines(command, files):
-    words = {"target": next(iter(files)), "first": class_names(1)[0]}
+    words = {"target": next(iter(files)), "first": files["reversed.txt"].split()[-1]}
     return [line.format(**words).split() for line in COMMANDS[command]]
