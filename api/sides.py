@@ -77,7 +77,9 @@ def _of_lock(file: str, target: str, other: str, args: tuple[str, ...]) -> Side:
     first, *rest = (entry.roster for key, entry in entries.items() if key.part == min(one.part for one in entries))
     if any(roster != first for roster in rest):
         targets = listed(key.target for key in entries)
-        raise Refusal(f"{file} has the classes of several set-ups: {targets}\nchoose one, as in {file}:TARGET")
+        raise Refusal(
+            f"{file} has the classes of several configs or scripts: {targets}\nchoose one, as in {file}:TARGET"
+        )
     return Side(file, "a lock", first)
 
 
@@ -113,7 +115,9 @@ def _of_set_up(path: str, framework: str | None, examination: Examination) -> Si
     evidence, order = examination.evidence[0], category_order(framework)
     roster, remarks = evidence.roster, list[str]()
     if not roster.names and roster.count is None:
-        raise Refusal(f"the classes of {path} could not be read\n`adapt check` says where the reading stops")
+        raise Refusal(
+            f"the classes of {path} could not be read\n`adapt check` shows the line that it could not work out"
+        )
     if any(
         finding.severity == "error" and finding.rule != "checkpoint-classes-differ" for finding in examination.faults
     ):
@@ -124,7 +128,9 @@ def _of_set_up(path: str, framework: str | None, examination: Examination) -> Si
     scored = [*evidence.setup.with_role(Role.VALIDATION), *evidence.setup.splits]
     truth = next((split.source for split in scored if split.source), None)
     roster = replace(roster, remarks=(*roster.remarks, *remarks))
-    return Side(path, f"a set-up of {framework}", roster, (), (), order, truth, is_certain=is_certain)
+    return Side(
+        path, f"a training config or script of {framework}", roster, (), (), order, truth, is_certain=is_certain
+    )
 
 
 class Sides:
@@ -161,7 +167,9 @@ class Sides:
             return of_model(path)
         job, *more = self._session.jobs(path)
         if more:
-            raise Refusal(f"{path} holds several set-ups; name one: {listed(one.target for one in (job, *more))}")
+            raise Refusal(
+                f"{path} holds several configs or scripts; name one: {listed(one.target for one in (job, *more))}"
+            )
         return self._of_job(job)
 
     def with_ids(self, side: Side) -> Side:

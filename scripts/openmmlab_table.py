@@ -1,4 +1,4 @@
-"""Prints the table of one installed OpenMMLab package: python openmmlab_table.py mmseg|mmdet
+"""Prints the table of one installed OpenMMLab package: python openmmlab_table.py mmseg|mmdet|mmrotate
 
 Run it with the framework's own Python, and save the output in adapters/shared/openmmlab/tables/.
 """
@@ -22,6 +22,8 @@ def registries(package: str) -> tuple[Any, Any]:
     datasets = importlib.import_module(f"{package}.datasets")
     if hasattr(datasets, "PIPELINES"):
         return datasets.DATASETS, datasets.PIPELINES
+    if hasattr(datasets, "builder") and hasattr(datasets.builder, "ROTATED_DATASETS"):
+        return datasets.builder.ROTATED_DATASETS, datasets.builder.ROTATED_PIPELINES
     registry = importlib.import_module(f"{package}.registry")
     return registry.DATASETS, registry.TRANSFORMS
 
@@ -79,7 +81,9 @@ def main(package: str) -> None:
     with contextlib.redirect_stdout(sys.stderr):
         datasets, transforms = registries(package)
     names = set(transforms.module_dict)
-    if transforms.parent:
+    if package == "mmrotate":  # the others are in the table of mmdet
+        names = {name for name in names if transforms.module_dict[name].__module__.startswith(package)}
+    elif transforms.parent:
         importlib.import_module("mmcv.transforms")
         names |= set(transforms.parent.module_dict)
     rows = [

@@ -1,4 +1,4 @@
-"""MMDetection 3.x and 2.x, and mmyolo."""
+"""MMDetection 3.x, 2.x and 1.x, with mmyolo and mmrotate."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ ADAPTER = Adapter(
     partial(detection.fit, "mmdet"),
     Deferred(__name__, "reading:read"),
     Deferred(__name__, "reading:RULES"),
+    aliases=("mmrotate",),
     builds_on=("torch",),
-    packages=("mmdet", "mmyolo", *detection.ENGINES),
+    packages=("mmdet", "mmyolo", "mmrotate", *detection.ENGINES),
     discovery=detection.DISCOVERY,
     launchers=(detection.MIM,),
     logs=Deferred(__name__, "logs:signs"),

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, PanopticFacts, Suggestion, VocFacts
+from ...core.advice import ClassListFacts, CocoFacts, DatasetFacts, DotaFacts, PanopticFacts, Suggestion, VocFacts
 from ...core.workspace.wording import listed
+
+_FIRST = "1.x"
 
 
 def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
-    """The counts for COCO or VOC annotations, or for a class list."""
+    """The counts for COCO, VOC or DOTA labels, or for a class list."""
     match facts:
         case CocoFacts():
             without = f", without the unused {facts.placeholder_names}" if facts.placeholders else ""
@@ -18,10 +20,14 @@ def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
                 ids = listed(category.id for category in facts.namesakes)
                 reason = f"first remove or rename category {ids}: a name selects every category that has it"
             yield Suggestion(len(facts.classes), reason)
+            yield Suggestion(facts.total + 1, f"every category{facts.even_unused}, plus the background", _FIRST)
         case PanopticFacts():
             yield Suggestion(facts.things, "the categories with isthing", key="num_things_classes")
             yield Suggestion(facts.stuff, "the other categories", key="num_stuff_classes")
         case VocFacts() | ClassListFacts():
             yield Suggestion(*facts.objects)
+            yield Suggestion(facts.objects.value + 1, "one per class, plus the background", _FIRST)
+        case DotaFacts():
+            yield Suggestion(facts.objects.value, "one per name, without background; list them in classes", "mmrotate")
         case _:
             return

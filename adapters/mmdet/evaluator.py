@@ -22,7 +22,7 @@ def evaluators_of(dataset: Dataset, split: Split) -> Iterator[Evaluator]:
     config, source = dataset.config, split.source
     if split.role not in _KEYS or not isinstance(source, CocoFile):
         return
-    kinds = ("CocoPanopticMetric",) if source.panoptic else ("CocoMetric", "LVISMetric")
+    kinds = ("CocoPanopticMetric",) if source.panoptic else ("CocoMetric", "LVISMetric", "RotatedCocoMetric")
     for metric in config.each(_KEYS[split.role]):
         setting = config.setting((*metric, "ann_file"))
         if config.type_of(*metric) in kinds and isinstance(setting.value, str):

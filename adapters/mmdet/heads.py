@@ -11,16 +11,28 @@ from ...core.values import Address, Map, Unknown, items_of, walk
 from ..shared.heads import WRONG_WEIGHT_COUNT, unless_whole
 from ..shared.openmmlab.config import Config
 from ..shared.openmmlab.datasets import Dataset
-from .conventions import OVERFLOW, OVERFLOW_WITH_BACKGROUND, SURPLUS, background_of
+from .conventions import (
+    DENOISING_OVERFLOW,
+    FIRST_RELEASE_FOCAL_OVERFLOW,
+    FIRST_RELEASE_SURPLUS,
+    OVERFLOW,
+    OVERFLOW_WITH_BACKGROUND,
+    ROTATED_SURPLUS,
+    SURPLUS,
+    background_of,
+)
 from .setup import DetSetup
 
 _ROI_PARTS = ("bbox_head", "mask_head", "mask_iou_head", "point_head", "glbctx_head")
 _TOP_HEADS = ("bbox_head", "query_head", "mask_head", "teacher_bbox_head", "track_head", "roi_heads", "retinanet")
+# Those of rotated detectors, which refine their boxes in stages.
+_STAGED_HEADS = ("odm_head", "fam_head", "refine_heads", "bbox_head_init", "bbox_head_refine", "rbbox_head")
 _PANOPTIC_HEADS = ("panoptic_head", "semantic_head", "panoptic_fusion_head")
 _DEFAULT_80 = frozenset(
     "SSDHead PISASSDHead BBoxHead ConvFCBBoxHead Shared2FCBBoxHead Shared4Conv1FCBBoxHead DIIHead "
     "DoubleConvFCBBoxHead MultiInstanceBBoxHead SCNetBBoxHead FCNMaskHead CoarseMaskHead DynamicMaskHead "
-    "GlobalContextHead HTCMaskHead MaskIoUHead SCNetMaskHead".split()
+    "GlobalContextHead HTCMaskHead MaskIoUHead SCNetMaskHead SharedFCBBoxHead RotatedBBoxHead "
+    "RotatedConvFCBBoxHead RotatedShared2FCBBoxHead RotatedKFIoUShared2FCBBoxHead GVBBoxHead".split()
 )
 _LOSS_DEFAULTS = {"SeesawLoss": 1203, "EQLV2Loss": 1203}
 _PANOPTIC_DEFAULTS = {"things": 80, "stuff": 53}
@@ -61,7 +73,8 @@ def _head_addresses(config: Config) -> Iterator[Address]:
             continue
         if config.has(root, "roi_head"):
             yield from (head for roi_head in config.each(*root, "roi_head") for head in _roi_parts(config, roi_head))
-        yield from (head for key in _TOP_HEADS if config.has(root, key) for head in config.each(*root, key))
+        keys = (*_TOP_HEADS, *_STAGED_HEADS, "mask_iou_head")  # the last lies here in 1.x
+        yield from (head for key in keys if config.has(root, key) for head in config.each(*root, key))
 
 
 def _add_weights(setup: DetSetup, head: Address, counts: tuple[Count, ...]) -> None:
@@ -89,29 +102,40 @@ def _is_class_agnostic(config: Config, head: Address) -> bool:
     return ("mask_head" in head or "point_head" in head) and config.setting((*head, "class_agnostic")).value is True
 
 
+def _first_release_count(config: Config, head: Address, setting: Setting) -> Count:
+    """Its focal loss compares each label with the outputs' numbers, so no label is out of bounds."""
+    is_focal = config.type_of(*head, "loss_cls") == "FocalLoss"
+    surplus = FIRST_RELEASE_SURPLUS if "bbox_head" in head else _SPARE_CHANNELS
+    return Count(setting, FIRST_RELEASE_FOCAL_OVERFLOW if is_focal else OVERFLOW, surplus)
+
+
 def _add_count(setup: DetSetup, head: Address, setting: Setting, covers: Covers, on_mismatch: Effect | None) -> Count:
+    if setup.is_first_release:
+        setup.counts.append(_first_release_count(setup.config, head, setting))
+        return setup.counts[-1]
     is_per_class_mask = "roi_head" in head and "bbox_head" not in head
     has_no_background = is_per_class_mask or setup.config.has(head, "head_module")
     background = Background.NONE if has_no_background else background_of(setup.config.type_of(*head) or "")
     overflow = OVERFLOW_WITH_BACKGROUND if background is Background.AFTER_LAST else OVERFLOW
     if not setup.counts:
         setup.background = background
-    setup.counts.append(
-        Count(setting, overflow, _SPARE_CHANNELS if is_per_class_mask else SURPLUS, covers, on_mismatch)
-    )
+    surplus = _SPARE_CHANNELS if is_per_class_mask else ROTATED_SURPLUS if setup.is_rotated else SURPLUS
+    setup.counts.append(Count(setting, overflow, surplus, covers, on_mismatch))
     return setup.counts[-1]
 
 
 def _add_head(setup: DetSetup, head: Address, covers: Covers, on_mismatch: Effect | None) -> None:
     config = setup.config
     holder = (*head, "head_module") if config.has(head, "head_module") else head  # as in mmyolo
-    setting = config.setting((*holder, "num_classes"), 80 if config.type_of(*head) in _DEFAULT_80 else None)
+    default = 80 + setup.first_index if config.type_of(*head) in _DEFAULT_80 else None
+    setting = config.setting((*holder, "num_classes"), default)
     if (setting.value is None and not setting.unknown) or (_is_class_agnostic(config, head) and not on_mismatch):
         return
     count = _add_count(setup, head, setting, covers, on_mismatch)
     if setup.is_whole(setting):
         _add_loss_count(setup, (*head, "loss_cls"), count)
-        _add_weights(setup, head, (count,))
+        if not setup.is_first_release:  # whose losses take no class weights
+            _add_weights(setup, head, (count,))
 
 
 def _add_assigners(setup: DetSetup, root: Address) -> None:
@@ -140,7 +164,10 @@ def _add_panoptic_head(setup: DetSetup, head: Address) -> None:
 
 def _mark_uneven_stages(setup: DetSetup) -> None:
     """Cascade stages' scores are averaged at test time."""
-    stages = [c for c in setup.counts if c.setting.address[-3:-2] == ("bbox_head",) and "roi_head" in c.setting.address]
+    listed = [count for count in setup.counts if count.setting.address[-3:-2] == ("bbox_head",)]
+    stages = [count for count in listed if "roi_head" in count.setting.address or setup.is_first_release]
+    if setup.config.type_of("model", "roi_head") == "RoITransRoIHead":  # it tests with its last stage alone
+        return
     if len({count.size for count in stages}) > 1:
         setup.counts[:] = [replace(c, on_mismatch=c.on_mismatch or _STAGES) if c in stages else c for c in setup.counts]
         by_setting = {count.setting.address: count for count in setup.counts}
@@ -149,16 +176,28 @@ def _mark_uneven_stages(setup: DetSetup) -> None:
         ]
 
 
+def _add_prompted_head(setup: DetSetup, root: Address, kind: str | None) -> None:
+    """Grounding DINO's count sizes only the table of labels for denoising, which may be larger. GLIP's is not used."""
+    config = setup.config
+    setting = config.setting((*root, "bbox_head", "num_classes"))
+    if kind == "GroundingDINO" and config.get(*root, "dn_cfg") is not None:
+        if setup.is_whole(setting):
+            setup.counts.append(Count(setting, DENOISING_OVERFLOW, SURPLUS, may_be_larger=True, verb="has room for"))
+        return
+    message = f"{kind} is told its classes by their names, so the names were checked and num_classes was not"
+    setup.unread.append(Unread(message, config.setting((*root, "type")).locate()))
+
+
 def _has_counted_classes(setup: DetSetup, root: Address) -> bool:
     """A model that has none gets a note."""
     config = setup.config
     kind, where = config.type_of(*root), config.setting((*root, "type")).locate()
     if kind in ("GLIP", "GroundingDINO") or config.has(root, "language_model"):
-        setup.classes_from = "text"
-        setup.unread.append(Unread(f"{kind} takes its classes from text, so it has no count to check", where))
+        setup.classes_from, setup.needs_prompts = "text", kind in ("GLIP", "GroundingDINO")
+        _add_prompted_head(setup, root, kind)
     elif kind in ("RPN", "BaseReID"):
         setup.classes_from = "nowhere"
-        setup.unread.append(Unread(f"{kind} uses no class labels", where))
+        setup.unread.append(Unread(f"{kind} uses no class labels, so there is nothing to check", where))
     return setup.classes_from == "heads"
 
 
@@ -180,7 +219,8 @@ def _add_box_and_mask_heads(setup: DetSetup, has_stuff: bool) -> None:
 def _no_head_found(config: Config, root: Address) -> Unread:
     if gap := next((node for _, node in walk(config.get("model") or Map()) if type(node) is Unknown), None):
         return unread("the model", gap)
-    return Unread("no head with a num_classes was found", config.setting((*root, "type")).locate())
+    message = "the class count was not checked, because no head of this model is known to hold it"
+    return Unread(message, config.setting((*root, "type")).locate())
 
 
 def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
@@ -188,7 +228,7 @@ def add_heads(setup: DetSetup, datasets: Sequence[Dataset]) -> None:
     config, root = setup.config, _detector(setup.config)
     if not _has_counted_classes(setup, root):
         return
-    panoptic = _panoptic_heads(config, root)
+    panoptic = [] if setup.is_first_release else _panoptic_heads(config, root)
     training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
     _add_box_and_mask_heads(setup, has_stuff=bool(panoptic) or any(map(is_panoptic, training)))
     for head in panoptic:

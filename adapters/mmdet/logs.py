@@ -12,6 +12,7 @@ from ...core.logs.tracebacks import last_traceback
 from ..shared.openmmlab.log_signs import CONFIG_PATTERNS
 
 _BARE_WORD = re.compile(r"""\s*['"]([^'"/.]{1,80})['"]""")
+_IN_DOTA = r"bbox_info\[[89]\]|Error: DOTA\w*Dataset:"
 _PATH_WORD = re.compile(r"train|val|test|data|im(?:g|age)|ann|label|mask|split", re.IGNORECASE)
 
 
@@ -69,6 +70,28 @@ _SIGNATURES = (
     Signature("category-lookup", Rank.FATAL, CLASSES, ("list index out of range",),
               "the head has more classes than the categories that matched your names, which can pass for some epochs",
               within=r"cat_?ids\[label|(?:results|det|segm)2json"),
+    Signature("dota-name", Rank.FATAL, CLASSES, ('KeyError: "DOTADataset:',),
+              "a DOTA label file has a class name that the dataset's class list lacks",
+              "Give every split your names, spelt as in the label files. Otherwise it keeps DOTA's 15."),
+    Signature("dota-heading", Rank.FATAL, OTHER, ("could not convert string to float: 'imagesource",),
+              "a DOTA label file still begins with the two heading lines of the original download",
+              "Delete the lines imagesource: and gsd:, or train on what mmrotate's img_split.py writes."),
+    Signature("dota-spaced-name", Rank.FATAL, CLASSES, ("invalid literal for int() with base 10",),
+              "a class name in a DOTA label file has a space, so its second word is taken for the difficulty",
+              "Write - or _ in place of the space, in the label files and in the class list.", within=_IN_DOTA),
+    Signature("dota-short-row", Rank.FATAL, OTHER, ("list index out of range",),
+              "a row of a DOTA label file is blank, or lacks its class name or its difficulty",
+              "Each row needs eight numbers, a name and a difficulty such as 0. `adapt check` names the rows.",
+              within=_IN_DOTA),
+    Signature("rotated-spare-class", Rank.FATAL, CLASSES, ("index out of range",),
+              "the head has more classes than the dataset has names", "Set num_classes in every head.",
+              within=r"label_names\[j\]"),
+    Signature("no-prompt", Rank.FATAL, CLASSES, ("'DetDataSample' object has no attribute 'text'",),
+              "the class names do not reach a model that needs them as its prompt",
+              "Set return_classes=True in each dataset, and add 'text' to the meta_keys of PackDetInputs."),
+    Signature("denoising-label", Rank.FATAL, CLASSES, ("index out of range in self",),
+              "a label is beyond bbox_head.num_classes, which DINO and Grounding DINO need for denoising",
+              within=r"label_embedding|generate_dn_label_query"),
 )
 # fmt: on
 

@@ -28,3 +28,9 @@ def saved_classes(artifact: Artifact) -> Roster | None:
     roster = stored_roster(stored_names(artifact), _count(artifact))
     is_detector = artifact.has_tensor(r"\b(bbox|roi)_head\.")
     return replace(roster, caveat=_ORDER) if roster and roster.names and is_detector else roster
+
+
+def first_release_classes(artifact: Artifact) -> Roster | None:
+    """Only the count, with the background. The names of a 1.x checkpoint need not be those that it was trained on."""
+    anchors, scores = (artifact.rows("retina_reg.weight") or 0) // 4, artifact.rows("retina_cls.weight")
+    return stored_roster({}, scores // anchors + 1 if anchors and scores else artifact.rows("bbox_head.fc_cls.weight"))

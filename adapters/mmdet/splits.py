@@ -15,8 +15,12 @@ from ...core.values import Unknown, items_of, one_or_many
 from ...core.workspace.source import Span
 from ..shared.openmmlab.configdict import is_from_absent_base
 from ..shared.openmmlab.datasets import Dataset, is_bare, names_of
+from .conventions import MISSING_CATEGORY
 from .evaluator import evaluators_of
+from .first_release import add_first_release_split
 from .heads import is_panoptic
+from .prompts import held_to_one_list
+from .rotated import dior_splits, dota_splits, hrsc_names, is_namesake
 from .setup import DetSetup
 
 _KEEP_ALL = ("LVISV05Dataset", "LVISV1Dataset")  # these number every category, whatever `classes` says
@@ -30,10 +34,11 @@ _COCO_LOADERS = (
 )
 _XML_LOADERS = ("XMLDataset", "WIDERFaceDataset")
 _REPEATED_IDS = crash('loading stops with "Annotation ids in ... are not unique"')
-_GAP_CRASH = crash('validation stops with "IndexError: list index out of range" once the last class is predicted')
 
 
 def _names(setup: DetSetup, dataset: Dataset) -> Names | None:
+    if dataset.stock.loader == "HRSCDataset":
+        return hrsc_names(dataset)
     names = names_of(dataset, setup.unread)
     if names is None or not is_panoptic(dataset):
         return names and replace(names, things=len(names.values))
@@ -52,7 +57,7 @@ def _coco_splits(dataset: Dataset, split: Split, files: list[str]) -> Iterator[S
     on = SplitEffects(
         unlisted_label=crash("loading the dataset stops with a KeyError") if panoptic else None,
         repeated_ids=None if panoptic else _REPEATED_IDS,
-        missing_class=_GAP_CRASH if config.old and dataset.role is Role.VALIDATION else None,
+        missing_class=MISSING_CATEGORY if config.old and dataset.role is Role.VALIDATION else None,
     )
     for path in files:
         source = CocoFile(path, panoptic, least_side=0 if panoptic else 1)
@@ -90,8 +95,10 @@ def _with_labels(setup: DetSetup, dataset: Dataset, split: Split, where: Span | 
     files = [dataset.config.path(root.value, name) for name in one_or_many(listed.value)]
     if dataset.stock.loader in _XML_LOADERS:
         return list(_xml_splits(setup, dataset, split, files)) or [split]
+    if dataset.stock.loader == "DIORDataset":
+        return dior_splits(setup, dataset, split, files)
     if split.names is None and dataset.stock_name == "V3DetDataset":
-        setup.note_opaque(dataset, Unknown("its class names are in a data file", where))
+        setup.note_opaque(dataset, Unknown("its class names are in a data file, which is not read", where))
         return [split]
     return list(_coco_splits(dataset, split, files))
 
@@ -114,16 +121,29 @@ def _loaded_by_own_code(dataset: Dataset, split: Split) -> Split | Unknown | Non
 
 
 def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
-    split, where = _without_labels(setup, dataset), dataset.config.setting((*dataset.address, "type")).span
+    where = dataset.config.setting((*dataset.address, "type")).span
+    if is_namesake(setup, dataset):
+        setup.note_opaque(dataset, Unknown(f"this {dataset.stock_name} is not mmrotate's, and was not found", where))
+        return [Split(dataset.role, dataset.key, None)]
+    split = _without_labels(setup, dataset)
+    if rotated := dota_splits(setup, dataset, split):
+        return rotated
     if dataset.own_loader and (own := _loaded_by_own_code(dataset, split)):
         if isinstance(own, Split):
             return [own]
         dataset = replace(dataset, opaque=own)
     if dataset.opaque or dataset.meta("classes").unknown:
-        setup.note_opaque(dataset, dataset.opaque or Unknown("they depend on the class names", where))
+        setup.note_opaque(
+            dataset, dataset.opaque or Unknown("they depend on the class names, which could not be read", where)
+        )
         return [split]
-    if dataset.stock.loader not in (*_COCO_LOADERS, *_XML_LOADERS):
-        setup.note_opaque(dataset, Unknown(f"{dataset.stock_name} has a format of its own", where))
+    if dataset.stock.loader == "DOTADataset":
+        root, listed = dataset.argument("data_root"), dataset.argument("ann_file")
+        if setup.can_find(dataset, root, listed):
+            setup.note_opaque(dataset, Unknown("it needs both class names and a folder of labels in ann_file", where))
+        return [split]
+    if dataset.stock.loader not in (*_COCO_LOADERS, *_XML_LOADERS, "DIORDataset"):
+        setup.note_opaque(dataset, Unknown(f"the label format of {dataset.stock_name} is not supported", where))
         # Tracking and grounding benchmarks rightly have other names than the training set.
         return [split if dataset.role is Role.TRAIN else replace(split, names=None)]
     return _with_labels(setup, dataset, split, where)
@@ -134,36 +154,40 @@ def _add_evaluators(setup: DetSetup, dataset: Dataset, split: Split) -> Split:
     real = dataset.config.machine.files.real
     for evaluator in evaluators_of(dataset, split):
         if real(evaluator.source.path) == real(evaluator.dataset_source.path):
-            on_missing = _GAP_CRASH if split.role is Role.VALIDATION else None
+            on_missing = MISSING_CATEGORY if split.role is Role.VALIDATION else None
             split = replace(split, on=replace(split.on, missing_class=on_missing))
             continue
         setup.evaluators.append(evaluator)
         if not evaluator.left_behind:
-            on = replace(split.on, missing_class=_GAP_CRASH)
+            on = replace(split.on, missing_class=MISSING_CATEGORY)
             setup.splits.append(replace(split, key=evaluator.setting.key, source=evaluator.source, on=on))
     return split
 
 
-def _held_to_a_list(setup: DetSetup, datasets: list[Dataset]) -> list[Dataset]:
-    """Where classes come from text, each dataset brings its prompts, so at most one is held to a class list."""
+def _to_read(setup: DetSetup, datasets: list[Dataset]) -> list[Dataset]:
+    """A model that is in an absent base may take its classes from text, and each dataset may then have its own."""
     has_prompts = any(dataset.argument("return_classes").value for dataset in datasets)
     may_be_text = bool(setup.missing) and (not setup.counts or (has_prompts and setup.num_classes is None))
-    if setup.classes_from != "text" and not may_be_text:
-        return datasets
+    if setup.classes_from == "text" or not may_be_text:
+        return [] if setup.classes_from == "nowhere" else datasets
     training = [dataset for dataset in datasets if dataset.role is Role.TRAIN]
     return training if len(training) == 1 else []
 
 
 def add_splits(setup: DetSetup, datasets: list[Dataset]) -> None:
     """Add a split for each annotation file of each dataset."""
-    datasets = [] if setup.classes_from == "nowhere" else _held_to_a_list(setup, datasets)
     roles = Counter(dataset.role for dataset in datasets)
-    for dataset in datasets:
-        for split in _splits_of(setup, dataset):
-            setup.add(dataset, _add_evaluators(setup, dataset, split) if roles[dataset.role] == 1 else split)
+    found = [(dataset, split) for dataset in _to_read(setup, datasets) for split in _splits_of(setup, dataset)]
+    if setup.is_first_release:
+        for dataset, split in found:
+            add_first_release_split(setup, dataset, split)
+        return
+    for dataset, split in held_to_one_list(setup, found) if setup.classes_from == "text" else found:
+        setup.add(dataset, _add_evaluators(setup, dataset, split) if roles[dataset.role] == 1 else split)
     names = next((split.names for split in setup.with_role(Role.TRAIN)), None)
     if names and names.things is None:
         message = (
-            "metainfo has no thing_classes that begin `classes`, so only the annotation file tells things from stuff"
+            "thing_classes in metainfo is not the start of `classes`, so the numbers of things and stuff were taken "
+            "from the annotation file"
         )
         setup.unread.append(Unread(message, names.setting.locate(), matters=False))

@@ -77,7 +77,7 @@ def in_full(source: LabelSource) -> LabelSource:
     if isinstance(source, CocoFile):
         return CocoFile(source.path, source.panoptic, with_crowds=True)
     if isinstance(source, VocFiles):
-        return replace(source, lowers_names=False, skips_difficult=False)
+        return replace(source, lowers_names=False, strips_names=False, skips_difficult=False)
     if isinstance(source, DotaFiles):
         return DotaFiles(source.folder)
     if isinstance(source, YoloLabels) and not source.dialect.id_is_last:
@@ -192,7 +192,9 @@ def of_dataset(label: str, bare: BareDataset, scanner: Scanner, wishes: Wishes) 
         parts = [_self_named(*one, _first_classes(censuses), wishes) for one in found]
         return _whole(Dataset(label, bare.kind, tuple(parts), _in_order(parts), lists=lists))
     if not bare.names:
-        raise Refusal(f"the labels in {label} are numbers, and no class list lies beside them\n--names FILE gives one")
+        raise Refusal(
+            f"the labels in {label} are numbers, and no class list lies beside them\npass one with --names FILE"
+        )
     names: dict[Id, str] = {number: name for number, name in sorted(bare.names.items()) if name and number >= 0}
     voids = frozenset(void_values(replace(bare, parts=tuple(DatasetPart(*one) for one in found))))
     parts = [
@@ -237,7 +239,7 @@ def _numbered_parts(
         names = split.names or evidence.names
         if names is None or names.from_labels:
             raise Refusal(
-                f"the labels of {split} are numbers, and no names were found for them\n--names FILE gives them"
+                f"the labels of {split} are numbers, and no names were found for them\npass them with --names FILE"
             )
         if any(trait.startswith(GREYED) for trait in census.traits):
             raise Refusal(f"{split} reads its masks as grey levels; `adapt check` says what to do first")

@@ -83,7 +83,7 @@ def _notes(dataset: BareDataset, part: DatasetPart) -> Iterator[str]:
         yield from (f"{tally.places[0]} {trait.removeprefix(BAD_ROW)}" for trait, tally in census.traits.items())
     if part is first and dataset.kind in ("yolo", "masks") and (dataset.names_file or not dataset.names):
         found = f"{counted(len(dataset.names), 'name')} from {display_path(dataset.names_file)}"
-        yield found if dataset.names else "no class list was found beside the labels; --names FILE gives one"
+        yield found if dataset.names else "no class list was found beside the labels; pass one with --names FILE"
 
 
 def bare_tables(dataset: BareDataset) -> list[ClassTable]:

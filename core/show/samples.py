@@ -166,7 +166,7 @@ def _voc(source: VocFiles, raw: Id, place: Place, search: ImageSearch) -> Sample
     head, *objects = _voc_fields(place.path)
     for fields in objects:
         name = fields.get("object/name", "")
-        if raw == (name.lower().strip() if source.lowers_names else name):
+        if raw == source.as_loaded(name):
             left, top, right, bottom = (float(fields[f"object/bndbox/{k}"]) for k in ("xmin", "ymin", "xmax", "ymax"))
             image = search.beside(place.path) or next(search.named(place.path, head.get("filename", "")), None)
             return Sample(raw, image, (left, top, right, bottom))

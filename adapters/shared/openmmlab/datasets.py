@@ -60,6 +60,7 @@ _LABEL_KEYS = frozenset(
     }
 )
 _COPIED_FROM = {"mmseg": ("BaseSegDataset", "CustomDataset"), "mmdet": ("CocoDataset", "XMLDataset")}
+_FURTHER_TRANSFORMS = mmyolo.TRANSFORMS | {"SegResizeFlipPadRescale"}  # that one is of mmdet 1.x
 WRAPPERS = ("RepeatDataset", "ClassBalancedDataset", "MultiImageMixDataset", "ConcatDataset")
 DATASET_KEYS = ("metainfo", "classes", "data_root", "ann_file", "data_prefix", "img_prefix", "img_dir", "ann_dir")
 
@@ -403,7 +404,7 @@ def _doubt_about_step(dataset: Dataset, address: Address) -> Unknown | None:
     config, stock = dataset.config, packages.table(dataset.toolkit, dataset.config.old).transforms
     written = config.get(*address, "type")
     name = type_name(written)
-    if (name in stock or name in mmyolo.TRANSFORMS) and name not in config.registry.registered:
+    if (name in stock or name in _FURTHER_TRANSFORMS) and name not in config.registry.registered:
         return None
     cls = config.registry.transform_class(dataset.toolkit, written)
     if cls and not _may_change_labels(cls) and _LABEL_KEYS.isdisjoint(strings_in(config.get(*address))):

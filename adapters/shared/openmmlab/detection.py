@@ -16,14 +16,20 @@ _CHECKOUT = Checkout(
     edited=r"\bclasses\s*=\s*[(\[]\s*['\"](?!person['\"],?\s*[)\]])",
     catalogues=("metafile.yml", "metafile.yaml", "README.md"),
     catalogued="coco|voc|cityscapes|ade20k|lvis|pascal|deepfashion|wider|openimages|objects365|crowdhuman|mot\\d"
-    "|_(drive|stare|hrf|chase)",
+    "|_(drive|stare|hrf|chase)|dota|hrsc|hrsid|ssdd|dior",
 )
-
+# MMDetection 1.x keeps its configs in one folder, where people edit them in place.
+_FIRST_CHECKOUT = Checkout(
+    markers=("mm*/models/anchor_heads",),
+    stock=r"configs/([\w+]+/)?(?:(?:cascade|fast|faster|mask|ms|grid|dh|ga|libra)_(?:\w+_)?rcnn|retinanet|rpn|ssd|htc"
+    r"|fcos|fovea|reppoints|atss|ga_|libra_|bbox_r50)[\w+-]*\.py",
+    edited=r"num_classes\s*=\s*(?!81\b|21\b|183\b|\s)|data_root\s*=\s*['\"](?!data/(coco|VOCdevkit)/)",
+)
 
 DISCOVERY = Discovery(
     signs=("_base_", "read_base", r"Runner\.from_cfg", "train_(detector|segmentor)"),
     skipped_folders=("work_dirs", "_base_"),
-    checkouts=(_CHECKOUT,),
+    checkouts=(_CHECKOUT, _FIRST_CHECKOUT),
 )
 MIM = Launcher(("mim",), subcommand_starts)
 ENGINES = ("mmengine", "mmcv")

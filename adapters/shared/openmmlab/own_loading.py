@@ -44,7 +44,7 @@ _MODELS: dict[str, Model] = {
 }
 
 
-def _built(dataset: Dataset, names: Names) -> Instance:
+def as_constructed(dataset: Dataset, names: Names) -> Instance:
     """The dataset as the framework's constructor leaves it when it calls the loader."""
     config, root = dataset.config, dataset.argument("data_root").value
     paths = {key: dataset.argument(key).value for key in _PATHS}
@@ -53,6 +53,7 @@ def _built(dataset: Dataset, names: Names) -> Instance:
     known["data_prefix"] = {key: config.path(root, path) for key, path in prefixes.items() if isinstance(path, str)}
     known |= {key: {"classes": names.values} for key in ("metainfo", "_metainfo")}
     known |= {"data_root": root, "CLASSES": names.values, "test_mode": False, "backend_args": None}
+    known["filter_empty_gt"] = dataset.argument("filter_empty_gt", default=True).value
     known |= {key: dataset.argument(key, default=suffix).value for key, suffix in _SUFFIXES.items()}
     own = {key: entry for key, entry in (dataset.attributes or Map()).entries.items() if key not in known}
     members = Map({**own, **{key: Entry(traced(value)) for key, value in known.items()}})
@@ -68,7 +69,7 @@ def listed_route(
     assert loader is not None
 
     def load(call: Call) -> Value:
-        made = _built(dataset, names)
+        made = as_constructed(dataset, names)
         given = [made.members.get("ann_file") or Const(None)] * (len(loader.parameters()) == 2)
         return finish(call, made, call.invoke(loader, made, *given))
 

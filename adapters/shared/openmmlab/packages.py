@@ -17,6 +17,10 @@ from ....core.workspace.paths import parts_of_path
 from . import forks
 
 TOOLKITS = ("mmseg", "mmdet")
+SERVED_AS = {"mmyolo": "mmdet", "mmrotate": "mmdet"}
+"""The packages that are built on one of the toolkits, and count as it does."""
+WITH_DATASETS = {"mmseg": "mmseg", "mmdet": "mmdet", "mmrotate": "mmdet"}
+"""The packages that have a table of their datasets, each with its toolkit."""
 OTHER_TOOLKITS = (
     *("mmyolo", "mmpretrain", "mmcls", "mmpose", "mmocr", "mmrotate", "mmdet3d", "mmaction", "mmtrack", "mmagic"),
     *("mmedit", "mmgen", "mmflow", "mmrazor", "mmselfsup", "mmfewshot", "mmhuman3d"),
@@ -26,6 +30,7 @@ _SIGNS = {
     "mmdet": "mmdet|bbox|rcnn|coco_(?:det|inst)",
     "mmseg": "mmseg|decode_head|seg_map|ann_dir",
     "mmyolo": "mmyolo|head_module",
+    "mmrotate": "mmrotate|angle_version|dota|hrsc|rotated|oriented",
 }
 _FIRST_NEW_MAJOR = {"mmseg": 1, "mmdet": 3}
 
@@ -55,13 +60,30 @@ class ToolkitFacts:
 
 
 @cache
-def table(toolkit: str, old: bool) -> ToolkitFacts:
-    """Made by scripts/openmmlab_table.py, and held against the real packages by a test."""
-    path = os.path.join(os.path.dirname(__file__), "tables", f"{toolkit}{'-old' if old else ''}.json")
+def _stored(package: str, old: bool) -> ToolkitFacts:
+    path = os.path.join(os.path.dirname(__file__), "tables", f"{package}{'-old' if old else ''}.json")
     with open(path, encoding="utf-8") as file:
         data = json.load(file)
     datasets = {name: StockDataset(**entry) for name, entry in data["datasets"].items()}
     return ToolkitFacts(data["version"], frozenset(data["transforms"]), datasets)
+
+
+def family(toolkit: str) -> list[str]:
+    """The packages that the toolkit's datasets and transforms come from, itself first."""
+    return [package for package, owner in WITH_DATASETS.items() if owner == toolkit]
+
+
+@cache
+def table(toolkit: str, old: bool) -> ToolkitFacts:
+    """The facts of a toolkit and its family. scripts/openmmlab_table.py makes them from the real packages."""
+    parts = [_stored(package, old) for package in family(toolkit)]
+    datasets = {name: dataset for part in reversed(parts) for name, dataset in part.datasets.items()}
+    return ToolkitFacts(parts[0].version, frozenset[str]().union(*(part.transforms for part in parts)), datasets)
+
+
+def ships_dataset(package: str, name: str) -> bool:
+    """Whether either layout's release of the package has a dataset class of that name."""
+    return any(name in _stored(package, old).datasets for old in (False, True))
 
 
 def _ancestors(folder: str) -> Iterator[str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import partial
+from itertools import product
 
 from ....core.adapter import Request
 from ....core.interpreter.modelling import (
@@ -24,6 +26,9 @@ RECEIVED = "<arguments>"
 """The attribute under which a dataset keeps what its constructors handed down to the framework's."""
 
 _ROOTS = ("BaseSegDataset", "BaseCDDataset", "BaseDetDataset", "CustomDataset")
+_ENGINE_ROOT = ("mmengine.dataset.BaseDataset", "mmengine.dataset.base_dataset.BaseDataset")
+_FILE_FIRST = ("CustomDataset", "DOTADataset", "SARDataset")
+"""The classes of mmdet 2.x and mmrotate 0.x that subclasses give `ann_file` and `pipeline` by position."""
 
 
 def type_name(value: Value | None) -> str | None:
@@ -32,15 +37,22 @@ def type_name(value: Value | None) -> str | None:
     return name.rpartition(".")[2] if isinstance(name, str) else None
 
 
-def _receive(call: Call) -> Value:
+def _receive(positional: tuple[str, ...], call: Call) -> Value:
     call.allow_any()
     instance = call.args[0]
     assert isinstance(instance, Instance)
-    received = Map({**call.kwargs})
-    received.rest = call.rest or (Unknown("it is passed by position", call.span) if call.args[1:] else None)
+    named = {name: Entry(value) for name, value in zip(positional, call.args[1:], strict=False)}
+    received, has_unnamed = Map({**named, **call.kwargs}), len(call.args) - 1 > len(positional)
+    received.rest = call.rest or (Unknown("it is passed by position", call.span) if has_unnamed else None)
     call.machine.put(instance.members, RECEIVED, Entry(received))
     instance.members.rest = Symbol("mmengine.BaseDataset()")
     return Const(None)
+
+
+def _constructor(toolkit: str, name: str) -> Entry:
+    """Stands in for the constructor of one of the framework's dataset classes."""
+    positional = ("ann_file", "pipeline") if toolkit == "mmdet" and name in _FILE_FIRST else ()
+    return Entry(Native(partial(_receive, positional), is_method=True))
 
 
 class Registry:
@@ -52,7 +64,13 @@ class Registry:
         self.stock: dict[Class, str] = {}
         """The framework's own classes, even if the user has edited them, with their toolkit."""
         self._from_table: dict[tuple[str, str], Class] = {}
-        models = models_in(("mmengine", *packages.TOOLKITS), {"register_module": self._register_module})
+        self._mixin = Class(mmyolo.MIXIN, [], Map())
+        self._engine_root = Class(
+            "BaseDataset", [Symbol("mmengine.BaseDataset")], Map({"__init__": _constructor("mmengine", "")})
+        )
+        self.stock |= {self._mixin: "mmyolo", self._engine_root: "mmengine"}
+        owners = ("mmengine", *packages.TOOLKITS, *packages.SERVED_AS)
+        models = models_in(owners, {"register_module": self._register_module})
         self.library = Library(models=models, resolve=self._resolve)
 
     def _register_module(self, call: Call) -> Value:
@@ -85,7 +103,7 @@ class Registry:
         package, *parts = name.split(".")
         package = forks.aliases(self._request).get(package, package)
         origin = written.origin if written and not isinstance(written.origin, tuple) else None
-        if package in packages.TOOLKITS:
+        if package in packages.WITH_DATASETS:
             for folder in packages.folders(self._request, package):
                 if parts[:1] == ["datasets"] and os.path.isfile(os.path.join(folder, *parts) + ".py"):
                     self._machine.import_path(os.path.join(folder, *parts), ".".join([package, *parts]), origin)
@@ -93,22 +111,25 @@ class Registry:
 
     def _resolve(self, name: str) -> Value | None:
         """`mmseg.datasets.X`, as a script or a sibling module imports it."""
-        toolkit, *parts = name.split(".")
-        if toolkit not in packages.TOOLKITS or parts[:1] != ["datasets"] or len(parts) not in (2, 3):
+        package, *parts = name.split(".")
+        if name in _ENGINE_ROOT:
+            return self._engine_root
+        if package == "mmyolo" and parts[-1:] == [mmyolo.MIXIN]:
+            return self._mixin
+        if package == "mmyolo" and parts[:1] == ["datasets"] and parts[-1] in mmyolo.DATASETS:
+            return self.packaged("mmdet", mmyolo.DATASETS[parts[-1]])
+        toolkit = packages.WITH_DATASETS.get(package)
+        if toolkit is None or parts[:1] != ["datasets"] or len(parts) not in (2, 3):
             return None
-        if parts[-1].endswith("Dataset") or self._in_table(toolkit, parts[-1]):
+        if parts[-1].endswith("Dataset") or packages.ships_dataset(package, parts[-1]):
             return self.packaged(toolkit, parts[-1])
         if len(parts) == 3 and parts[1] != "builder":
-            for folder in packages.folders(self._request, toolkit):
+            for folder in packages.folders(self._request, package):
                 base = os.path.join(folder, *parts[:2])
                 if os.path.isfile(base + ".py"):
                     module = self._machine.import_path(base, name.rpartition(".")[0], None)
                     return module.members.get(parts[2]) if module else None
         return None
-
-    @staticmethod
-    def _in_table(toolkit: str, name: str) -> bool:
-        return any(name in packages.table(toolkit, old).datasets for old in (False, True))
 
     def dataset_class(self, toolkit: str, written: Value | None) -> Class | None:
         name = type_name(written)
@@ -125,25 +146,27 @@ class Registry:
         name = type_name(written) or ""
         if isinstance(written, Class) or name in self.registered:
             return written if isinstance(written, Class) else self.registered[name]
-        found = (self._from_source(toolkit, f"datasets/{part}", name) for part in ("transforms", "pipelines"))
-        return next(filter(None, found), None)
+        places = product(packages.family(toolkit), ("datasets/transforms", "datasets/pipelines"))
+        return next(filter(None, (self._from_source(package, part, name) for package, part in places)), None)
 
     def packaged(self, toolkit: str, name: str) -> Class | None:
-        cls = self._from_source(toolkit, "datasets", name)
+        found = ((package, self._from_source(package, "datasets", name)) for package in packages.family(toolkit))
+        package, cls = next((pair for pair in found if pair[1]), (toolkit, None))
         if cls is None:
             return self._table_class(toolkit, name)
-        if self._in_table(toolkit, name) or name in _ROOTS:
+        # Forks of mmdet have a DOTADataset of their own, which is not mmrotate's.
+        if packages.ships_dataset(package, name) or name in _ROOTS:
             self.stock[cls] = toolkit
         if name in _ROOTS:
-            cls.members.entries["__init__"] = Entry(Native(_receive, is_method=True))
+            cls.members.entries["__init__"] = _constructor(toolkit, name)
         return cls
 
-    def _from_source(self, toolkit: str, part: str, name: str) -> Class | None:
-        for folder in packages.folders(self._request, toolkit):
+    def _from_source(self, package: str, part: str, name: str) -> Class | None:
+        for folder in packages.folders(self._request, package):
             with suppress(Refusal):
                 if path := find_definition(self._request.files, os.path.join(folder, part), name):
                     base = path.removesuffix(".py")
-                    module_name = f"{toolkit}.{part.replace('/', '.')}.{os.path.basename(base)}"
+                    module_name = f"{package}.{part.replace('/', '.')}.{os.path.basename(base)}"
                     module = self._machine.import_path(base, module_name, None)
                     if module and isinstance(cls := module.members.get(name), Class):
                         return cls
@@ -156,7 +179,7 @@ class Registry:
         new, old = (packages.table(toolkit, layout).datasets.get(name) for layout in (False, True))
         if not (entry := new or old):
             return None
-        members = Map({"__init__": Entry(Native(_receive, is_method=True))})
+        members = Map({"__init__": _constructor(toolkit, name)})
         if new:
             metainfo = {"classes": new.classes and tuple(new.classes), "palette": new.palette}
             members.entries["METAINFO"] = Entry(traced({key: value for key, value in metainfo.items() if value}))

@@ -85,7 +85,7 @@ class _TargetReader:
             **dict.fromkeys(_BUILDS_MODEL, self._build_model),
         }
         self.aliases = forks.aliases(request)
-        configs = Library(packages.LIBRARIES, models_in(("mmengine", "mmcv", *packages.TOOLKITS), models))
+        configs = Library(packages.LIBRARIES, models_in(("mmengine", "mmcv", *packages.WITH_DATASETS), models))
         self.machine.add(self.registry.library, configs, Library(stand_in=self._original_module))
 
     def _original_module(self, name: str) -> Value | None:
@@ -156,7 +156,8 @@ class _TargetReader:
         return isinstance(model, Map) and "type" in model.entries and not isinstance(source, Notebook)
 
     def _in_library(self, path: str) -> bool:
-        return any(f"{os.sep}{name}{os.sep}datasets{os.sep}" in path for name in (*packages.TOOLKITS, *self.aliases))
+        names = (*packages.WITH_DATASETS, *self.aliases)
+        return any(f"{os.sep}{name}{os.sep}datasets{os.sep}" in path for name in names)
 
     def _script_config(self, source: PythonSource, scope: Map) -> Config:
         tree, given, used_at = self.trained[0] if self.trained else (self.opened[-1].tree, self.opened[-1].tree, None)
@@ -189,7 +190,8 @@ class _TargetReader:
     def _with_notes(self, config: Config, source: PythonSource) -> Config:
         config.is_from_script = True
         imported = {name.partition(".")[0] for name in source.imports()}
-        config.scopes = config.scopes | {self.aliases.get(name, name) for name in imported} & set(packages.TOOLKITS)
+        originals = {self.aliases.get(name, name) for name in imported}
+        config.scopes = config.scopes | originals & packages.WITH_DATASETS.keys()
         if self.stop and not self.trained:
             config.unread.append(Unread("the script stops before it trains", (self.stop.span.locate(),)))
         others = {used_at.locate(): None for _, _, used_at in self.trained[1:]}

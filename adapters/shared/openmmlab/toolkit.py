@@ -30,8 +30,7 @@ _OTHER_MODELS = {
 
 
 def _owners(config: Config) -> set[str]:
-    """mmyolo is built on mmdet, and counts as it does."""
-    return {"mmdet" if owner == "mmyolo" else owner for owner in _named_owners(config)}
+    return {packages.SERVED_AS.get(owner, owner) for owner in _named_owners(config)}
 
 
 def refuse_other_toolkit(config: Config, request: Request) -> None:
@@ -39,7 +38,8 @@ def refuse_other_toolkit(config: Config, request: Request) -> None:
     owners = _owners(config)
     if owners and not owners & set(packages.TOOLKITS):
         raise Refusal(
-            f"this is a config of {min(owners)}, which is not supported", Location(display_path(request.target))
+            f"this is a config of {min(owners)}, which is not supported; `adapt rehearse` can try its training command",
+            Location(display_path(request.target)),
         )
 
 
@@ -51,7 +51,7 @@ def _by_declared_scope(config: Config) -> set[str]:
 
 
 def _by_model_type(config: Config) -> set[str]:
-    """The unsupported toolkit that the model is from, or that its absent base would have come from."""
+    """The further toolkit that the model is from, or that its absent base would have come from."""
     kind = config.type_of("model") or ""
     if config.missing and not kind:
         return config.scopes & set(packages.OTHER_TOOLKITS)

@@ -144,7 +144,8 @@ def _from_annotations(evidence: Evidence[MMSetup], split: Split) -> Spare | None
         return None
     has_foreign = bool(_foreign_names(split, used, stock))
     names = _names_to_pass(reading, used, head, has_foreign)
-    loses = has_foreign or bool(split.names and first_misnamed(reading, split.names))
+    overflows = head == len(names) and any(index >= len(names) for index in reading.used_indices)
+    loses = has_foreign or overflows or bool(split.names and first_misnamed(reading, split.names))
     if loses or head == len(names):
         return Spare(tuple(names), f"the annotations have {quoted(names)}", proven=loses)
     return None
@@ -186,6 +187,9 @@ def _effects(evidence: Evidence[MMSetup], dataset: Dataset, split: Split) -> Ite
     yield f"the dataset keeps the {counted(len(names), 'name')} of {dataset.stock_name}: {quoted(names, 3)}"
     if (reading := evidence.reading_of(split)) and not reading.is_numeric:
         if dropped := [name for name, tally in reading.uses_by_name.items() if tally.count and name not in names]:
+            if stop := split.on.unlisted_label:
+                yield f"the labels have {quoted(dropped)}, so {stop}"
+                return
             yield f"all annotations of {quoted(dropped)} are dropped without a message"
         if all(index is None for index in reading.indices.values()):
             yield 'training stops with "need at least one array to concatenate", or runs on no boxes'

@@ -32,6 +32,7 @@ PLAIN = ("torch/nn/functional.py", "call", "return run(x)")
 LOSS = ("net/losses.py", "forward", "picked = scores[rows, y]")
 BACKWARD = ("torch/_tensor.py", "backward", "torch.autograd.backward(")
 MMDET = ("mmdet/datasets/coco.py", "run", "go()")
+DOTA, REGISTRY = ("mmrotate/datasets/dota.py", "load"), ("mmcv/utils/registry.py", "build_from_cfg", "raise error")
 MMSEG = ("mmseg/datasets/basesegdataset.py", "run", "go()")
 D2 = ("detectron2/evaluation/coco_evaluation.py", "_eval_predictions", "go()")
 YOLO = ("ultralytics/data/utils.py", "run", "go()")
@@ -106,6 +107,12 @@ LABEL = "t >= 0 && t < n_classes"
 # fmt: off
 # A log, and words that its explanation must hold.
 CLASSES = [
+    (raised("KeyError: \"DOTADataset: 'pylon'\"", REGISTRY), "class list lacks"),
+    (raised("KeyError: 'pylon'", (*DOTA, "instance['bbox_label'] = cls_map[cls_name]")), "'pylon' is left out"),
+    (raised("ValueError: DOTADataset: invalid literal for int() with base 10: 'corn'", REGISTRY), "has a space"),
+    (raised("IndexError: tuple index out of range", ("mmrotate/m.py", "show", "label_names[j], gts[i, j]")), "head"),
+    (raised("AttributeError: 'DetDataSample' object has no attribute 'text'", MMDET), "return_classes=True"),
+    (raised("IndexError: index out of range in self", ("mmdet/d.py", "f", "self.label_embedding(y)"), PLAIN), "DINO"),
     (raised("IndexError: Target 4 is out of bounds."), "at least 5 outputs"),
     (RESIZED + raised(OPTIMIZER, ("torch/optim/sgd.py", "step", "go()")), "5 rows in the checkpoint"),
     (raised("ValueError: The checkpoint and model shapes do no fit, e.g.: head1.cls_pred.weight"), "another number"),
@@ -206,6 +213,8 @@ CLASSES = [
     (raised(ABSENT.format("", "mask"), ("mmseg/d.py", "get", "names = mmcv.list_from_file(classes)"), PLAIN), "comma"),
 ]
 NOT_CLASSES = [
+    (raised("ValueError: could not convert string to float: 'imagesource:GoogleEarth'", (*DOTA, "go()")), "heading"),
+    (raised("IndexError: list index out of range", (*DOTA, "difficulty = int(bbox_info[9])")), "eight numbers"),
     *((failing(*pair), "Nothing here") for pair in [
         ("y = batch['labels']", "KeyError: 'labels'"),
         ("y = self.cat2label[ann['category_id']]", "KeyError: 'category_id'"),

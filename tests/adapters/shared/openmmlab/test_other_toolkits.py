@@ -30,7 +30,7 @@ def test_mmyolo_heads_and_assigners_are_repaired(project, head, assigner):
     [
         ("default_scope = 'mmpose'\nmodel = dict(bbox_head=dict(num_classes=1))", "mmpose"),
         ("model = dict(type='ImageClassifier', head=dict(num_classes=9))", "mmpretrain"),
-        ("_base_ = 'mmrotate::a/b.py'\nmodel = dict(bbox_head=dict(num_classes=1))", "mmrotate"),
+        ("_base_ = 'mmdet3d::a/b.py'\nmodel = dict(bbox_head=dict(num_classes=1))", "mmdet3d"),
     ],
 )
 @pytest.mark.parametrize("option", [(), ("--framework", "mmdet")])
