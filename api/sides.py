@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,7 +19,7 @@ from ..core.show.rosters import by_id, roster_of
 from ..core.space import Role
 from ..core.workspace.files import Files
 from ..core.workspace.location import Refusal, display_path
-from ..core.workspace.wording import listed
+from ..core.workspace.wording import as_typed, listed
 from .session import Job, Session
 
 KINDS = {
@@ -98,7 +97,7 @@ def _of_dataset(path: str, dataset: BareDataset, names: str | None) -> Side:
         return Side(path, kind, roster, categories, tuple(placeholders(dataset)), None, truth, is_certain=not others)
     if dataset.is_numbered_apart:
         raise Refusal(
-            f"each mask in {path} has a numbering of its own\n`adapt remap {shlex.quote(path)}` puts them in one"
+            f"each mask in {path} has a numbering of its own\n`adapt remap {as_typed(path)}` puts them in one"
         )
     if not names and any(part.census.colours for part in parts):
         example = display_path(dataset.names_file) if dataset.names_file else "a class list"

@@ -49,7 +49,7 @@ def _cached_ids(path: str) -> dict[str, list[int]]:
 
 def _first_difference(request: Request, path: str) -> StaleCache | None:
     for image, cached in guarded(lambda: _cached_ids(path)).items():
-        stem = os.path.splitext(request.files.path(image))[0]
+        stem = os.path.splitext(request.files.path(image).replace("/", os.sep))[0]
         label_file = f"{os.sep}labels{os.sep}".join(stem.rsplit(f"{os.sep}images{os.sep}", 1)) + ".txt"
         with suppress(OSError), open_regular(label_file) as file:
             written = [row.id for row in parse_rows(_ANY_ROWS, file.read()) if row.id is not None]
