@@ -23,6 +23,8 @@ def _isolated(tmp_path, monkeypatch, tmp_path_factory, empty_environment):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("VIRTUAL_ENV", str(empty_environment))
     monkeypatch.setenv("ADAPT_DEBUG", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hugging face"))
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path / "no settings"))
     monkeypatch.setenv("ADAPT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)

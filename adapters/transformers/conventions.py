@@ -82,7 +82,7 @@ _OF_ANY_MODEL = {
 
 def task_of(class_name: str) -> Task | None:
     """What a model of this class predicts. None for a backbone, and for a head that has no classes."""
-    return next((task for task in Task if re.fullmatch(rf"\w+{task.value}", class_name)), None)
+    return next((task for task in Task if re.fullmatch(rf"(?!TF|Flax)\w+{task.value}", class_name)), None)
 
 
 def plain_type(name: str) -> str:

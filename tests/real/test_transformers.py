@@ -1,6 +1,5 @@
 """Transformers 4 and 5 judge each of its projects: as it stands, and once repaired."""
 
-import functools
 
 import pytest
 from harness import CASES, ROWS, checked, faults, python_of
@@ -15,16 +14,19 @@ NAMES += [f"transformers/case-{folder.name}" for folder in CASES if folder.paren
 
 
 @pytest.fixture(scope="module")
-def verdicts(tmp_path_factory):
+def folders(tmp_path_factory):
     python_of(RELEASES[0])
-    folders = prepared(NAMES, tmp_path_factory.mktemp("real"))
-    return functools.cache(lambda release: judged(folders, release, "run_transformers.py"))
+    return prepared(NAMES, tmp_path_factory.mktemp("real"))
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def verdicts(request, folders):
+    return judged(folders, request.param, "run_transformers.py")
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("release", RELEASES)
-def test_the_framework_agrees(release, name, verdicts):
-    assert_agrees(name, verdicts(release))
+def test_the_framework_agrees(name, verdicts):
+    assert_agrees(name, verdicts)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ from ....core.readers.mask_decoders import (
 )
 from ....core.readers.masks import PICTURE_SUFFIXES, Mask, MaskFiles
 from ....core.values import Cause, Const, Entry, Map, Reason, Seq, Symbol, Unknown, UnknownValueError, Value, plain
-from ....core.workspace.location import Location, Refusal, display_path
+from ....core.workspace.location import Location, Refusal, display_path, shared_folder
 from ....core.workspace.source import Span
 from ..labels.routes import Route
 from ..labels.symbol import Label
@@ -117,7 +117,7 @@ def _listed_in_column(call: Call, cell: Label) -> Pattern:
         paths = [os.path.abspath(call.machine.path(str(path))) for path in cell.distinct(call)]
     if not paths:
         raise UnknownValueError(Unknown("it is not known which files are opened here", call.span))
-    folder = os.path.join(os.path.commonpath([os.path.dirname(path) for path in paths]), "")
+    folder = os.path.join(shared_folder([os.path.dirname(path) for path in paths]), "")
     return Pattern(Stems(cell.route.source.where, names=tuple(path[len(folder) :] for path in paths)), folder, "")
 
 

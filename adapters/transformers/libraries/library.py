@@ -23,7 +23,12 @@ from .trainer import TRAINER
 _CALLED = re.compile(r"transformers\.(?:\w+\.)*?([A-Z]\w+)(\.from_pretrained|\._?from_config|)(\(\)|)")
 _PROCESSOR = re.compile(r"\w+(Processor|FeatureExtractor)(Fast|Pil)?")
 _TOKENIZER = re.compile(r"\w+Tokenizer(Fast)?")
-_CLASSES = {"Trainer": TRAINER, "TrainingArguments": TRAINING_ARGUMENTS}
+_PASSED_AROUND = {
+    "Trainer": TRAINER,
+    "TrainingArguments": TRAINING_ARGUMENTS,
+    "default_data_collator": Native(collated),
+}
+"""What scripts subclass, or hand to other code."""
 _COLLATORS = ("DefaultDataCollator", "DataCollatorWithPadding", "DataCollatorForTokenClassification")
 _OFTEN_OWN = ("datasets", "evaluate")
 """Projects also give these names to modules of their own."""
@@ -51,8 +56,8 @@ def _by_ending(models: Models, dispatch: Dispatch, callee: Value, call: Call) ->
     return dispatch(Native(model) if model else callee, call)
 
 
-def _class_named(name: str) -> Value | None:
-    return _CLASSES.get(name.rpartition(".")[2]) if name.startswith("transformers.") else None
+def _value_named(name: str) -> Value | None:
+    return _PASSED_AROUND.get(name.rpartition(".")[2]) if name.startswith("transformers.") else None
 
 
 def _metric(losses: Losses, call: Call) -> Value:
@@ -73,7 +78,6 @@ def transformers_library(models: Models, losses: Losses, roots: list[str]) -> Li
     by_name: dict[str, Model] = {
         **loading.MODELS,
         **{f"transformers.*.{name}": allowing_any(lambda call: Native(collated)) for name in _COLLATORS},
-        "transformers.*.default_data_collator": collated,
         "transformers.*.HfArgumentParser": argument_parser,
         "evaluate.load().compute": allowing_any(partial(_metric, losses)),
         "peft.*.get_peft_model": allowing_any(lambda call: call.required(0, "model")),
@@ -82,6 +86,6 @@ def transformers_library(models: Models, losses: Losses, roots: list[str]) -> Li
     return Library(
         ["transformers", "huggingface_hub", "peft", *installed],
         by_name,
-        resolve=_class_named,
+        resolve=_value_named,
         observe=lambda dispatch: partial(_by_ending, models, dispatch),
     )

@@ -10,7 +10,7 @@ from typing import Any
 from ....core.census import Census, Id
 from ....core.interpreter.modelling import Call, Instance, Part, many
 from ....core.numbering import Convert, DropZero
-from ....core.values import Const, Entry, Map, Unknown, UnknownValueError, Value, child, plain
+from ....core.values import Const, Entry, Map, Seq, Unknown, UnknownValueError, Value, child, plain
 from ...shared.labels.routes import Op, Route
 from ...shared.labels.symbol import Label, label_in
 from ...shared.labels.unfollowed import Stopped, passed_on
@@ -121,7 +121,8 @@ def _process(processor: Instance, call: Call) -> Value:
         target = batch_of(
             call, "size image_id boxes area iscrowd orig_size masks", class_labels=_class_labels(call, annotations)
         )
-        return batch_of(call, _PICTURES, labels=many([Part(target)], call.span))
+        targets = Seq([target]) if isinstance(annotations, Map) else many([Part(target)], call.span)
+        return batch_of(call, _PICTURES, labels=targets)
     if masks is None or isinstance(masks, Const):
         return batch_of(call, _PICTURES)
     labels = _processed_masks(processor, made.value, call, masks)

@@ -375,6 +375,7 @@ MODELS: dict[str, Model] = {
     "collections.namedtuple": _named_tuple,
     "collections.defaultdict": _default_dict,
     "dataclasses.field": _field,
+    "typing.cast": lambda call: call.required(1, "val"),
     "functools.partial": _partial,
     "types.SimpleNamespace": _namespace,
     "argparse.Namespace": _namespace,

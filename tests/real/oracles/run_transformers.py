@@ -47,7 +47,7 @@ TINY = {
     "detr": lambda: {**DECODER, **NO_TIMM, "backbone_config": ResNetConfig(**STAGES, out_features=["stage4"])},
     "conditional_detr": lambda: TINY["detr"](),
     "rt_detr": lambda: {**REAL_TIME, "backbone_config": RTDetrResNetConfig(**STAGES, out_indices=[2, 3, 4])},
-    "d_fine": lambda: TINY["rt_detr"](),
+    "d_fine": lambda: {**TINY["rt_detr"](), "decoder_layers": 2},
     "mask2former": lambda: {
         "backbone_config": SwinConfig(embed_dim=8, depths=[1] * 4, num_heads=[1] * 4, out_features=ALL_STAGES),
         **dict.fromkeys(("feature_size", "mask_feature_size", "hidden_dim"), 32),
