@@ -169,12 +169,12 @@ def _as_prompted(name: str) -> list[str]:
     return _TOKEN.findall(re.sub(r"\(.*\)", "", name).lower())
 
 
-def _own_lists(setup: DetSetup) -> list[tuple[Split, Names]]:
-    """The lists that the user wrote, and that become a prompt as they are."""
+def _trained_lists(setup: DetSetup) -> list[tuple[Split, Names]]:
+    """The lists that the user wrote, and that training makes a prompt of as they are. A benchmark's are not theirs."""
     found = {
         split.names.values: (split, split.names)
         for dataset, split in reversed(setup.prompted)
-        if split.names and not split.names.stock and split.role is not Role.TEST and isinstance(split.source, CocoFile)
+        if split.names and not split.names.stock and split.role is Role.TRAIN and isinstance(split.source, CocoFile)
         if not any(dataset.config.type_of(*step) in _MAKE_TEXT for step in dataset.transforms())
         if dataset.argument("caption_prompt").value is None
     }
@@ -225,14 +225,14 @@ def _too_long(setup: DetSetup, names: Names) -> Finding | None:
 
 @rule(Stage.LOSSES, needs=Trust.NAMES)
 def prompt_loses_class(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
-    """The class names of Grounding DINO or GLIP make a prompt in which a class is lost.
+    """The training set's names for Grounding DINO or GLIP make a prompt in which a class is lost.
 
-    Two names may come to the same words, as `bat_(animal)` and `bat_(sport)` do, which is a warning. Or the training
-    set's names are more than the text model takes, commonly 256 tokens. Each word is counted as one token, so a list
-    of rare words can be too long without this finding.
+    Two names may come to the same words, as `bat_(animal)` and `bat_(sport)` do, which is a warning. Or they are
+    more than the text model takes, commonly 256 tokens. Each word is counted as one token, so a list of rare words can
+    be too long without this finding.
 
     There is no repair: choose other names, or fewer.
     """
-    for split, names in _own_lists(evidence.setup):
-        found = [_same_words(names), _too_long(evidence.setup, names) if split.role is Role.TRAIN else None]
+    for split, names in _trained_lists(evidence.setup):
+        found = [_same_words(names), _too_long(evidence.setup, names)]
         yield from (replace(finding, subject=f"{split.key}: {finding.subject}") for finding in found if finding)
