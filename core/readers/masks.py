@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import struct
 import sys
 import threading
 from array import array
@@ -100,7 +101,7 @@ def open_mask(file: BinaryIO) -> Generator[Image]:
         raise ValueError("it has more than the limit of 1 gigapixel") from None
     except Image.UnidentifiedImageError:
         raise ValueError("it is not a picture in a format that masks come in") from None
-    except (SyntaxError, EOFError, KeyError, IndexError, TypeError) as error:  # what Pillow raises on damage
+    except (SyntaxError, EOFError, KeyError, IndexError, TypeError, struct.error) as error:  # Pillow, on damage
         raise ValueError(f"the picture is damaged ({error})") from None
     except OSError as error:
         if error.errno:

@@ -72,7 +72,9 @@ static PyObject *count_pixels(PyObject *module, PyObject *args) {
     return result;
 }
 
-static bool sifted(Text at, Reading *reading, PyObject *ids, PyObject *categories, PyObject *others) {
+static bool sifted(Text at, Reading *reading, PyObject *parts) {
+    PyObject *ids = PyTuple_GetItem(parts, 0), *categories = PyTuple_GetItem(parts, 1);
+    PyObject *others = PyTuple_GetItem(parts, 2);
     if (*at != '[') return false;
     do {
         Text start = after_spaces(at + 1);
@@ -93,8 +95,7 @@ static PyObject *sift_annotations(PyObject *module, PyObject *args) {
     Text text = (Text)PyBytes_AsString(array);
     Reading reading = {.end = text + PyBytes_Size(array), .needs_iscrowd = needs_iscrowd, .needs_box = needs_box};
     PyObject *parts = Py_BuildValue("[][]{}");
-    if (parts && sifted(text, &reading, PyTuple_GetItem(parts, 0), PyTuple_GetItem(parts, 1), PyTuple_GetItem(parts, 2)))
-        return parts;
+    if (parts && sifted(text, &reading, parts)) return parts;
     Py_XDECREF(parts);
     return declined();
 }

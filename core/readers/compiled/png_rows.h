@@ -81,7 +81,8 @@ INLINE size_t advance(enum Filter filter, size_t step, const uint8_t *residual, 
 }
 
 /* Each filter gets a copy of the loops, since it is a constant there. */
-INLINE size_t advance_any(size_t step, const uint8_t *line, uint8_t *row, size_t size, Tally tally, uint64_t rows_left) {
+INLINE size_t advance_any(size_t step, const uint8_t *line, uint8_t *row, size_t size, Tally tally,
+                          uint64_t rows_left) {
     switch (line[0]) {
     case NONE: return advance(NONE, step, line + 1, row, size, tally, rows_left);
     case SUB: return advance(SUB, step, line + 1, row, size, tally, rows_left);
