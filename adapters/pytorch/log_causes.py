@@ -26,7 +26,7 @@ def label_kernel(found: Diagnosis, scene: Scene) -> Diagnosis:
 
 def embedding(found: Diagnosis, scene: Scene) -> Diagnosis:
     """Refine a bad row of an embedding, which concerns classes only if the table embeds labels."""
-    if scene.placed and scene.placed.site is LABEL_TABLE:
+    if scene.placed and scene.placed.site.description == LABEL_TABLE.description:
         found = found.blaming(CLASSES, "a label was beyond the end of a table with one row for each class")
         return found.because(f"The traceback ends in {scene.placed.frame.name}, which embeds labels.")
     return found

@@ -7,7 +7,7 @@ import re
 from ...core.logs.diagnosis import CLASSES, OTHER, Diagnosis, Rank
 from ...core.logs.signatures import Scene, Signature
 from ...core.logs.signs import LogSigns
-from ...core.logs.tracebacks import CrashSite
+from ...core.logs.tracebacks import LABEL_TABLE, CrashSite
 
 _IN_ITS_LOSS = r"transformers[/\\](?:loss|models)[/\\]"
 _PASS_THE_COUNT = (
@@ -55,7 +55,7 @@ _SIGNATURES = (
               within=r"id2label\[", is_telling=False),
 )
 _SITES = (
-    CrashSite("the denoising groups, which embed labels", True, r"denoising_training_group"),
+    LABEL_TABLE._replace(in_name=r"denoising_training_group"),
     CrashSite("the matcher, which indexes scores by label", True, r"loss_(?:for_object|deformable|rt_|d_fine)"),
 )
 # fmt: on
