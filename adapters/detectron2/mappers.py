@@ -46,8 +46,9 @@ def keeps_labels(program: Program, mapper: Value | None) -> bool:
         return True
     classes, functions = _user_code(program, mapper)
     is_users = isinstance(mapper, Function | Instance | Class) or any(name == f"{cls.name}()" for cls in classes)
-    words = {word for function in functions for word in function.words()}.union(strings_in(mapper))
-    return is_users and words.isdisjoint(LABEL_WORDS)
+    own_first = [*(mapper.cls.methods().values() if isinstance(mapper, Instance) and mapper.cls else ()), *functions]
+    is_silent = LABEL_WORDS.isdisjoint(strings_in(mapper))
+    return is_users and is_silent and all(LABEL_WORDS.isdisjoint(function.words()) for function in own_first)
 
 
 def lazy_mapper_doubt(program: Program, tree: Map) -> Unknown | None:

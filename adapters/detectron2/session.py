@@ -46,9 +46,20 @@ _ARGUMENTS: dict[str, dict[str, object]] = {
     **{flag: {"default": 1} for flag in ("--num-gpus", "--num-machines", "--machine-rank", "--dist-url")},
     "opts": {"nargs": argparse.REMAINDER},
 }
+_DEEPLAB_HEAD = (
+    "LOSS_TYPE PROJECT_FEATURES PROJECT_CHANNELS ASPP_CHANNELS ASPP_DILATIONS ASPP_DROPOUT USE_DEPTHWISE_SEPARABLE_CONV"
+)
 _EXTENSIONS: dict[str, dict[str, object]] = {
-    "add_pointrend_config": {"POINT_HEAD": {"NUM_CLASSES": 80}, "ROI_MASK_HEAD": {"POINT_HEAD_ON": False}},
-    "add_tensormask_config": {"TENSOR_MASK": {"NUM_CLASSES": 80}},
+    "add_pointrend_config": {"MODEL": {"POINT_HEAD": {"NUM_CLASSES": 80}, "ROI_MASK_HEAD": {"POINT_HEAD_ON": False}}},
+    "add_tensormask_config": {"MODEL": {"TENSOR_MASK": {"NUM_CLASSES": 80}}},
+    "add_deeplab_config": {  # the MaskFormer family starts from these keys, none of which bears on classes
+        "INPUT": {"CROP": {"SINGLE_CATEGORY_MAX_AREA": None}},
+        "SOLVER": dict.fromkeys(("POLY_LR_POWER", "POLY_LR_CONSTANT_ENDING")),
+        "MODEL": {
+            "SEM_SEG_HEAD": dict.fromkeys(_DEEPLAB_HEAD.split()),
+            "RESNETS": dict.fromkeys(("RES4_DILATION", "RES5_MULTI_GRID", "STEM_TYPE")),
+        },
+    },
 }
 
 
@@ -105,7 +116,9 @@ class D2Run:
             name: lambda call, keys=keys: self._extend(call.required(0), keys) for name, keys in _EXTENSIONS.items()
         }
         models = models_in(["detectron2"], models) | models_in(("detectron2", "point_rend", "tensormask"), extensions)
-        models["adet.*.get_cfg"] = lambda call: self._extend(self.new_config(), {"FCOS": {"NUM_CLASSES": 80}})
+        models["adet.*.get_cfg"] = lambda call: self._extend(
+            self.new_config(), {"MODEL": {"FCOS": {"NUM_CLASSES": 80}}}
+        )
         return Library(models=models, resolve={"detectron2.config.defaults._C": self.defaults}.get)
 
     def new_config(self) -> Map:
@@ -116,7 +129,7 @@ class D2Run:
         return config
 
     def _extend(self, config: Value, keys: dict[str, object]) -> Value:
-        if isinstance(config, Map) and isinstance(added := traced({"MODEL": keys}), Map):
+        if isinstance(config, Map) and isinstance(added := traced(keys), Map):
             rejected = list(self.merging.rejected)
             merge(self.machine, config, added)
             self.merging.rejected = rejected

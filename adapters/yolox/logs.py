@@ -25,6 +25,10 @@ def _raised_by(code: str) -> Callable[[Sighting], bool]:
 
 # fmt: off
 _SIGNATURES = (
+    Signature("label-beyond-head", Rank.FATAL, CLASSES, ("Class values must be smaller than num_classes",),
+              "a label's index is num_classes or more",
+              "Count every entry of `categories`, even one that no annotation uses: exports often add one with id 0.",
+              only_if=_raised_by(r"gtclasses\.to\(|ingetassignments")),
     Signature("predicted-index", Rank.FATAL, CLASSES, ("IndexError: list index out of range",), WIDE_HEAD,
               "Either num_classes is too large, as when it stays at 80, or the validation file lists fewer categories "
               "than the training file.", only_if=_raised_by(r"dataset\.classids\[")),

@@ -89,8 +89,8 @@ def names_and_oracle(checkout, root):
     package = next(package for package in PROJECTS if (checkout / package).is_dir())
     rows = {f"{package}/{row.name}": (row, "detectron2") for row in project_rows(checkout, *PROJECTS[package])}
     for name, (row, framework) in rows.items():
-        fired = QuickTrial(row.build(root / "rows" / name, framework), root / "trials" / name).play(oracle=False)
-        assert fired == {row.rule} - {None}, name
+        trial = QuickTrial(row.build(root / "rows" / name, framework), root / "trials" / name)
+        assert trial.check(trial.case["verdict"], name, detect=True) == {row.rule} - {None}, name
     ROWS.update(rows)
     return list(rows), [ORACLES / "run_detectron2_project.py"]
 
