@@ -97,9 +97,9 @@ class Copies(ExitStack):
             return storage.digest_of(self.original(record)) == record.before
         return False
 
-    def staged(self, record: JournalRecord) -> Iterable[bytes]:
-        """A file's content after the fix. It is kept only while the fix is under way."""
-        return self._content(record.original + _NEW, record.staged)
+    def staged(self, record: JournalRecord) -> Iterable[bytes] | None:
+        """A file's content after the fix, unless that deletes it. It is kept only while the fix is under way."""
+        return self._content(record.original + _NEW, record.staged) if record.after else None
 
     def release(self, record: JournalRecord) -> None:
         """Free the room of a file's new content, if that has a file of its own."""

@@ -9,7 +9,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -22,10 +22,10 @@ from ..workspace.wording import listed
 from . import FOLDER, manifest, moves, storage
 from .copies import Copies, Saver, discard_staged
 from .manifest import JournalRecord
+from .replacing import prepared, scratch_path
 from .writes import Write
 
 _JOURNAL = os.path.join(FOLDER, "journal")
-_BLOCK = 4096
 _MOST_SEARCHED = 200
 _CLOCK_SLACK_NS = 2_000_000_000
 """FAT rounds a file's time up to two seconds."""
@@ -76,7 +76,7 @@ def _survey(writes: Iterable[Write]) -> tuple[int, int]:
     """The number of files, and the room for a copy of each, its new content, and one more of the largest."""
     count = room = largest = 0
     for write in writes:
-        size = -(-os.stat(write.path).st_size // _BLOCK) * _BLOCK
+        size = -(-os.stat(write.path).st_size // storage.BLOCK) * storage.BLOCK
         count, room, largest = count + 1, room + 2 * size, max(largest, size)
     return count, room + largest
 
@@ -165,15 +165,14 @@ def _commit(entry: str, count: int, progress: Progress) -> list[str]:
     written: list[str] = []
     is_few = storage.flushes_singly(count)
     try:
-        with Copies(entry) as copies:
-            for record in manifest.records(entry):
+        files = ((record, record.path) for record in manifest.records(entry))
+        with closing(files), Copies(entry) as copies, closing(prepared(files, copies.staged, is_few)) as ready:
+            for file in ready:
+                record = file.record
                 if storage.digest(record.path) != record.before:
                     raise Refusal(f"{record.path} changed while it was being repaired; no file was changed")
                 written.append(record.path)
-                if record.after:
-                    storage.replace_file(record.path, copies.staged(record), is_few)
-                else:
-                    storage.patiently(os.unlink, record.path)
+                file.put_in_place()
                 copies.release(record)
                 progress("Writing", len(written), count)
         discard_staged(entry)
@@ -241,20 +240,27 @@ def _refuse_moved(entry: str, gone: list[JournalRecord]) -> None:
         )
 
 
+def _to_restore(entry: str, comparison: _Comparison) -> Generator[tuple[JournalRecord, str]]:
+    """The files that differ, each with the path to write. Beside the others, what a killed fix left is cleared."""
+    for record, differs in zip(manifest.records(entry), comparison.differs, strict=False):
+        real = os.path.realpath(record.path) if os.path.islink(record.path) else record.path
+        if differs:
+            yield record, real
+        else:
+            storage.discard(scratch_path(real))
+
+
 def _restore(entry: str, comparison: _Comparison, progress: Progress) -> list[str]:
     count, restored = sum(comparison.differs), list[str]()
     is_few = storage.flushes_singly(count)
     storage.discard(os.path.join(entry, _DONE))
     moved = moves.take_back(entry)
-    with Copies(entry) as copies:
-        for record, differs in zip(manifest.records(entry), comparison.differs, strict=False):
-            real = os.path.realpath(record.path) if os.path.islink(record.path) else record.path
-            if differs:
-                storage.replace_file(real, copies.original(record), is_few)
-                restored.append(record.path)
-                progress("Restoring", len(restored), count)
-            else:
-                storage.discard(storage.scratch_path(real))
+    files = _to_restore(entry, comparison)
+    with closing(files), Copies(entry) as copies, closing(prepared(files, copies.original, is_few)) as ready:
+        for file in ready:
+            file.put_in_place()
+            restored.append(file.record.path)
+            progress("Restoring", len(restored), count)
     if not is_few:
         storage.flush_all()
     storage.patiently(os.unlink, os.path.join(entry, manifest.NAME))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from classadapt.api import Refusal, fix
-from classadapt.core.repair import storage
+from classadapt.core.repair import replacing, storage
 from harness import adapt
 from killing import is_killed_at
 from projects import FIXTURES, mask, masks, rows, snapshot, yolo
@@ -168,14 +168,14 @@ def test_many_files_are_repaired_and_restored_with_progress(project):
 @pytest.mark.usefixtures("either_format")
 def test_a_write_that_fails_takes_the_others_back(project, monkeypatch):
     start = snapshot(folder := project(FAULTY))
-    real = storage.replace_file
+    real = replacing.write_beside
 
-    def full_disk(path, content, is_durable):
+    def full_disk(path, *more):
         if "masks/val" in path:
             raise OSError(28, "No space left on device", path)
-        real(path, content)
+        return real(path, *more)
 
-    monkeypatch.setattr(storage, "replace_file", full_disk)
+    monkeypatch.setattr(replacing, "write_beside", full_disk)
     done = adapt("fix", "--unsafe", "config.py")
     assert (done.returncode, "no file was changed" in done.stderr) == (2, True)
     assert snapshot(folder) == start
@@ -248,6 +248,19 @@ def test_a_journal_of_format_3_opens(tmp_path):
     assert snapshot(tmp_path) == snapshot(fixture / "before") != snapshot(fixture / "after")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there each file is flushed by itself")
+def test_many_files_are_on_the_disk_before_any_replaces_its_original(project, monkeypatch):
+    start, events = snapshot(project(FROM_ONE, yolo([(1, 2, 3)] * 250, []))), []
+    write, rename = replacing.write_beside, replacing.Prepared.put_in_place
+    monkeypatch.setattr(replacing, "_BATCH_ROOM", 100 * storage.BLOCK)
+    monkeypatch.setattr(replacing, "write_beside", lambda *given: events.append("write") or write(*given))
+    monkeypatch.setattr(replacing.Prepared, "put_in_place", lambda file: events.append("rename") or rename(file))
+    monkeypatch.setattr(storage, "flush_all", lambda: events.append("flush"))
+    assert (adapt("fix", "--unsafe", "data.yaml").returncode, adapt("undo").returncode) == (0, 0)
+    assert [event for event, _ in itertools.groupby(events)] == (["write", "flush", "rename"] * 3 + ["flush"]) * 2
+    assert snapshot(".") == start
+
+
 def test_a_few_files_are_saved_in_the_format_that_every_release_opens(project):
     start = snapshot(project(FAULTY))
     adapt("fix", "config.py")
@@ -318,3 +331,14 @@ def test_a_dataset_on_a_disk_that_takes_no_write_leaves_no_journal(project, moun
     assert (done.returncode, "data/labels" in done.stderr, "no file was changed" in done.stderr) == (2, True, True)
     assert snapshot(folder) == start
     assert not Path(".adapt").exists()
+
+
+def test_many_files_need_room_for_only_one_more_on_their_disk(project):
+    project(FROM_ONE, yolo([(1, 2, 3)] * 250, []))
+    mount = FULL_DISK.replace("64k", "3m").replace("99999", "3000000") + " && truncate -s -40000 data/fill"
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "sh", "-c", mount], check=False).returncode:
+        pytest.skip("this system allows no mount of one's own")
+    command, labels = '"$0" -B -m classadapt.cli', "cat data/labels/train/249.txt"
+    script = f"{mount} && {command} fix --unsafe data.yaml >&2 && {labels} && {command} undo >&2 && {labels}"
+    done = subprocess.run(["unshare", "-rm", "sh", "-c", script, sys.executable], capture_output=True, text=True)
+    assert done.stdout == rows(0, 1, 2) + rows(1, 2, 3), done.stderr
