@@ -10,6 +10,7 @@ from ...core.interpreter.program import imported_packages, is_program, own_sourc
 from .conventions import COUNTING, CRITERION
 
 _MAY_TRAIN = re.compile(rf"{CRITERION}|criterion, *\w*post_?process")
+_IMPORT = re.compile(rf"^from [\w.]*\bdetr import .*\b{CRITERION}\b", re.MULTILINE)
 _DEFINITION = re.compile(rf"^class {CRITERION}\b", re.MULTILINE)
 
 
@@ -21,7 +22,7 @@ def _fit(request: Request) -> Fit:
     if foreign & next(imported_packages(request)):
         return Fit.NO
     is_defined = any(_DEFINITION.search(source.code) for level in own_sources(request) for source in level)
-    return Fit.YES if is_defined else Fit.NO
+    return Fit.YES if is_defined or _IMPORT.search(program_source(request, request.target).code) else Fit.NO
 
 
 _CHECKOUT = Checkout(("models/detr.py", "models/deformable_detr.py"), stock=r"d2/|run_with_submitit\.py|hubconf\.py")

@@ -21,7 +21,14 @@ from ..shared.loaders import loading_libraries
 from ..shared.loaders.datasets import DATASET, Datasets
 from ..shared.loaders.stand_ins import put, stock_class
 from ..shared.own_loader import with_route
-from ..shared.set_prediction import MATCHER, NO_OBJECT, SPARE_OUTPUTS, category_id_not_a_number, rehearsal_advice
+from ..shared.set_prediction import (
+    MATCHER,
+    NO_OBJECT,
+    SPARE_OUTPUTS,
+    category_id_not_a_number,
+    rehearsal_advice,
+    scoring_not_read,
+)
 from .conventions import COUNTING, CRITERION
 from .watch import Watch
 
@@ -88,7 +95,7 @@ def _strict_resuming(reading: _Reading) -> str | None:
 
 def _add_count(setup: Setup, reading: _Reading) -> None:
     watch, setting = reading.watch, reading.setting((COUNTING.key,))
-    if not watch.count or not watch.criterion or not watch.built_at:
+    if not watch.count or not watch.built_at:
         setup.unread.append(Unread(f"no {CRITERION} with a num_classes is built in the part that could be read"))
         return
     further, where = _further_outputs(watch, setting.value), (watch.built_at.locate(),)
@@ -98,8 +105,8 @@ def _add_count(setup: Setup, reading: _Reading) -> None:
     if further is None and isinstance(setting.value, int):
         setup.unread.append(Unread("no layer class_embed with the criterion's count was found", where))
         return
-    origin = watch.criterion.origin
-    if not (isinstance(origin, Span) and _TAKES_LABELS_AS_THEY_ARE.search(origin.source.text)):
+    origin = watch.criterion and watch.criterion.origin
+    if isinstance(origin, Span) and not _TAKES_LABELS_AS_THEY_ARE.search(origin.source.text):
         setup.unread.append(Unread(f"this {CRITERION} is not the stock one, and was not followed", where))
         watch.routes.clear()
     setup.counts.append(Count(setting, overflow, SPARE_OUTPUTS, by_highest_id=True, fixed_because=advice))
@@ -121,6 +128,7 @@ def _add_splits(request: Request, setup: Setup, watch: Watch) -> None:
             is_lost = isinstance(found, Unknown)
             setup.unread += [unread_labels(role, f"the {role.value} labels", found)] if is_lost else []
             setup.splits.append(Split(role, role.value, None) if is_lost else replace(found, expression=None))
+    setup.unread += [scoring_not_read(own) for own in setup.splits if own.numbered_at]
     if not setup.splits:
         setup.unread.append(Unread("no labels were followed to the criterion", about=Role.TRAIN))
 

@@ -82,6 +82,8 @@ class Watch:
         def observed(callee: Value, call: Call) -> Value:
             if isinstance(callee, Class) and callee.name == CRITERION:
                 return self._build_criterion(callee, call)
+            if isinstance(callee, Unknown) and function_called(call.span) == CRITERION:
+                return self._build_criterion(None, call)
             if self._is_plain_transform(callee, call):
                 return _passing_targets(call)
             role = _LOOPS.get(function_called(call.span)) if isinstance(callee, Function) else None
@@ -110,9 +112,10 @@ class Watch:
             call.machine.mark_training_step()
         return Symbol("torch.statistics()", call.span)
 
-    def _build_criterion(self, cls: Class, call: Call) -> Value:
-        start = cls.find("__init__")
-        names = start.parameters()[1:] if isinstance(start, Function) else []
+    def _build_criterion(self, cls: Class | None, call: Call) -> Value:
+        """Without `cls`, it comes from a checkout that is not here, and is taken to be the stock one."""
+        start = cls and cls.find("__init__")
+        names = start.parameters()[1:] if isinstance(start, Function) else ["num_classes"]
         self.criterion, self.built_at = cls, call.span
         self.count = call.entry(names.index("num_classes") if "num_classes" in names else None, "num_classes")
         methods = {name: partial(self._switch, role) for name, role in _SWITCHES.items()}

@@ -18,7 +18,7 @@ from ...core.space import Unread
 from ...core.workspace.location import Refusal, display_path
 
 _PIN = re.compile(
-    rb"""(?m)^[^#\n]*?\brfdetr(?:\[[^\]\n]*\])? *== *(\d+(?:\.\d+)+)|^name = "rfdetr"\s+version = "([\d.]+\d)"""
+    rb"""(?im)^[^#\n]*?\brfdetr(?:\[[^\]\n]*\])? *== *(\d+(?:\.\d+)+)|^name = "rfdetr"\s+version = "([\d.]+\d)"""
 )
 _PINNING_FILES = ("requirements.txt", "pyproject.toml", "uv.lock", "poetry.lock", "environment.yml")
 _NO_PARENT = ("", "none", "null", None)
@@ -80,7 +80,7 @@ def _pins(request: Request) -> Iterator[tuple[str, bytes]]:
     for path in (request.target, *(os.path.join(folder, name) for folder in folders for name in _PINNING_FILES)):
         with suppress(Refusal):
             text = request.files.read(os.path.abspath(path), NOTEBOOK_LIMIT).replace(b"\0", b"")  # UTF-16, from Windows
-            if b"rfdetr" in text and (pin := _PIN.search(text)):
+            if b"rfdetr" in text.lower() and (pin := _PIN.search(text.replace(b"\\n", b"\n"))):  # a notebook's lines
                 yield path, pin[1] or pin[2]
 
 

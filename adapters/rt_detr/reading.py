@@ -43,6 +43,10 @@ class _Editor(ConfigEditor[Config]):
 def _notes_on_modules(config: Config, checkout: Checkout) -> Iterator[Unread]:
     if not config.get("model"):
         yield Unread("this file names no model, so it was checked alone; check the config that includes it too")
+    if not (focal := config.setting(("use_focal_loss",), True)).value and not focal.unknown:
+        yield Unread(
+            "only the sigmoid head is read; with a softmax, the last output is never predicted", focal.locate()
+        )
     parts = [module_at(config, key) for key in ("model", "criterion", "postprocessor", "evaluator")]
     for part in (*parts, decoder_of(config)):
         yield from unless_stock(part)

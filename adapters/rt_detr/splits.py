@@ -13,7 +13,7 @@ from ...core.numbering import NamePosition, StockTable
 from ...core.readers.coco import CocoFile
 from ...core.readers.listing import listed_lines
 from ...core.readers.voc import VocFiles
-from ...core.space import Names, Role, Setting, Split, Unread, unread_labels
+from ...core.space import Names, Role, Setting, Split, unread_labels
 from ...core.values import Const, Entry, Map, Unknown, UnknownValueError, path_of
 from ...core.workspace.location import Location, Refusal, display_path
 from ...core.workspace.source import TextSpan
@@ -21,6 +21,7 @@ from ..shared.heads import LAST_ANNOTATION_WINS
 from ..shared.labels.routes import Route
 from ..shared.labels.steps import converted
 from ..shared.own_loader import with_route
+from ..shared.set_prediction import scoring_not_read
 from .checkout import Checkout
 from .config import Config
 from .conventions import COUNT, REMAP
@@ -68,8 +69,7 @@ class SplitReader:
         try:  # the loader puts no slash between these two
             text = files.text(files.path(root + self._path(dataset, "label_file", "label_list.txt")))
         except Refusal as refusal:
-            self._setup.missing += [refusal.problem] * (refusal.problem not in self._setup.missing)
-            return split
+            raise UnknownValueError(Unknown(str(refusal))) from None
         values = tuple(line.strip() for line in text.text.splitlines())
         names = Names(values, Setting((display_path(text.path),), values, span=TextSpan(text, 0, 0)), repairable=False)
         on = SplitEffects(unlisted_label=crash("loading stops with a KeyError"))
@@ -104,7 +104,7 @@ class SplitReader:
             raise UnknownValueError(route or Unknown(f"the dataset type {kind.value} was not found", kind.span))
         table = self._table()
         if isinstance(route, Route) and not self._is_as_shipped(route, table):
-            return self._renumbered(split, route, kind)
+            return self._renumbered(split, route)
         steps = () if table is None else (StockTable(table),)
         return replace(split, source=source, steps=steps, on=SplitEffects(repeated_ids=LAST_ANNOTATION_WINS))
 
@@ -115,11 +115,10 @@ class SplitReader:
         expected = {raw: raw if table is None else table[raw] for raw in ids if table is None or raw in table}
         return isinstance(route.source, CocoFile) and converted(route, ids, is_binary=False)[0] == expected
 
-    def _renumbered(self, split: Split, route: Route, kind: Setting) -> Split:
+    def _renumbered(self, split: Split, route: Route) -> Split:
         found = with_route(split, route, self._request.census)
         if isinstance(found, Unknown):
             raise UnknownValueError(found)
         self._setup.table = None
-        message = f"{kind.value} numbers the labels in a way of its own; whether scoring undoes that was not read"
-        self._setup.unread.append(Unread(message, (found.numbered_at.locate(),) if found.numbered_at else ()))
+        self._setup.unread.append(scoring_not_read(found))
         return found

@@ -11,7 +11,7 @@ from ...core.effects import Effect, Outcome, Overflow, When, crash, unused_outpu
 from ...core.evidence import Evidence, Stage, found_in, rule
 from ...core.findings import Finding, Trust
 from ...core.readers.coco import CocoFile
-from ...core.space import Setup, Unread
+from ...core.space import Setup, Split, Unread
 from ...core.workspace.location import Location, display_path
 from ...core.workspace.wording import quoted
 from .heads import ON_GPU
@@ -41,6 +41,12 @@ def by_highest_id(facts: DatasetFacts) -> Iterator[Suggestion]:
             yield Suggestion(facts.objects.value, f"{facts.objects.reason}; one more if the ids start at 1")
         case _:
             return
+
+
+def scoring_not_read(split: Split) -> Unread:
+    """The note for a loader that changes the ids. The stock evaluator compares predictions with those in the file."""
+    where = (split.numbered_at.locate(),) if split.numbered_at else ()
+    return Unread("your code gives the labels other numbers; whether scoring turns them back was not read", where)
 
 
 def rehearsal_advice(setup: Setup, request: Request, counting: Counting) -> list[Unread]:

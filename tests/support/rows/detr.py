@@ -21,6 +21,17 @@ TRANSFORMED = [
     ("data.py", 'return to_tensor(picture), {"labels": classes}', 'return Shrink()(picture, {"labels": classes})'),
 ]
 IN_THE_LOOP = 'in loader:\n        targets = [{"labels": t["labels"] - 1} for t in targets]\n'
+FROM_THE_HUB = [
+    ("main.py", "from detector import build_model", "from detr.models.detr import SetCriterion"),
+    (
+        "main.py",
+        "model, criterion, postprocessors = build_model(num_classes=3)",
+        """num_classes = 4
+model = torch.hub.load("facebookresearch/detr", "detr_resnet50")
+model.class_embed = torch.nn.Linear(256, num_classes)
+criterion = SetCriterion(num_classes - 1, None, {}, 0.1, ["labels"])""",
+    ),
+]
 RESUME = ("--", "--resume", "detr-r50.pth")
 
 
@@ -61,14 +72,17 @@ ROWS = [
     row("resumes-strictly", 3, boxes(ABC), "error head-too-small none", None, mentions=("strict=False",), args=RESUME),
     row("resumes-without-the-head", 3, boxes(ABC), "error head-too-small safe", None,
         [("main.py", '["model"])', '["model"], strict=False)')], args=RESUME, count=4),
-    row("loader-subtracts-one", 3, boxes(ABC), "clean", None, [("data.py", '_id"]', '_id"] - 1')], count=3),
+    row("loader-subtracts-one", 3, boxes(ABC), "clean", None, [("data.py", '_id"]', '_id"] - 1')], count=3,
+        opaque=True),
     row("transform-keeps-labels", 3, {**boxes(ABC), "transforms.py": TRANSFORMS}, "error head-too-small safe", None,
         TRANSFORMED, count=4),
-    row("transform-subtracts-one", 3, {**boxes(ABC), "transforms.py": MERGING}, "clean", None, TRANSFORMED, count=3),
+    row("transform-subtracts-one", 3, {**boxes(ABC), "transforms.py": MERGING}, "clean", None, TRANSFORMED, count=3,
+        opaque=True),
     row("loop-subtracts-one", 3, boxes(ABC), "clean", None,
-        [("loops.py", "in loader:\n", IN_THE_LOOP)], count=3),
+        [("loops.py", "in loader:\n", IN_THE_LOOP)], count=3, opaque=True),
     row("criterion-subtracts-one", 3, boxes(ABC), "clean", None, [("detector.py", "= matched", "= matched - 1")],
         opaque=True, count=3),
+    row("checkout-is-elsewhere", 3, boxes(ABC), "error head-too-small safe", None, FROM_THE_HUB, count=4),
     row("head-has-a-width-of-its-own", 3, boxes(ABC), "clean", None, [("detector.py", "num_classes + 1", "92")],
         opaque=True),
 ]
