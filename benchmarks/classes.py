@@ -30,7 +30,7 @@ _OTHERS = {"show": "Names in index order", "diff": "not the same", "lock": "lock
 WORK = [
     *(Work(name, "sound", "check", "1 error" if name == "mmseg_masks" else SOUND) for name in many_classes.PROJECTS),
     *(Work(name, "order", "fix", "fixed[name-order]") for name in ("mmdet_coco", "mmdet_coco_on_one_line")),
-    Work("detectron2_coco", "validation-order", "fix", "Changed "),
+    Work("maskrcnn_benchmark_coco", "validation-order", "fix", "Changed "),
     Work("ultralytics_text", "from-one", "fix", "fixed[ids-start-at-one]"),
     *(Work(name, "sound", command, words) for command, words in _OTHERS.items() for name in _BY_FORMAT),
 ]
@@ -67,7 +67,7 @@ def main() -> None:
     chosen = [work for work in WORK if not options.only or {work.project, work.command} & {*options.only}]
     for number, work in enumerate(chosen):
         if number == 0 or work.project != chosen[number - 1].project:
-            cost(work, 10, 1, folder)  # so that no timed run compiles modules
+            cost(work, 300, 1, folder)  # so that no timed run compiles modules
         few, many = (cost(work, options.classes // part, options.rounds, folder) for part in (10, 1))
         title = f"{work.command} {work.project}, {work.fault}"
         print(f"{title:44}{few.cpu:6.2f} s CPU, then {many}  {many.cpu / few.cpu:5.1f} x CPU", flush=True)

@@ -59,6 +59,13 @@ def _statements(tree: ast.Module) -> list[ast.stmt]:
     return found
 
 
+@lru_cache(maxsize=64)
+def _names_in(tree: ast.Module) -> frozenset[str]:
+    nodes = (node for node in ast.walk(tree) if type(node) is not ast.Constant)
+    spelt = (getattr(node, field, None) for node in nodes for field in ("id", "attr", "module", "name"))
+    return frozenset(part for text in spelt if isinstance(text, str) for part in text.split("."))
+
+
 def parses(code: str) -> bool:
     """Whether code is valid Python."""
     try:
@@ -151,13 +158,7 @@ class PythonSource(Source):
 
     def uses_any(self, names: Collection[str]) -> bool:
         """Whether its code has one of these names as a variable, an attribute or a part of an import."""
-        if not any(name in self.code for name in names):
-            return False
-        for node in ast.walk(self.tree):
-            spelt = (getattr(node, field, None) for field in ("id", "attr", "module", "name"))
-            if any(part in names for text in spelt if isinstance(text, str) for part in text.split(".")):
-                return True
-        return False
+        return any(name in self.code for name in names) and not _names_in(self.tree).isdisjoint(names)
 
     def reads_key(self, key: str) -> bool:
         """Whether anything is looked up under this string, with brackets, `get` or `pop`."""
