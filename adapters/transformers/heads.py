@@ -11,7 +11,7 @@ from ...core.values import Entry
 from .conventions import IGNORED_BY_CLASSIFIERS, VOID, Task
 from .libraries.configs import Labelling, labelling_of
 from .libraries.models import Head
-from .settings import HeadSettings
+from .settings import HeadSettings, names_by_key
 
 _LATER = "model.config"
 _REFUSED = crash('from_pretrained stops with "You passed along num_labels with an incompatible id to label map"')
@@ -82,6 +82,10 @@ def settings_of(head: Head, config: ScriptConfig, version: Version) -> HeadSetti
         names=arguments.setting("id2label", final.names) if final.names_apply else None,
         disagreement=_disagreement(built, arguments, version),
     )
+    saved = names_by_key(built.checkpoint.config.get("id2label"))
+    if saved and final.names is None and len(saved) == settings.size:
+        kept = config.argument(built.owner, "id2label", None, built.making.span, saved)
+        settings = replace(settings, saved_names=replace(kept, supplier=f"the checkpoint {built.checkpoint.name}"))
     if head.weights.may_have_head(head.kind.task):
         name, call = "ignore_mismatched_sizes", head.making
         flag = config.argument(head.owner, name, call.kwargs.get(name), call.span, False)

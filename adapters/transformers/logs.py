@@ -55,8 +55,8 @@ _SIGNATURES = (
               within=r"id2label\[", is_telling=False),
 )
 _SITES = (
-    LABEL_TABLE._replace(in_name=r"denoising_training_group"),
-    CrashSite("the matcher, which indexes scores by label", True, r"loss_(?:for_object|deformable|rt_|d_fine)"),
+    LABEL_TABLE._replace(in_name=r"denoising|contrastive"),
+    CrashSite("the matcher, which indexes scores by label", True, r"loss_?(?:for_?object|deformable|rt|d_?fine)"),
 )
 # fmt: on
 

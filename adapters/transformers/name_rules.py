@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ...core.census import class_name
 from ...core.changes import Repair
@@ -101,6 +102,14 @@ def _swapped(head: HeadSettings, given: Setting) -> Finding | None:
     )
 
 
+def _kept_in_another_order(evidence: Evidence[TransformersSetup], head: HeadSettings, saved: Setting) -> Finding | None:
+    """The checkpoint was trained on the same classes, and nothing replaces its names."""
+    named, trained = names_by_key(saved.value) or {}, _trained_names(evidence, saved)
+    if set(map(folded, named.values())) != set(map(folded, trained.values())):
+        return None
+    return _moved(evidence, replace(head, every_id2label=(saved,), counts=()), saved, named)
+
+
 @rule(Stage.NAMES, needs=Trust.NAMES)
 def id2label_misnames(evidence: Evidence[TransformersSetup]) -> Iterator[Finding]:
     """A model's `id2label` gives an index another name than the class that it is trained as, or none.
@@ -114,6 +123,8 @@ def id2label_misnames(evidence: Evidence[TransformersSetup]) -> Iterator[Finding
     do not show which name is which.
     """
     head = evidence.setup.head
+    if head and head.saved_names:
+        yield from filter(None, [_kept_in_another_order(evidence, head, head.saved_names)])
     if not head or not head.names or head.names.unknown:
         return
     given, named = head.names, head.named

@@ -9,7 +9,8 @@ from ...core.space import Count, Names, Setting
 from ..shared.labels.lookups import MAX_CLASSES
 from ..shared.loaders.class_lists import counted_list
 from ..shared.torch_reader.names import are_nameless, name_training, used_indices
-from .settings import TransformersSetup, placeholder
+from .conventions import VOID
+from .settings import TransformersSetup, names_by_key, placeholder
 
 
 def _of_nameless_labels(request: Request, setup: TransformersSetup, named: dict[int, str]) -> tuple[str, ...]:
@@ -37,11 +38,21 @@ def _name_by_numbers(request: Request, setup: TransformersSetup, count: Count) -
         name_training(setup, Names(values, Setting(("the labels",), values), repairable=False, from_labels=True))
 
 
+def _name_by_checkpoint(request: Request, setup: TransformersSetup, saved: Setting) -> None:
+    """Labels that fit its names, and use all or all but one, are taken to be of its classes."""
+    named, used = names_by_key(saved.value) or {}, (used_indices(request, setup) or set[int]()) - {VOID}
+    is_named = set(named) == set(range(len(named))) and named.get(0) != placeholder(0)
+    if is_named and used <= named.keys() and len(used) >= max(len(named) - 1, 1) and are_nameless(request, setup):
+        name_training(setup, Names(tuple(named[index] for index in sorted(named)), saved, repairable=False))
+
+
 def name_by_id2label(request: Request, setup: TransformersSetup) -> None:
     """Give the training splits the model's names, where the labels have none or need other numbers."""
     head, count = setup.head, setup.main_count
     if head and count and count.by_highest_id and not head.names:
         _name_by_numbers(request, setup, count)
+    if head and head.saved_names:
+        _name_by_checkpoint(request, setup, head.saved_names)
     if not head or not head.names or not (named := head.named) or head.late:
         return
     if all(name == placeholder(index) for index, name in named.items()):

@@ -58,6 +58,8 @@ class HeadSettings:
     """The number of labels that the head is built for."""
     names: Setting | None = None
     """The `id2label` that the model ends with, if it is the script's."""
+    saved_names: Setting | None = None
+    """The checkpoint's `id2label`, if the model keeps that. To assign to it is to pass one."""
     counts: tuple[Setting, ...] = ()
     """Each `num_labels` that must change with the head: those that are written, or the one that could be."""
     every_id2label: tuple[Setting, ...] = ()

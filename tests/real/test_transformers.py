@@ -1,6 +1,5 @@
 """Transformers 4 and 5 judge each of its projects: as it stands, and once repaired."""
 
-
 import pytest
 from harness import CASES, ROWS, checked, faults, python_of
 from judging import assert_agrees, judged, prepared

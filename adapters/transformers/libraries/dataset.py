@@ -159,6 +159,8 @@ class Dataset(Proxy):
 def _call_on_rows(dataset: Dataset, call: Call) -> tuple[Value, Value, bool]:
     """What `map` or `filter` gives its function, what that returns, and whether these are batches."""
     call.allow(_HOW_IT_IS_RUN)
+    if not isinstance(dataset.transform, Const):
+        raise UnknownValueError(Unknown("this step comes after a transform is set, which is not followed", call.span))
     is_batch, keywords = bool(call.plain(None, "batched")), call.optional(None, "fn_kwargs")
     rows = dataset.rows(call, is_batch)
     given = [rows, *[Unknown(SAMPLE_NUMBER, call.span)] * bool(call.plain(None, "with_indices"))]

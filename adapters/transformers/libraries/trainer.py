@@ -79,6 +79,12 @@ def _compute_loss(trainer: Instance, call: Call) -> Value:
     call.allow("num_items_in_batch", 3)
     arguments = {str(name): entry for name, entry in inputs.entries.items()} if isinstance(inputs, Map) else {}
     rest = inputs.rest if isinstance(inputs, Map) else inputs if isinstance(inputs, Unknown) else None
+    forward = special_method(model, "forward")
+    if forward and isinstance(forward.function, Function) and not forward.function.keywords_parameter:
+        # The trainer removes the columns that the script's own model has no parameter for.
+        arguments = {
+            name: entry for name, entry in arguments.items() if name in (*_parameters(forward.function), "labels")
+        }
     own_loss = _member(trainer, "compute_loss_func")
     labels = arguments.pop("labels", None) if own_loss else None
     outputs = call.machine.call(model, Call(call.frame, call.span, [], arguments, rest))

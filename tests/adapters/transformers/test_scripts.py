@@ -171,11 +171,20 @@ def measure(outputs):
     logits, labels = outputs
     return metric.compute(predictions=logits.argmax(1), references=labels, num_labels=2, ignore_index=255)
 """
-MEASURED = (
-    segmenter(NAMED, after=METRIC)
-    .replace('data["train"], ', 'data["train"], eval_dataset=Tiles(), compute_metrics=measure, ')
-    .replace('train_dataset=data["train"])', "train_dataset=Tiles(), eval_dataset=Tiles(), compute_metrics=measure)")
+MEASURED = segmenter(NAMED, after=METRIC).replace(
+    '["train"])', '["train"], eval_dataset=Tiles(), compute_metrics=measure)'
 )
+OWN_MODEL = f"""{IMPORTS}
+class Own(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = hf.AutoModel.from_pretrained("base"), torch.nn.Linear(8, 2)
+    def forward(self, pixel_values, labels=None):
+        return {{"loss": torch.nn.functional.cross_entropy(self.head(self.body(pixel_values)[1]), labels)}}
+model, processor = Own(), hf.AutoImageProcessor.from_pretrained("base")
+data = load_dataset("imagefolder", data_dir="photos").map(lambda sample: processor(sample["image"]))
+
+{training()}"""
 ADAPTED = "import peft\nmodel = peft.get_peft_model(model, peft.LoraConfig(r=4))"
 
 
@@ -186,6 +195,7 @@ ADAPTED = "import peft\nmodel = peft.get_peft_model(model, peft.LoraConfig(r=4))
         (REVIEWS, BACKBONE | STARS, "ids-start-at-one"),
         (FRAME, BACKBONE | STARS, "ids-start-at-one"),
         (OWN_LOOP, PHOTOS, "head-too-small"),
+        (OWN_MODEL, BACKBONE | PHOTOS, "head-too-small"),
         (MEASURED, tiles((0, 1, 2)), "head-too-small"),
         (classifier("num_labels=2", after=ADAPTED), BACKBONE | PHOTOS, "head-too-small"),
         (classifier(f"id2label={list(ABC[::-1])}"), BACKBONE | PHOTOS, "id2label-misnames"),
@@ -195,7 +205,7 @@ ADAPTED = "import peft\nmodel = peft.get_peft_model(model, peft.LoraConfig(r=4))
             "id2label-misnames",
         ),
     ],
-    ids="lightning csv frame own-loop metric peft list-of-names names-in-a-file".split(),
+    ids="lightning csv frame own-loop own-model metric peft list-of-names names-in-a-file".split(),
 )
 def test_everyday_scripts_are_followed_and_repaired(result_of, script, files, rule):
     result = result_of(script, files)

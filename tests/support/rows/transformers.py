@@ -110,6 +110,14 @@ data = load_dataset("imagefolder", data_files={"train": os.path.join(options.fol
 THREE = {"head": 3, "labels": [0, 1, 2]}
 RIGHT = {**THREE, "names": named(*ABC)}
 CLASSIFIERS = [
+    row(
+        "checkpoint-names-in-another-order",
+        classifier("num_labels=3"),
+        checkpoint("ViTForImageClassification", "vit", "ViTImageProcessor", ABC[::-1]) | PHOTOS,
+        "error id2label-misnames safe",
+        before={"names": named(*ABC[::-1])},
+        after=RIGHT,
+    ),
     row("names-from-features", classifier(FROM_NAMES, NAMES), BACKBONE | PHOTOS, "clean", before=RIGHT, count=3),
     row(
         "text-keys-and-values",
@@ -688,6 +696,13 @@ NAMED, REDUCE = f"id2label={BY_INDEX}", "do_reduce_labels=True"
 WITH_BACKGROUND = "id2label={0: 'background', 1: 'ant', 2: 'bee'}"
 REDUCED = {"head": 3, "labels": [0, 1, 2, 255]}
 SEGMENTATION = [
+    row(
+        "all-from-the-checkpoint",
+        segmenter("use_safetensors=True"),
+        tiles([0, 1, 2, 3, 4], do_reduce_labels=True),
+        "error first-class-ignored unsafe",
+        after={"labels": [0, 1, 2, 3, 4]},
+    ),
     row("void-in-masks", segmenter(NAMED), tiles([0, 1, 2, 255], mode="P"), "clean", before=REDUCED, count=3),
     row("reduced", segmenter(NAMED, REDUCE), tiles([0, 1, 2, 3]), "clean", before=REDUCED, count=3),
     row(
