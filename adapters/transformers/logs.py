@@ -55,7 +55,7 @@ _SIGNATURES = (
               within=r"id2label\[", is_telling=False),
 )
 _SITES = (
-    LABEL_TABLE._replace(in_name=r"denoising|contrastive"),
+    LABEL_TABLE._replace(in_name="denoising", in_source="denoising"),
     CrashSite("the matcher, which indexes scores by label", True, r"loss_?(?:for_?object|deformable|rt|d_?fine)"),
 )
 # fmt: on
