@@ -71,7 +71,7 @@ def _start(request: Request, script: str | None = None) -> tuple[Program, Benchm
     )
     if not isinstance(tree, Map):
         tree, config.may_be_extended = as_node(traced(_STOCK_DEFAULTS)), True
-        message = "the checkout's config/defaults.py was not found or not read, so the stock defaults were assumed"
+        message = "the checkout's config/defaults.py could not be read, so the original project's defaults were assumed"
         config.unread.append(Unread(message + "; run adapt from the checkout's root"))
     defaults = deep_copy(tree)
     assert isinstance(tree, Map) and isinstance(defaults, Map)
@@ -98,7 +98,8 @@ def _run_script(request: Request, program: Program, config: BenchmarkConfig, mer
     config.merges = config.merges or merging.files
     if not config.merges and config.used_at is None:
         raise Refusal(
-            "no config is merged in this script; check the YAML file itself", Location(display_path(request.target))
+            "this script never calls merge_from_file; check the YAML file itself",
+            Location(display_path(request.target)),
         )
     config.unread += program.remarks(config.used_at is not None)
     config.own_paths = program.own_paths - {merge.path for merge in config.merges}

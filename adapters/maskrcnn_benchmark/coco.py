@@ -115,5 +115,7 @@ def coco_steps(config: BenchmarkConfig, census: Census | None) -> tuple[Step, ..
         found = None
     if found is None or isinstance(found, Raised):
         where = TextSpan(config.machine.files.text(path), 0, 0)
-        raise UnknownValueError(Unknown(f"the checkout's {_CLASS} is edited in a way that is not followed", where))
+        raise UnknownValueError(
+            Unknown(f"the checkout's {_CLASS} was edited, and adapt cannot work out how it numbers classes", where)
+        )
     return STOCK_STEPS if found == indices(STOCK_STEPS, census, ids) else (Select(found),)

@@ -19,9 +19,7 @@ _BOX_OVERFLOW = Overflow(
     crash('training stops with "Target {index} is out of bounds"; on a GPU, "t >= 0 && t < n_classes"')
 )
 _FOCAL_OVERFLOW = Overflow(
-    Effect(
-        Outcome.AS_BACKGROUND, "training runs silently, but these labels are learnt as background, and never detected"
-    )
+    Effect(Outcome.AS_BACKGROUND, "training runs without a message, but learns these labels as background")
 )
 
 

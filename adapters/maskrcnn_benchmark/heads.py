@@ -18,7 +18,7 @@ from .conventions import dense_count, head_count
 
 BOX, RETINANET, FCOS = (("MODEL", node, "NUM_CLASSES") for node in ("ROI_BOX_HEAD", "RETINANET", "FCOS"))
 _SWITCHES: dict[str, Address | None] = {"FCOS_ON": FCOS, "RETINANET_ON": RETINANET, "RPN_ONLY": None}
-_MISMATCH = crash('training stops with "size mismatch"; nothing is skipped here')
+_MISMATCH = crash('training stops with "size mismatch", since it loads every layer of the checkpoint')
 _STRIP = "remove cls_score, bbox_pred, mask_fcn_logits or cls_logits from the file, or start from ImageNet weights"
 # The stock loader names no head and compares no shapes. One that does may leave the head out.
 _PICKS_WEIGHTS = re.compile(
@@ -66,7 +66,10 @@ def _add_checkpoint(setup: YacsSetup, config: BenchmarkConfig, head: Count) -> N
         setup.unread.append(Unread(str(refusal), where, matters=False))
         return
     if found and (edited := _own_weight_loading(config)):
-        message = f"{name} has a head of {found[1]}; whether your own loading code leaves that out was not followed"
+        message = (
+            f"{name} was trained with a count of {found[1]}, not {head.size}; make sure that your edited loading code "
+            "leaves its last layers out"
+        )
         if found[1] != head.size:
             setup.unread.append(Unread(message, (edited,), matters=False))
     elif found:
@@ -78,13 +81,13 @@ def add_heads(setup: YacsSetup, config: BenchmarkConfig) -> bool:
     if config.document and (base := config.document.entries.get("_BASE_")):
         details = ['training stops with "Non-existent config key"', "copy the base's keys into this file"]
         where = [base.key.locate()] if base.key else []
-        setup.foreign_keys.append(Fault("maskrcnn-benchmark has no _BASE_; that is Detectron2's", details, where))
+        setup.foreign_keys.append(Fault("_BASE_ works in Detectron2, but not in maskrcnn-benchmark", details, where))
         return False
     key: Address | None = BOX
     for name, chosen in _SWITCHES.items():
         switch = setup.config.setting(("MODEL", name), False)
         if switch.unknown or (switch.value and chosen is None):
-            note = Unread("a model with RPN_ONLY uses no class labels", switch.locate())
+            note = Unread("a model with RPN_ONLY uses no class labels, so there is nothing to check", switch.locate())
             setup.unread.append(unread(switch.key, switch.unknown) if switch.unknown else note)
             return False
         if switch.value:

@@ -20,10 +20,12 @@ def own_split(request: Request, config: BenchmarkConfig, split: Split, factory: 
     folder, arguments = os.path.join(config.package or "", "data", "datasets"), child(answer, "args")
     path = config.package and find_definition(config.machine.files, folder, factory)
     if not path or not isinstance(arguments, Map) or split.role is Role.TEST:
-        raise UnknownValueError(Unknown(f"{factory} has a format of its own", answer.origin))
+        raise UnknownValueError(Unknown(f"the label format of {factory} is not supported", answer.origin))
 
     def load(call: Call) -> Value:
-        cls = config.module_scope(path).get(factory) or Unknown(f"{factory} was not found")
+        cls = config.module_scope(path).get(factory) or Unknown(
+            f"{factory} was not found in the checkout's data/datasets"
+        )
         given = {str(name): entry for name, entry in arguments.entries.items()}
         return item_of(call, config.machine.construct(cls, {**given, "transforms": Entry(Const(None))}))
 

@@ -23,7 +23,7 @@ from .coco import coco_steps
 from .names import own_names, stock_names
 from .voc import voc_loader
 
-_KEY_ERROR = crash("training stops with a KeyError when that image is drawn")
+_KEY_ERROR = crash("training stops with a KeyError when it comes to that image")
 _GAP = crash("evaluation stops with a KeyError once a class that this file lacks is predicted")
 
 
@@ -31,7 +31,7 @@ def _catalog(config: BenchmarkConfig) -> Value:
     setting = config.setting(("PATHS_CATALOG",))
     path = setting.value or (config.package and os.path.join(config.package, "config", "paths_catalog.py"))
     if setting.unknown or not path:
-        return setting.unknown or Unknown("the checkout's paths_catalog.py was not found")
+        return setting.unknown or Unknown("the checkout's paths_catalog.py was not found; run adapt from its root")
     return config.module_scope(config.machine.path(str(path))).get("DatasetCatalog") or Unknown(
         f"{path} has no DatasetCatalog"
     )
@@ -45,20 +45,20 @@ def _refused(catalog: Class, name: str, setting: Setting, stop: Raised) -> Fault
         words = getter.tested_words() if isinstance(getter, Function) else []
         details = [
             'training stops with "Dataset not available"',
-            f"the loader is chosen by a word in the name: {quoted(words)}",
+            f"DatasetCatalog.get picks the loader by one of these words in the name: {quoted(words)}",
             f"put the right word into the name, both here and in {where}",
         ]
         return Fault(f"{where} has no loader for {name!r}", details, [*setting.locate(), stop.span.locate()])
-    problem = f"its entry lacks {stop.message}" if name in known else f"the catalog has {quoted(reversed(known), 8)}"
+    problem = f"its entry lacks {stop.message}" if name in known else f"DatasetCatalog has {quoted(reversed(known), 8)}"
     near = [] if name in known else difflib.get_close_matches(name, known, n=1)
     advice = f"did you mean {near[0]!r}? If not, add" if near else "correct the name, or add"
     details = [problem, f"training stops with a {stop.kind}", f"{advice} it to DATASETS in {where}"]
-    return Fault(f"{setting} names {name!r}, which {where} cannot give", details, setting.locate())
+    return Fault(f"{setting} names {name!r}, but {where} has no usable entry for it", details, setting.locate())
 
 
 def _split(request: Request, config: BenchmarkConfig, split: Split, answer: Value) -> Split:
     def given(*address: str) -> str:
-        return str(plain(descend(answer, address) or Unknown(f"the catalog gives no {address[-1]}", answer.origin)))
+        return str(plain(descend(answer, address) or Unknown(f"DatasetCatalog gives no {address[-1]}", answer.origin)))
 
     is_training, factory = split.role is Role.TRAIN, given("factory")
     if factory == "COCODataset":

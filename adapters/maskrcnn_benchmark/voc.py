@@ -87,7 +87,9 @@ def _tried(machine: Interpreter, dataset: Class, parser: Function, names: Names)
         _labels(machine, dataset, *pair) for pair in (("ox", "ox"), ("ox", "Ox"), ("Ox", "Ox"), ("ox", "elk"))
     )
     if plain_name != _KEPT or _KEPT not in (lowered, exact) or unlisted not in (None, []):
-        raise UnknownValueError(Unknown(f"the checkout's {_CLASS} numbers them in a way of its own", parser.origin))
+        raise UnknownValueError(
+            Unknown(f"the checkout's {_CLASS} was edited, and adapt cannot work out how it numbers them", parser.origin)
+        )
     if lowered == exact:
         names = replace(names, values=tuple(name.lower() for name in names.values))
     return VocLoader(names, lowered == _KEPT, _labels(machine, dataset, "ox", "ox", True) == [], unlisted == [])
@@ -103,10 +105,12 @@ def voc_loader(config: BenchmarkConfig) -> VocLoader:
         raise UnknownValueError(Unknown(f"{_CLASS}.CLASSES was not found in the checkout"))
     setting = replace(config.describe((f"{_CLASS}.CLASSES",), classes), supplier=None)
     if not (items := items_of(setting.value)):
-        raise UnknownValueError(setting.unknown or Unknown("CLASSES is no tuple"))
+        raise UnknownValueError(setting.unknown or Unknown("CLASSES is not a tuple of names"))
     names, parser = Names(tuple(map(str, items)), setting, repairable=False), dataset.find(_PARSER)
     if isinstance(parser, Function):
         return _tried(config.machine, dataset, parser, names)
     if isinstance(getter := dataset.find("__getitem__"), Function):
-        raise UnknownValueError(Unknown(f"the checkout's {_CLASS} loads them in a way of its own", getter.origin))
+        raise UnknownValueError(
+            Unknown(f"the checkout's {_CLASS} was edited, and adapt cannot work out how it loads them", getter.origin)
+        )
     return VocLoader(names)

@@ -22,8 +22,8 @@ def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
             yield Suggestion(len(facts.classes), reason)
             yield Suggestion(facts.total + 1, f"every category{facts.even_unused}, plus the background", _FIRST)
         case PanopticFacts():
-            yield Suggestion(facts.things, "the categories with isthing", key="num_things_classes")
-            yield Suggestion(facts.stuff, "the other categories", key="num_stuff_classes")
+            yield Suggestion(facts.things, "the categories whose isthing is 1", key="num_things_classes")
+            yield Suggestion(facts.stuff, "the categories whose isthing is 0", key="num_stuff_classes")
         case VocFacts() | ClassListFacts():
             yield Suggestion(*facts.objects)
             yield Suggestion(facts.objects.value + 1, "one per class, plus the background", _FIRST)

@@ -151,4 +151,8 @@ def dota_loading(dataset: Dataset, folder: str) -> DotaLoading | Unknown | None:
     if found := _tried(dataset, loader) if lists_text_files else None:
         return found
     is_stock_class = is_dota and not dataset.own_loader
-    return Unknown("DOTADataset is edited in a way that is not followed", loader.origin) if is_stock_class else None
+    return (
+        Unknown("DOTADataset is edited, and adapt cannot work out how it numbers classes", loader.origin)
+        if is_stock_class
+        else None
+    )

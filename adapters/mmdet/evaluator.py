@@ -54,7 +54,7 @@ def evaluator_file(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
             "error",
             f"{first.setting} is {first.setting.value!r}, but the validation set is "
             f"{display_path(first.dataset_source.path)}",
-            ["training stops with FileNotFoundError; or, if that file exists, scores the model against the wrong one"],
+            ["training stops with FileNotFoundError or, if that file exists, validates on the wrong labels"],
             first.setting.locate(),
             [Repair(f"set it to {first.right!r}", tuple(Assign(e.setting.address, e.right) for e in twins))],
             accounts_for=[evaluator.source for evaluator in wrong],

@@ -36,16 +36,18 @@ _DEFAULT_80 = frozenset(
 )
 _LOSS_DEFAULTS = {"SeesawLoss": 1203, "EQLV2Loss": 1203}
 _PANOPTIC_DEFAULTS = {"things": 80, "stuff": 53}
-_HOOK = crash("NumClassCheckHook stops training before the first epoch")
-_STAGES = crash('the stages differ, so validation stops with "The size of tensor a must match the size of tensor b"')
-_ASSIGNER = crash("the assigner and the head differ, so the first step stops")
-_LOSS_DIFFERS = crash("the loss and its head differ in size, so the first step stops")
+_HOOK = crash("the config has NumClassCheckHook, which stops training before the first epoch")
+_STAGES = crash(
+    'the stages have different counts, so validation stops with "The size of tensor a must match the size of tensor b"'
+)
+_ASSIGNER = crash("the assigner and the head have different counts, so training stops at its first step")
+_LOSS_DIFFERS = crash("the loss and its head have different counts, so training stops at its first step")
 _BACKGROUND_AS_CLASS = Overflow(
     Effect(Outcome.MISLEARNT, "training runs without a message, but learns the background as index {size}")
 )
-_SPARE_CHANNELS = unused_outputs("training runs, but the spare channels are never used")
+_SPARE_CHANNELS = unused_outputs("training runs, but the mask head has outputs that no class uses")
 _PANOPTIC_SURPLUS = Effect(
-    Outcome.MISLEARNT, "training runs, but classes are told apart wrongly as things and stuff, or have no name"
+    Outcome.MISLEARNT, "training runs, but takes some stuff classes for things, or has outputs without a name"
 )
 
 
@@ -219,7 +221,7 @@ def _add_box_and_mask_heads(setup: DetSetup, has_stuff: bool) -> None:
 def _no_head_found(config: Config, root: Address) -> Unread:
     if gap := next((node for _, node in walk(config.get("model") or Map()) if type(node) is Unknown), None):
         return unread("the model", gap)
-    message = "the class count was not checked, because no head of this model is known to hold it"
+    message = "the class count was not checked, because none of the usual heads of this model has a num_classes"
     return Unread(message, config.setting((*root, "type")).locate())
 
 

@@ -22,7 +22,7 @@ def _head_count(found: Diagnosis, scene: Scene) -> Diagnosis:
         return found
     module = "".join(scene.seen.values["module"].split())
     if re.search(r"net|former|vit|swin|backbone|vgg|next", module, re.IGNORECASE) and "head" not in module.lower():
-        meaning = f"{module} is a backbone with a num_classes of its own, which the check mistakes for a head's"
+        meaning = f"{module} is a backbone with a num_classes of its own, which NumClassCheckHook takes for a head's"
         return found.blaming(OTHER, meaning, "Remove or rename that attribute in the backbone.")
     found = found.because(f"{module} has {head} classes, and the dataset has {count}.")
     if count == COCO_CLASSES:
@@ -68,7 +68,9 @@ _SIGNATURES = (
               "(min_size) that drops every image.",
               is_telling=False, refine=_empty_dataset),
     Signature("category-lookup", Rank.FATAL, CLASSES, ("list index out of range",),
-              "the head has more classes than the categories that matched your names, which can pass for some epochs",
+              "the head has more classes than the annotation file has categories with your names",
+              "Set num_classes from the names, and compare them with the file's. This fails only once a spare class is "
+              "predicted, so earlier epochs may have passed.",
               within=r"cat_?ids\[label|(?:results|det|segm)2json"),
     Signature("dota-name", Rank.FATAL, CLASSES, ('KeyError: "DOTADataset:',),
               "a DOTA label file has a class name that the dataset's class list lacks",

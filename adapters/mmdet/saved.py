@@ -9,8 +9,8 @@ from ...core.roster import Roster
 from ..shared.openmmlab.checkpoints import stored_names
 
 _ORDER = (
-    "stores its config's `classes`, while its outputs follow the order of its annotation file; if the two differed "
-    "then, its names are wrong and its outputs may be right"
+    "has the names from its config's `classes`, but was trained in the order of its annotation file; if those two "
+    "orders differed, only the stored names are wrong"
 )
 
 

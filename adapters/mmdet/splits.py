@@ -123,7 +123,10 @@ def _loaded_by_own_code(dataset: Dataset, split: Split) -> Split | Unknown | Non
 def _splits_of(setup: DetSetup, dataset: Dataset) -> list[Split]:
     where = dataset.config.setting((*dataset.address, "type")).span
     if is_namesake(setup, dataset):
-        setup.note_opaque(dataset, Unknown(f"this {dataset.stock_name} is not mmrotate's, and was not found", where))
+        setup.note_opaque(
+            dataset,
+            Unknown(f"the source of {dataset.stock_name} was not found; run adapt from the checkout's root", where),
+        )
         return [Split(dataset.role, dataset.key, None)]
     split = _without_labels(setup, dataset)
     if rotated := dota_splits(setup, dataset, split):

@@ -39,10 +39,10 @@ _FORGIVING_LOSSES = ("DiceLoss", "TverskyLoss", "LovaszLoss")
 def pixel_overflow(losses: Sequence[str]) -> Overflow:
     """The overflow of a head with these losses, where "sigmoid" stands for a cross-entropy with `use_sigmoid`."""
     if all(loss in _FORGIVING_LOSSES for loss in losses):
-        text = f"training runs, since {losses[0]} passes over such labels, but they are never learnt"
+        text = f"training runs, since {losses[0]} skips such labels, but they are never learnt"
         return Overflow(Effect(Outcome.IGNORED, text))
     if all(loss == "sigmoid" for loss in losses):
-        return Overflow(crash("the sigmoid loss stops on such a label"))
+        return Overflow(crash("training stops at such a label, in the sigmoid loss"))
     return replace(TARGET_OUT_OF_BOUNDS, cited=Cited.FIRST)
 
 

@@ -80,7 +80,8 @@ def names_outside_dataset_type(evidence: Evidence[SegSetup]) -> Iterator[Finding
     )
     yield Finding(
         "warning" if dataset.role is Role.TEST else "error",
-        f"{names.setting} has {quoted(foreign)}, which {setup.config.type_of(*dataset.address)} does not know",
+        f"{names.setting} has {quoted(foreign)}, which is not among the built-in names of "
+        f"{setup.config.type_of(*dataset.address)}",
         [
             'building the dataset stops with "is not a subset of classes"',
             "for your own classes, use the generic dataset type (BaseSegDataset; CustomDataset in 0.x)",
@@ -120,7 +121,7 @@ def subset_discards_labels(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         if value := _discarded_value(reading, len(names.values)):
             yield Finding(
                 "error",
-                f"the masks hold 0 to {len(names.values) - 1}, but the dataset type reads them by its own list",
+                f"the masks hold 0 to {len(names.values) - 1}, but the dataset type reads them as its own classes",
                 [
                     f"pixel value {value} is your {names.values[value]!r}, but is taken for {original[value]!r}",
                     "training runs, and ignores these pixels",
@@ -226,8 +227,8 @@ def concatenated_metainfo_differs(evidence: Evidence[SegSetup]) -> Iterator[Find
                     [
                         f"in {first[1].key}, {keys[0]} is {ours[keys[0]]!r:.200}",
                         f"in {other[1].key}, it is {theirs[keys[0]]!r:.200}",
-                        'building it stops with "The meta information of the 2-th dataset does not match"',
-                        "give them one metainfo, and number their masks the same way",
+                        'joining them stops with "The meta information of the 2-th dataset does not match"',
+                        "give them the same metainfo, and number their masks the same way",
                     ],
                     locate_all([other[0].meta("classes"), first[0].meta("classes")]),
                     spoils=Trust.NAMES,

@@ -69,7 +69,13 @@ def _weight_count(setup: SegSetup, setting: Setting) -> int | None:
             data = parse_data(files.text(path).text, "json" if suffix == ".json" else "yaml")
             if listed := items_of(data):
                 return len(listed)
-    setup.unread.append(Unread(f"the weights in {setting.value} were not read", setting.locate(), matters=False))
+    setup.unread.append(
+        Unread(
+            f"the class weights in {setting.value} could not be read, so their number was not checked",
+            setting.locate(),
+            matters=False,
+        )
+    )
     return None
 
 
@@ -79,7 +85,7 @@ def _predicts_its_own_way(setup: SegSetup, head: Address) -> bool:
     cls = written if isinstance(written, Class) else setup.config.registry.registered.get(type_name(written) or "")
     method = cls and (cls.find("predict_by_feat") or cls.find("forward_test"))
     if isinstance(method, Function) and isinstance(method.origin, Span):
-        message = f"{type_name(written)} predicts with its own code, so spare outputs are not reported"
+        message = f"{type_name(written)} predicts with its own code, so a count that is too large is not reported"
         setup.unread.append(Unread(message, (method.origin.locate(),), matters=False))
     return isinstance(method, Function)
 
@@ -158,7 +164,7 @@ def _add_weights(setup: SegSetup, head: _Head, loss: _Loss, count: Count) -> Set
     if length is None or loss.is_sigmoid or count.single_output_is_binary:
         return None  # with a sigmoid they are `pos_weight`, which is broadcast
     if head.classifies_masks or head.scores_pixels or length != (count.size or 0) + 1:
-        effect = WRONG_WEIGHT_COUNT if loss.is_softmax else crash(f"{loss.kind} stops at the first step")
+        effect = WRONG_WEIGHT_COUNT if loss.is_softmax else crash(f"training stops at its first step, in {loss.kind}")
         setup.weights.append(Weights(weights, length, (count,), effect, int(head.classifies_masks), '"no object"'))
     is_averaged = head.config.setting((*loss.address, "reduction"), "mean").value == "mean"
     return weights if is_averaged and head.is_stock_cross_entropy(loss) else None
@@ -169,7 +175,9 @@ def _add_focal_weights(setup: SegSetup, head: _Head, count: Count) -> None:
     for loss in (loss for loss in head.losses if loss.kind == "FocalLoss" and not count.single_output_is_binary):
         alpha = head.config.setting((*loss.address, "alpha"))
         if len(weights := items_of(alpha.value) or ()) > 1:
-            setup.weights.append(Weights(alpha, len(weights), (count,), crash("FocalLoss stops at the first step")))
+            setup.weights.append(
+                Weights(alpha, len(weights), (count,), crash("training stops at its first step, in FocalLoss"))
+            )
 
 
 def _add_pixel_head(setup: SegSetup, head: _Head, count: Count, indexed_weights: tuple[Setting, ...]) -> None:
@@ -224,5 +232,9 @@ def add_heads(setup: SegSetup, request: Request, quietly: bool) -> None:
         return
     setup.predicts_classes = config.type_of("model") != "DepthEstimator"
     key = COUNTING.key
-    message = f"{key} is not set, so no head was checked" if setup.predicts_classes else "a depth model has no classes"
+    message = (
+        f"{key} is not set, so no head was checked"
+        if setup.predicts_classes
+        else "a depth model has no classes, so there is nothing to check"
+    )
     setup.unread.append(Unread(message, config.setting(("model", "type")).locate()))

@@ -40,11 +40,11 @@ def out_channels_mismatch(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         effect = 'building the model stops with "out_channels should be equal to num_classes"'
         yield Finding(
             "error",
-            f"{head.out_channels} is {head.out_channels.value}, for {counted(classes, 'class')}",
+            f"{head.out_channels} is {head.out_channels.value}, but the dataset has {counted(classes, 'class')}",
             [
                 effect
                 if odd
-                else 'one channel serves two classes; the loss stops with "its label must have at most 2 classes"'
+                else 'one channel fits only two classes; training stops with "its label must have at most 2 classes"'
             ],
             [location for wrong_head in odd + narrow for location in wrong_head.out_channels.locate()],
             [_drop_out_channels(odd + narrow)],
@@ -77,10 +77,13 @@ def single_output_softmax(evidence: Evidence[SegSetup]) -> Iterator[Finding]:
         return
     if classes == 2:
         setting, repairs = heads[0].out_channels, [_sigmoid_or_two_channels(evidence.setup, heads)]
-        details = ['training stops with "Target 1 is out of bounds"', "use a sigmoid, or remove out_channels"]
+        details = [
+            'training stops with "Target 1 is out of bounds"',
+            "set use_sigmoid=True on the loss, or remove out_channels",
+        ]
     else:
         setting, repairs = heads[0].count.setting, []
-        details = ["the loss is always 0, and nothing is learnt", "name the background too, and set num_classes=2"]
+        details = ["training runs, but the loss is always 0", "name the background too, and set num_classes=2"]
     switch = heads[0].softmax_losses[0]
     yield Finding(
         "error", f"{setting} is 1, but {switch.key} is not True", details, locate_all([setting, switch]), repairs
@@ -176,7 +179,9 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
         chance, proof = _ignored_pixels(evidence, ignore.value)
         # Only these two call their losses in a way that OhemCrossEntropy accepts.
         takes_ohem = setup.config.type_of(*head.count.setting.address[:-1]) in ("PIDHead", "DDRHead")
-        alternative = "OhemCrossEntropy" if takes_ohem else "another loss that takes it (LovaszLoss, TverskyLoss)"
+        alternative = (
+            "OhemCrossEntropy" if takes_ohem else "a loss that handles both, such as LovaszLoss or TverskyLoss"
+        )
         is_edited = setup.weight_bug is Likelihood.POSSIBLE
         yield Finding(
             ("note", "warning", "error")[min(chance, setup.weight_bug)],
@@ -184,11 +189,7 @@ def class_weight_meets_ignore(evidence: Evidence[SegSetup]) -> Iterator[Finding]
             [
                 proof,
                 f'mmseg 1.2 then stops with "index {ignore.value} is out of bounds for dimension 0 with size {size}"',
-                *(
-                    ["your copy of cross_entropy_loss.py is not the released one, and may be mended"]
-                    if is_edited
-                    else []
-                ),
+                *(["your copy of cross_entropy_loss.py was edited, so it may not have this bug"] if is_edited else []),
                 f"drop class_weight, or use {alternative}",
             ],
             weighted[0].locate(),

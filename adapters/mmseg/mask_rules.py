@@ -259,8 +259,8 @@ def reduce_zero_label_conflict(evidence: Evidence[SegSetup]) -> Iterator[Finding
         "error" if inner or (evidence.all_read and len(fitting) == 1) else "warning",
         f"{first} is {bool(first.value)}, but {second} is {bool(second.value)}",
         [
-            effect if inner else "training runs, but validation scores each class against its neighbour",
-            *([f"only {chosen} fits the masks"] if len(fitting) == 1 else []),
+            effect if inner else "training runs, but validation compares each class with the labels of another",
+            f"set both to {chosen}, which alone fits the masks" if len(fitting) == 1 else "give both the same value",
         ],
         [*first.locate(), *second.locate()],
         repairs,

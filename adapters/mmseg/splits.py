@@ -115,11 +115,11 @@ def _metric_ignore(dataset: Dataset) -> Setting | None:
 def _why_opaque(dataset: Dataset) -> Unknown | None:
     config, where = dataset.config, dataset.config.setting((*dataset.address, "type")).span
     if dataset.opaque is None and dataset.stock.loader not in _FOLLOWED_LOADERS:
-        return Unknown(f"{dataset.stock_name} has a format of its own", where)
+        return Unknown(f"the label format of {dataset.stock_name} is not supported", where)
     other = next(
         (kind for step in dataset.transforms() if (kind := config.type_of(*step)) in _OTHER_LABEL_LOADERS), None
     )
-    return dataset.opaque or (Unknown(f"{other} reads a format of its own", where) if other else None)
+    return dataset.opaque or (Unknown(f"the label format of {other} is not supported", where) if other else None)
 
 
 def _add_masks(setup: SegSetup, dataset: Dataset, split: Split, switches: tuple[Setting, ...]) -> None:
@@ -160,7 +160,7 @@ def add_split(setup: SegSetup, dataset: Dataset) -> None:
         setup.add(dataset, split)
         return
     if names is None and dataset.role is Role.TRAIN:
-        message = f"{dataset.key} has no class names, so its labels were compared with the head alone"
+        message = f"{dataset.key} has no class names, so its labels were compared only with num_classes"
         setup.unread.append(Unread(message, dataset.config.setting((*dataset.address, "type")).locate(), matters=False))
     for source in [own_source] if own_source else list(_sources(setup, dataset)) or [None]:
         _add_masks(setup, dataset, replace(split, source=source), switches)

@@ -17,5 +17,5 @@ COUNTING = Counting(
 
 OVERFLOW = Overflow(crash(f'training stops in torch.gather with "Invalid index in gather"{ON_GPU}'))
 SURPLUS = unused_outputs(
-    "training runs, with outputs that no label uses; checkpoints made so far would not load with a smaller count"
+    "training runs, with outputs that no label uses; your present checkpoints would not load with a smaller count"
 )

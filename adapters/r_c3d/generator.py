@@ -96,7 +96,9 @@ class _Generator:
             return self.recipe
         if isinstance(lists, Thumos) and len(offsets) == 1 and (offset := offsets.pop()):
             return self.recipe._replace(annotations=replace(lists, offset=lists.offset + offset))
-        return self.recipe._replace(annotations=None, doubt=f"{where.locate()} changes the labels on their way into it")
+        return self.recipe._replace(
+            annotations=None, doubt=f"{where.locate()} changes the labels before it writes the pickle"
+        )
 
     def _segments(self, call: Call) -> Value:
         if isinstance(data := call.required(1, "data"), _Json) and not self.recipe.annotations:

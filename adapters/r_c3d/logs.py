@@ -19,5 +19,5 @@ def signs() -> LogSigns:
     return LogSigns(
         frames=r"tdcnn|rpn_twin|gt_twins|R-C3D",
         training_arguments=_dataset_option,
-        index_hints=IndexHints(gather_reason="R-C3D gathers each segment's regression by its label."),
+        index_hints=IndexHints(gather_reason="R-C3D uses each segment's label as an index in torch.gather."),
     )

@@ -36,4 +36,4 @@ def label_shift(request: Request, root: str) -> int | Unknown:
     labels = windows.labels if isinstance(windows, Segments) else None
     if isinstance(labels, LabelArray) and (not trace.is_zero_dropped if labels.offset else trace.changed_at is None):
         return labels.offset
-    return Unknown("get_minibatch changes them in a way that is not followed", trace.changed_at or function.origin)
+    return Unknown("get_minibatch changes them, and adapt cannot work out how", trace.changed_at or function.origin)

@@ -51,7 +51,7 @@ def _numbers(value: Any) -> list[float]:
 def _entries(content: object) -> Iterator[dict[Any, Any]]:
     items = items_of(content)
     if items is None:
-        raise ValueError("it is no list of windows")
+        raise ValueError("it is not a list of video windows, as a roidb is")
     return (item.entries if isinstance(item, Inert) else pairs_of(item) or {} for item in items)
 
 
@@ -121,7 +121,7 @@ class Roidb(LabelSource):
                 content = load_inert(file, _GLOBALS.__contains__)
             windows: list[Window] = guarded(lambda: [_window(entry) for entry in _entries(content)])
         except OSError as error:
-            advice = "; generate_roidb_training.py makes it" if isinstance(error, FileNotFoundError) else ""
+            advice = "; run generate_roidb_training.py to make it" if isinstance(error, FileNotFoundError) else ""
             return self._as_it_would_be(Problem(missing_file(self.path, error, None).text + advice))
         except ValueError as error:
             return Census(listed=1, problems=[Problem(f"cannot read {display_path(self.path)}: {error}")])

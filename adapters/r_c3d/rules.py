@@ -74,7 +74,7 @@ def _signs_of_age(reading: ScannedSplit) -> Iterator[str]:
     for trait, tally in traits.items():
         if trait.startswith(LEFT_OUT) and not any(trait.startswith(MISLABELLED) for trait in traits):
             name = names[int(trait.removeprefix(LEFT_OUT))]
-            yield f"{name!r} is not in the pickle, though it fits a window ({tally.places[0]})"
+            yield f"{name!r} is not in the pickle, though a segment of it fits a window ({tally.places[0]})"
 
 
 @rule(Stage.NAMES_GIVEN, needs=Trust.NAMES)
@@ -91,7 +91,7 @@ def stale_pickle(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
             path, source = display_path(reading.source.where), display_path(reading.source.names_in)
             yield Finding(
                 "error",
-                f"{path} is stale: it does not match {source}",
+                f"{path} is stale: its labels do not match {source}",
                 [*signs[:3], "training reads only the pickle, so it uses the old labels", f"run {SCRIPT} again"],
                 [Location(path), Location(source)],
                 spoils=Trust.NAMES | Trust.IDS,
@@ -112,9 +112,11 @@ def shared_class_number(evidence: Evidence[RC3DSetup]) -> Iterator[Finding]:
             path = display_path(reading.source.names_in)
             details = [
                 "training runs, and learns them as one class",
-                f"if they differ, renumber them and run {SCRIPT} again",
+                f"if they are different classes, renumber them and run {SCRIPT} again",
             ]
-            yield Finding("warning", f"{path} gives {listed(shared)}", details, [Location(path)])
+            yield Finding(
+                "warning", f"{path} gives one number to several classes: {listed(shared)}", details, [Location(path)]
+            )
 
 
 @rule(Stage.SPLITS, needs=Trust.NAMES)

@@ -58,7 +58,7 @@ class Script:
         self.program = Program(request, [Library(_LIBRARIES, models)], path)
         machine = self.program.machine
         self.merging = add_yacs(machine, lambda path: read_mapping(request.files, os.path.normpath(path)))
-        self.roidb: str | Unknown = Unknown("the script loads no pickle that could be found")
+        self.roidb: str | Unknown = Unknown("no call of pickle.load was found in the script")
         self.loaded_weights: list[str] = []
         self.unread: list[Unread] = []
         self.in_file: Entry | None = None
@@ -140,7 +140,8 @@ def _training_command(request: Request) -> tuple[str, list[str]]:
         return os.path.join(folder, TRAINING if name == TESTING else name), list(request.args)
     if not os.path.isfile(script := os.path.join(os.path.dirname(folder), TRAINING)):
         raise Refusal(
-            f"{TRAINING} sets the count, and was not found above this file", Location(display_path(request.target))
+            f"{TRAINING} sets the count, but is not in the folder above; check that script",
+            Location(display_path(request.target)),
         )
     net, _, dataset = re.sub(r"\.\w+$", "", name).partition("_")
     return script, ["--net", net, *(["--dataset", dataset] if dataset else []), *request.args]
@@ -154,7 +155,7 @@ def _add_testing(request: Request, config: Scripts) -> None:
     except (Refusal, UnknownValueError) as error:
         reason = str(error.unknown.reason) if isinstance(error, UnknownValueError) else error
         if os.path.exists(path):
-            config.unread.append(Unread(f"{TESTING} was not read: {reason}", (), matters=False))
+            config.unread.append(Unread(f"the count in {TESTING} was not checked: {reason}", (), matters=False))
         return
     config.own_paths |= testing.own_paths
     for address, entry in zip(

@@ -51,7 +51,7 @@ def _add_checkpoints(setup: Setup, config: Scripts) -> None:
             setup.unread.append(Unread(str(refusal), (), matters=False))
             continue
         if found:
-            stop, advice = crash('resuming stops with "size mismatch"'), "train afresh, without --resume"
+            stop, advice = crash('resuming stops with "size mismatch"'), "start a new run, without --resume"
             setup.checkpoints.append(Checkpoint(display_path(path), setup.counts[0], found[1], found[0], stop, advice))
 
 
@@ -85,7 +85,7 @@ def _note_gaps(setup: Setup, census: Census, shift: int, path: str) -> None:
     size, top = setup.num_classes, max(numbers, default=0)
     if size is not None and len(numbers) < top < size:
         message = (
-            f"{path} numbers {counted(len(numbers), 'class')} up to {top}, which was taken as meant; that leaves "
+            f"{path} numbers {counted(len(numbers), 'class')} up to {top}, with gaps; training runs, but leaves "
             f"{counted(size - 1 - len(numbers), 'output')} of {size} unused"
         )
         setup.unread.append(Unread(message, (Location(path),), matters=False))
@@ -103,7 +103,7 @@ def _why_pickle_alone(recipe: RoidbRecipe, census: Census) -> str:
         return recipe.doubt or unread_reasons[0]
     if recipe.annotations:
         return f"{display_path(recipe.annotations.where)} is not here"
-    return f"no {SCRIPT} shows its source"
+    return f"no {SCRIPT} was found to say where they are"
 
 
 def _add_split(setup: RC3DSetup, request: Request, config: Scripts, path: str, shift: int) -> None:
@@ -116,7 +116,7 @@ def _add_split(setup: RC3DSetup, request: Request, config: Scripts, path: str, s
     setup.splits.append(Split(Role.TRAIN, display_path(path), names, source, (Shift(shift),) if shift else ()))
     _note_gaps(setup, census, shift, display_path(source.names_in))
     if census.read and not census.categories:
-        message = f"the pickle alone was judged, because {_why_pickle_alone(recipe, census)}"
+        message = f"the pickle was not compared with its annotations, because {_why_pickle_alone(recipe, census)}"
         setup.unread.append(Unread(message, matters=False))
 
 

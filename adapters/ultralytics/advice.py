@@ -15,6 +15,6 @@ def advise(facts: DatasetFacts) -> Iterator[Suggestion]:
         case MaskFacts():
             yield Suggestion(facts.pixels.value, facts.reason_if_255_is_ignored, "semantic")
         case FolderFacts():
-            yield Suggestion(facts.classes.value, f"{facts.classes.reason}; it is set for you", "classify")
+            yield Suggestion(facts.classes.value, f"{facts.classes.reason}; Ultralytics sets it itself", "classify")
         case _:
             return

@@ -59,7 +59,8 @@ def _skipped_folders(reading: ScannedSplit) -> list[Category]:
 def _unknown_classes(reading: ScannedSplit, skipped: list[Category], trained: Sequence[str]) -> Finding:
     near = [name for name in trained if any(is_near(name, category.name) for category in skipped)]
     total, path = reading.tally(category.id for category in skipped).count, display_path(reading.source.where)
-    advice = f"the training set spells it {quoted(near)}" if near else "add the class to the training set, or remove it"
+    advice = f"rename the folder to {quoted(near)}, as in the training set"
+    advice = advice if near else "add the class to the training set, or remove its folder"
     return Finding(
         "error",
         f"{path} has the class {quoted(category.name for category in skipped)}, which the training set lacks",

@@ -239,7 +239,7 @@ class _YoloScript:
     def _train(self, call: Call, given: dict[str, Entry]) -> Value:
         call.allow(f"data task model single_cls classes cfg {_HARMLESS_OPTIONS}")
         if call.args:
-            call.machine.note_gap(Unknown("a trainer of your own is not followed", call.span))
+            call.machine.note_gap(Unknown("your own trainer class may change them", call.span))
         call.machine.mark_training()
         self.trained.update(entry.value for entry in given.values())
         options = Map({**call.kwargs, **given})
@@ -253,7 +253,7 @@ class _YoloScript:
                 if command.document is None and (text := written_text(call, path)) is not None:
                     command.document = parse_yaml(Source(path, text.encode(errors="replace")))
                     command.unread.append(
-                        Unread(f"the script writes {display_path(path)}, so that text was read", (), False)
+                        Unread(f"the script writes {display_path(path)}, so what it would write was checked", (), False)
                     )
         self.trainings.append((call, options))
         return Symbol("ultralytics.results()", call.span)
@@ -318,7 +318,9 @@ def read_command(request: Request) -> YoloCommand:
     if is_yolov5_script(request.target):
         command.options, command.root = yolov5_options(request.args, request.target), yolov5_root(request.target)
         if command.options.get("resume") is None:
-            command.options.entries.setdefault("data", Entry(Unknown("give the script's --data after --")))
+            command.options.entries.setdefault(
+                "data", Entry(Unknown("no --data was given; add `-- --data FILE` to this command"))
+            )
     elif is_program(request.target):
         _YoloScript(request, command).run(request)
     elif is_checkpoint(request.target):

@@ -86,7 +86,11 @@ def read_data_file(request: Request) -> DataFile:
     config = DataFile(Map(), set(), command=command, paths=request.files.context.paths)
     try:
         given = command.option("data")
-        config.path = _find(request, command, str(given)) if given else Unknown("no data= is given")
+        config.path = (
+            _find(request, command, str(given))
+            if given
+            else Unknown("no data= is given; add `-- data=FILE` to this command")
+        )
     except UnknownValueError as gap:
         config.path = gap.unknown
     if isinstance(command.document, Map):
@@ -159,7 +163,7 @@ class Images:
             (os.path.join(self.folder, new.join(folder.rsplit(old, 1))), names) for folder, names in self._groups()
         ]
         if not (total := sum(len(names) for _, names in groups)):
-            raise Refusal(f"no image was found in {', '.join(map(display_path, self.places))}")
+            raise Refusal(f"no image was found in {', '.join(map(display_path, self.places))}; check the path")
         return total, (f"{folder}{name.rpartition('.')[0]}{suffix}" for folder, names in groups for name in names)
 
     def pictures(self) -> Iterator[str]:

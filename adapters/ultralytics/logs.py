@@ -10,10 +10,10 @@ from ...core.logs.signs import DATA_FILE_PATTERNS, LogSigns
 from ...core.logs.tracebacks import CrashSite
 
 _ASSIGNER = CrashSite(
-    "the assigner, which indexes scores by label",
+    "the loss's assigner, which uses each label as an index",
     is_about_classes=True,
     in_name=r"\btal\.py",
-    advice="Delete the *.cache files beside the labels: a stale one lets such a label past the scan.",
+    advice="Delete the *.cache files beside the labels: an old one keeps such a label from being noticed.",
     waits_for_gpu=True,
 )
 
@@ -36,7 +36,7 @@ _SIGNATURES = (
     Signature("names-nc", Rank.FATAL, CLASSES, ("'names' length {names} and 'nc: {count}' must match",),
               "`nc` in data.yaml differs from the number of names", "Remove `nc`: the names give the count."),
     Signature("names-keys", Rank.FATAL, CLASSES, ("-class dataset requires class indices",),
-              "the numbers of `names` in data.yaml do not run from 0 without a gap"),
+              "the numbers of `names` in data.yaml do not run from 0 without a gap", "Number them 0, 1, 2 and so on."),
     Signature("other-data", Rank.FATAL, CLASSES, ("trained on different --data than what you passed",), OTHER_COUNT,
               KEEP_OR_FINE_TUNE),
     Signature("unpredictable", Rank.WARNING, CLASSES, ("Skipping labels of classes the model",), OTHER_COUNT,

@@ -69,7 +69,7 @@ def name_keys(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         is_beyond = max(_used(evidence), default=0) >= len(names) or max(names) >= len(names)
         lost = getattr(entry.value, "value", "")
         details = [
-            f"the last one wins, so {lost!r} is lost and the count is {len(names)}",
+            f"YAML keeps only the last, so {lost!r} is lost and training has {counted(len(names), 'class')}",
             "give each name its own key",
         ]
         where = [entry.key.locate("the first")] if entry.key else []
@@ -78,7 +78,7 @@ def name_keys(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         )
     elif names and min(names) < 0 and max(names) < len(names):
         details = [
-            f"it is counted as a class, so index {len(names) - 1} has no name",
+            f"training runs, but counts it as a class, so index {len(names) - 1} has no name",
             "remove it: background needs no entry",
         ]
         yield Finding("warning", f"names has the key {min(names)}", details, setting.locate())
@@ -90,7 +90,7 @@ def name_keys(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
             f"numbered 0 to {len(names) - 1}",
             [
                 'training stops with "...-class dataset requires class indices ..."',
-                *([] if repairs else ["renumber them"]),
+                *([] if repairs else ["renumber the names, and the labels with them"]),
             ],
             setting.locate(),
             repairs,
@@ -127,13 +127,19 @@ def names_malformed(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
     setting, names = config.setting(("names",)), written_names(config)
     if names is None and (setting.value is not None or (config.command.root and not setting.unknown)):
         details = ["training stops before the first step", "write the names here, as in names: [cat, dog]"]
-        message = "names is neither a list nor a mapping from numbers"
+        message = "names is neither a list of names nor lines such as `0: cat`"
         yield Finding("error", message, details, setting.locate(), spoils=_SPOILS)
     if not names:
         return
     if any(isinstance(item, dict) for item in items_of(setting.value) or ()):
         details = [f"training runs, but the first class is named {names[0]!r}", "remove the dashes"]
-        yield Finding("warning", "names is a list of mappings", details, setting.locate(), spoils=Trust.SPLITS)
+        yield Finding(
+            "warning",
+            "the lines under names have both a dash and a colon",
+            details,
+            setting.locate(),
+            spoils=Trust.SPLITS,
+        )
     else:
         yield from _missing_commas(evidence, list(names.values()), setting)
 
@@ -218,7 +224,7 @@ def nc_differs_from_names(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         yield Finding(
             "error",
             f"nc is {count}, but names has {counted(len(names), 'entry')}",
-            ["training stops on an assertion" if config.command.root else f"training stops with {message}"],
+            ["training stops with an AssertionError" if config.command.root else f"training stops with {message}"],
             [*setting.locate(), *config.setting(("names",)).locate()],
             [repair] if Trust.COVERAGE in evidence.trusted else [],
         )

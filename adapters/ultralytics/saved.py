@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .command import YoloCommand
 
 _ROWS_ARE_MOVED = (
-    "Ultralytics moves the model's outputs by name, but not those of the averaged model that it saves, so a run that "
+    "Ultralytics reorders the outputs by name, but not in the averaged (EMA) model that it saves, so a run that "
     "is far along keeps the old order"
 )
 

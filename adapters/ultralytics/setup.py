@@ -118,9 +118,11 @@ def _version_notes(command: YoloCommand, census: Census) -> Iterator[Unread]:
             f"{tally.places[0]} {oddity}, which Ultralytics {releases.written(since)} takes and older releases do not"
         )
         if command.is_version_known:
-            yield Unread(f"{fact}; what {releases.written(command.version)} does with it is not known")
+            yield Unread(
+                f"{fact}; what {releases.written(command.version)} does with it is not known, so correct the row"
+            )
         else:
-            yield Unread(f"{fact}; the newest was assumed, so pass --python to be sure", matters=False)
+            yield Unread(f"{fact}; the newest release was assumed, so name yours with --python", matters=False)
 
 
 def _all_to_zero(config: DataFile, census: Census) -> Lookup:
@@ -183,7 +185,9 @@ def _add_labels(setup: YoloSetup, request: Request, split: Split, images: Images
     if setup.config.command.root:
         setup.stale_caches += stale_caches(request, setup.caches, setup.stale_caches)
     if split.role is Role.VALIDATION and not census.read and census.complete:
-        setup.unread.append(Unread(f"no image of {split.key} has a label file, so validation will score nothing"))
+        setup.unread.append(
+            Unread(f"no image of {split.key} has a label file, so validation will score nothing; add them")
+        )
 
 
 def _add_split(setup: YoloSetup, request: Request, split: Split, masks: str | None) -> None:
@@ -221,7 +225,7 @@ def read(request: Request) -> YoloSetup:
         setup.unread += [] if any(part.matters for part in setup.unread) else [unread("the dataset", gap.unknown)]
         return setup
     if setup.task == "depth":
-        setup.unread.append(Unread("depth estimation uses no class labels"))
+        setup.unread.append(Unread("depth estimation uses no class labels, so there is nothing to check"))
     elif setup.task == "classify" and not config.tree.entries:
         add_class_folders(setup, command, config.path, setup.single_class)
     else:

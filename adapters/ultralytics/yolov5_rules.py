@@ -26,8 +26,8 @@ def not_for_yolov5(evidence: Evidence[YoloSetup]) -> Iterator[Finding]:
         return
     names = config.setting(("names",))
     if any(isinstance(key, str) and key.isdecimal() for key in pairs_of(names.value) or ()):
-        details = ["training stops, since these keys must be numbers", "take the quotes off"]
-        yield Finding("error", "the keys of names are text", details, names.locate(), subject="names")
+        details = ["training stops, since YOLOv5 needs plain numbers there", "take the quotes off"]
+        yield Finding("error", "the numbers under names are in quotes", details, names.locate(), subject="names")
     if config.get("validation") and not config.get("val"):
         details = ["training stops, since val is missing", "rename the key to val"]
         where = config.setting(("validation",)).locate()

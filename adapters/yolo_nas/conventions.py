@@ -23,7 +23,8 @@ COUNTING = Counting(
 
 VALIDATION_STOPS = crash("validation stops")
 _UNEVEN = crash(
-    'the head and the loss differ, so the first step stops with "Class values must be smaller" or a size mismatch'
+    "the head and the loss have different counts, so training stops with "
+    '"Class values must be smaller" or a size mismatch'
 )
 _OVERFLOW = Overflow(
     crash('training stops with "index {index} is out of bounds" or "Class values must be non-negative"' + ON_GPU)

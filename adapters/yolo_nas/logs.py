@@ -13,7 +13,7 @@ from ...core.logs.signs import DATA_FILE_PATTERNS, LogSigns
 def _by_layer(found: Diagnosis, scene: Scene) -> Diagnosis:
     """The message goes on with the first layer that differs."""
     is_head = re.search(r"clspred|predcls|linear\.", squeezed(scene.seen.quote + scene.seen.after[:400]))
-    advice = f"{KEEP_OR_FINE_TUNE} That takes its count as checkpoint_num_classes."
+    advice = f"{KEEP_OR_FINE_TUNE} For that, pass the checkpoint's count as checkpoint_num_classes."
     return found.blaming(CLASSES, OTHER_COUNT, advice) if is_head else found
 
 

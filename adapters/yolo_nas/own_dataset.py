@@ -17,7 +17,9 @@ def _rows_kept(call: Call) -> Value:
     call.allow("dtype", 1)
     given = call.required(0, "object")
     return (
-        given if isinstance(given, Seq) or parts_of(call.frame, given) else Unknown("it is no list of boxes", call.span)
+        given
+        if isinstance(given, Seq) or parts_of(call.frame, given)
+        else Unknown("its target is not a list of boxes", call.span)
     )
 
 

@@ -113,7 +113,9 @@ def _add_dataset(config: Recipe, setup: nas.NasSetup, split: str, role: Role) ->
     loader = config.followed(f"{split}_dataloader")
     named = config.followed("dataset_params", f"{split}_dataloader_params", "dataset").value
     kind = named if named in tuple(nas.POSITIONS) else nas.dataset_of_loader(str(loader.value))
-    other = loader.unknown or Unknown(f"{named or loader.value} is no detection dataset that is followed", loader.span)
+    other = loader.unknown or Unknown(
+        f"{named or loader.value} is not one of the supported detection datasets", loader.span
+    )
     key = f"{split}_dataset_params"
     nas.add_dataset(setup, role, key, kind or other, lambda name: config.followed("dataset_params", key, name))
 
@@ -126,7 +128,7 @@ def read_recipe(request: Request) -> nas.NasSetup:
     if architecture.unknown:
         setup.unread.append(unread("architecture", architecture.unknown))
     elif not nas.is_detector(architecture.value):
-        message = f"{architecture.value} is no YOLO-NAS, PP-YOLOE or YOLOX detector"
+        message = f"{architecture.value} is not a YOLO-NAS, PP-YOLOE or YOLOX detector, so it was not checked"
         setup.unread.append(
             Unread(
                 message if architecture.written else "this file names no architecture; check the recipe that uses it",

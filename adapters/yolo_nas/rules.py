@@ -57,10 +57,16 @@ def _list_against_file(given: Setting, names: list[Any], reading: ScannedSplit) 
     ours, path = [category.name for category in reading.kept], display_path(reading.source.where)
     if len(names) != len(ours):
         message = f"{given} has {counted(len(names), 'name')}, but {path} has {counted(len(ours), 'category')}"
-        details = [f"loading stops; the file has {quoted(ours)}", "to train on fewer, use class_inclusion_list"]
+        details = [
+            f"loading the dataset stops; the file has {quoted(ours)}",
+            "list them all; to train on fewer, use class_inclusion_list",
+        ]
         yield Finding("error", message, details, given.locate(), subject=path, spoils=Trust.NAMES)
     elif names != ours and sorted(map(str, names)) == sorted(ours):
-        details = [f"by id the file has {quoted(ours)}", "training runs, but predictions carry the wrong names"]
+        details = [
+            f"in the order of their ids, the file has {quoted(ours)}",
+            "training runs, but predictions carry the wrong names",
+        ]
         repair = Repair("list the names in the order of their ids", (given.assign(ours),))
         yield Finding("error", f"{given} is in another order than {path}", details, given.locate(), [repair], path)
 
@@ -80,10 +86,14 @@ def class_list_differs_from_file(evidence: Evidence[NasSetup]) -> Iterator[Findi
             yield from _list_against_file(given, names, reading)
     for chosen, available in evidence.setup.inclusions:
         if unknown := [name for name in items_of(chosen.value) or () if name not in available]:
-            details = [f"the classes are {quoted(available)}", "loading stops with a DatasetValidationException"]
+            details = [
+                f"the classes are {quoted(available)}",
+                "loading stops with a DatasetValidationException",
+                "correct the name, or remove it",
+            ]
             yield Finding(
                 "error",
-                f"{chosen} has {quoted(unknown)}, which is no class",
+                f"{chosen} has {quoted(unknown)}, which the dataset has no class for",
                 details,
                 chosen.locate(),
                 spoils=Trust.NAMES,
@@ -123,7 +133,11 @@ def metric_names_length(evidence: Evidence[NasSetup]) -> Iterator[Finding]:
         if (items := items_of(names.value)) and isinstance(count.value, int) and len(items) != count.value:
             message = f"{names} has {counted(len(items), 'name')}, but {count.key} is {count.value}"
             yield Finding(
-                "error", message, ["the metric stops", "give one name per class"], names.locate(), subject=names.key
+                "error",
+                message,
+                ["the script stops when it builds the metric", "give one name per class"],
+                names.locate(),
+                subject=names.key,
             )
 
 

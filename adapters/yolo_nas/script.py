@@ -59,7 +59,7 @@ _PART_OPTIONS = (
     "include_classwise_ap class_names state_dict_prefix"
 )
 _TRAIN_OPTIONS = "test_loaders additional_configs_to_log"
-_BY_HAND = Unknown("it is none of super-gradients' own detection datasets")
+_BY_HAND = Unknown("the dataset is not one of super-gradients' detection datasets")
 
 
 _OWN, _KEPT = "a dataset of the user's", ("data_dir", "all_classes_list")
@@ -268,7 +268,9 @@ def _head(config: ScriptConfig, setup: nas.NasSetup, model: Value | None) -> Set
     name = given.get("model_name")
     architecture = name.value if isinstance(name, Const) else name.name if isinstance(name, Symbol) else "yolo_nas"
     if not nas.is_detector(architecture):
-        setup.unread.append(Unread(f"{architecture} is no YOLO-NAS, PP-YOLOE or YOLOX detector"))
+        setup.unread.append(
+            Unread(f"{architecture} is not a YOLO-NAS, PP-YOLOE or YOLOX detector, so it was not checked")
+        )
         return None
     return _count_argument(config, given)
 

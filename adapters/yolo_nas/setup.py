@@ -53,7 +53,7 @@ STOCK_CLASSES = 80
 _IMAGES = ("bmp", "dng", "jpeg", "jpg", "mpo", "pfm", "pgm", "png", "ppm", "tif", "tiff", "webp")
 _SHIFTED = Effect(
     Outcome.MISLEARNT,
-    "its label is removed but its box is not, so every later box silently takes another annotation's label",
+    "training runs, but drops this label and keeps its box, so every later box gets another annotation's label",
 )
 _ROW_DROPPED = Effect(
     Outcome.DROPPED, 'the row is dropped; the only trace is "invalid bbox that were ignored" in the log'

@@ -30,11 +30,14 @@ def _misplaced_arguments(dataset: Dataset) -> Iterator[tuple[Move, str]]:
         yield Move((*wrapper, key), destination), f"{config.type_of(*wrapper)} does not pass it on"
     for key in ("classes", "palette"):
         if not config.old and config.entry((*address, key)) and not _accepts(dataset, key):
-            yield Move((*address, key), (*address, "metainfo", key)), "this version takes it inside metainfo"
+            yield (
+                Move((*address, key), (*address, "metainfo", key)),
+                "in a config with train_dataloader, it belongs inside metainfo",
+            )
         if config.old and config.entry((*address, "metainfo", key)) and not _accepts(dataset, "metainfo"):
-            yield Move((*address, "metainfo", key), (*address, key)), "this version has no metainfo"
+            yield Move((*address, "metainfo", key), (*address, key)), "a config with data.train has no metainfo"
         if config.old and config.entry((*address, key.upper())) and not _accepts(dataset, key.upper()):
-            yield Move((*address, key.upper()), (*address, key)), "the argument is written in lower case"
+            yield Move((*address, key.upper()), (*address, key)), "it must be written in lower case"
 
 
 def _moving(moves: list[Move]) -> Repair:
@@ -46,7 +49,10 @@ def _moving(moves: list[Move]) -> Repair:
     changes += [
         Remove(parent) for parent in dict.fromkeys(source[:-1] for source in sources) if parent[-1] == "metainfo"
     ]
-    return Repair(f"move it to {dotted(moves[0].destination)}{' and so on' if moves[1:] else ''}", tuple(changes))
+    return Repair(
+        f"move it to {dotted(moves[0].destination)}{', and likewise in the other datasets' if moves[1:] else ''}",
+        tuple(changes),
+    )
 
 
 @rule(Stage.CONFIG)
@@ -93,9 +99,13 @@ def _harm(evidence: Evidence[MMSetup], split: Split, setting: Setting) -> str | 
     """What it does besides garbling the name of a class whose index is right."""
     if not isinstance(setting.value, str):
         is_set = isinstance(setting.value, set)
-        return "indices get random names" if is_set else 'training stops with "metainfo should be a Mapping"'
+        return (
+            "training runs, but the classes get other names on each run"
+            if is_set
+            else 'training stops with "metainfo should be a Mapping"'
+        )
     if evidence.setup.config.old or not split.step(CategoryPosition) or not split.names:
-        return "training stops, or takes each letter for a class"
+        return "training stops, since it takes the string for a file's name or each letter for a class"
     return _harm_of_substring_test(evidence, split.names)
 
 
@@ -103,7 +113,7 @@ def _harm_of_substring_test(evidence: Evidence[MMSetup], names: Names) -> str | 
     """The COCO loader keeps each category whose name is `in` the names, which for a string means any part of it."""
     kept = [category.name for reading in evidence.readings for category in reading.kept]
     if extra := [name for name in kept if name not in names.values]:
-        return f"{quoted(extra)} is part of the string, so it takes an index too"
+        return f"{quoted(extra)} is part of that string, so it is trained as a class too"
     if evidence.readings and not kept:
         return "no category matches it, so every annotation is dropped"
     return next((count.on_mismatch.text for count in evidence.setup.counts if count.on_mismatch), None)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _OTHER_COUNT = {
     Purpose.RESUME: 'training logs "size mismatch", and stops at its first step with "The size of tensor a must match '
     'the size of tensor b"',
-    Purpose.EVALUATE: 'testing logs "size mismatch", goes on, and scores a last layer that is random',
+    Purpose.EVALUATE: 'testing logs "size mismatch", and goes on with random weights in the last layer',
 }
 _AUTOMATIC = "auto"
 _BEFORE_CHECKPOINT = ("--checkpoint", "-C", "--show", "--tta", "--format-only", "--fuse-conv-bn", "--gpu-collect")
@@ -40,7 +40,7 @@ def stored_names(artifact: Artifact) -> dict[int, str]:
 
 def loading_of(path: str, purpose: Purpose, setting: Setting | None = None) -> Loading:
     """A checkpoint that a run resumes or tests. `setting` is the key that names it."""
-    to_fine_tune = "name it in load_from, and do not resume"
+    to_fine_tune = "name the checkpoint in load_from, and do not resume"
     return Loading(path, purpose, _OTHER_COUNT[purpose], setting.locate() if setting else (), to_fine_tune)
 
 
@@ -125,7 +125,9 @@ def _loading(setup: MMSetup, request: Request, flag_is_needed: bool) -> Loading 
     if not path and doubt and (named := path_of(config.setting(("load_from",)).value)):
         setup.unread.append(unread(f"whether {named} is resumed", doubt, os.path.exists(config.machine.path(named))))
     elif not path and flag_is_needed and not config.is_from_script and config.setting(("resume",)).value is True:
-        message = "tools/train.py resumes only with --resume, whatever the config says, so this was taken to fine-tune"
+        message = (
+            "tools/train.py ignores resume=True in a config, so this run starts at epoch 0; pass --resume to resume"
+        )
         setup.unread.append(Unread(message, config.setting(("resume",)).locate(), matters=False))
     return loading_of(path, Purpose.RESUME, setting) if isinstance(path, str) else None
 
@@ -141,7 +143,7 @@ def add_checkpoint(setup: MMSetup, request: Request, read: ReadClasses, flag_is_
         setup.unread.append(unread("the checkpoint that is resumed or tested", gap.unknown))
         return
     if loading and "://" in loading.path:
-        message = f"the checkpoint was not compared: {loading.path} is not fetched; name a copy of it instead"
+        message = f"the checkpoint was not compared: {loading.path} is never downloaded; name a local copy"
         setup.unread.append(Unread(message, loading.locations, matters=False))
     elif loading:
         add_loading(setup, replace(loading, path=setup.config.machine.path(loading.path)), read)

@@ -227,7 +227,9 @@ def with_options(config: Map, options: Mapping[Hashable, Entry]) -> ConfigDict:
         for key in parents:
             inner = holder.entries.setdefault(key, Entry(Map())).value
             if not isinstance(inner, Map):
-                raise Refusal(f"the option {full_key} reaches into another option's value")
+                raise Refusal(
+                    f"the option {full_key} sets a key inside a value that another option sets; keep one of them"
+                )
             holder = inner
         holder.entries[last] = Entry(entry.value, entry.site)
     merged = inherit(config_dict(nested), config, None)
@@ -300,7 +302,7 @@ def _dump(call: Call) -> Value:
     if call.optional(1, "file"):
         path = os.path.normpath(path_argument(call, 1, "file"))
         call.machine.state(DumpedConfigs)[path] = config_tree(call.args[0])
-    return Unknown("the config's text is not followed", call.span)
+    return Unknown("it comes from the config as text, which is not worked out", call.span)
 
 
 class DumpedConfigs(dict[str, Value]):

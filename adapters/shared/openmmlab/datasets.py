@@ -268,7 +268,7 @@ def _why_no_class(dataset: Dataset) -> Unknown:
         return written
     entry = config.entry((*dataset.address, "type"))
     reason = f"the class {type_name(written)} was not found; list its module in custom_imports"
-    return Unknown(reason if written else "it has no type", entry.site if entry else block and block.origin)
+    return Unknown(reason if written else "the dataset has no `type`", entry.site if entry else block and block.origin)
 
 
 def _trace_ancestry(dataset: Dataset, cls: Class) -> None:
@@ -319,7 +319,9 @@ def _construct(dataset: Dataset, cls: Class, block: Map) -> Unknown | None:
     """Follow the constructors down to the framework's. Returns what stopped that, if anything did."""
     for name in dataset.stock.fixed:
         if not dataset.own_classes and (entry := block.entries.get(name)):
-            return Unknown(f"{cls.name} sets {name} itself, and raises TypeError if given it", entry.site)
+            return Unknown(
+                f"{cls.name} sets {name} itself, and stops with a TypeError if given it; remove it", entry.site
+            )
     initialiser = cls.find("__init__")
     if not isinstance(initialiser, Function) or block.rest:
         return None
@@ -327,7 +329,8 @@ def _construct(dataset: Dataset, cls: Class, block: Map) -> Unknown | None:
         dataset.received, dataset.attributes = built
     elif dataset.own_classes:
         return Unknown(
-            f"the constructor of {cls.name} fails on its arguments, or cannot be followed", initialiser.origin
+            f"the constructor of {cls.name} either fails on these arguments or is too complex to read",
+            initialiser.origin,
         )
     return None
 
@@ -378,9 +381,9 @@ def _own_loading(dataset: Dataset, cls: Class) -> Unknown | None:
         dataset.own_loader = loader if is_alone else None
         sets_names = bool(renames or methods.keys() & _NAMING)
         dataset.hides_names = sets_names or not dataset.own_declares() or dataset.meta("classes").written
-        return Unknown(f"{cls.name} loads them with its own code", culprits[0].origin)
+        return Unknown(f"{cls.name} loads them with code of its own, which adapt cannot work out", culprits[0].origin)
     if dataset.stock_name is None:
-        return Unknown(f"{cls.name} derives from no dataset class that is known", cls.origin)
+        return Unknown(f"{cls.name} does not derive from one of the framework's dataset classes", cls.origin)
     return None
 
 
@@ -388,7 +391,9 @@ def _foreign_wrapper(dataset: Dataset) -> Unknown | None:
     for wrapper in dataset.wrappers:
         if (name := dataset.config.type_of(*wrapper)) not in WRAPPERS:
             entry = dataset.config.entry((*wrapper, "type"))
-            return Unknown(f"the wrapper {name} may change them", entry.site if entry else None)
+            return Unknown(
+                f"the wrapper {name} is not one of the framework's, and may change them", entry.site if entry else None
+            )
     return None
 
 
@@ -410,7 +415,9 @@ def _doubt_about_step(dataset: Dataset, address: Address) -> Unknown | None:
     if cls and not _may_change_labels(cls) and _LABEL_KEYS.isdisjoint(strings_in(config.get(*address))):
         return None
     origin = getattr(cls or config.get(*address), "origin", None)
-    return Unknown(f"the transform {name} may change them", origin if isinstance(origin, Span) else None)
+    return Unknown(
+        f"the transform {name} may change them, and adapt cannot tell how", origin if isinstance(origin, Span) else None
+    )
 
 
 def _foreign_transform(dataset: Dataset) -> Unknown | None:

@@ -41,7 +41,7 @@ def head_list_replaced(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         crash = 'building the model stops with KeyError: must contain the key "type"'
         yield Finding(
             "error",
-            f"{key} is a list of {counted(len(inherited.items), 'head')} in the base, and this replaces it",
+            f"{key} is a list of {counted(len(inherited.items), 'head')} in the base config, and this replaces it",
             [
                 crash
                 if isinstance(value, Seq)
@@ -79,8 +79,8 @@ def head_not_in_model(evidence: Evidence[MMSetup]) -> Iterator[Finding]:
         owner = config.type_of(*address[:-1])
         yield Finding(
             "error",
-            f"{dotted(address)} is set, but the base's {owner} has no such head",
-            [f"its heads are: {listed(real)}", "building the model stops with a TypeError or a KeyError"],
+            f"{dotted(address)} is set, but the {owner} of the base config has no such head",
+            [f"its heads are {listed(real)}", "building the model stops with a TypeError or a KeyError"],
             [entry.site.locate(dotted(address))] if entry and entry.site else [],
             [Repair(f"remove {dotted(address)}", (Remove(address),))],
             subject=dotted(address),

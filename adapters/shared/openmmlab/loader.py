@@ -58,7 +58,9 @@ def _templates(source: PythonSource) -> Iterator[Splice]:
         elif match.group(2):  # the default stays where it is, so that a repair can change it
             yield from (Splice(match.start(), match.start(2), ""), Splice(match.end(2), match.end(), ""))
         else:
-            raise Refusal(f"${match.group(1)} is not set, and has no default", source.locate(*match.span()))
+            raise Refusal(
+                f"the config needs the environment variable {match.group(1)}; set it", source.locate(*match.span())
+            )
 
 
 def config_source(request: Request, path: str) -> PythonSource:
@@ -102,7 +104,7 @@ def _absent(problem: str | Problem, name: str, named_at: Span | None) -> Loaded:
 
 def _recorded(config: zoo.ZooConfig, lack: str, named_at: Span) -> Loaded:
     message = (
-        f"{lack}, so the class settings of {config.path} were taken from a table of {config.release}; "
+        f"{lack}, so adapt used its own record of {config.path} in {config.release}; "
         "if your copy differs, name the training environment with --python"
     )
     note = Unread(message, (named_at.locate(),), matters=False)
@@ -140,7 +142,7 @@ class ConfigLoader:
             cycle = " -> ".join(map(display_path, [*self._chain[self._chain.index(real) :], real]))
             raise Refusal(f"these configs inherit from each other: {cycle}", where)
         if len(self._chain) >= MAX_DEPTH:
-            raise Refusal(f"configs inherit deeper than the limit of {MAX_DEPTH}", where)
+            raise Refusal(f"the chain of _base_ configs is longer than the limit of {MAX_DEPTH}", where)
         if ("config", path) in files.memo:
             return files.memo["config", path]
         if named_at and not files.exists(real) and not os.path.exists(real):
@@ -235,10 +237,15 @@ class ConfigLoader:
         for name, span, where in _base_names(path, listed):
             base = self._base(path, name, span)
             if base.lazy:
-                raise Refusal(f"{name} is a read_base() config, which {BASE} cannot inherit from", where)
+                raise Refusal(
+                    f"{name} is a read_base() config, which {BASE} cannot inherit from; use read_base() here", where
+                )
             for key, entry in base.tree.entries.items():
                 if key in owners and not isinstance(entry.value, Unknown):
-                    raise Refusal(f"two bases define {key!r}: {owners[key]} and {name}", where)
+                    raise Refusal(
+                        f"two bases define {key!r}, which stops loading: {owners[key]} and {name}; keep it in one",
+                        where,
+                    )
                 owners[key] = name
             merged.tree.entries.update(base.tree.entries)
             merged.tree.rest = merged.tree.rest or base.tree.rest
@@ -299,7 +306,8 @@ class ConfigLoader:
             found = descend(loaded.tree, tuple(name.split(".")))
             if found is None:
                 raise Refusal(
-                    f"no base defines {name}", leaf.origin.locate() if isinstance(leaf.origin, Span) else None
+                    f"no base defines {name}, so _base_.{name} cannot be filled in",
+                    leaf.origin.locate() if isinstance(leaf.origin, Span) else None,
                 )
             return config_tree(found)
 

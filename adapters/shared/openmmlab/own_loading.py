@@ -83,7 +83,7 @@ def _opened_masks(call: Call, made: Instance, listed: Value) -> Value:
     samples = [part.item for part in parts_of(call.frame, listed) or ()]
     passes_on = all(child(sample, key) is made.members.get(key) for sample in samples for key in _SWITCHES)
     if not samples or not passes_on:
-        return Unknown("its samples are not those of the stock loader")
+        return Unknown("its samples do not pass on label_map and reduce_zero_label")
     paths = (child(sample, "seg_map_path") or Const(None) for sample in samples)
     return Map({"masks": Entry(Seq([call.invoke(Symbol("PIL.Image.open"), path) for path in paths]))})
 

@@ -43,7 +43,9 @@ def _receive(positional: tuple[str, ...], call: Call) -> Value:
     assert isinstance(instance, Instance)
     named = {name: Entry(value) for name, value in zip(positional, call.args[1:], strict=False)}
     received, has_unnamed = Map({**named, **call.kwargs}), len(call.args) - 1 > len(positional)
-    received.rest = call.rest or (Unknown("it is passed by position", call.span) if has_unnamed else None)
+    received.rest = call.rest or (
+        Unknown("the dataset's class passes it on by position, not by keyword", call.span) if has_unnamed else None
+    )
     call.machine.put(instance.members, RECEIVED, Entry(received))
     instance.members.rest = Symbol("mmengine.BaseDataset()")
     return Const(None)

@@ -55,13 +55,16 @@ def _remarks(config: Config, request: Request, toolkit: str) -> Iterator[Unread]
     if release and packages.is_old(toolkit, release) != config.old:
         installed, assumed = ".".join(map(str, release)), packages.table(toolkit, config.old).version
         yield Unread(
-            f"{toolkit} {installed} is installed, but the config is laid out for {assumed}, which was assumed",
+            f"{toolkit} {installed} is installed, but the config is written for {assumed} and was checked as such; "
+            "train with a release that fits it",
             (),
             False,
         )
     if not config.old and "data" in config.tree.entries and config.get("data", "train") is not None:
         where = config.setting(("data",)).locate()
-        yield Unread("`data` is never read by this version; the datasets are those of train_dataloader", where, False)
+        yield Unread(
+            "training ignores `data` in this config; set the datasets in train_dataloader instead", where, False
+        )
     if config.source and not config.lazy and len(models := config.source.assignments("model")) > 1:
         where = (NodeSpan(config.source, models[0].targets[0]).locate("this one is discarded"),)
         yield Unread("`model` is assigned more than once, and only the last assignment counts", where, False)
@@ -74,7 +77,9 @@ def _own_steps(config: Config) -> Iterator[Unread]:
         cls = written if isinstance(written, Class) else config.registry.registered.get(type_name(written) or "")
         methods = cls.methods().values() if cls else ()
         if method := next((method for method in methods if method.changed_attributes() & _BATCH_LABELS), None):
-            yield unread("the way of the labels", Unknown(f"{type_name(written)} may change them", method.origin))
+            yield unread(
+                "the labels that reach the loss", Unknown(f"your {type_name(written)} may change them", method.origin)
+            )
 
 
 def trainable_datasets(setup: MMSetup, request: Request, toolkit: str) -> list[Dataset]:

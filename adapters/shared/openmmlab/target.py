@@ -193,14 +193,18 @@ class _TargetReader:
         originals = {self.aliases.get(name, name) for name in imported}
         config.scopes = config.scopes | originals & packages.WITH_DATASETS.keys()
         if self.stop and not self.trained:
-            config.unread.append(Unread("the script stops before it trains", (self.stop.span.locate(),)))
+            config.unread.append(
+                Unread("the script stops with an error at this line, before it trains", (self.stop.span.locate(),))
+            )
         others = {used_at.locate(): None for _, _, used_at in self.trained[1:]}
         if self.trained[1:]:
             config.unread.append(
                 Unread("the script trains more than once; only the first run was checked", tuple(others))
             )
         if isinstance(source, Notebook) and source.skipped:
-            config.unread.append(Unread("cells that are not Python were passed over", tuple(source.skipped), False))
+            config.unread.append(
+                Unread("some cells are not valid Python, and were skipped", tuple(source.skipped), False)
+            )
         return config
 
 
@@ -225,9 +229,12 @@ def _read(request: Request) -> Config:
             if config := _TargetReader(request).read_script(source):
                 return config
             if isinstance(source, Notebook) and source.skipped:
-                raise Refusal("this cell is not valid Python, and no other sets up training", source.skipped[0])
+                raise Refusal("this cell is not valid Python, and no other cell trains; correct it", source.skipped[0])
             if is_notebook:
-                raise Refusal("this notebook loads no config with Config.fromfile", Location(display_path(path)))
+                raise Refusal(
+                    "this notebook never calls Config.fromfile; check the config file itself",
+                    Location(display_path(path)),
+                )
     return _TargetReader(request).read_config()
 
 

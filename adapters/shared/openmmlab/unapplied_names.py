@@ -65,7 +65,10 @@ def _in_other_versions_attribute(config: Config, cls: Class) -> Iterator[Spare]:
         right, wrong = child(metainfo, "classes"), child(metainfo, "CLASSES") or constant
         attribute, expected = "CLASSES", "METAINFO = dict(classes=...)"
     if wrong and not right:
-        yield from _spare(config.describe((cls.name, attribute), wrong), f"this version reads {expected}")
+        yield from _spare(
+            config.describe((cls.name, attribute), wrong),
+            f"this release ignores {attribute} in a dataset's class, and reads {expected}",
+        )
 
 
 def _in_other_splits(setup: MMSetup) -> Iterator[Spare]:
@@ -184,7 +187,7 @@ def _effects(evidence: Evidence[MMSetup], dataset: Dataset, split: Split) -> Ite
         yield f"the dataset has no class names, so {stops}"
         return
     names = split.names.values
-    yield f"the dataset keeps the {counted(len(names), 'name')} of {dataset.stock_name}: {quoted(names, 3)}"
+    yield f"the dataset keeps the {counted(len(names), 'built-in name')} of {dataset.stock_name}: {quoted(names, 3)}"
     if (reading := evidence.reading_of(split)) and not reading.is_numeric:
         if dropped := [name for name, tally in reading.uses_by_name.items() if tally.count and name not in names]:
             if stop := split.on.unlisted_label:

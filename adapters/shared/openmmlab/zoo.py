@@ -99,7 +99,9 @@ def config_like(release: Release, path: str) -> ZooConfig | None:
 def tree_of(config: ZooConfig, named_at: Span) -> ConfigDict:
     """The config with its bases merged in. It has all its keys, and those that the table leaves out are unknown."""
     table, span = _table(config.release), _ZooSpan(config, named_at)
-    gap = AbsentBase(f"it would come from {config}, of which only the class settings are known here", named_at)
+    gap = AbsentBase(
+        f"it would come from {config}, which is not here; name the training environment with --python", named_at
+    )
 
     def value_of(stored: object) -> Value:
         if (reference := items_of(stored)) is None:

@@ -136,7 +136,7 @@ CLASSES = [
     (EARLY + kernel(INDEX, BACKWARD), "first batches"),
     ("iter 1 loss: nan\n" + LATE.replace("\n", " grad_norm: nan\n") + kernel(INDEX, LOSS), "ends in a loss"),
     (kernel(INDEX, NAS), "YOLO-NAS"),
-    (raised("RuntimeError: Invalid index in gather", ("lib/tdcnn/tdcnn.py", "forward", "go()")), "R-C3D gathers"),
+    (raised("RuntimeError: Invalid index in gather", ("lib/tdcnn/tdcnn.py", "forward", "go()")), "R-C3D uses each"),
     (raised("RuntimeError: Invalid index in scatter", ("a/b.py", "f", "out.scatter_(1, labels, 1)")), "by label"),
     (kernel(GATHER, LOSS), "used as an index"),
     (kernel("indexValue >= 0 && indexValue < tensor.sizes[dim]", LOSS), "used as an index"),

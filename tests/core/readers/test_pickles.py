@@ -49,7 +49,7 @@ def test_a_relabelled_pickle_loads_where_it_was_written(environment, protocol, t
         (pickle.dumps([MakesFolder()]), "asks to run posix.mkdir"),
         (r_c3d.roidb([1, 2])[:-40], "damaged"),
         (b"not a pickle", "damaged"),
-        (pickle.dumps({"a": 1}), "no list of windows"),
+        (pickle.dumps({"a": 1}), "not a list of video windows"),
         (pickle.dumps([{"wins": []}]), "gt_classes"),
     ],
 )
@@ -67,7 +67,7 @@ def test_the_class_list_is_judged_before_the_pickle_is_made(tmp_path):
     write(tmp_path, files)
     result = checked("trainval_net.py")
     assert faults(result) == ["class-on-background"]
-    assert "generate_roidb_training.py makes it" in result["failure"]
+    assert "generate_roidb_training.py to make it" in result["failure"]
 
 
 @pytest.mark.parametrize(
