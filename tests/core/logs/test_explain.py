@@ -86,6 +86,10 @@ def failing(source, message):
     return raised(message, ("app/data.py", "load", source))
 
 
+def in_yolox(source, message):
+    return raised(message, ("yolox/utils/part.py", "run", source))
+
+
 def explained(log):
     return api.explain(io.BytesIO(log if isinstance(log, bytes) else log.encode()))
 
@@ -107,12 +111,26 @@ LABEL = "t >= 0 && t < n_classes"
 # fmt: off
 # A log, and words that its explanation must hold.
 CLASSES = [
+    (in_yolox("gt_classes.to(torch.int64)", "RuntimeError: Class values must be smaller than num_classes."), "id 0"),
+    (in_yolox("dataset.class_ids[int(cls[ind])]", "IndexError: list index out of range"), "stays at 80"),
+    (in_yolox("dets = all_boxes[cls_ind][im_ind]", "IndexError: list index out of range"), "more names"),
+    (in_yolox("self.class_ids.index(number)", "ValueError: 7 is not in list"), "does not declare"),
+    (in_yolox("self.class_to_ind[name]", "KeyError: 'Dog'"), "VOC_CLASSES"),
+    (in_yolox("class_names[cls_id]", "IndexError: tuple index out of range"), "COCO_CLASSES"),
+    (in_yolox("class_names[cls_id]", "IndexError: string index out of range"), "comma"),
+    (in_yolox("_COLORS[cls_id]", "IndexError: index 80 is out of bounds for axis 0 with size 80"), "colours"),
     (raised("KeyError: \"DOTADataset: 'pylon'\"", REGISTRY), "class list lacks"),
     (raised("KeyError: 'pylon'", (*DOTA, "instance['bbox_label'] = cls_map[cls_name]")), "'pylon' is left out"),
     (raised("ValueError: DOTADataset: invalid literal for int() with base 10: 'corn'", REGISTRY), "has a space"),
     (raised("IndexError: tuple index out of range", ("mmrotate/m.py", "show", "label_names[j], gts[i, j]")), "head"),
     (raised("AttributeError: 'DetDataSample' object has no attribute 'text'", MMDET), "return_classes=True"),
     (raised("IndexError: index out of range in self", ("mmdet/d.py", "f", "self.label_embedding(y)"), PLAIN), "DINO"),
+    (raised("KeyError: 12", ("src/data/dataset/coco_dataset.py", "run", "category2label[obj[key]]")), "12 is none"),
+    (raised("KeyError: 90", ("src/zoo/dfine/postprocessor.py", "run", "mscoco_label2category[x]")), "beyond the table"),
+    (raised("KeyError: 'Unknown category_id 4 for image_id 1'"), "training file does not declare"),
+    (raised("ValueError: class_names has 4 entries but the dataset has 3 classes"), "the parent category"),
+    (raised("Value error, Unknown parameter(s): 'num_classes'"), "passed to train()"),
+    ("Dataset 'a' has 3 classes but model was initialized with num_classes=2.", "num_classes differs"),
     (raised("IndexError: Target 4 is out of bounds."), "at least 5 outputs"),
     (RESIZED + raised(OPTIMIZER, ("torch/optim/sgd.py", "step", "go()")), "5 rows in the checkpoint"),
     (raised("ValueError: The checkpoint and model shapes do no fit, e.g.: head1.cls_pred.weight"), "another number"),
@@ -213,8 +231,12 @@ CLASSES = [
     (raised(ABSENT.format("", "mask"), ("mmseg/d.py", "get", "names = mmcv.list_from_file(classes)"), PLAIN), "comma"),
 ]
 NOT_CLASSES = [
+    (in_yolox("raise error", "ImportError: exps/a.py doesn't contains class named 'Exp'"), "adapt check exps/a.py"),
+    ("yolox.utils.checkpoint:24 - Shape of head.cls_preds.0.weight in checkpoint is torch.Size([80])", "harmless"),
+    (in_yolox("sizes[step]", "IndexError: list index out of range"), "not one that class faults"),
     (raised("ValueError: could not convert string to float: 'imagesource:GoogleEarth'", (*DOTA, "go()")), "heading"),
     (raised("IndexError: list index out of range", (*DOTA, "difficulty = int(bbox_info[9])")), "eight numbers"),
+    (failing("assert (boxes1[:, 2:] >= boxes1[:, :2]).all()", "AssertionError"), "a box has a negative size"),
     *((failing(*pair), "Nothing here") for pair in [
         ("y = batch['labels']", "KeyError: 'labels'"),
         ("y = self.cat2label[ann['category_id']]", "KeyError: 'category_id'"),
