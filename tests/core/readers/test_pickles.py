@@ -87,7 +87,7 @@ def test_a_checkpoint_that_detectron2_skips_is_only_a_note(tmp_path):
     write(tmp_path, {**detectron2.PLAIN, "train.py": script, "w.pkl": pickle.dumps(weights, 5)})
     (note,) = checked("train.py")["findings"]
     assert (note["severity"], note["rule"]) == ("note", "checkpoint-head-differs")
-    assert "count of 80" in note["message"]
+    assert "num_classes 80" in note["message"]
 
 
 def test_resuming_r_c3d_with_another_count_is_an_error(tmp_path):
