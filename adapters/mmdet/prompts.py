@@ -83,12 +83,18 @@ def _ways_to_the_model(dataset: Dataset) -> Iterator[Assign]:
             yield Assign(keys.address, (*given, *(key for key in ("text", "custom_entities") if key not in given)))
 
 
+def _is_left_as_shipped(split: Split) -> bool:
+    """Configs for zero-shot evaluation inherit COCO as a training set, and never use it."""
+    return split.role is Role.TRAIN and split.names is not None and split.names.stock
+
+
 @rule(Stage.CONFIG)
 def prompt_not_passed(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
     """A model that is prompted with the class names, such as Grounding DINO or GLIP, does not get them.
 
     The dataset hands its names on only with `return_classes=True`, and `PackDetInputs` only if `meta_keys` has
-    `'text'`. Both are easily lost when a dataset or a pipeline is copied from another detector's config.
+    `'text'`. Both are easily lost when a dataset or a pipeline is copied from another detector's config. A
+    training set that keeps its built-in names gives only a note, since configs for zero-shot evaluation have one.
 
     Safe repair: set them.
     """
@@ -97,6 +103,12 @@ def prompt_not_passed(evidence: Evidence[DetSetup]) -> Iterator[Finding]:
     lacking = [(split, change) for dataset, split in is_stock for change in _ways_to_the_model(dataset)]
     if not lacking or not setup.needs_prompts:
         return
+    own = [(split, change) for split, change in lacking if not _is_left_as_shipped(split)]
+    if not own:
+        message = f"{lacking[0][0]} does not hand its class names to the model, so this config can only be evaluated"
+        yield Finding("note", message, ["to train with it, set return_classes=True and add 'text' to meta_keys"])
+        return
+    lacking = own
     changes = tuple({change.address: change for _, change in lacking}.values())
     wording = {"return_classes": "set return_classes=True", "meta_keys": "add 'text' to meta_keys"}
     settings = [setup.config.setting(change.address) for change in changes]

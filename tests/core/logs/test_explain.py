@@ -39,6 +39,9 @@ YOLO = ("ultralytics/data/utils.py", "run", "go()")
 NAS = ("super_gradients/training/datasets/coco.py", "run", "go()")
 TAL = ("ultralytics/utils/tal.py", "get_box_metrics", "scores[mask] = pd_scores[ind[0], :, ind[1]][mask]")
 WEIGHTS = ("mmseg/models/losses/cross_entropy_loss.py", "<listcomp>", "class_weight[cls] for cls in label")
+LOADING = ("transformers/modeling_utils.py", "from_pretrained", "go()")
+RESHAPED = ("transformers/loss/loss_utils.py", "ForSequenceClassificationLoss", "logits.view(-1, num_labels)")
+DENOISING = ("transformers/models/rt_detr/m.py", "get_contrastive_denoising_training_group", "class_embed(ids)")
 GRID = ("utils/loss.py", "build_targets", "mask[b, a, gj, gi] = 1")
 
 
@@ -132,6 +135,17 @@ CLASSES = [
     (raised("Value error, Unknown parameter(s): 'num_classes'"), "passed to train()"),
     ("Dataset 'a' has 3 classes but model was initialized with num_classes=2.", "num_classes differs"),
     (raised("IndexError: Target 4 is out of bounds."), "at least 5 outputs"),
+    (raised("ValueError: You passed along `num_labels=4` with an incompatible id to label map", LOADING), "length"),
+    ("You passed `num_labels=4` which is incompatible to the id2label map of length `3`.", "dropped"),
+    (raised("TypeError: __init__() got an unexpected keyword argument 'num_classes'", LOADING), "called num_labels"),
+    (raised("RuntimeError: You set ignore_mismatched_sizes to False, thus raising an error", LOADING), "new head"),
+    (raised("RuntimeError: Error(s) in loading state_dict for Linear:", LOADING), "new head"),
+    (raised("RuntimeError: shape '[-1, 3]' is invalid for input of size 10", RESHAPED), "resizes nothing"),
+    (raised("ValueError: Expected input batch_size (5) to match target batch_size (3).", RESHAPED), "resizes nothing"),
+    (raised("ValueError: The number of labels should be greater than one", LOADING), "background is a class"),
+    (raised("ValueError: If do_reduce_labels is True, ignore_index must be provided.", LOADING), "ignore_index=255"),
+    (raised("KeyError: 0", ("transformers/pipelines/a.py", "postprocess", "config.id2label[best]")), "from 0"),
+    (raised("IndexError: index out of range in self", DENOISING, PLAIN), "embeds"),
     (RESIZED + raised(OPTIMIZER, ("torch/optim/sgd.py", "step", "go()")), "5 rows in the checkpoint"),
     (raised("ValueError: The checkpoint and model shapes do no fit, e.g.: head1.cls_pred.weight"), "another number"),
     (raised("AssertionError: a.pt (3 classes) trained on different --data than what you passed"), "another number"),

@@ -1,5 +1,6 @@
 """Grounding DINO and GLIP. `tests/support/run_mmdet_relatives.py` has the real ones judge these."""
 
+from classadapt.adapters.shared.openmmlab.packages import table
 from projects import boxes, coco
 
 from . import Row
@@ -33,6 +34,7 @@ PLAIN = boxes(ABC)
 OTHERS = ("kale", "leek")
 BATS = ("bat_(animal)", "bat_(sport)")
 MANY = tuple(f"kind {number}" for number in range(100))
+FOR_EVALUATION = config(count=80, switch="").replace(f"metainfo=dict(classes={ABC!r})", "", 1)
 NO_TEXT = "no attribute 'text'"
 
 ROWS = [
@@ -41,6 +43,13 @@ ROWS = [
     Row("clean-val-has-other-classes", config(val=OTHERS), boxes(ABC, OTHERS), "clean", before=taught(*ABC)),
     Row("clean-val-has-own-order", config(val=ABC[::-1]), boxes(ABC, ABC[::-1]), "clean", before=taught(*ABC)),
     Row("clean-glip-ignores-count", config(count=1, base=GLIP), PLAIN, "clean", opaque=True, before=taught(*ABC)),
+    Row(
+        "clean-for-evaluation",
+        FOR_EVALUATION,
+        boxes(table("mmdet", False).datasets["CocoDataset"].classes, ABC),
+        "clean",
+        NO_TEXT,
+    ),
     Row("count-too-small", config(count=2), PLAIN, "error head-too-small safe", "index out of range", count=3),
     Row(
         "other-order",
