@@ -109,7 +109,7 @@ def _detector(model: Any) -> Setup | None:
 
 def _classifier(width: int | None, loss: Any) -> Setup:
     ignore: Setting = live_setting("the loss's ignore_index", getattr(loss, "ignore_index", USUAL_VOID))
-    count = Count(live_setting("the width of the model's output", width), ANY_LOSS_OVERFLOW, SURPLUS, ignore=ignore)
+    count = Count(live_setting("the model's number of outputs", width), ANY_LOSS_OVERFLOW, SURPLUS, ignore=ignore)
     setup = Setup(NoEditor(), [replace(count, single_output_is_binary=True)], labels_tell_count=True)
     if hasattr(loss, "ignore_index") and (weights := getattr(loss, "weight", None)) is not None:
         setting = live_setting("the loss's weight", weights.tolist())

@@ -77,7 +77,7 @@ def imports(request: Request, package: str, path: str | None = None) -> bool:
 
 def gaps_of(machine: Interpreter) -> list[Unread]:
     """The notes on the calls that a reading could not show to be harmless."""
-    return [unread("the way of the labels", gap) for gap in machine.gaps.values()]
+    return [unread("what your code does to the labels", gap) for gap in machine.gaps.values()]
 
 
 class Program:

@@ -86,7 +86,7 @@ def _note_unknown_counts(setup: Setup) -> None:
 def _note_unknown_widths(setup: Setup, uses: list[LossCall]) -> None:
     widths = (width for use in uses for width in use.widths)
     if gap := next((width for width in widths if isinstance(width, Unknown)), None):
-        what = "the width of a further output" if setup.counts else "the width of the model's output"
+        what = "the number of outputs of another head" if setup.counts else "the model's number of outputs"
         setup.unread.append(unread(what, in_plain_words(gap)))
 
 

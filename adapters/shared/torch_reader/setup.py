@@ -34,7 +34,7 @@ from .splits import split_of
 from .torch_setup import Order, TorchSetup
 from .tracing.trace import Trace
 
-_NO_LOSS = "no class loss of torch's, and no torchvision detector, was reached in this program"
+_NO_LOSS = "adapt found no known loss, such as CrossEntropyLoss, and no torchvision detector in this program"
 _OWN_LOSS = crash("training stops on it, or never learns it, depending on the loss")
 
 
@@ -228,7 +228,7 @@ def _without_loss(request: Request, trace: Trace, config: ScriptConfig) -> Torch
     setup.widths = add_heads(setup, trace, config, [use])
     add_ties(setup, trace, config, [use], is_only_space=True)
     setup.splits.append(Split(Role.TRAIN, "the script", None))
-    message = f"{_NO_LOSS}, so the count is the width of its one model, and the labels were not followed"
+    message = f"{_NO_LOSS}. It took the outputs of the only model for the class count, and did not check the labels"
     setup.unread.append(Unread(message, (setup.counts[0].setting.locate() if setup.counts else ()) or where))
     if has_classes and (listed := _class_list(trace)):
         name_by_list(request, config, setup, use, listed)

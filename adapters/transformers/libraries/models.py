@@ -192,5 +192,5 @@ class Models:
 
 
 def _as_gap(scores: Value, call: Call) -> Unknown:
-    reason = scores.reason if isinstance(scores, Unknown) else "it is no layer's output"
+    reason = scores.reason if isinstance(scores, Unknown) else "adapt found no layer that makes this output"
     return Unknown(reason, scores.origin or call.span)

@@ -84,7 +84,7 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
 def _name(frame: Frame, node: ast.Name) -> Value:
     if value := frame.lookup(node.id):
         if isinstance(value, Lazy) and value.is_stale():
-            return Unknown("what it is drawn from has changed since", frame.span(node), [value])
+            return Unknown("it loops over a list that was changed in the meantime", frame.span(node), [value])
         return value
     if hasattr(builtins, node.id) or node.id in _NOTEBOOK_BUILTINS:
         return Symbol(f"builtins.{node.id}", frame.span(node))

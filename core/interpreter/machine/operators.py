@@ -253,7 +253,9 @@ def unary(frame: Frame, op: ast.unaryop, operand: Value, span: Span) -> Value:
 def doubt_about(value: Value, span: Span) -> Unknown:
     """The Unknown that stands for a test of this value."""
     gap = unknown_part(value)
-    return Unknown(gap.reason, gap.origin or span) if gap else Unknown("this test cannot be decided", span)
+    if gap:
+        return Unknown(gap.reason, gap.origin or span)
+    return Unknown("only running the program tells whether this condition holds", span)
 
 
 def _identical(left: Value, right: Value, span: Span) -> bool:

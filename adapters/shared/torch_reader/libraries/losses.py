@@ -166,7 +166,7 @@ def route_of(call: Call, labels: Value | None) -> Route | Unknown:
     lost = labels.lost if isinstance(labels, Seq) else labels
     if isinstance(lost, Unknown):
         return Unknown(lost.reason, lost.origin or call.span)
-    return Unknown("they are not read from a file in a way that is followed", (labels and labels.origin) or call.span)
+    return Unknown("adapt could not trace them back to a file", (labels and labels.origin) or call.span)
 
 
 def _detection_labels(call: Call, targets: Value) -> Value | None:
@@ -233,7 +233,7 @@ class Losses:
         elif isinstance(scores, Unknown):
             width = Unknown(scores.reason, scores.origin or call.span)
         else:
-            width = Unknown("it is no layer's output", call.span)
+            width = Unknown("adapt found no layer that makes this output", call.span)
         per_pixel = isinstance(scores, Scores) and scores.is_map
         if isinstance(labels, OneHot) and labels.tie.route:
             labels.tie.is_target = True
@@ -282,7 +282,7 @@ class Losses:
     def _one_hot(self, call: Call) -> Value:
         width = sized_by(call, "one_hot", 1, "num_classes", -1)
         if width.value == -1:
-            return Unknown("the width of this encoding depends on the batch", call.span)
+            return Unknown("one_hot without num_classes takes its size from the highest label of each batch", call.span)
         tie = self.tie(width, _ONE_HOT_CRASH)
         tie.route = route_of(call, call.optional(0, "tensor"))
         self.encodings.append(tie)

@@ -119,7 +119,7 @@ class Scores(Proxy):
         """Say that the script's own arithmetic, such as a loss of its own, has them together with these values."""
         for label in (other for other in others if isinstance(other, Label)):
             with suppress(UnknownValueError):
-                gap = Unknown("they meet the scores here, in a loss or metric that is not followed", span)
+                gap = Unknown("they go into a loss or metric that adapt does not know", span)
                 frame.machine.state(Usage).meetings.append(Meeting(gap, label.route, self.width.key))
 
     def top(self, call: Call, position: int) -> Value:
