@@ -107,6 +107,7 @@ def settle_kind(setup: D2Setup, datasets: list[RegisteredDataset]) -> tuple[bool
     labels, count = datasets[0].labels, setup.counts[0]
     things, stuff = _names(setup, datasets[0], "thing"), _names(setup, datasets[0], "stuff")
     has_things = bool(labels.boxes or labels.own) if isinstance(labels, Labels) else bool(things - stuff)
+    has_things |= isinstance(labels, Unknown) and not stuff and mapping_of(setup, "thing") is not None
     has_stuff = bool(labels.masks) if isinstance(labels, Labels) else bool(stuff)
     if has_things and has_stuff:
         gap = Unknown("it has things and stuff, and it is not known how the model numbers them together")

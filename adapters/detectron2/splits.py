@@ -137,7 +137,9 @@ def _as_loaded(setup: D2Setup, dataset: RegisteredDataset, kind: Literal["thing"
         return dataset._replace(labels=labels)
     doubt = (training and training.mapper_doubt) or lazy_mapper_doubt(setup.run.program, setup.config.tree)
     if doubt and dataset.role is Role.TRAIN:
-        dataset = dataset._replace(labels=doubt, metadata=Map())
+        dataset = dataset._replace(
+            labels=doubt if isinstance(dataset.labels, Labels) else dataset.labels, metadata=Map()
+        )
     if kind == "stuff" and isinstance(dataset.labels, Labels) and _reads_masks_itself(setup):
         dataset = dataset._replace(labels=Unknown("your own code opens the masks"))
     return dataset

@@ -106,11 +106,13 @@ def _best_launch(request: Request) -> tuple[D2Run, ConfigSnapshot] | None:
     for run, training in _launches(request):
         lacking = [name for name in training.dataset_names() if run.datasets.entry_of(name) is None]
         ranked.append((lacking, run, training))
-        if not lacking and not run.merging.rejected:
+        if training.dataset_names() and not lacking and not run.merging.rejected:
             break
     if not ranked:
         return None
-    lacking, run, training = min(ranked, key=lambda launch: (len(launch[0]), len(launch[1].merging.rejected)))
+    lacking, run, training = min(
+        ranked, key=lambda one: (not one[2].dataset_names(), len(one[0]), len(one[1].merging.rejected))
+    )
     _note_other_registration(request, run, lacking)
     return run, training
 
