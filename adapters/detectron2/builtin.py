@@ -20,6 +20,7 @@ from .catalog import Catalog, Labels
 from .package import LIBRARIES, package_file, table
 
 _LISTS = ("thing_classes", "stuff_classes", "keypoint_names")
+_OWN_FORMAT = "this built-in dataset has a format of its own"
 
 
 def _module(request: Request, machine: Interpreter, name: str) -> Map | None:
@@ -58,7 +59,7 @@ def _from_table(request: Request, record: dict[str, Any]) -> tuple[Value, dict[s
     if folders := record.get("masks"):
         masks = MaskFiles(path(folders[0]), ".png", path(folders[1]), ".jpg", as_grey=True, paired_only=True)
     if not boxes and not masks:
-        return catalog.giving(Unknown("this built-in dataset has a format of its own")), metadata
+        return catalog.giving(Unknown(_OWN_FORMAT)), metadata
     return catalog.giving(
         Labels(boxes, masks, voc_names=metadata["thing_classes"].value if "voc" in record else None)
     ), metadata
@@ -74,6 +75,9 @@ def _from_source(request: Request) -> dict[str, tuple[Labels | Unknown, Map]]:
 
     machine.add(catalog.library(machine, lambda: voc_names(request)), Library(intercept=intercept))
     _module(request, machine, "builtin")
+    for function, call in machine.recorded:  # a fork's own kind of dataset
+        if ".register_" in function and isinstance(name := call.optional(0, "name"), Const):
+            datasets.entries.setdefault(name.value, Entry(catalog.giving(Unknown(_OWN_FORMAT))))
     pairs = ((str(name), entry, catalog.metadata_of(machine, name)) for name, entry in datasets.entries.items())
     return {
         name: (catalog.labels_of(machine, entry), metadata)

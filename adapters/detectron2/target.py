@@ -100,6 +100,12 @@ def _launches(request: Request) -> Iterator[tuple[D2Run, ConfigSnapshot]]:
                 yield run, training
 
 
+def _distance(launch: tuple[list[str], D2Run, ConfigSnapshot]) -> tuple[int, int]:
+    """A script whose training set cannot be told is no nearer than one that lacks it."""
+    lacking, run, training = launch
+    return len(lacking) if training.dataset_names() else 1, len(run.merging.rejected)
+
+
 def _best_launch(request: Request) -> tuple[D2Run, ConfigSnapshot] | None:
     """The first script that knows the config's keys and datasets, or else the one that comes nearest."""
     ranked: list[tuple[list[str], D2Run, ConfigSnapshot]] = []
@@ -110,9 +116,7 @@ def _best_launch(request: Request) -> tuple[D2Run, ConfigSnapshot] | None:
             break
     if not ranked:
         return None
-    lacking, run, training = min(
-        ranked, key=lambda one: (not one[2].dataset_names(), len(one[0]), len(one[1].merging.rejected))
-    )
+    lacking, run, training = min(ranked, key=_distance)
     _note_other_registration(request, run, lacking)
     return run, training
 

@@ -17,7 +17,7 @@ from ...core.tree import TracedConfig
 from ...core.values import Address, Const, Entry, Map, Unknown, Value
 from ...core.workspace.source import Edit, Span, Splice, TextSpan
 from .label_code import classes_of
-from .package import VOC_LIST, is_in_base, is_stand_in
+from .package import COCO_LIST, VOC_LIST, is_in_base, is_stand_in
 from .session import ExpRun, Training
 
 COUNT: Address = ("num_classes",)
@@ -50,6 +50,13 @@ class ExpConfig(TracedConfig):
         """The class statement of the Exp that is trained, if it is the user's."""
         origin = self.training and self.training.exp.cls and self.training.exp.cls.origin
         return origin if isinstance(origin, Span) and self.is_own(origin) else None
+
+    @property
+    def shared_bases(self) -> set[str]:
+        """The other files that its bases are in."""
+        cls = self.training and self.training.exp.cls
+        paths = [one.origin.source.path for one in classes_of(cls) if isinstance(one.origin, Span)] if cls else []
+        return set(paths) - set(paths[:1])
 
     def place_for(self, address: Address) -> Span | None:
         span = self.exp_class if address != VOC_CLASSES else None
@@ -86,9 +93,9 @@ def _is_attempt(name: str, value: Value, meant: str) -> bool:
 
 
 def _own_paths(run: ExpRun) -> set[str]:
-    """Of the package, only the list that is there to be edited."""
+    """Of the package, only the lists that are there to be edited."""
     paths = {path for path in run.program.own_paths if not run.package.holds(path)}
-    lists = (source.path for source in run.machine.sources if source.path.endswith(VOC_LIST))
+    lists = (source.path for source in run.machine.sources if source.path.endswith((VOC_LIST, COCO_LIST)))
     return paths.union(lists if run.package.is_checkout else ())
 
 
@@ -121,14 +128,14 @@ class ExpEditor(ConfigEditor[ExpConfig]):
 
     def to_assign(self, config: ExpConfig, change: Assign) -> Iterator[Edit]:
         entry, cls = config.entry(change.address), config.exp_class
-        in_place = list(super().to_assign(config, change))
-        is_inherited = cls and not (entry and entry.key and entry.key.source.path == cls.source.path)
-        if change.address != COUNT or not cls or not is_inherited:
-            yield from in_place
-            return
-        yield from (edit for edit in in_place if edit.source.path == cls.source.path)
-        yield from _overrides(config, cls, change)
-        yield from (edit for edit in in_place if entry and entry.key and edit.source.path == config.run.program.path)
+        is_inherited = (
+            not (entry and entry.key and config.is_own(entry.key)) or entry.key.source.path in config.shared_bases
+        )
+        for edit in super().to_assign(config, change):
+            if edit.source.path not in config.shared_bases:
+                yield edit
+        if change.address == COUNT and is_inherited:
+            yield from _overrides(config, cls, change) if cls else self.beside_neighbours(config, change)
 
     def may_change(self, config: ExpConfig, address: Address, meant: list[Address]) -> bool:
         """Besides what was asked for: other counts that the user tied to it, and the slips that it replaces."""

@@ -16,6 +16,7 @@ from . import stand_in
 DATASETS = ("data", "datasets")
 VOC_LIST, COCO_LIST = (os.path.join(*DATASETS, name) for name in ("voc_classes.py", "coco_classes.py"))
 BASE_EXP = os.path.join("exp", "yolox_base.py")
+NO_PACKAGE = "VOC_CLASSES is in the yolox package, which was not found; run this from your checkout, or pass --python"
 _FOLDERS_READ = {"exp": ("exp",), "data": DATASETS}
 _NEVER_READ = ("Dataset", "CacheDataset", "BaseExp")
 """Bases that leave labels alone."""

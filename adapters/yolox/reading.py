@@ -10,12 +10,12 @@ from dataclasses import replace
 from ...core.adapter import Request
 from ...core.interpreter.modelling import Class
 from ...core.space import Role, Unread, unread
-from ...core.values import Unknown, items_of
+from ...core.values import Length, Unknown, items_of
 from ...core.workspace.location import Location, Refusal, display_path
 from ..shared.heads import unless_whole
 from .config import COUNT, EVALUATOR, HEAD, VOC_CLASSES, ExpConfig, ExpEditor, read_config
 from .conventions import VOC_EVALUATION_STOPS, evaluator_count, head_count
-from .package import BASE_EXP, VOC_LIST, is_in_base
+from .package import BASE_EXP, NO_PACKAGE, VOC_LIST, is_in_base, is_stand_in
 from .saved import add_checkpoint
 from .session import ExpRun, Training, is_exp
 from .setup import YoloxSetup
@@ -37,6 +37,8 @@ def _add_counts(setup: YoloxSetup, config: ExpConfig, training: Training) -> Non
     if config.entry(COUNT) is None:
         gap = Unknown("the Exp has no such attribute; call super().__init__() first", config.place_for(COUNT))
         attribute = replace(attribute, unknown=gap)
+    if isinstance(length := config.get(*COUNT), Length) and is_stand_in(length.of.origin):
+        attribute = replace(attribute, unknown=Unknown(NO_PACKAGE, length.origin))
     head, in_vain = attribute, config.set_in_vain(str(COUNT[0]))
     if config.entry(HEAD):
         head = config.setting(HEAD)

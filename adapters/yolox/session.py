@@ -144,10 +144,8 @@ class ExpRun:
     def _merge(self, call: Call) -> Value:
         exp, given = call.required(0), call.required(1)
         assert isinstance(exp, Instance)
-        words = (
-            [] if isinstance(given, Const) and given.value is None else given.items if isinstance(given, Seq) else None
-        )
-        if words is None or getattr(given, "lost", None) or not all(isinstance(key, Const) for key in words[::2]):
+        words = given.items if isinstance(given, Seq) and not given.lost else None
+        if words is None or not all(isinstance(key, Const) for key in words[::2]):
             self.machine.invalidate(exp.members, Unknown("it is not known what is merged into the Exp", given.origin))
             return Const(None)
         if len(words) % 2:

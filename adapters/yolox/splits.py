@@ -17,11 +17,9 @@ from .config import VOC_CLASSES
 from .conventions import ON_COCO_TRAINING, ON_COCO_VALIDATION, ON_VOC, STOCK_VOC_CLASSES, IdRank
 from .datasets import Dataset, datasets_in
 from .label_code import column_changed_in
-from .package import is_stand_in
+from .package import NO_PACKAGE, is_stand_in
 from .session import Training
 from .setup import YoloxSetup
-
-_NO_PACKAGE = "VOC_CLASSES is in the yolox package, which was not found; run this from your checkout, or pass --python"
 
 
 def _coco_split(role: Role, source: CocoFile) -> Split:
@@ -54,7 +52,7 @@ def _voc_split(setup: YoloxSetup, role: Role, source: VocFiles, table: Value | N
     listed = setup.config.get(*VOC_CLASSES)
     if names.stock and listed and is_stand_in(listed.origin):
         if not _may_assume_stock(setup, source):
-            raise UnknownValueError(Unknown(_NO_PACKAGE))
+            raise UnknownValueError(Unknown(NO_PACKAGE))
         setup.unread.append(Unread("the yolox package was not found, so its stock VOC_CLASSES was assumed", (), False))
     return Split(role, key, names, source, (NamePosition(names.values),), ON_VOC)
 

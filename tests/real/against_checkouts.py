@@ -15,10 +15,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 from harness import CASES, ORACLES, ROWS, QuickTrial
+from judging import assert_agrees, prepared
 from rows import Row
 from rows.detectron2 import IMPORTS, PLAIN, REGISTER, fields
 from rows.detectron2_projects import MASKS, THREE, TOO_LARGE, TOO_SMALL
-from test_training import prepare, test_the_framework_agrees
 
 PROJECTS = {
     "mask_former": ("SEM_SEG_HEAD", None, "ade20k-150/maskformer_R50_bs16_160k"),
@@ -97,7 +97,7 @@ def names_and_oracle(checkout, root):
 
 def disagreements(python, checkout, root):
     names, oracle = names_and_oracle(checkout, root)
-    folders = [folder for name in names for folder in prepare(name, root)]
+    folders = prepared(names, root)
     done = subprocess.run([python, "-B", *oracle, *folders], capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(done.stderr[-2000:])
@@ -109,7 +109,7 @@ def disagreements(python, checkout, root):
     for name in names:
         print(name, verdicts[f"{name}.before"][0]["error"] or "trains")
         try:
-            test_the_framework_agrees(name, lambda group: verdicts)
+            assert_agrees(name, verdicts)
         except AssertionError as error:
             failed += 1
             print(f"  DISAGREES: {error}")

@@ -48,3 +48,11 @@ def test_a_mask_former_s_checkpoint_shows_its_count(project):
     layers = {"sem_seg_head.predictor.class_embed.weight": Tensor(6, 8), "criterion.empty_weight": Tensor(6)}
     project({"model.pth": checkpoint({"model": layers}), "five.txt": "a\nb\nc\nd\ne\n", "two.txt": "a\nb\n"})
     assert [adapt("diff", "model.pth", names).returncode for names in ("five.txt", "two.txt")] == [0, 1]
+
+
+def test_a_dataset_that_a_fork_of_detectron2_registers_in_its_own_way_is_there(project):
+    fork = {"detectron2/data/datasets/builtin.py": 'from .crowd import register_crowd\n\nregister_crowd("crowd", {})\n'}
+    project({**net(), "base.yaml": BASE.replace("food_train", "crowd")}, fork, {"food.yaml": "_BASE_: base.yaml\n"})
+    result = checked("food.yaml")
+    assert faults(result) == []
+    assert "a format of its own" in notes(result)

@@ -163,6 +163,7 @@ def test_only_resuming_needs_the_same_count(project, args, found):
         (counted(3).replace("class Exp", "class Mine"), (), "the class named Exp"),
         (counted(3).replace("super().__init__()", "pass"), (), "not fully checked"),
         (counted(3, base="import yolox.exp\nfrom elsewhere import Base"), (), "elsewhere was not found"),
+        (counted("len(NAMES)", top="from yolox.data.datasets.voc_classes import VOC_CLASSES as NAMES"), (), "--python"),
         (counted("3,"), (), "remove the comma"),
         (counted(3), ("--", "num_classes", "3", "--fp16"), "--fp16 is left over"),
         (counted(3), ("--", "--classes", "4"), "no option --classes"),

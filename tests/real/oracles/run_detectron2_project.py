@@ -27,6 +27,8 @@ def stay_on_cpu():
 
 
 if __name__ == "__main__":
+    for module in ("timm", "scipy.optimize", "cv2", "detectron2.evaluation", "torch.utils.tensorboard"):
+        __import__(module)  # once, for all the forks
     stay_on_cpu()
     run_detectron2.head_size = head_size
     for folder in sys.argv[1:]:

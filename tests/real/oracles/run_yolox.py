@@ -94,6 +94,7 @@ def run_project(checkout, target, extra, result):
 def judge(checkout, case, scratch):
     result = {"case": case.name, "outcome": "crashes", "error": None, "head": None}
     shutil.copytree(checkout / "yolox", Path(scratch, "yolox"))
+    shutil.copytree(checkout / "exps/default", Path(scratch, "exps/default"))
     os.chdir(shutil.copytree(case, scratch, dirs_exist_ok=True))
     sys.path.insert(0, scratch)
     target, *extra = json.loads(Path("case.json").read_text())["args"]

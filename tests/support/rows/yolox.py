@@ -89,6 +89,11 @@ COUNTS = [
     small("one-short", counted(2), mentions=("cow", "exp.py")),
     small("dummy-category-not-counted", counted(3), ROBOFLOW, count=4, mentions=("animals",)),
     small("count-in-a-variable", counted("COUNT", top="COUNT = 2\n")),
+    small("settings-from-a-file", exp('for key, value in yaml.safe_load(open("set.yaml")).items():',
+          "    setattr(self, key, value)", top="import yaml\n"), {**data(), "set.yaml": "num_classes: 2\n"}),
+    row("count-from-the-package-s-list", counted("len(COCO_CLASSES)", top="from yolox.data import COCO_CLASSES\n"),
+        {**data(), "yolox/data/datasets/coco_classes.py": "COCO_CLASSES = ('ant', 'bee')\n"},
+        "error head-too-small none", ONE_HOT),
     small("count-written-into-get-model", counted(3, methods=OWN_MODEL % "2"), mentions=("YOLOXHead",)),
     small("inherited-count-is-overridden", CHILD + "    def __init__(self):\n        super().__init__()\n",
           {**data(), "shared.py": SHARED}),
@@ -251,6 +256,11 @@ def launched(name, line, count, make=small, pairs=(), **more):
 SCRIPTS = [
     launched("script-loads-the-exp", "", 2, editable=("exps/mine.py",)),
     launched("script-merges-pairs", "", 2, sound, ("num_classes", "3")),
+    large(
+        "script-starts-from-a-packaged-exp",
+        LAUNCHER.replace("args.exp_file, None", 'None, "yolox-s"') % "\n    ".join(PATHS).replace("self.", "exp."),
+        target="train.py",
+    ),
     launched("script-sets-the-count", "exp.num_classes = 2", 3),
 ]
 
