@@ -27,6 +27,7 @@ from .setup import DetSetup
 
 # 2.0 moved these into a head's anchor_generator and bbox_coder.
 _HEAD_KEYS = ("anchor_scales", "anchor_ratios", "anchor_strides", "anchor_ratio_range", "target_means")
+_WEAK_SIGN = ("data", "imgs_per_gpu")
 _KEY_ERROR = crash("training stops with a KeyError when it comes to such a label")
 
 
@@ -39,7 +40,7 @@ def _signs(config: Config) -> Iterator[Address]:
     # Heads without anchors did not change. 2.x still takes `imgs_per_gpu`, but 1.x has no inheritance.
     is_alone = len(config.paths) == 1 and config.has((), "train_cfg")
     if is_alone and not _has_later_keys(config) and config.has(("data",), "imgs_per_gpu"):
-        yield ("data", "imgs_per_gpu")
+        yield _WEAK_SIGN
 
 
 def _has_later_keys(config: Config) -> bool:
@@ -62,7 +63,7 @@ def is_first_release(config: Config, request: Request) -> bool | Unread:
     if not config.old:
         return False
     sign, is_later, at_hand = next(_signs(config), None), _has_later_keys(config), _is_first_at_hand(request)
-    if sign is None:
+    if sign is None or (sign == _WEAK_SIGN and at_hand is False):
         return bool(at_hand) and not is_later
     if at_hand or not is_later:
         return True

@@ -14,11 +14,18 @@ _ORDER = (
 )
 
 
+def _retina_count(artifact: Artifact) -> int | None:
+    """Each anchor has a score for each class, and four numbers for its box, or five for a rotated one."""
+    boxes, scores = (artifact.rows(f"retina_{part}.weight") or 0 for part in ("reg", "cls"))
+    anchors = [boxes // width for width in (4, 5) if boxes and not boxes % width]
+    counts = [scores // number for number in anchors if scores and not scores % number]
+    return counts[0] if len(counts) == 1 else None
+
+
 def _count(artifact: Artifact) -> int | None:
     """Only where the tensors leave no doubt: a head with a sigmoid has no output for the background."""
-    anchors, scores = (artifact.rows("retina_reg.weight") or 0) // 4, artifact.rows("retina_cls.weight")
-    if anchors and scores:
-        return scores // anchors
+    if artifact.rows("retina_cls.weight"):
+        return _retina_count(artifact)
     scores = artifact.rows("roi_head.bbox_head.fc_cls.weight")
     return scores - 1 if scores and artifact.rows("roi_head.bbox_head.fc_reg.weight") == 4 * (scores - 1) else None
 
@@ -32,5 +39,5 @@ def saved_classes(artifact: Artifact) -> Roster | None:
 
 def first_release_classes(artifact: Artifact) -> Roster | None:
     """Only the count, with the background. The names of a 1.x checkpoint need not be those that it was trained on."""
-    anchors, scores = (artifact.rows("retina_reg.weight") or 0) // 4, artifact.rows("retina_cls.weight")
-    return stored_roster({}, scores // anchors + 1 if anchors and scores else artifact.rows("bbox_head.fc_cls.weight"))
+    classes = _retina_count(artifact)
+    return stored_roster({}, classes + 1 if classes else artifact.rows("bbox_head.fc_cls.weight"))

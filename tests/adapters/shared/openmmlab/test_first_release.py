@@ -8,6 +8,7 @@ from harness import adapt, checked, faults
 from projects import coco, write
 from rows import mmdet_first as first
 from rows.mmdet import ABC
+from saved_models import Tensor, checkpoint
 
 CHECKOUT = {"mmdet/models/anchor_heads/__init__.py": "", "mmdet/datasets/__init__.py": ""}
 CONFIG = "model = dict({})\ntrain_cfg = dict()\ndata = dict({}=2, train=dict(type='CocoDataset', ann_file='a.json'))\n"
@@ -59,6 +60,14 @@ def test_a_fork_s_own_dota_dataset_is_not_taken_for_mmrotate_s():
     write(".", {path: text.replace("Crops", "DOTADataset") for path, text in first.own(ABC).items()})
     result = checked("config.py")
     assert (faults(result), result["complete"]) == ([], True)
+
+
+@pytest.mark.parametrize(("outputs", "found"), [(4, []), (81, ["checkpoint-classes-differ"])])
+def test_a_resumed_checkpoint_is_compared_by_its_count(outputs, found):
+    weights = {"bbox_head.fc_cls.weight": Tensor(outputs, 8)}
+    saved = checkpoint({"meta": {"CLASSES": ("person", "bicycle")}, "state_dict": weights})
+    write(".", {"config.py": first.config(first.rcnn(4)) + "resume_from = 'a.pth'\n", "a.pth": saved, **first.PLAIN})
+    assert faults(checked("config.py")) == found
 
 
 def test_show_has_the_background_at_index_0():

@@ -9,6 +9,7 @@ from harness import adapt, checked, faults
 from projects import snapshot, write
 from rows.mmdet import ABC
 from rows.mmrotate import BOX, HEADINGS, OWN_LOADER, dota, new, old, rows
+from saved_models import Tensor, checkpoint
 
 NOTEBOOK_STYLE = """from mmcv import Config
 from mmrotate.apis import train_detector
@@ -54,6 +55,14 @@ def test_hrsc_has_one_class_unless_it_is_classwise(switch, count):
 def test_a_folder_without_label_files_is_named():
     write(".", {**dota(), "config.py": new(folder="images/")})
     assert "data/images holds no .txt file" in checked("config.py")["failure"]
+
+
+@pytest.mark.parametrize(("names", "found"), [(ABC, []), (ABC[::-1], ["checkpoint-classes-differ"])])
+def test_a_resumed_checkpoint_has_five_numbers_for_a_box(names, found):
+    weights = {"bbox_head.retina_cls.weight": Tensor(9 * 3, 8), "bbox_head.retina_reg.weight": Tensor(9 * 5, 8)}
+    saved = checkpoint({"meta": {"CLASSES": names}, "state_dict": weights})
+    write(".", {**dota(), "config.py": old(tail="resume_from = 'a.pth'"), "a.pth": saved})
+    assert faults(checked("config.py")) == found
 
 
 def test_the_config_is_found_in_a_folder():
