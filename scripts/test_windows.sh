@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Runs tests on Windows Python under Wine, which it installs from Debian. Needs micromamba, and this package installed.
 # Usage: test_windows.sh                 the journal's tests, and tests/windows with its sample of the cases
-#        test_windows.sh --all           also every case and row, and the tests of remap
+#        test_windows.sh --all           also every case and row, kills of a packed journal, and the tests of remap
 #        test_windows.sh ARGUMENT...     pytest with these arguments
 set -euo pipefail
 cd "$(dirname "$0")/.."
 home=${ADAPT_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/classadapt-envs}/windows
 wine=/usr/lib/wine/wine64 server=/usr/lib/wine/wineserver64 site=$home/python/Lib/site-packages
 usual=(tests/core/repair/test_journal.py tests/windows)
-(($#)) || set -- "${usual[@]}"
+(($#)) || set -- "${usual[@]}" -k "not (killed and packed)"
 [[ $1 != --all ]] || set -- "${usual[@]}" tests/adapters/test_cases.py tests/core/remap tests/cli/test_remap.py "${@:2}"
 
 # Without the preloader, Wine now and then finds an address that it needs taken, and ends without a word.

@@ -6,7 +6,7 @@ import random
 import pytest
 from harness import CASES, ROWS, QuickTrial
 
-EACH = 5
+EACH = 3
 
 
 def sample(names):
