@@ -17,7 +17,7 @@ from ..workspace.location import Refusal
 FEW_FILES = 200
 BLOCK = 4096
 _CHUNK = 1 << 20
-BINARY: int = getattr(os, "OBINARY", 0)
+BINARY: int = getattr(os, "O_BINARY", 0)
 _PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)
 
 
