@@ -22,6 +22,13 @@ HERE = Path(__file__).resolve().parent
 CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 ENVS = Path(os.environ.get("ADAPT_ENVS", CACHE_HOME / "classadapt-envs"))
 ADAPT = [str(Path(sys.executable).with_name("adapt")), "check"]
+# As after an install without a compiler.
+UNCOMPILED = [
+    sys.executable,
+    "-c",
+    "import sys; sys.modules['deflate'] = None; import classadapt.cli.__main__",
+    "check",
+]
 DATA_TARGETS = {"coco": "config.py", "yolo": "data.yaml", "masks": "config.py"}
 TARGETS = {adapter.name: adapter.demo.target for adapter in every_adapter() if adapter.demo}
 PEERS = {"coco": {"pycocotools": "torch"}, "yolo": {"ultralytics": "ultralytics", "plain_loop": ""}}
@@ -93,7 +100,8 @@ def dataset(name: str, folder: Path, scale: float, with_peers: bool) -> list[Con
         subprocess.run([sys.executable, HERE / "make_data.py", folder, f"--scale={scale}", "--only", name], check=True)
     planted = json.loads((folder / f"{name}.planted.json").read_text())
     command, fault = [*ADAPT, DATA_TARGETS[name]], ["error[", planted["file"], f" {planted['value']}"]
-    contenders = [Contender("adapt", command, folder / name, fault)]
+    uncompiled = Contender("adapt, not compiled", [*UNCOMPILED, DATA_TARGETS[name]], folder / name, fault)
+    contenders = [Contender("adapt", command, folder / name, fault), uncompiled]
     if name != "yolo":
         contenders += [Contender("adapt, again", command, folder / name, fault, True), small_project("mmseg")]
     return contenders + [peer(*own, folder / name) for own in PEERS[name].items() if with_peers]
@@ -127,6 +135,7 @@ def main() -> None:
         else:
             is_data = name in DATA_TARGETS
             contenders = dataset(name, folder, options.scale, not options.no_peers) if is_data else shipped_configs()
+            measure(contenders[0], scratch)  # compiles its modules, and brings the files into the page cache
             compare(name, contenders, options.rounds, scratch)
 
 
