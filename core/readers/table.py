@@ -126,7 +126,8 @@ class Table:
                 yield number, place % len(row) - len(row) if self.as_frame else place, row[place]
 
 
-def _about(key: str, headings: Sequence[str]) -> str:
+def about_columns(key: str, headings: Sequence[str]) -> str:
+    """Why a table with these headings may lack the column `key`."""
     if not headings:
         return "it is empty"
     if headings[0] == "\ufeff" + key:
@@ -150,7 +151,7 @@ def _with_number(cell: str, number: int) -> str:
 
 def _place(key: Key, headings: Sequence[str]) -> int:
     if isinstance(key, str) and key not in headings:
-        raise ValueError(f"it has no column {key!r}; {_about(key, headings)}")
+        raise ValueError(f"it has no column {key!r}; {about_columns(key, headings)}")
     return headings.index(key) if isinstance(key, str) else key
 
 

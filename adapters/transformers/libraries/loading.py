@@ -6,7 +6,7 @@ import glob
 import json
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import BinaryIO
@@ -14,6 +14,7 @@ from typing import BinaryIO
 from ....core.census import Census
 from ....core.interpreter.modelling import Call, Model, allowing, allowing_any, entries_of
 from ....core.readers.records import JsonField
+from ....core.readers.table import about_columns
 from ....core.values import (
     Const,
     Entry,
@@ -49,7 +50,16 @@ class JsonLines(JsonField):
     """A file with one JSON object on each line."""
 
     def load(self, file: BinaryIO) -> object:
-        return [json.loads(line) for line in file if line.strip()]
+        return list(_json_lines(file))
+
+
+def _json_lines(file: BinaryIO) -> Iterator[object]:
+    for number, line in enumerate(file, 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number} is not one JSON object: {error.msg}, at column {error.colno}") from None
 
 
 def _not_followed(what: str, call: Call) -> UnknownValueError:
@@ -68,11 +78,7 @@ def _columns_of_json(call: Call, path: str) -> Columns:
         with open_regular(path) as file:
             is_list = file.read(100).lstrip().startswith(b"[")
             file.seek(0)
-            first = (
-                json.load(file)[:_ROWS_LOOKED_AT]
-                if is_list
-                else list(map(json.loads, islice(filter(bytes.strip, file), _ROWS_LOOKED_AT)))
-            )
+            first = list(islice(json.load(file) if is_list else _json_lines(file), _ROWS_LOOKED_AT))
     except (OSError, ValueError, RecursionError, Refusal) as error:
         raise UnknownValueError(
             Unknown(f"{display_path(path)} cannot be read as JSON lines ({error})", call.span)
@@ -95,7 +101,12 @@ def _columns_of_file(call: Call, path: str) -> Columns:
 def _with_metadata(call: Call, path: str) -> Dataset:
     """A column `file_name`, or `X_file_name`, becomes the picture `image`, or `X`."""
     columns: Columns = {}
-    for name, value in _columns_of_file(call, path).items():
+    written = _columns_of_file(call, path)
+    headings = list(map(str, written))
+    if not any(re.fullmatch(r"(.*_)?file_names?", heading) for heading in headings):
+        reason = f"datasets stops at {display_path(path)}, which has no column 'file_name'"
+        raise UnknownValueError(Unknown(f"{reason}; {about_columns('file_name', headings)}", call.span))
+    for name, value in written.items():
         if name == "file_name":
             columns["image"] = Picture(IN_COLOUR, call.span)
         elif str(name).endswith("_file_name"):

@@ -297,11 +297,18 @@ def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value, span: Span) 
     return fold(frame, span, _ARITHMETIC[type(op)], left, right)
 
 
+def _missing_key(key: object, container: Map) -> str:
+    """A key that is only spelled otherwise, as a heading often is, is named too."""
+    spelling = key.casefold() if isinstance(key, str) else None
+    alike = (other for other in container.entries if isinstance(other, str) and other.strip().casefold() == spelling)
+    return next((f"{key!r}, though there is a key {other!r}" for other in alike), repr(key))
+
+
 def get_item(frame: Frame, container: Value, index: Value, span: Span) -> Value:
     """The value of `container[index]`."""
     if isinstance(container, Map):
         key = key_of(index)
-        return container.get(key) or frame.machine.fail("KeyError", repr(key), span)
+        return container.get(key) or frame.machine.fail("KeyError", _missing_key(key, container), span)
     if isinstance(container, Seq) and _is_sequence(container):
         items, position = container.items if is_listed(container) else members_of(frame, container), plain(index)
         try:

@@ -275,3 +275,19 @@ def test_show_gives_each_folder_its_index(project):
     project(BACKBONE, folders("photos/train", "1", "10", "2"), {"train.py": classifier("num_labels=3")})
     rows = [line.split()[:3] for line in adapt("show", "train.py").stdout.splitlines()]
     assert any("10" in row and "1" in row for row in rows), rows
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "cause"),
+    [
+        ("csv", "file_name;kind\n0.png;0\n", "separated by ';'"),
+        ("csv", "My export\nfile_name,kind\n0.png,0\n", "its columns are 'My export'"),
+        ("csv", "file_name, Kind\n0.png,0\n", "there is a key ' Kind'"),
+        ("jsonl", '{"file_name": "0.png", "kind": 0}\n\n// two\n', "line 3 is not one JSON object"),
+    ],
+)
+def test_a_metadata_file_that_training_cannot_use_is_unread_with_its_cause(result_of, suffix, text, cause):
+    script = classifier(f"id2label={BY_INDEX}", labels='batch["kind"]')
+    result = result_of(script, BACKBONE | with_metadata([0], suffix) | {f"photos/train/metadata.{suffix}": text})
+    assert not result["complete"]
+    assert cause in json.dumps(notes(result))
