@@ -132,7 +132,7 @@ def test_a_label_that_changes_after_the_check_is_not_overwritten(project, moment
     def edit(description, done, total):
         if description == moment and done == 1:
             time.sleep(0.03)  # past one tick of the file system's clock
-            label.write_text(rows(2))
+            label.write_bytes(rows(2).encode())
 
     expected = snapshot(folder) | {label.as_posix(): rows(2).encode()}
     with pytest.raises(Refusal, match="changed"):
