@@ -38,7 +38,7 @@ def _note_doubts(setup: D2Setup, architecture: Setting, model: OwnModel) -> bool
         setup.unread.append(unread(f"the count of {name}", gap))
     elif model.shifts_labels_at:
         gap = Unknown("its code adds a number to gt_classes, or subtracts one", model.shifts_labels_at)
-        setup.unread.append(unread(f"the way of the labels through {name}", gap))
+        setup.unread.append(unread(f"what {name} does to the labels", gap))
     elif odd:
         message = f"{name} reads {dotted(odd[0])}, whose default of {_default_of(setup, odd[0])} suggests that it"
         setup.unread.append(

@@ -56,3 +56,10 @@ def test_a_dataset_that_a_fork_of_detectron2_registers_in_its_own_way_is_there(p
     result = checked("food.yaml")
     assert faults(result) == []
     assert "a format of its own" in notes(result)
+
+
+def test_a_script_whose_training_set_cannot_be_told_is_not_preferred(project):
+    code = net(register="import elsewhere")
+    video = code["train_net.py"].replace("(cfg, mapper=None)", "(cfg, dataset=[])")
+    project(code, {"train_net_video.py": video, "food.yaml": "_BASE_: base.yaml\n"})
+    assert "the labels of food_train" in notes(checked("food.yaml"))
