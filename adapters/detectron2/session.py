@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Hashable
 from contextlib import suppress
 
@@ -169,9 +170,15 @@ class D2Run:
         return Symbol("detectron2.evaluation()", call.span)
 
     @property
+    def rejects_other_keys(self) -> bool:
+        """A script that rejects keys which are not about classes is not the one that the config is meant for."""
+        return any("CLASS" not in str(address[-1]).upper() for address in self.merging.rejected)
+
+    @property
     def registration_doubt(self) -> Unknown | None:
         """Why there may be datasets that this reading has not seen being registered."""
-        if self.program.source is None or not self.handovers.trainings():
+        is_guessed = self.program.path != os.path.abspath(self.request.target)
+        if self.program.source is None or not self.handovers.trainings() or (is_guessed and self.rejects_other_keys):
             return Unknown(
                 "no training script that registers it was found; check the script, with -- --config-file FILE"
             )

@@ -135,10 +135,8 @@ def _config(run: D2Run, tree: Map, training: ConfigSnapshot | None, user_paths: 
     config.missing = run.yaml.missing
     config.live = training.live if training else None
     handed = ((name, call) for name, call in run.machine.recorded if not name.startswith(("detectron2", "builtins")))
-    # A script that rejects keys of other kinds is not the one that this config is meant for.
-    is_foreign = any("CLASS" not in str(address[-1]).upper() for address in config.rejected)
     config.may_be_extended = (
-        training is None or is_foreign or any(v in run.made for _, call in handed for v in call.values())
+        training is None or run.rejects_other_keys or any(v in run.made for _, call in handed for v in call.values())
     )
     config.unread += [
         Unread(f"{path} does not exist here, so the model zoo's {name} was read in its place", (), matters=False)

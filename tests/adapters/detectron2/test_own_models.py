@@ -63,3 +63,9 @@ def test_a_script_whose_training_set_cannot_be_told_is_not_preferred(project):
     video = code["train_net.py"].replace("(cfg, mapper=None)", "(cfg, dataset=[])")
     project(code, {"train_net_video.py": video, "food.yaml": "_BASE_: base.yaml\n"})
     assert "the labels of food_train" in notes(checked("food.yaml"))
+
+
+def test_a_script_that_rejects_a_project_s_keys_says_nothing_of_its_datasets(project):
+    body = "_BASE_: base.yaml\nMODEL:\n  OTHER_PROJECT: {DEPTH: 3}\n"
+    project(net(register=""), {"food.yaml": body})
+    assert faults(checked("food.yaml")) == []
