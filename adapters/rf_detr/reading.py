@@ -152,7 +152,8 @@ def read(request: Request) -> RfSetup:
     for setup in setups:
         assert setup.training
         _add_training(request, setup, setup.training)
-    main, *others = setups or [RfSetup(editor, unread=[Unread("no call of train() was reached")], release=release)]
+    unreached = Unread("no call of train() was reached; if the script needs arguments, give them after --")
+    main, *others = setups or [RfSetup(editor, unread=[unreached], release=release)]
     main.others = tuple(others)
     main.unread += [*script.remarks, *filter(None, [release.note])]
     main.unread += rehearsal_advice(main, request, COUNTING)

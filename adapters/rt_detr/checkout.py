@@ -33,7 +33,7 @@ from .conventions import COCO_IDS
 
 STOCK_TABLE: dict[Id, Id] = {number: index for index, number in enumerate(COCO_IDS)}
 _TORCHVISION = LEAVE_TARGETS_ALONE | {"RandomAffine", "RandomPerspective", "RandomRotation", "RandomVerticalFlip"}
-_TABLE = "mscoco_category2label"
+_TABLE, _WAY_BACK = "mscoco_category2label", "mscoco_label2category"
 
 
 def _package_around(request: Request, config_path: str) -> str | None:
@@ -108,9 +108,12 @@ class Checkout:
         path = self._definition("CocoDetection")
         if path is None:
             return STOCK_TABLE, None
-        table = self._scope(self._machine(), path).get(_TABLE) or Unknown(f"{display_path(path)} has no {_TABLE}")
+        scope = self._scope(self._machine(), path)
+        table, back = scope.get(_TABLE) or Unknown(f"{display_path(path)} has no {_TABLE}"), scope.get(_WAY_BACK)
         try:
             pairs = pairs_of(plain(table)) or {}
+            if back and plain(back) != {index: raw for raw, index in pairs.items()}:
+                return Unknown(f"{_WAY_BACK}, by which predictions are scored, does not undo {_TABLE}", back.origin)
         except UnknownValueError as gap:
             return gap.unknown
         return pairs, table.origin if isinstance(table.origin, Span) else None

@@ -261,3 +261,24 @@ def test_a_log_is_explained(log, framework, is_classes, words):
     assert (said["framework"], said["class_index"]) == (framework, is_classes)
     assert words in json.dumps(said)
     assert framework != "rt-detr" or "configs/mine.yml --framework rt-detr -- -u num_classes=3" in json.dumps(said)
+
+
+def notebook(*cells):
+    code = [{"cell_type": "code", "metadata": {}, "outputs": [], "source": cell} for cell in cells]
+    return json.dumps({"cells": code, "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+
+
+def test_a_config_that_a_notebook_writes_is_repaired_in_its_cell():
+    cells = ["%%writefile mine.yml\n" + TOO_SMALL["mine.yml"], "!python tools/train.py -c mine.yml -t r18.pth"]
+    write(".", {**BASES, **boxes(ABC), "run.ipynb": notebook(*cells)})
+    assert adapt("fix", "run.ipynb").returncode == 0
+    assert "num_classes: 4" in Path("run.ipynb").read_text()
+
+
+def test_a_notebook_s_own_pin_chooses_the_release():
+    build("rf-detr/1.3-ids-from-one")
+    Path("requirements.txt").unlink()
+    write(
+        ".", {"run.ipynb": notebook("# set-up\n!pip install -q rfdetr[metrics]==1.2.1", Path("train.py").read_text())}
+    )
+    assert faults(checked("run.ipynb")) == ["sparse-ids"]

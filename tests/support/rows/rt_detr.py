@@ -147,6 +147,8 @@ OWN_CODE = [
         None, data=DATA.replace("{img_folder", "{type: Insects, img_folder"), count=4),
     unread("dataset-type-not-found", RAW + count(3), boxes(ABC), 3, data=DATA.replace("{img_", "{type: Insects, img_")),
     unread("own-transform", RAW + count(4), boxes(ABC), 4, data=under_dataset("transforms: {ops: [{type: Merge}]}")),
+    unread("table-is-not-undone", count(3),
+           {**boxes(ABC), **checkout('{1: "a", 2: "b", 3: "c"}\nmscoco_label2category = {0: 0, 1: 1, 2: 2}')}, 3),
     unread("softmax", RAW + count(4) + "use_focal_loss: False\n", boxes(ABC), 4),
     unread("own-decoder", RAW + count(4) + "RTDETR: {decoder: MyDecoder}\n", boxes(ABC), 4),
 ]
