@@ -138,6 +138,7 @@ def test_advice_for_coco(text, expected):
     write(".", {"a.json": text})
     frameworks = ("mmdet", "detectron2", "maskrcnn-benchmark", "yolo-nas", RCNN, DENSE)
     counts = dict(zip(frameworks, expected, strict=True))
+    counts["mmdet 1.x"] = counts["maskrcnn-benchmark"]
     by_highest_id = dict.fromkeys(("detr", "rt-detr", "transformers"), counts[DENSE])
     assert numbers("a.json") == {**counts, **by_highest_id, "rf-detr": 3, "yolox": 3}
 
@@ -183,7 +184,7 @@ def test_eight_classes(first, in_masks):
     assert numbers("classes.txt") == {
         **dict.fromkeys(("mmdet", "detectron2", "ultralytics", "yolo-nas", DENSE), 8),
         **dict.fromkeys(("detr", "rt-detr", "rf-detr", "transformers", "yolox"), 8),
-        **dict.fromkeys(("maskrcnn-benchmark", "r-c3d", RCNN), 9),
+        **dict.fromkeys(("mmdet 1.x", "maskrcnn-benchmark", "r-c3d", RCNN), 9),
         **dict.fromkeys(("mmseg", "detectron2 masks", PLAIN), in_masks),
     }
 
