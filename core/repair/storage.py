@@ -18,6 +18,8 @@ FEW_FILES = 200
 BLOCK = 4096
 _CHUNK = 1 << 20
 BINARY: int = getattr(os, "O_BINARY", 0)
+_TAKEN = OSError if sys.platform == "win32" else (BlockingIOError, PermissionError)
+"""How a lock that another holds is refused. Wine gives no error number."""
 _PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0)
 
 
@@ -103,6 +105,6 @@ def locked(path: str) -> Generator[None]:
                 import fcntl
 
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except _TAKEN:
             raise Refusal("another `adapt fix` or `adapt undo` is running in this folder; wait for it to end") from None
         yield
