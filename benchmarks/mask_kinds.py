@@ -3,28 +3,26 @@
 Both run in this process, in turns, and the best of five counts. Each figure is Pillow's CPU time over ours.
 """
 
-import io
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-from classadapt.core.readers.masks import describe, describe_counted, describe_decoded
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/support"))
-from pngs import FILTERS, GREY, KINDS, random_png
+from pngs import FILTERS, GREY, KINDS, by_compiled_part, by_pillow, random_png
 
 SIZES = {"slopes": (1024, 512), "few-valued noise": (1024, 512), "noise": (1024, 512), "boxes": (32, 32)}
 
 
 def ratio(content: bytes) -> float:
-    seconds: dict[object, list[float]] = {describe_counted: [], describe_decoded: []}
-    for way in (describe_counted, describe_decoded) * 5:
+    seconds: dict[object, list[float]] = {by_compiled_part: [], by_pillow: []}
+    for way in (by_compiled_part, by_pillow) * 5:
         start = time.process_time()
-        if way(describe, io.BytesIO(content)) is None:
+        if way(content) is None:
             sys.exit("a mask was left to Pillow")
         seconds[way].append(time.process_time() - start)
-    return min(seconds[describe_decoded]) / min(seconds[describe_counted])
+    return min(seconds[by_pillow]) / min(seconds[by_compiled_part])
 
 
 def main() -> None:

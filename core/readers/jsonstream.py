@@ -7,6 +7,7 @@ cannot parse, so a piece that parses is right. What the fast decoder refuses (Na
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -51,12 +52,14 @@ class JsonStream:
         return self._start + self._position
 
     def _read_more(self, size: int) -> bool:
-        more = b"" if self._ended else self._file.read(size)
-        self._ended = not more
-        if more:
+        if not self._ended:
+            # The little that is left is read again, which spares a copy of all that is new.
+            left = len(self._buffer) - self._position
+            self._file.seek(-left, os.SEEK_CUR)
             self._start += self._position
-            self._buffer, self._position, self._text = self._buffer[self._position :] + more, 0, None
-        return bool(more)
+            self._buffer, self._position, self._text = self._file.read(left + size), 0, None
+            self._ended = len(self._buffer) <= left
+        return not self._ended
 
     def peek(self) -> bytes:
         """The next byte that is not white space; empty at the end."""
@@ -136,7 +139,7 @@ class JsonStream:
                 break
             content = buffer[start:comma]
             try:
-                decoded = decode(b"[%b]" % content)
+                decoded = decode(b"".join((b"[", content, b"]")))
             except (ValueError, RecursionError):
                 search_end = start + (comma - start) // 2  # the array may end within the buffer
                 continue

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from ..changes import Relabelling, Rewrite
+    from .png_counts import Counted
 
 MAX_PIXELS = 1_000_000_000
 MAX_COLOURS = 1024
@@ -198,11 +199,16 @@ def _opened_swatch(content: bytes) -> Image | None:
     return None
 
 
-def describe_counted(describer: Callable[[Image], Mask], file: BinaryIO) -> Mask | None:
-    """What `describe_decoded` gives, by way of the compiled part. None for a file that it leaves to Pillow."""
+def _counted(path: str) -> Counted | None:
     from .png_counts import count_png
 
-    counted = count_png(file, MAX_PIXELS)
+    with suppress(OSError, MemoryError), open_regular(path) as file:  # Pillow meets these again, and reports them
+        return count_png(file, MAX_PIXELS)
+    return None
+
+
+def describe_counted(describer: Callable[[Image], Mask], counted: Counted | None) -> Mask | None:
+    """What `describe_decoded` gives, from the compiled part's counts. None for a file that is left to Pillow."""
     swatch = counted and _opened_swatch(counted.swatch)
     if counted is None or swatch is None:
         return None
@@ -221,7 +227,7 @@ def _read_mask(describer: Callable[[Image], Mask], job: tuple[str, Location | No
     path, named_by = job
     try:
         with open_regular(path) as file:
-            return (IS_BUILT and describe_counted(describer, file)) or describe_decoded(describer, file)
+            return describe_decoded(describer, file)
     except OSError as error:
         return missing_file(path, error, named_by)
     except ValueError as error:
@@ -391,8 +397,9 @@ class ListedMasks(MaskFiles):
 
 def _read_masks(describer: Callable[[Image], Mask], batch: Sequence[Item]) -> Census:
     census = Census(listed=len(batch))
-    for item in batch:
-        _add(census, Place(item[0]), _read_mask(describer, item))
+    # All are counted first, since each picture pushes the code that describes it out of the CPU's caches.
+    for item, counted in [(item, _counted(item[0]) if IS_BUILT else None) for item in batch]:
+        _add(census, Place(item[0]), describe_counted(describer, counted) or _read_mask(describer, item))
     return census
 
 

@@ -7,7 +7,6 @@ also equal what Pillow, `json` or the row parser makes of it. Exits 0 if nothing
 import argparse
 import contextlib
 import importlib.util
-import io
 import json
 import os
 import random
@@ -26,15 +25,14 @@ FLAGS = "-std=c99 -O1 -g -Wall -Wextra -Werror -shared -fPIC -fsanitize=address,
 def png_file(kernels, rng):
     import numpy as np
     from classadapt.core.readers import png_counts
-    from classadapt.core.readers.masks import describe, describe_counted, describe_decoded
-    from pngs import damaged_png, random_png
+    from pngs import by_compiled_part, by_pillow, damaged_png, random_png
 
     assert png_counts.count_pixels is kernels.count_pixels
     png_counts.AT_ONCE = rng.choice([0, 1 << 20])
     numbers = np.random.default_rng(rng.getrandbits(64))
     content = rng.choice([damaged_png, damaged_png, lambda own: bytes(random_png(own))])(numbers)
-    counted = describe_counted(describe, io.BytesIO(content))
-    assert counted is None or counted == describe_decoded(describe, io.BytesIO(content)), content
+    counted = by_compiled_part(content)
+    assert counted is None or counted == by_pillow(content), content
     return counted
 
 

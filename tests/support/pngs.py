@@ -1,10 +1,12 @@
-"""Writes one-channel PNGs with every choice that the format leaves to an encoder, and damages them."""
+"""Writes one-channel PNGs with every choice that the format leaves to an encoder, damages them, and counts them."""
 
+import io
 import struct
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
+from classadapt.core.readers.masks import MAX_PIXELS, describe, describe_counted, describe_decoded
 
 GREY, PALETTE = 0, 3
 KINDS = [(GREY, depth) for depth in (1, 2, 4, 8, 16)] + [(PALETTE, depth) for depth in (1, 2, 4, 8)]
@@ -138,3 +140,13 @@ def damaged_png(rng):
         odd = [*OTHER_CHUNKS, (b"tEXt", b"interlace\0yes"), (b"zTXt", b"a\0\1"), (b"gAMA", b""), (b"????", b"")]
         chunks.insert(at, odd[rng.integers(len(odd))])
     return file_of(chunks)
+
+
+def by_compiled_part(content, describer=describe):
+    from classadapt.core.readers.png_counts import count_png
+
+    return describe_counted(describer, count_png(io.BytesIO(content), MAX_PIXELS))
+
+
+def by_pillow(content, describer=describe):
+    return describe_decoded(describer, io.BytesIO(content))

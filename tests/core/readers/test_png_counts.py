@@ -1,6 +1,5 @@
 """The compiled mask counter gives what Pillow gives, or leaves the file to it."""
 
-import io
 import threading
 import time
 import tracemalloc
@@ -9,13 +8,13 @@ import numpy as np
 import pytest
 from classadapt.adapters.ultralytics.data_file import SemanticMasks
 from classadapt.core.readers import mask_decoders, masks
-from classadapt.core.readers.masks import MaskFiles, describe, describe_as_grey, describe_counted, describe_decoded
+from classadapt.core.readers.masks import MaskFiles, describe, describe_as_grey, describe_decoded
 from classadapt.core.scan.batches import BatchRunner
 from compiled import needs_compiled_part
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from pngs import FILTERS, GREY, KINDS, TEXTURES, UP, Png, damaged_png, file_of, random_png
+from pngs import FILTERS, GREY, KINDS, TEXTURES, UP, Png, by_compiled_part, by_pillow, damaged_png, file_of, random_png
 from projects import encoded, mask, write
 
 pytestmark = [needs_compiled_part, pytest.mark.filterwarnings("ignore:Palette images with Transparency")]
@@ -31,9 +30,9 @@ def in_order(found):
 
 def assert_counted_as_by_pillow(content, describers=(describe,)):
     for describer in describers:
-        counted = describe_counted(describer, io.BytesIO(content))
+        counted = by_compiled_part(content, describer)
         assert counted is not None
-        assert in_order(counted) == in_order(describe_decoded(describer, io.BytesIO(content))), describer
+        assert in_order(counted) == in_order(by_pillow(content, describer)), describer
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -74,7 +73,7 @@ def test_a_damaged_file_is_counted_only_if_pillow_reads_the_same(monkeypatch, at
     monkeypatch.setattr("classadapt.core.readers.png_counts.AT_ONCE", at_once)
     rng = np.random.default_rng(at_once)
     files = [damaged_png(rng) for _ in range(600)]
-    counted = [content for content in files if describe_counted(describe, io.BytesIO(content))]
+    counted = [content for content in files if by_compiled_part(content)]
     assert 60 < len(counted) < 300
     for content in counted:
         assert_counted_as_by_pillow(content)
@@ -90,7 +89,7 @@ def other_files():
 
 def test_other_files_are_left_to_pillow():
     for content in other_files():
-        assert describe_counted(describe, io.BytesIO(content)) is None
+        assert by_compiled_part(content) is None
         write(".", {"m/a.png": content})
         assert MaskFiles("m", ".png", "m", ".png").scan(BatchRunner()).read == 1
 
@@ -109,7 +108,7 @@ def test_a_scan_uses_it_and_gives_the_same_census(monkeypatch):
 def test_a_huge_mask_is_never_in_memory():
     content = encoded(Image.new("L", (10_000, 6_000), 3), "PNG", compress_level=1)
     tracemalloc.start()
-    found = describe_counted(describe, io.BytesIO(content))
+    found = by_compiled_part(content)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.values == {3: 60_000_000}
