@@ -104,7 +104,7 @@ def _absent(problem: str | Problem, name: str, named_at: Span | None) -> Loaded:
 
 def _recorded(config: zoo.ZooConfig, lack: str, named_at: Span) -> Loaded:
     message = (
-        f"{lack}, so adapt used its own record of {config.path} in {config.release}; "
+        f"{lack}, so the class settings of {config.path} were taken from a table of {config.release}; "
         "if your copy differs, name the training environment with --python"
     )
     note = Unread(message, (named_at.locate(),), matters=False)
