@@ -62,7 +62,7 @@ def test_a_disagreement_is_said(monkeypatch):
     )
     monkeypatch.setenv("PYTHONPATH", "own")
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    expect(rehearsed({}, options=()), "head-too-small", "to be 3, but the running head has 2", "found no such fault")
+    expect(rehearsed({}, options=()), "head-too-small", "to be 3, but the running head has 2", "but not in its source")
 
 
 def test_names_of_something_else_make_no_error():

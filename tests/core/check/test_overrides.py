@@ -53,7 +53,7 @@ def test_a_module_without_one_list_of_names_is_refused(project):
 def test_given_labels_are_numbered_by_a_loader_that_is_known(project, names, expected):
     project(boxes(names), {"config.py": DET.format(base="mmdet::faster_rcnn/own.py", count=3)})
     result = checked("--labels", "data/train.json", "config.py")
-    assert (faults(result), "if your loader changes them" in notes(result)) == (expected, True)
+    assert (faults(result), "if your loader changes the ids" in notes(result)) == (expected, True)
 
 
 def test_given_labels_are_never_rewritten(project):
