@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -34,10 +34,21 @@ def write_for_a_program() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
+def _takes_colours(stream: TextIO) -> bool:
+    if sys.platform == "win32" and stream.isatty():
+        from rich.console import detect_legacy_windows
+
+        if detect_legacy_windows():  # such a console would print the codes
+            return False
+    return not os.environ.get("NO_COLOR")
+
+
 def show(text: str, to_stderr: bool = False) -> None:
     """click drops the colours unless the stream is a terminal."""
     try:
-        click.echo(text, err=to_stderr, color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(
+            text, err=to_stderr, color=None if _takes_colours(sys.stderr if to_stderr else sys.stdout) else False
+        )
     except OSError as error:
         if not isinstance(error, BrokenPipeError) and (sys.platform, error.errno) != ("win32", errno.EINVAL):
             raise
