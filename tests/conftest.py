@@ -2,6 +2,7 @@ import functools
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from harness import TESTS, python_of
@@ -53,6 +54,9 @@ def installed(tmp_path_factory):
     def install(environment):
         run(python_of(environment), "-m", "venv", "--without-pip", "--system-site-packages", root / environment)
         python = root / environment / "bin/python"
+        # An environment that itself lies on top of another would be passed over.
+        where = "import sysconfig; print(sysconfig.get_path('purelib'), end='')"
+        Path(run(python, "-c", where), "below.pth").write_text(run(python_of(environment), "-c", where))
         before = {own["name"].lower() for own in json.loads(run(python, "-m", "pip", "list", "--format", "json"))}
         report = json.loads(run(python, "-m", "pip", "install", "-q", "--report", "-", *root.glob("*.whl")))
         return python, before, {own["metadata"]["name"].lower() for own in report["install"]}
