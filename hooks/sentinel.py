@@ -23,6 +23,9 @@ from ..core.workspace.files import Files
 from .isolation import random_state_kept
 from .live import SAMPLES, LiveLabels, tallied
 
+_EXPLAIN_STRAYS = frozenset({"head-too-small", "ids-start-at-one"})
+"""One batch shows too few labels for these rules, and would report the same labels again as strays."""
+
 
 class ClassSpaceError(RuntimeError):
     """The error with which a hook stops training.
@@ -186,6 +189,8 @@ class Sentinel:
 
         faults = [finding for finding in result.findings if finding.severity != "note"]
         self._reported.update(finding.rule for finding in faults)
+        if self._reported & _EXPLAIN_STRAYS:
+            self._reported.add("stray-label")
         if not self.options.warn and any(finding.severity == "error" for finding in faults):
             raise ClassSpaceError(Report((result,)))
         if (group := _group()) and group.get_rank():

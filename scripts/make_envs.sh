@@ -54,7 +54,7 @@ for name; do
       pip_install "transformers>=5,<6" "datasets>=5,<6" accelerate scipy ;;
     transformers-old)
       on_top_of torch
-      pip_install "transformers>=4.57,<5" "datasets>=3,<4" accelerate scipy ;;
+      pip_install "transformers>=4.57,<5" "datasets>=3,<4" "pandas<3" accelerate scipy ;;
     torch-old)  # R-C3D's stack: a CUDA wheel, which also runs on the CPU
       micromamba create -q -y -p "$env" -c conda-forge python=3.7 pip
       pip_install torch==1.1.0 torchvision==0.3.0 "pillow<7" ;;
