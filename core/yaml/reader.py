@@ -18,6 +18,7 @@ _PRIVATE_PLANE = 0x100000
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*\s*)*")
 _BYTE_ORDER_MARK = re.compile("^\ufeff")  # libyaml leaves it out of its offsets
 _MAX_DEPTH = 100
+_TOO_DEEP = f"it is nested deeper than the limit of {_MAX_DEPTH}"
 _LONG = 20_000
 MOST_WRITTEN = 250_000
 
@@ -86,7 +87,7 @@ class _Composer:
         event, before = self.loader.get_event(), self.nodes
         start, end = event.start_mark.index, event.end_mark.index
         if depth > _MAX_DEPTH:
-            raise self._refusal(f"it is nested deeper than the limit of {_MAX_DEPTH}", start)
+            raise self._refusal(_TOO_DEEP, start)
         self.written += 1
         if self.written > MOST_WRITTEN:
             message = f"this file has more than the limit of {MOST_WRITTEN:,} keys and values"
@@ -182,7 +183,9 @@ def parse_yaml(source: Source) -> Value:
     except composer.yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = source.locate(mark.index, mark.index) if mark else Location(display_path(source.path))
-        raise Refusal(f"this is not valid YAML: {getattr(error, 'problem', None) or error}", where) from None
+        problem = str(getattr(error, "problem", None) or error)
+        problem = _TOO_DEEP if "nesting depth" in problem else problem  # libyaml looks ahead, and has its own limit
+        raise Refusal(f"this is not valid YAML: {problem}", where) from None
     except (ValueError, OverflowError):  # PyYAML does not check the number in an escape
         offset = composer.loader.index
         raise Refusal("this is not valid YAML: a number in it is too large", source.locate(offset, offset)) from None

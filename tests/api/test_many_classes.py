@@ -27,6 +27,8 @@ def work(tmp_path, monkeypatch):
 
     def calls(name, fault, command, count):
         files = project(name, count, fault)
+        if "train.py" in files:  # a script that an earlier run had too would come from the cache of syntax trees
+            files["train.py"] += f"\n# {count}\n"
         write(tmp_path / str(count), files)
         monkeypatch.chdir(tmp_path / str(count))
         first = command_lines(command, files)[0]
