@@ -12,7 +12,6 @@ from ...core.space import Names, Setting
 from ...core.values import Const, Seq, Symbol, Unknown, UnknownValueError, Value, child, plain, traced
 from ...core.workspace.source import Source
 from ..shared.openmmlab.datasets import Dataset
-from ..shared.openmmlab.own_loading import as_constructed
 
 TAKEN, SKIPPED = "taken", "skipped"
 UNLISTED, UPPER_CASE = "a name that the list lacks", "a name in upper case"
@@ -89,6 +88,8 @@ class _Trial:
         return OpenFile(Source("tile.txt", f"{text}\n".encode()), None)
 
     def _listed_labels(self) -> object:
+        from ..shared.openmmlab.own_loading import as_constructed  # slow to import, and most configs do without
+
         config, call = self._dataset.config, self._dataset.config.machine.outside_call()
         made = as_constructed(self._dataset, Names(_NAMES, Setting((), _NAMES)))
         given = [made.members.get("ann_file") or Const(None)] * (len(self._loader.parameters()) == 2)

@@ -9,14 +9,16 @@ from harness import TESTS
 
 NOT_FOR_A_CHECK = {"classadapt.api.fixing", "classadapt.api.locking", "classadapt.core.repair.journal"}
 NOT_FOR_A_CHECK |= {"classadapt.cli.show", "classadapt.core.remap", "importlib.metadata", "rich", "PIL", "deflate"}
+NOT_FOR_A_CHECK |= {"classadapt.adapters.shared.own_loader"}
 CHECK = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import classadapt.cli.main as m; m.main()"
 
 
-def test_a_check_of_yolo_labels_imports_nothing_for_other_work():
-    command = [sys.executable, "-c", CHECK, "check", "data.yaml"]
-    done = subprocess.run(command, cwd=TESTS.parent / "configs/ultralytics", capture_output=True, text=True)
+@pytest.mark.parametrize(("demo", "target"), [("ultralytics", "data.yaml"), ("mmdet", "config.py")])
+def test_a_check_of_a_stock_config_imports_nothing_for_other_work(demo, target):
+    command = [sys.executable, "-c", CHECK, "check", target]
+    done = subprocess.run(command, cwd=TESTS.parent / "configs" / demo, capture_output=True, text=True)
+    assert "1 error" in done.stdout
     modules = set(done.stdout.splitlines()[-1].split())
-    assert "classadapt.core.readers.yolo" in modules
     assert modules & NOT_FOR_A_CHECK == set()
 
 
